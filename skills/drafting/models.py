@@ -20,6 +20,7 @@ class Briefing(models.Model):
     tokens = models.PositiveIntegerField(_("tokens"))
 
     class Meta:
+        app_label = "skills"
         verbose_name = _("briefing")
         verbose_name_plural = _("briefings")
 
@@ -46,6 +47,7 @@ class Suggestion(Authored):
     created_at = models.DateTimeField(_("created"), default=timezone.now)
 
     class Meta:
+        app_label = "skills"
         verbose_name = _("suggestion of tests")
         verbose_name_plural = _("suggestions of tests")
 

@@ -77,6 +77,7 @@ class Evaluation(Authored):
     objects = EvaluationQuerySet.as_manager()
 
     class Meta:
+        app_label = "skills"
         verbose_name = _("evaluation")
         verbose_name_plural = _("evaluations")
         ordering = ["-pk"]
@@ -122,6 +123,7 @@ class CaseResult(models.Model):
     seconds = models.FloatField(_("seconds"), default=0.0)
 
     class Meta:
+        app_label = "skills"
         verbose_name = _("case result")
         verbose_name_plural = _("case results")
         constraints = [

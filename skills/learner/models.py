@@ -20,6 +20,7 @@ class Bookmark(models.Model):
     resume_at = models.DateTimeField(_("resumes"), null=True, blank=True, db_index=True)
 
     class Meta:
+        app_label = "skills"
         verbose_name = _("bookmark")
         verbose_name_plural = _("bookmarks")
 
@@ -57,6 +58,7 @@ class Run(models.Model):
     created_at = models.DateTimeField(_("started"), default=timezone.now, db_index=True)
 
     class Meta:
+        app_label = "skills"
         verbose_name = _("learner run")
         verbose_name_plural = _("learner runs")
         indexes = [models.Index(fields=["project", "created_at"], name="runs_by_project")]
@@ -91,6 +93,7 @@ class ProposedLesson(models.Model):
     )
 
     class Meta:
+        app_label = "skills"
         verbose_name = _("proposed lesson")
         verbose_name_plural = _("proposed lessons")
 

@@ -51,6 +51,7 @@ class Canary(Authored):
     candidate_successes = models.PositiveIntegerField(_("candidate's successes"), default=0)
 
     class Meta:
+        app_label = "skills"
         verbose_name = _("canary")
         verbose_name_plural = _("canaries")
         constraints = [

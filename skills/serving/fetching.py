@@ -25,7 +25,7 @@ _SELECT = """
     LEFT JOIN skills_version v ON {versions}
     LEFT JOIN skills_folder f ON f.digest = v.folder_id
     LEFT JOIN learning_skilltotal t ON t.skill_name = s.name AND t.version = v.number
-    LEFT JOIN rollout_canary c ON c.candidate_id = s.canary_id
+    LEFT JOIN skills_canary c ON c.candidate_id = s.canary_id
     WHERE s.name IN ({names}) AND
 """
 _SELECT += IS_VISIBLE
