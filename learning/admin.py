@@ -1,9 +1,13 @@
+import json
+from contextlib import nullcontext
 from typing import Any, cast
 
 from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.utils.functional import cached_property
+from django.utils.text import normalize_newlines
 from django.utils.translation import gettext_lazy as _
 
 from kilearn_core.access import PageRequest
@@ -11,6 +15,7 @@ from kilearn_core.admin_bases import LargeTableAdmin, ReadOnlyAdmin
 from kilearn_core.errors import Invalid
 from learning.classification import Bucket
 from learning.corrections import correct_event, delete_events, read_correction
+from learning.identity import hashed_id
 from learning.models import (
     BreakerSetting,
     DailyCount,
@@ -27,12 +32,17 @@ from learning.models import (
     SkillTotal,
     Tally,
 )
+from learning.summaries.recount import reports_paused
 
 # These are edited as they were reported, which is not always what their columns hold.
 _AS_REPORTED = ("error_type", "root_cause", "ts_end", "skill")
 
 
 class EventForm(forms.ModelForm[Event]):
+    """Changes only what was typed over, so that the rest keeps its bytes and others' edits."""
+
+    # A hash of each field as the page first showed it.
+    shown = forms.JSONField(widget=forms.HiddenInput)
     ts_end = forms.CharField(label=_("Ended at"), required=False, help_text=_("In ISO 8601."))
     skill = forms.JSONField(label=_("Skill"), required=False, widget=forms.Textarea({"rows": 1}))
 
@@ -47,20 +57,69 @@ class EventForm(forms.ModelForm[Event]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial.update({name: self.instance.details.get(name) for name in _AS_REPORTED})
+        for field in self.fields.values():
+            if isinstance(field, forms.CharField):
+                field.strip = False
+        self.stored = {
+            name: self._hash(name, field.prepare_value(self.initial.get(name)))
+            for name, field in self.fields.items()
+            if name != "shown"
+        }
+        self.initial["shown"] = self.stored
+
+    @cached_property
+    def changed_data(self) -> list[str]:
+        """What was typed over, and is not stored already."""
+        shown = self.cleaned_data["shown"]
+        return [
+            name
+            for name, stored in self.stored.items()
+            if self._hash(name, self[name].data) not in (shown.get(name), stored)
+        ]
 
     def changes(self) -> dict[str, Any]:
         changes = {name: self.cleaned_data[name] for name in self.changed_data}
         if "severity" in changes:
             changes["severity"] = Severity(changes["severity"]).name
+        for name, typed in changes.items():
+            # A browser sends every line end as CRLF.
+            if isinstance(typed, str) and "\r\n" not in str(self.initial.get(name)):
+                changes[name] = normalize_newlines(typed)
         return changes
 
+    def clean_shown(self) -> dict[str, str]:
+        if not isinstance(shown := self.cleaned_data["shown"], dict):
+            raise forms.ValidationError(_("Reload the page, and make the change again."))
+        return shown
+
     def clean(self) -> None:
+        if not self.errors:
+            self._refuse_conflicts()
         if not self.errors:
             try:
                 read_correction(self.instance, self.changes())
             except Invalid as invalid:
                 name = invalid.field.partition(".")[0]
                 self.add_error(name if name in self.fields else None, str(invalid))
+
+    def _refuse_conflicts(self) -> None:
+        shown = self.cleaned_data["shown"]
+        message = _(
+            "Someone changed this since you opened the page. Save again to replace it. "
+            "It now reads: %(text)s"
+        )
+        for name in self.changed_data:
+            if shown.get(name) != self.stored[name]:
+                self.add_error(name, message % {"text": self.initial.get(name)})
+                shown = {**shown, name: self.stored[name]}
+        self.data = {**dict(self.data.items()), "shown": json.dumps(shown)}
+
+    def _hash(self, name: str, value: object) -> str:
+        """The same before and after a browser, which rewrites or drops line ends."""
+        text = normalize_newlines("" if value is None else str(value))
+        if not isinstance(self.fields[name].widget, forms.Textarea):
+            text = text.replace("\n", "")
+        return str(hashed_id(text))
 
 
 class BucketFilter(admin.SimpleListFilter):
@@ -119,10 +178,14 @@ class EventAdmin(LargeTableAdmin):
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        # Nobody may change the event between the check for conflicts and the save.
+        with reports_paused() if request.method == "POST" else nullcontext():
+            return super().changeform_view(request, *args, **kwargs)
+
     def save_model(self, request: HttpRequest, obj: Event, form: Any, change: bool) -> None:
-        correct_event(
-            actor=cast(PageRequest, request).user.actor, event=obj, changes=form.changes()
-        )
+        if changes := form.changes():
+            correct_event(actor=cast(PageRequest, request).user.actor, event=obj, changes=changes)
 
     def delete_model(self, request: HttpRequest, obj: Event) -> None:
         delete_events(actor=cast(PageRequest, request).user.actor, events=[obj])

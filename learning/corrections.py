@@ -65,8 +65,7 @@ def _rewrite(cursor: CursorWrapper, actor: Actor, event: Event, changes: Mapping
         action="event.corrected",
         subject=old,
         project_id=old.project_id,
-        before={name: before.get(name) for name in changed},
-        after={name: after.get(name) for name in changed},
+        after={"fields": sorted(changed)},  # Not their text, which may be what had to go.
     )
     _recount_around([old, entry.fact])
 

@@ -82,10 +82,11 @@ class _Reading:
         score = risks.risk_score(events)
         guards = risks.choose_guards(self.events, events, self.now)[:MAX_REMEDIES]
         fixes = risks.rank_fixes(self.fixes)[:MAX_REMEDIES] if self.fixes else []
+        level = risks.risk_level(score) if events.successes or events.failures else "NO_DATA"
         return {
             "signature_key": self.signature_key,
             "intent_class": self.intent_class,
-            "overall_risk": {"level": risks.risk_level(score), "score": score},
+            "overall_risk": {"level": level, "score": score},
             "avoid": self._avoid(),
             "recommended_guards": [{"guard": guard, "params": params} for guard, params in guards],
             "recommended_fixes": [{"fix": fix, "worked": worked} for fix, worked, _ in fixes],

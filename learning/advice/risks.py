@@ -20,7 +20,7 @@ LEAST_WEIGHT_TO_GUARD = 0.2
 
 _LOCATORS_OWN_FAULT = frozenset({Cause.SELECTOR_STALE.value, Cause.AMBIGUOUS_LOCATOR.value})
 
-RiskLevel = Literal["LOW", "MED", "HIGH"]
+RiskLevel = Literal["NO_DATA", "LOW", "MED", "HIGH"]
 
 
 def risk_score(events: Standing) -> float:

@@ -2,12 +2,16 @@ import json
 
 import pytest
 from django.apps import apps
+from django.core.management import call_command
 from django.urls import reverse
+from playwright.sync_api import expect
 
+from kilearn_core.audit import record_audit
 from kilearn_core.models import AuditEntry
-from learning.models import Event
+from learning.corrections import correct_event
+from learning.models import Event, Fix
 from tests.support.core import signed_in
-from tests.support.events import REFUSED, ask, failure, record, statistics
+from tests.support.events import NOT_FOUND, REFUSED, ask, failure, record, report, statistics
 
 
 def edit(admin, **changes):
@@ -28,7 +32,60 @@ def test_correcting_an_event_classifies_it_again(api, project, admin):
     assert api.get("/api/stats").json()["buckets"]["ui"] == 0
     assert ask(api)["candidates"][0]["failures"] == 0
     audited = AuditEntry.objects.get(action="event.corrected")
-    assert audited.after == {"error_message": REFUSED, "severity": "HIGH"}
+    assert (audited.before, audited.after) == ({}, {"fields": ["error_message", "severity"]})
+
+
+def test_an_upgrade_takes_edited_text_out_of_the_audit_log(transactional_db, admin):
+    texts = {"before": {"intent": "Pay 4471", "fix": ""}, "after": {"intent": "Pay", "fix": "a"}}
+    for action in ("event.corrected", "pattern.assigned"):
+        record_audit(actor=admin.actor, action=action, subject="a", **texts)
+    call_command("migrate", "learning", "0006", verbosity=0, skip_checks=True)
+
+    call_command("migrate", verbosity=0, skip_checks=True)
+
+    assert list(AuditEntry.objects.filter(subject="a").values("before", "after")) == [
+        texts,
+        {"before": {}, "after": {"fields": ["fix", "intent"]}},
+    ]
+
+
+def test_a_browser_leaves_untouched_fields_byte_for_byte(project, page):
+    odd = {
+        "intent": "\n a\r\nb\rc ",
+        "task_id": " t\n1 ",
+        "root_cause": " Odd\r\none",
+        "skill": "a",
+    }
+    record(project, failure(f"{NOT_FOUND}\n", locator=" #é\r\n", confidence=0.125, **odd))
+    record(project, report(fix="reload\nthen wait\n"), report(fix="reload\nthen wait\n"))
+    failed, fixed, _ = Event.objects.order_by("pk")
+    before = list(Event.objects.order_by("pk").values())
+
+    for event in (failed, fixed):
+        page.goto(f"/admin/learning/event/{event.pk}/change/")
+        page.locator("#id_agent").fill("/other")
+        page.locator("[name=_save]").click()
+        expect(page.locator(".messagelist .success")).to_be_visible()
+
+    expected = [row | {"agent": "/other"} for row in before[:2]] + before[2:]
+    assert list(Event.objects.order_by("pk").values()) == expected
+    assert Fix.objects.get().worked == 2
+
+
+def test_a_stale_form_keeps_the_edits_of_others_and_its_own_text(project, admin, page):
+    record(project, failure(intent="Pay 4471", fix="old"))
+    event = Event.objects.get()
+    page.goto(f"/admin/learning/event/{event.pk}/change/")
+    correct_event(actor=admin.actor, event=event, changes={"intent": "Pay", "fix": "theirs"})
+
+    page.locator("#id_fix").fill("mine\ntoo")
+    page.locator("[name=_save]").click()
+
+    expect(page.locator(".field-fix .errorlist")).to_contain_text("It now reads: theirs")
+    assert Event.objects.values_list("intent", "fix").get() == ("Pay", "theirs")
+    page.locator("[name=_save]").click()
+    expect(page.locator(".messagelist .success")).to_be_visible()
+    assert Event.objects.values_list("intent", "fix").get() == ("Pay", "mine\ntoo")
 
 
 def test_a_bad_correction_is_shown_on_its_field(project, admin):
