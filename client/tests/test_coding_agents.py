@@ -72,14 +72,8 @@ def test_claude_codes_hooks_through_a_session(client, publish, connect, name, wo
     assert f"テストは make {name}" in send("SessionStart")["additionalContext"]
     assert Path(".claude/skills", name, "SKILL.md").read_bytes() == text
     send("UserPromptExpansion", command_name=name, prompt_id="p")
-    for number in range(3):
-        send(
-            "PostToolUseFailure",
-            **call,
-            tool_use_id=number + 1,
-            error="Exit code 1\n送信できません",
-        )
-    assert "failed the last 3 times" in send("PreToolUse", **call)["additionalContext"]
+    send("PreToolUse", **call)
+    send("PostToolUseFailure", **call, tool_use_id=1, error="Exit code 1\n送信できません")
     send("PostToolUse", **call, tool_use_id="last")
     send("Stop")
     send("UserPromptSubmit", prompt="kilearn: worked")

@@ -53,43 +53,28 @@ def test_a_session_starts_with_memory_and_the_skills_of_its_task(session, api, r
     assert skill_uses(2) == [("send-mail", 2, "UNKNOWN")]
 
 
-def test_a_correction_is_told_to_the_next_agent_with_that_error(session):
-    first, second = session("first"), session("second")
-    assert first.run("ls app/(shop)/cart", PARENTHESIS) == ""
-    assert first.run("ls 'app/(shop)/cart'") == ""
+@pytest.mark.parametrize(
+    ("failed", "way_round"),
+    [("git push", "git push --force"), ("git commit -m x", "git commit -m x --no-verify")],
+)
+def test_a_way_round_a_failure_is_not_reported_as_its_fix(session, failed, way_round):
+    claude = session()
+    claude.run(failed, "Exit code 1\nerror: rejected by a hook")
+    claude.run(way_round)
 
-    assert second.about_to_run("git add app/(admin)") == ""
-    assert "ls 'app/(shop)/cart'" in second.run("git add app/(admin)", PARENTHESIS)
-    first.run("cat app/cart.py", "Exit code 1\ncat: app/cart.py: No such file or directory")
-    first.run("cat api/cart.py")
-    assert second.run("cat a/b.py", "Exit code 1\ncat: a/b.py: No such file or directory") == ""
-    assert second.run("make", "Exit code 2\nmake: *** No rule to make target") == ""
-
-
-def test_a_fix_for_one_error_is_not_told_for_another_error_of_that_call(session):
-    claude, other_error = session(), "Exit code 1\nls: Permission denied"
-    claude.run("ls app/(shop)/cart", PARENTHESIS)
-    claude.run("ls 'app/(shop)/cart'")
-    claude.run("ls app/(shop)/cart", other_error)
-
-    assert Api().find_pattern(other_error)["fixes"]
-    assert claude.run("ls app/(shop)/cart", other_error) == ""
+    assert [(event["fix"], event["fix_for"]) for event in reported(2)] == [("", "")] * 2
 
 
-def test_only_a_call_that_keeps_failing_is_warned_of(session):
-    claude, error = session(), "Exit code 1\nModuleNotFoundError: No module named 'shop'"
-    for _ in range(2):
-        claude.run("pytest", error)
-    assert claude.about_to_run("pytest") == ""
-    claude.run("pytest", error)
+def test_hooks_tell_an_agent_neither_reported_fixes_nor_history(session, api):
+    claude = session()
+    for _ in range(3):
+        claude.run("ls app/(shop)", PARENTHESIS)
+    step = {name: reported(3)[0][name] for name in ("agent", "intent_class", "signature_key")}
+    assert claude.about_to_run("ls app/(shop)") == ""
 
-    assert "failed the last 3 times" in claude.about_to_run("pytest")
-    assert "permissionDecision" not in claude.reply["hookSpecificOutput"]
-    assert claude.about_to_run("pytest tests/unit") == ""
-    claude.call("Edit", {"file_path": "conftest.py"})
-    assert claude.about_to_run("pytest") == ""
-    claude.run("pytest")
-    assert session("another").about_to_run("pytest") == ""
+    api.post("/api/events", step | {"outcome": "SUCCESS", "fix": "Quote the path."})
+    assert Api().find_pattern(PARENTHESIS)["fixes"]
+    assert session("another").run("ls app/(shop)", PARENTHESIS) == ""
 
 
 def test_refusals_and_empty_searches_are_not_failures(session):
@@ -142,15 +127,15 @@ def test_codex_exit_codes_come_from_the_reply_or_the_log(session):
     assert [event["outcome"] for event in calls] == ["SUCCESS", "FAILURE", "UNKNOWN"]
 
 
-def test_codex_is_told_a_fix_at_once_when_its_log_already_has_the_exit_code(session):
-    claude, codex = session("first"), session(agent="codex", transcript_path="rollout.jsonl")
-    claude.run("ls app/(shop)/cart", PARENTHESIS)
-    claude.run("ls 'app/(shop)/cart'")
+def test_a_codex_call_is_reported_at_once_when_its_log_already_has_the_exit_code(session):
+    codex = session(agent="codex", transcript_path="rollout.jsonl")
     output = PARENTHESIS.partition("\n")[2]
     item = {"type": "CommandExecution", "id": "call-1", "exit_code": 2, "aggregated_output": output}
     append("rollout.jsonl", {"payload": {"type": "item_completed", "item": item}})
 
-    assert "ls 'app/(shop)/cart'" in codex.run("git add app/(admin)", tool_response=output)
+    codex.run("git add app/(admin)", tool_response=output)
+
+    assert reported(1)[0]["error_message"] == PARENTHESIS
 
 
 def test_codex_hooks_agree_with_its_log_on_patches_and_skills(session):

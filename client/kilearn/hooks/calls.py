@@ -1,6 +1,5 @@
-"""Reports tool calls, and speaks up in the two cases where history has something to say."""
+"""Reports each tool call's outcome."""
 
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -12,39 +11,21 @@ from kilearn.coding_agents.tool_calls import (
     codex_result,
     tool_event,
 )
-from kilearn.errors import KilearnError
 from kilearn.hooks import skill_uses
 from kilearn.hooks.codex_log import logged_result
-from kilearn.hooks.corrections import follow_failures, is_telling
-from kilearn.hooks.hook import Hook, quoted
+from kilearn.hooks.hook import Hook
 from kilearn.redaction import redact
-
-KEEPS_FAILING = 3
-MAX_FIXES_TOLD = 3
 
 
 def before_call(hook: Hook) -> None:
-    """Warn only if this very call has kept failing, and nothing was edited since it last did."""
     call = _call_of(hook)
     if call.tool.startswith(OWN_TOOLS):
         skill_uses.expect_agent_verdict(hook, call)
-        return
-    if hook.agent is CODEX_CLI:
+    elif hook.agent is CODEX_CLI:
         settle_held_calls(hook, give_up=False)
-    with hook.session() as session:
-        failure = session.get("failures", {}).get(call.signature_key, {})
         if call.command and call.is_edit:
-            session["patch_command"] = call.call_id
-    if failure.get("edited_since") or hook.server.is_paused:
-        return
-    hook.server.deliver_batch()  # This call's own last failure may still be waiting.
-    risks = hook.server.api.transport.call(
-        "GET", "/api/risks", signature_key=call.signature_key, intent_class=call.intent_class
-    )
-    in_a_row = risks["evidence"]["failures_in_a_row"]
-    if in_a_row >= KEEPS_FAILING and risks["overall_risk"]["level"] != "LOW":
-        hook.notes.append(f"This exact call failed the last {in_a_row} times in this project.")
-        _tell_fixes(hook, "What worked instead", risks["recommended_fixes"])
+            with hook.session() as session:
+                session["patch_command"] = call.call_id
 
 
 def after_call(hook: Hook) -> None:
@@ -98,31 +79,9 @@ def _hold(hook: Hook, call: ToolCall) -> None:
 def _conclude(hook: Hook, call: ToolCall, fields: dict[str, Any]) -> None:
     if (event := tool_event(call, **fields)) is None:
         return
-    with hook.session() as session:
-        event |= follow_failures(session.setdefault("failures", {}), call, event)
     hook.server.report(event)
     if event["outcome"] != "FAILURE":
         skill_uses.note_uses_in(hook, call)
-    elif is_telling(event) and hook.event.endswith(("ToolUse", "Failure")):
-        _tell_known_fixes(hook, event)
-
-
-def _tell_known_fixes(hook: Hook, failure: dict[str, Any]) -> None:
-    if hook.server.is_paused:
-        return
-    # A look-up that fails must not stop the caller from spooling its other calls.
-    with suppress(KilearnError):
-        if pattern := hook.server.api.find_pattern(failure["error_message"]):
-            heading = f"The error from {quoted(failure['intent'])} is a known one. What fixed it"
-            # The others worked on a step that had this error too, but after a different one.
-            fixes = [fix for fix in pattern["fixes"] if fix["followed"]]
-            _tell_fixes(hook, heading, fixes)
-
-
-def _tell_fixes(hook: Hook, heading: str, fixes: list[dict[str, Any]]) -> None:
-    if fixes:
-        hook.notes.append(f"{heading}, as other agents reported it:")
-        hook.notes.extend(f"- {quoted(fix['fix'])}" for fix in fixes[:MAX_FIXES_TOLD])
 
 
 def _call_of(hook: Hook) -> ToolCall:
