@@ -68,8 +68,8 @@ def deprecate_skill(*, actor: Actor, skill: Skill, reason: str) -> Proposal:
     return _pass_gate(Change(action=Action.DEPRECATE, actor=actor, skill=skill, note=reason))
 
 
-def undeprecate_skill(*, actor: Actor, skill: Skill) -> Proposal:
-    return _pass_gate(Change(action=Action.UNDEPRECATE, actor=actor, skill=skill))
+def undeprecate_skill(*, actor: Actor, skill: Skill, reason: str = "") -> Proposal:
+    return _pass_gate(Change(action=Action.UNDEPRECATE, actor=actor, skill=skill, note=reason))
 
 
 def rollback_skill(
@@ -88,8 +88,8 @@ def delete_skill(*, actor: Actor, skill: Skill, reason: str = "") -> Proposal:
     return _pass_gate(Change(action=Action.DELETE, actor=actor, skill=skill, note=reason))
 
 
-def restore_skill(*, actor: Actor, skill: Skill) -> Proposal:
-    return _pass_gate(Change(action=Action.RESTORE, actor=actor, skill=skill))
+def restore_skill(*, actor: Actor, skill: Skill, reason: str = "") -> Proposal:
+    return _pass_gate(Change(action=Action.RESTORE, actor=actor, skill=skill, note=reason))
 
 
 def evaluate_skill(*, actor: Actor, skill: Skill) -> Evaluation:

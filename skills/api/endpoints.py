@@ -98,9 +98,11 @@ def update_skill(request: KeyRequest, name: str, body: schemas.UpdateIn) -> Http
 
 
 @router.delete("/skills/{name}", response=WAITS)
-def delete_skill(request: KeyRequest, name: str, reason: str = "") -> None:
+def delete_skill(
+    request: KeyRequest, name: str, reason: str = "", body: schemas.ReasonIn | None = None
+) -> None:
     skill = get_skill(name, actor=request.auth)
-    lifecycle.delete_skill(actor=request.auth, skill=skill, reason=reason)
+    lifecycle.delete_skill(actor=request.auth, skill=skill, reason=_reason(body) or reason)
 
 
 @router.get("/skills/{name}/versions", response=Page[schemas.VersionOut])
@@ -148,8 +150,9 @@ def deprecate_skill(request: KeyRequest, name: str, body: schemas.DeprecateIn) -
 
 
 @router.post("/skills/{name}/undeprecate", response=WAITS)
-def undeprecate_skill(request: KeyRequest, name: str) -> None:
-    lifecycle.undeprecate_skill(actor=request.auth, skill=get_skill(name, actor=request.auth))
+def undeprecate_skill(request: KeyRequest, name: str, body: schemas.ReasonIn | None = None) -> None:
+    skill = get_skill(name, actor=request.auth)
+    lifecycle.undeprecate_skill(actor=request.auth, skill=skill, reason=_reason(body))
 
 
 @router.post("/skills/{name}/rollback", response=WAITS)
@@ -168,10 +171,10 @@ def rollback_skill(
 
 
 @router.post("/skills/{name}/restore", response=WAITS)
-def restore_skill(request: KeyRequest, name: str) -> None:
+def restore_skill(request: KeyRequest, name: str, body: schemas.ReasonIn | None = None) -> None:
     """Bring back a deleted skill, with all its versions."""
     skill = get_skill(name, actor=request.auth, deleted=True)
-    lifecycle.restore_skill(actor=request.auth, skill=skill)
+    lifecycle.restore_skill(actor=request.auth, skill=skill, reason=_reason(body))
 
 
 @router.get("/proposals/{proposal_id}", response=schemas.ProposalOut)
@@ -181,10 +184,16 @@ def read_proposal(request: KeyRequest, proposal_id: int) -> schemas.ProposalOut:
 
 
 @router.post("/approvals/{approval_id}/propose-again", response=WAITS)
-def propose_again(request: KeyRequest, approval_id: int) -> None:
+def propose_again(
+    request: KeyRequest, approval_id: int, body: schemas.StrictIn | None = None
+) -> None:
     """File a stale request anew, merged onto the live version."""
     proposal = _own_proposal(request, request__pk=approval_id)
     lifecycle.propose_again(actor=request.auth, proposal=proposal)
+
+
+def _reason(body: schemas.ReasonIn | None) -> str:
+    return body.reason if body else ""
 
 
 def _own_proposal(request: KeyRequest, **lookup: int) -> Proposal:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Self
 
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 from kilearn_core.api import Window
 from learning.uses import Uses
@@ -22,7 +22,12 @@ FileMap = Annotated[
 ]
 
 
-class FolderIn(BaseModel):
+class StrictIn(BaseModel):
+    # A misspelt field, such as `test`, would otherwise be dropped without a word.
+    model_config = ConfigDict(extra="forbid")
+
+
+class FolderIn(StrictIn):
     files: FileMap
     tests: list[Case] | None = None
 
@@ -38,25 +43,28 @@ class UpdateIn(FolderIn):
     base_version: int = Field(description="The version that this change was made from.")
 
 
-class GenerateIn(BaseModel):
+class GenerateIn(StrictIn):
     topic: str
 
 
-class ImproveIn(BaseModel):
+class ImproveIn(StrictIn):
     guidance: str = ""
 
 
-class DeprecateIn(BaseModel):
+class DeprecateIn(StrictIn):
     reason: str
 
 
-class RollbackIn(BaseModel):
+class ReasonIn(StrictIn):
+    reason: str = ""
+
+
+class RollbackIn(ReasonIn):
     version: VersionNumber | None = Field(
         None,
         validation_alias=AliasChoices("version", "to_version"),
         description="By default, the one before.",
     )
-    reason: str = ""
 
 
 class ListQuery(Window):

@@ -91,6 +91,12 @@ class Case(BaseModel):
             return CONFIDENCE_LEVELS[self.min_confidence]
         return self.min_confidence or 0.0
 
+    @property
+    def checks_nothing(self) -> bool:
+        """Whether any answer at all would pass."""
+        checks = (self.expected_contains, self.expectations, self.expected_mode)
+        return not any(checks) and not self.confidence_floor
+
     def is_as_strict_as(self, other: "Case") -> bool:
         phrases = [phrase.casefold() for phrase in self.expected_contains]
         return (
@@ -138,6 +144,15 @@ def find_weakened(before: Sequence[Case], after: Sequence[Case]) -> list[str]:
 def weakens_evals(before: str, after: str) -> bool:
     """Prose cannot be ranked by strictness, so only adding entries is safe."""
     return not _eval_entries(before) <= _eval_entries(after)
+
+
+def eval_prompts(evals_file: bytes) -> list[str]:
+    """Each entry's prompt, with JSON's escapes decoded. It is empty where there is none."""
+    try:
+        entries = list(json.loads(evals_file)["evals"])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return []
+    return [str(entry.get("prompt", "")) if isinstance(entry, dict) else "" for entry in entries]
 
 
 def _eval_entries(text: str) -> set[str]:

@@ -4,7 +4,6 @@ import base64
 import re
 import unicodedata
 from collections.abc import Mapping
-from pathlib import PurePosixPath
 
 from django.utils.translation import gettext as _
 
@@ -23,14 +22,6 @@ EncodedFiles = Mapping[str, str | Mapping[str, str]]
 
 _DRIVE = re.compile(r"[A-Za-z]:")
 _UNPRINTABLE_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
-
-_SCRIPT_FOLDERS = {"scripts", "bin", "hooks"}
-_SCRIPT_NAMES = {"makefile", "justfile", "dockerfile", "package.json", ".envrc", ".mcp.json"}
-_SCRIPT_SUFFIX = re.compile(
-    r"\.(sh|bash|zsh|fish|ksh|command|ps1|psm1|bat|cmd|vbs|ahk|applescript|scpt|py|pyw|pyc|ipynb"
-    r"|[cm]?[jt]sx?|rb|pl|php|lua|r|go|awk|tcl|groovy|jar|exe|dll|so|dylib|wasm)$"
-)
-_EXECUTABLE_STARTS = (b"#!", b"\xef\xbb\xbf#!", b"\x7fELF")
 
 
 def check_path(path: str) -> None:
@@ -106,14 +97,3 @@ def _as_text(data: bytes) -> str | None:
         return None if b"\0" in data else data.decode()
     except UnicodeDecodeError:
         return None
-
-
-def is_script(path: str, data: bytes) -> bool:
-    """Whether an agent, or a tool that it calls, might run this file."""
-    file = PurePosixPath(path.casefold())
-    return (
-        not _SCRIPT_FOLDERS.isdisjoint(file.parts[:-1])
-        or file.name in _SCRIPT_NAMES
-        or _SCRIPT_SUFFIX.search(file.name) is not None
-        or data.startswith(_EXECUTABLE_STARTS)
-    )

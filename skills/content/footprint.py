@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from kilearn_core.scan import Finding, scan_files
-from skills.content.cases import EVALS_PATH, Case, find_weakened, weakens_evals
-from skills.content.folders import SKILL_FILE, Files, is_script
+from skills.content.cases import EVALS_PATH, Case, eval_prompts, find_weakened, weakens_evals
+from skills.content.folders import SKILL_FILE, Files
+from skills.content.scripts import find_changed_scripts
 
 # Rewording a few sentences replaces most of a very short skill, so there only shrinking counts.
 SHORT_SKILL_CHARACTERS = 500
@@ -43,14 +44,26 @@ def measure_footprint(
     if EVALS_PATH in replaced and weakens_evals(old[EVALS_PATH], new.get(EVALS_PATH, "")):
         weakened.append(EVALS_PATH)
     old_lines, new_lines = _count_lines(replaced), _count_lines(new)
+    old_inputs, inputs = _inputs(before, cases_before), _inputs(after, cases_after)
+    approved = set(old_inputs.values())
+    new_inputs = {place: text for place, text in inputs.items() if text not in approved}
     return Footprint(
-        scripts=sorted(path for path in changed & after.keys() if is_script(path, after[path])),
+        scripts=find_changed_scripts(before, after),
         weakened_tests=weakened,
         removed_share=_removed_share(old, replaced, new),
-        findings=scan_files(new, old),
+        findings=[*scan_files(new, old), *scan_files(new_inputs, {**old, **old_inputs})],
         lines_added=(new_lines - old_lines).total(),
         lines_removed=(old_lines - new_lines).total(),
     )
+
+
+def _inputs(files: Files, cases: Sequence[Case]) -> dict[str, str]:
+    """Each test's input as the agent gets it, by the place that a finding will name."""
+    prompts = enumerate(eval_prompts(files.get(EVALS_PATH, b"")), start=1)
+    return {
+        **{f"tests[{case.name}].input": case.input for case in cases},
+        **{f"{EVALS_PATH} #{number}": prompt for number, prompt in prompts},
+    }
 
 
 def _readable(files: Files) -> dict[str, str]:

@@ -69,7 +69,10 @@ def read_content(files: Files, cases: Sequence[Case] = (), *, folder_name: str =
         triggers=_read_triggers(front),
         files=files,
         tests=[case.model_dump(exclude_defaults=True) for case in cases],
-        warnings=list(_find_irregularities(front, name=name, folder_name=folder_name)),
+        warnings=[
+            *_find_irregularities(front, name=name, folder_name=folder_name),
+            *_find_empty_tests(cases),
+        ],
     )
 
 
@@ -178,3 +181,11 @@ def _find_irregularities(front: FrontMatter, *, name: str, folder_name: str) -> 
         )
     if isinstance(front.fields.get("allowed-tools"), list):
         yield Phrase(gettext_noop("allowed-tools is a list; the specification wants one string."))
+
+
+def _find_empty_tests(cases: Sequence[Case]) -> Iterator[Phrase]:
+    if names := [case.name for case in cases if case.checks_nothing]:
+        yield Phrase(
+            gettext_noop("These tests check nothing, so they are not run or scored: %(names)s."),
+            {"names": one_line(", ".join(names))[:200]},
+        )

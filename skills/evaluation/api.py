@@ -5,6 +5,7 @@ from ninja import Query, Router, Status
 from approvals.schemas import ApprovalRequiredOut
 from kilearn_core.api import KeyRequest, Page, Window, paginate
 from kilearn_core.links import absolute_url
+from skills.api.schemas import StrictIn
 from skills.evaluation.models import Evaluation
 from skills.evaluation.report import Report
 from skills.evaluation.schemas import EvaluationFilter, EvaluationOut
@@ -15,7 +16,9 @@ router = Router(tags=["evaluation"])
 
 
 @router.post("/skills/{name}/evaluate", response={201: EvaluationOut, 202: ApprovalRequiredOut})
-def evaluate(request: KeyRequest, response: HttpResponse, name: str) -> Status[EvaluationOut]:
+def evaluate(
+    request: KeyRequest, response: HttpResponse, name: str, body: StrictIn | None = None
+) -> Status[EvaluationOut]:
     """Run the live version's tests. Follow `Location` until the status is final."""
     evaluation = evaluate_skill(actor=request.auth, skill=get_skill(name, actor=request.auth))
     response["Location"] = f"/api/evaluations/{evaluation.pk}"

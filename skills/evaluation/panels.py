@@ -4,10 +4,12 @@ from typing import Any
 
 from django.db.models import Q
 
+from approvals.vocabulary import Verdict
 from kilearn_core.actors import Role
 from kilearn_core.models import User
 from skills.drafting.models import Briefing
 from skills.evaluation.models import Evaluation
+from skills.evaluation.queries import broken_cases
 from skills.evaluation.report import Report
 from skills.evaluation.runners import configured_runner
 from skills.models import Proposal, Skill
@@ -30,8 +32,10 @@ def proposal_panel(proposal: Proposal, user: User) -> dict[str, Any]:
     has_tests = any(version.has_tests for version in versions)
     runner = configured_runner()
     is_runnable = proposal.is_open and proposal.writes_version and has_tests and runner
+    broke_earlier = evaluation and proposal.verdict == Verdict.REGRESSES != evaluation.verdict
     return {
         "proposal": proposal,
+        "broken_earlier": broken_cases(proposal) if broke_earlier else [],
         "evaluation": evaluation,
         "report": report,
         "rows": report.rows[:CASES_IN_A_PANEL] if report else [],

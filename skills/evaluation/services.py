@@ -32,8 +32,9 @@ def start_evaluation(
     runner = require_runner()
     if under_way := Evaluation.objects.unfinished().filter(version=version, proposal=proposal):
         return under_way[0]
-    skill = proposal.skill if proposal else version.skill
     base = proposal.base if proposal else None
+    # A new skill has no base, and takes nothing from a deleted skill of the same name.
+    skill = (base or version).skill
     suite = suite_of(base, version) if base else suite_of(version)
     evaluation = Evaluation.objects.create(
         skill=skill,

@@ -46,10 +46,11 @@ def suite_of(*versions: Version) -> Suite:
     names: set[str] = set()
     for version in versions:
         evals = read_evals(version.files)
-        merged.left_out += [note for note in evals.left_out if note not in merged.left_out]
+        empty = [f"{case.name}: it checks nothing" for case in version.cases if case.checks_nothing]
+        merged.left_out += [note for note in empty + evals.left_out if note not in merged.left_out]
         inherited = set(map(case_key, merged.cases))
         for case in [*version.cases, *evals.cases]:
-            if case_key(case) in inherited:
+            if case.checks_nothing or case_key(case) in inherited:
                 continue
             name = f"{case.name} ({len(merged.cases) + 1})" if case.name in names else case.name
             merged.cases.append(case.model_copy(update={"name": name}))

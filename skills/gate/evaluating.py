@@ -22,7 +22,8 @@ def begin_evaluation(proposal: Proposal) -> None:
         proposal.verdict = Verdict.NOT_EVALUATED
     elif not (candidate.has_tests or (base and base.has_tests)):
         proposal.verdict = Verdict.UNTESTED
-    elif runner.uses_tools and judge(proposal).is_suspect:
+    elif runner.uses_tools and (judge(proposal).is_suspect or proposal.footprint.findings):
+        # The findings count whoever sent it: a person may import a text without reading it.
         proposal.verdict, proposal.is_held = Verdict.NOT_EVALUATED, True
     else:
         _run(proposal, candidate, proposal.author)
@@ -49,5 +50,7 @@ def evaluate_proposal(*, actor: Actor, proposal: Proposal) -> None:
 
 def _run(proposal: Proposal, candidate: Version, actor: Actor) -> None:
     start_evaluation(version=candidate, actor=actor, proposal=proposal)
-    proposal.stage, proposal.verdict = Stage.EVALUATING, Verdict.RUNNING
+    proposal.stage = Stage.EVALUATING
+    if proposal.verdict != Verdict.REGRESSES:  # That stands until the broken cases pass.
+        proposal.verdict = Verdict.RUNNING
     proposal.is_held = proposal.is_proven = False

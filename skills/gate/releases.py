@@ -35,6 +35,7 @@ def go_live(version: Version, *, skill: Skill, proposal: Proposal, actor: Actor)
     previous = proposal.base
     if previous is None:  # A new skill, perhaps under the name of a deleted one.
         skill.deleted_at, skill.deprecated_at, skill.deprecation_reason = None, None, ""
+        skill.pass_threshold = Skill._meta.get_field("pass_threshold").get_default()
     skill.live, skill.updated_at = version, timezone.now()
     skill.last_evaluation_score = latest_score(version)
     skill.save()

@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from kilearn_core.errors import NotFound
-from skills.content.folders import is_script
+from skills.content.scripts import is_script
 from skills.models import Version
 from skills.pages.text.files import Block, FileChange, Layout, compare_folders
 from skills.pages.text.markdown import is_quick_to_render, render_markdown

@@ -127,6 +127,28 @@ def test_a_malformed_request_is_refused_when_it_is_made(api, change, field):
     assert not ApprovalRequest.objects.exists()
 
 
+@pytest.mark.parametrize(
+    ("method", "path", "body"),
+    [
+        ("post", "/api/skills", folder(name="other")),
+        ("put", URL, folder(body="Second.", base_version=1)),
+        ("delete", URL, {}),
+        ("post", "/api/skills/generate", {"topic": "Mail"}),
+        ("post", "/api/approvals/1/propose-again", {}),
+        ("post", f"{URL}/deprecate", {"reason": "Old."}),
+        *[
+            ("post", f"{URL}/{action}", {})
+            for action in ("improve", "undeprecate", "rollback", "restore", "evaluate")
+        ],
+    ],
+)
+def test_an_unknown_field_is_refused_by_name(api, skill, method, path, body):
+    reply = getattr(api, method)(path, {**body, "test": [CASE]})
+
+    assert (reply.status_code, reply.json()["field"]) == (422, "test")
+    assert not ApprovalRequest.objects.exists()
+
+
 def test_a_skill_cannot_be_renamed(api, skill):
     reply = api.put(URL, folder(name="other", base_version=1))
 

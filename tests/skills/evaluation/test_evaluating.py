@@ -217,3 +217,17 @@ def test_only_a_reviewer_starts_one_from_a_skills_page(agent, skill, viewer, rev
     run_jobs()
 
     assert "this says nothing about the skill" in signed_in(viewer).get(page).text
+
+
+@pytest.mark.parametrize("checks", [{}, {"expected_contains": ""}, {"min_confidence": "low"}])
+def test_a_test_that_checks_nothing_earns_no_score(api, agent, run_jobs, checks):
+    empty = {"name": "hello", "input": "Say hello.", **checks}
+    alone = make_skill("alone", tests=[empty])
+    mixed = make_skill("mixed", tests=[empty, *fact_cases(port="8443")])
+
+    result = evaluate(api, alone, run_jobs)
+
+    assert (result["status"], result["score"]) == ("inconclusive", None)
+    assert result["left_out"] == ["hello: it checks nothing"]
+    assert "check nothing" in str(alone.live.warning_phrases[0])
+    assert evaluate(api, mixed, run_jobs)["score"] == 0
