@@ -67,7 +67,9 @@ def test_a_hercules_skill_keeps_its_version_tests_and_uses(write, run_import, ap
     run = run_import()
 
     assert run.counts == {"skills added": 1, "skill uses added": 4}
-    assert [where.lower() for where in run.notes] == ["skill.0a1b2c3d.v4.md"]
+    notes = {where.lower(): note for where, note in run.notes.items()}
+    assert list(notes) == ["skill.0a1b2c3d.v4.md", "skill.0a1b2c3d.meta.json"]
+    assert "not run or scored: bare." in notes["skill.0a1b2c3d.meta.json"]
     (found,) = api.get("/api/skills?q=配送").json()["items"]
     assert (found["name"], found["version"], found["success_rate"]) == ("статус-заказа", 3, 0.75)
     assert (found["description"], found["last_evaluation_score"]) == (META["description"], 0.5)
