@@ -17,6 +17,7 @@ from learning.classification import Bucket
 from learning.corrections import correct_event, delete_events, read_correction
 from learning.identity import hashed_id
 from learning.models import (
+    BannedFix,
     BreakerSetting,
     DailyCount,
     Event,
@@ -26,6 +27,7 @@ from learning.models import (
     ImportedCounter,
     Pattern,
     PatternDay,
+    ReviewedFix,
     Severity,
     Signature,
     SkillDay,
@@ -232,6 +234,19 @@ class FixAdmin(ReadOnlyAdmin):
 class FixUseAdmin(ReadOnlyAdmin):
     list_display = ["used_at", "fix", "agent", "task_id"]
     search_fields = ["task_id"]
+
+
+@admin.register(ReviewedFix)
+class ReviewedFixAdmin(ReadOnlyAdmin):
+    list_display = ["text", "fix_hash", "pattern"]
+    search_fields = ["text"]
+
+
+@admin.register(BannedFix)
+class BannedFixAdmin(ReadOnlyAdmin):
+    list_display = ["fix_hash", "project"]
+    list_filter = ["project"]
+    search_fields = ["=fix_hash"]
 
 
 @admin.register(ImportedCounter)

@@ -45,7 +45,7 @@ def resolve_pattern(*, actor: Actor, pattern: Pattern, at: datetime | None = Non
 
 
 def mute_pattern(*, actor: Actor, pattern: Pattern) -> None:
-    """Keep it out of the lists. Its failures still count in charts and in advice."""
+    """Keep it out of the lists, and its fixes from agents. Its failures still count."""
     _set_status(actor, pattern, "pattern.muted", is_muted=True, resolved_at=None)
 
 

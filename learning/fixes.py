@@ -1,12 +1,13 @@
-"""A pattern's fixes: all that successes named under the signatures that it hit."""
+"""A pattern's fixes: reviewers' own, and all that successes named under its signatures."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from kilearn_core.sql import fetch_all, placeholders
-from learning.advice.relay import may_relay
+from learning.advice.relay import hash_fix, relay_fixes
+from learning.models import BannedFix, ImportedCounter, Pattern, ReviewedFix
 
 MAX_FIXES = 10
 
@@ -25,6 +26,13 @@ _NAMED = """
     SELECT hit.pattern_id, fix.text, SUM(fix.worked) FROM (
         SELECT DISTINCT pattern_id, signature_id FROM learning_tally WHERE pattern_id IN ({ids})
     ) hit JOIN learning_fix fix ON fix.signature_id = hit.signature_id
+    WHERE NOT EXISTS (
+        SELECT 1 FROM learning_pattern WHERE id = fix.pattern_id AND is_muted
+    ) AND NOT EXISTS (
+        SELECT 1 FROM learning_fixuse used
+        JOIN learning_pattern pattern ON pattern.id = used.pattern_id
+        WHERE used.fix_id = fix.id AND used.pattern_id IS NOT NULL AND pattern.is_muted
+    )
     GROUP BY hit.pattern_id, fix.text
 """
 
@@ -35,23 +43,88 @@ class PatternFix(NamedTuple):
     fix: str
     worked: int
     followed: bool
+    reviewed: bool = False
+
+    @property
+    def fix_hash(self) -> int:
+        return hash_fix(self.fix)
+
+
+class FixDecisions:
+    """What reviewers decided about these patterns' fixes. A muted pattern passes on none."""
+
+    def __init__(self, pattern_ids: Collection[int], *, with_muted: bool = False) -> None:
+        patterns = Pattern.objects.filter(pk__in=pattern_ids)
+        patterns = patterns if with_muted else patterns.filter(is_muted=False)
+        self.project_of = dict(patterns.values_list("pk", "project"))
+        projects = set(self.project_of.values())
+        self.reviewed: defaultdict[int, list[tuple[int, str]]] = defaultdict(list)
+        self.replaced: defaultdict[int, set[int]] = defaultdict(set)
+        self.banned: defaultdict[int, set[int]] = defaultdict(set)
+        reviewed = ReviewedFix.objects.filter(pattern__project__in=projects)
+        for project, pk, fix_hash, text in reviewed.values_list(
+            "pattern__project", "pattern", "fix_hash", "text"
+        ):
+            self.reviewed[pk].append((fix_hash, text))
+            if fix_hash != hash_fix(text):
+                self.replaced[project].add(fix_hash)
+        for ban in BannedFix.objects.filter(project__in=projects):
+            self.banned[ban.project_id].add(ban.fix_hash)
+
+    def followed(self, pk: int, counted: Counter[str]) -> Iterator[PatternFix]:
+        banned = self.banned[self.project_of[pk]]
+        for fix, worked, reviewed in relay_fixes(_best_first(counted), self.reviewed[pk], banned):
+            yield PatternFix(fix, worked, followed=True, reviewed=reviewed)
+
+    def others(self, pk: int, ranked: dict[str, int]) -> Iterator[PatternFix]:
+        """Fixes that answered another error, if any. An edit made there withholds them here too."""
+        if (project := self.project_of.get(pk)) is not None:
+            own = (fix_hash for fix_hash, _ in self.reviewed[pk])
+            withheld = {*self.banned[project], *self.replaced[project], *own}
+            for fix, worked, _ in relay_fixes(ranked, (), withheld):
+                yield PatternFix(fix, worked, followed=False)
 
 
 def fixes_that_followed(pattern_ids: Collection[int]) -> dict[int, list[PatternFix]]:
-    """The best of those that agents used in answer to the pattern itself."""
-    counted = _count(_FOLLOWED, pattern_ids)
-    return {pk: list(islice(_ranked(counted[pk], followed=True), MAX_FIXES)) for pk in pattern_ids}
+    """The best of those that answer the pattern itself."""
+    decisions = FixDecisions(pattern_ids)
+    counted = _count(_FOLLOWED, decisions.project_of)
+    return {pk: [] for pk in pattern_ids} | {
+        pk: list(islice(decisions.followed(pk, counted[pk]), MAX_FIXES))
+        for pk in decisions.project_of
+    }
 
 
-def fixes_for(pattern_ids: Collection[int], limit: int = MAX_FIXES) -> dict[int, list[PatternFix]]:
-    """Those that followed the pattern, then the rest, each most often first."""
-    own = _count(_FOLLOWED, pattern_ids)
-    fixes = {pk: list(islice(_ranked(own[pk], followed=True), limit)) for pk in pattern_ids}
+def fixes_for(
+    pattern_ids: Collection[int], limit: int = MAX_FIXES, *, with_muted: bool = False
+) -> dict[int, list[PatternFix]]:
+    """Reviewers' fixes, those that followed the pattern, then the rest, each most often first."""
+    decisions = FixDecisions(pattern_ids, with_muted=with_muted)
+    own = _count(_FOLLOWED, decisions.project_of)
+    fixes = {
+        pk: list(islice(decisions.followed(pk, own[pk]), limit)) for pk in decisions.project_of
+    }
     # A pattern can span thousands of signatures, so they are read only where room is left.
     for pk, named in _count(_NAMED, [pk for pk in fixes if len(fixes[pk]) < limit]).items():
         rest = Counter({fix: worked for fix, worked in named.items() if fix not in own[pk]})
-        fixes[pk] += islice(_ranked(rest, followed=False), limit - len(fixes[pk]))
-    return fixes
+        fixes[pk] += islice(decisions.others(pk, _best_first(rest)), limit - len(fixes[pk]))
+    return {pk: fixes.get(pk, []) for pk in pattern_ids}
+
+
+def reported_fixes(pattern: Pattern) -> dict[int, str]:
+    """By hash, all that agents or an imported system named for it. For people's eyes only."""
+    counters = ImportedCounter.objects.filter(pattern=pattern)
+    sources: list[Iterable[str]] = [
+        *(_count(sql, [pattern.pk])[pattern.pk] for sql in (_FOLLOWED, _NAMED)),
+        *counters.values_list("suggested_fixes", flat=True),
+    ]
+    return {hash_fix(fix): fix for source in sources for fix in source}
+
+
+def banned_fixes(pattern: Pattern) -> list[PatternFix]:
+    bans = BannedFix.objects.filter(project=pattern.project_id).values_list("fix_hash", flat=True)
+    reported = reported_fixes(pattern) if bans else {}
+    return sorted(PatternFix(reported[ban], 0, followed=False) for ban in bans if ban in reported)
 
 
 def _count(sql: str, pattern_ids: Collection[int]) -> defaultdict[int, Counter[str]]:
@@ -64,6 +137,5 @@ def _count(sql: str, pattern_ids: Collection[int]) -> defaultdict[int, Counter[s
     return counted
 
 
-def _ranked(fixes: Counter[str], *, followed: bool) -> Iterator[PatternFix]:
-    best_first = sorted(fixes.items(), key=lambda pair: (-pair[1], pair[0]))
-    return (PatternFix(fix, worked, followed) for fix, worked in best_first if may_relay(fix))
+def _best_first(fixes: Counter[str]) -> dict[str, int]:
+    return dict(sorted(fixes.items(), key=lambda pair: (-pair[1], pair[0])))

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import islice
 
 from django.db.models import F
 from django.db.models.functions import Greatest
 
-from learning.advice.relay import may_relay
-from learning.fixes import MAX_FIXES
+from learning.fixes import MAX_FIXES, FixDecisions
 from learning.identity import hashed_id
 from learning.models import ImportedCounter, Pattern
 from learning.summaries.recount import reports_paused
@@ -44,14 +44,16 @@ def store_counter(new: ImportedCounter) -> None:
         )
 
 
-def imported_for(pattern_ids: Collection[int]) -> dict[int, Imported]:
+def imported_for(pattern_ids: Collection[int], *, with_muted: bool = False) -> dict[int, Imported]:
     found: defaultdict[int, Imported] = defaultdict(Imported)
     counters = ImportedCounter.objects.filter(pattern__in=pattern_ids)
     most_first = counters.order_by("-undated", "-last_seen")
     for pk, undated, fixes in most_first.values_list("pattern", "undated", "suggested_fixes"):
         found[pk].undated_count += undated
-        listed = found[pk].suggested_fixes
-        for fix in fixes:
-            if len(listed) < MAX_FIXES and fix not in listed and may_relay(fix):
-                listed.append(fix)
+        found[pk].suggested_fixes += fixes
+    if found:
+        decisions = FixDecisions(found, with_muted=with_muted)
+        for pk, imported in found.items():
+            relayed = decisions.others(pk, dict.fromkeys(imported.suggested_fixes, 0))
+            imported.suggested_fixes = [each.fix for each in islice(relayed, MAX_FIXES)]
     return found

@@ -9,7 +9,16 @@ from django.db.models import Min, QuerySet
 from kilearn_core.batching import chunks
 from learning.classification import RULES_VERSION
 from learning.corrections import read_correction
-from learning.models import DailyCount, Event, Pattern, PatternDay, Signature, SkillDay, SkillTotal
+from learning.models import (
+    DailyCount,
+    Event,
+    Pattern,
+    PatternDay,
+    ReviewedFix,
+    Signature,
+    SkillDay,
+    SkillTotal,
+)
 from learning.periods import start_of
 from learning.reports.entries import Entry
 from learning.summaries import recount
@@ -89,6 +98,10 @@ def _differs(event: Event, entry: Entry) -> bool:
 
 def _pass_on_decisions(cursor: CursorWrapper, old: Pattern, new_id: int) -> None:
     """New rules gave these failures another pattern. What people decided goes with them."""
+    for fix_hash, text in old.reviewed_fixes.values_list("fix_hash", "text"):
+        ReviewedFix.objects.get_or_create(
+            pattern_id=new_id, fix_hash=fix_hash, defaults={"text": text}
+        )
     if not (old.is_assigned or old.is_muted or old.resolved_at):
         return
     new = Pattern.objects.get(pk=new_id)

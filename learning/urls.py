@@ -8,6 +8,7 @@ urlpatterns = [
     path("patterns/", patterns.search, name="patterns"),
     path("patterns/<int:pk>/", patterns.detail, name="pattern"),
     path("patterns/<int:pk>/fixes/", patterns.all_fixes, name="pattern_fixes"),
+    path("patterns/<int:pk>/fixes/review/", patterns.review_fix, name="review_fix"),
     path("patterns/<int:pk>/assign/", patterns.assign, name="assign_pattern"),
     path("patterns/<int:pk>/decide/", patterns.decide, name="decide_pattern"),
     path("events/", events.search, name="events"),

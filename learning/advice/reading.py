@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from datetime import UTC, datetime
+from itertools import islice
 from time import time
 
 from kilearn_core.sql import fetch_all
@@ -10,8 +11,8 @@ from learning.advice import risks
 from learning.advice.breakers import Setting
 from learning.advice.evidence import EVIDENCE_COLUMNS, Evidence
 from learning.advice.ranking import Candidate, Locator, rank_locators
-from learning.advice.relay import may_relay
-from learning.advice.replies import Advice, Avoid, Locators, RankedLocator, Risks
+from learning.advice.relay import may_relay, relay_fixes
+from learning.advice.replies import Advice, Avoid, Locators, RankedLocator, RecommendedFix, Risks
 from learning.advice.standing import weigh
 
 DEFAULT_TOP_K = 5
@@ -28,6 +29,24 @@ _READ_TALLIES = f"""
 _READ_SETTINGS = """
     SELECT layer, locator_kind, locator, set_at, open_until FROM learning_breakersetting
     WHERE signature_id = %s ORDER BY set_at
+"""
+
+# A ban has no text, and a muted pattern no hash.
+_READ_FIX_DECISIONS = """
+    SELECT DISTINCT reviewed.fix_hash, reviewed.text FROM learning_tally tally
+    JOIN learning_pattern pattern ON pattern.id = tally.pattern_id
+    LEFT JOIN learning_reviewedfix reviewed
+        ON reviewed.pattern_id = pattern.id AND NOT pattern.is_muted
+    WHERE tally.signature_id = %s AND tally.kind = 'pattern'
+        AND (pattern.is_muted OR reviewed.id IS NOT NULL)
+    UNION ALL SELECT fix_hash, NULL FROM learning_bannedfix WHERE project_id = %s
+"""
+_READ_UNMUTED_FIXES = """
+    SELECT text FROM learning_fix fix WHERE signature_id = %s AND EXISTS (
+        SELECT 1 FROM learning_fixuse used
+        JOIN learning_pattern pattern ON pattern.id = COALESCE(used.pattern_id, fix.pattern_id)
+        WHERE used.fix_id = fix.id AND NOT pattern.is_muted
+    )
 """
 
 
@@ -56,6 +75,7 @@ class _Reading:
         self.actions: defaultdict[str, list[Evidence]] = defaultdict(list)
         locators: defaultdict[Locator, list[Evidence]] = defaultdict(list)
         signature = identity.signature_id(project_id, signature_key, intent_class)
+        self.project_id, self.signature_id = project_id, signature
         has_settings = False
         for row in fetch_all(_READ_TALLIES, (signature, signature)):
             has_settings, kind, name, layer, locator_kind, locator = row[:6]
@@ -64,9 +84,11 @@ class _Reading:
                 evidence.last_cause = ""
             if kind == "events":
                 self.events.append(evidence)
+            elif kind == "fix":
+                self.fixes[name].append(evidence)
             elif may_relay(name, layer, locator_kind, locator):
                 if name:
-                    (self.fixes if kind == "fix" else self.actions)[name].append(evidence)
+                    self.actions[name].append(evidence)
                 if locator:
                     locators[Locator(layer, locator_kind, locator)].append(evidence)
         rows = fetch_all(_READ_SETTINGS, [signature]) if has_settings else ()
@@ -81,7 +103,6 @@ class _Reading:
         events = weigh(self.events, self.now)
         score = risks.risk_score(events)
         guards = risks.choose_guards(self.events, events, self.now)[:MAX_REMEDIES]
-        fixes = risks.rank_fixes(self.fixes)[:MAX_REMEDIES] if self.fixes else []
         level = risks.risk_level(score) if events.successes or events.failures else "NO_DATA"
         return {
             "signature_key": self.signature_key,
@@ -89,7 +110,7 @@ class _Reading:
             "overall_risk": {"level": level, "score": score},
             "avoid": self._avoid(),
             "recommended_guards": [{"guard": guard, "params": params} for guard, params in guards],
-            "recommended_fixes": [{"fix": fix, "worked": worked} for fix, worked, _ in fixes],
+            "recommended_fixes": self._fixes() if self.fixes or events.failures else [],
             "evidence": {
                 "successes": events.successes,
                 "failures": events.failures,
@@ -98,6 +119,24 @@ class _Reading:
                 "last_failure_at": _iso(events.last_failure),
             },
         }
+
+    def _fixes(self) -> list[RecommendedFix]:
+        reported = {fix: worked for fix, worked, _ in risks.rank_fixes(self.fixes)}
+        decisions = fetch_all(_READ_FIX_DECISIONS, [self.signature_id, self.project_id])
+        if reported and (None, None) in decisions:
+            # A pattern here is muted, so only what answered another one is passed on.
+            unmuted = {fix for (fix,) in fetch_all(_READ_UNMUTED_FIXES, [self.signature_id])}
+            reported = {fix: worked for fix, worked in reported.items() if fix in unmuted}
+        reviewed = [(fix_hash, text) for fix_hash, text in decisions if text]
+        banned = [fix_hash for fix_hash, text in decisions if fix_hash and not text]
+        return [
+            {"fix": fix, "worked": worked, "reviewed": True}
+            if is_reviewed
+            else {"fix": fix, "worked": worked}
+            for fix, worked, is_reviewed in islice(
+                relay_fixes(reported, reviewed, banned), MAX_REMEDIES
+            )
+        ]
 
     def _avoid(self) -> Avoid:
         avoid: Avoid = {"locators": [], "actions": []}

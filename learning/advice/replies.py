@@ -1,6 +1,7 @@
 """Advice as the API gives it. Typed dicts, so that building one costs no validation."""
 
 from collections.abc import Mapping
+from typing import NotRequired
 
 from typing_extensions import TypedDict
 
@@ -38,6 +39,7 @@ class RecommendedGuard(TypedDict):
 class RecommendedFix(TypedDict):
     fix: str
     worked: int
+    reviewed: NotRequired[bool]
 
 
 class RiskEvidence(TypedDict):

@@ -11,7 +11,7 @@ from kilearn_core.text import storable
 from learning.advice.relay import may_relay
 from learning.api.responses import json_response
 from learning.classification import Bucket
-from learning.fixes import fixes_for
+from learning.fixes import PatternFix, fixes_for
 from learning.imported_counters import imported_for
 from learning.models import ALL_AGENTS, Pattern, PatternStatus, Severity
 from learning.patterns import agents_hit, by_frequency, most_frequent, patterns_of_error
@@ -44,6 +44,7 @@ class FixOut(Schema):
     fix: str
     worked: int
     followed: bool = Field(description="It answered this error, not another of the same signature.")
+    reviewed: bool = Field(False, description="Present, and true, if a reviewer wrote it.")
 
 
 class PatternOut(Schema):
@@ -110,7 +111,7 @@ def list_patterns(
             **_describe_pattern(pattern),
             "count_30d": int(pattern.count_30d),
             "agents": agents[pattern.pk],
-            "fixes": [fix._asdict() for fix in fixes[pattern.pk]],
+            "fixes": [_describe_fix(fix) for fix in fixes[pattern.pk]],
             **vars(imported[pattern.pk]),
         }
         for pattern in page["items"]
@@ -124,7 +125,7 @@ def list_fixes(request: KeyRequest, pattern_id: int, window: Query[Window]) -> H
     if not Pattern.objects.filter(project=request.auth.project_id, pk=pattern_id).exists():
         raise NotFound("No such pattern. GET /api/patterns lists them.", field="pattern_id")
     fixes = fixes_for([pattern_id], window.rows_needed)[pattern_id]
-    return json_response(paginate(request, [fix._asdict() for fix in fixes], window))
+    return json_response(paginate(request, [_describe_fix(fix) for fix in fixes], window))
 
 
 def _describe_totals(totals: Totals) -> dict[str, Any]:
@@ -134,6 +135,11 @@ def _describe_totals(totals: Totals) -> dict[str, Any]:
         "buckets": totals.buckets,
         "unknown_ratio": totals.unknown_ratio,
     }
+
+
+def _describe_fix(fix: PatternFix) -> dict[str, Any]:
+    described = {"fix": fix.fix, "worked": fix.worked, "followed": fix.followed}
+    return described | {"reviewed": True} if fix.reviewed else described
 
 
 def _describe_pattern(pattern: Pattern) -> dict[str, Any]:

@@ -12,16 +12,19 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from kilearn_core.errors import Refusal
 from kilearn_core.importing import ImportRun
-from learning import decisions, identity
+from learning import decisions, fix_reviews, identity
 from learning.advice.evidence import RECENT_OUTCOMES, Evidence
+from learning.advice.relay import hash_fix
 from learning.classification import Bucket
 from learning.imported_counters import counter_id, store_counter
 from learning.importers.sources import Record
 from learning.models import (
+    BannedFix,
     BreakerSetting,
     Event,
     ImportedCounter,
     Pattern,
+    ReviewedFix,
     Severity,
     Signature,
     Tally,
@@ -36,6 +39,7 @@ MARK = "kilearn_decision"
 
 _Amount = Annotated[float, Field(ge=0, le=1e24)]
 _Count = Annotated[int, Field(ge=0, le=10**12)]
+_Hash = Annotated[int, Field(ge=0, lt=2**62)]
 _Seconds = Annotated[float, Field(ge=0, le=10**10)]
 _Times = Annotated[list[_Seconds], Field(max_length=RECENT_OUTCOMES)]
 
@@ -54,7 +58,7 @@ class PatternDecision(BaseModel):
     resolved_at: AwareDatetime | None = None
 
     def is_in_store(self, project_id: int) -> bool:
-        pattern = self._pattern(project_id)
+        pattern = _pattern_of(project_id, self.event_id)
         return pattern is not None and self.changes(pattern) == (False, False)
 
     def changes(self, pattern: Pattern) -> tuple[bool, bool]:
@@ -66,7 +70,7 @@ class PatternDecision(BaseModel):
         )
 
     def store(self, run: ImportRun) -> None:
-        if (pattern := self._pattern(run.project.pk)) is None:
+        if (pattern := _pattern_of(run.project.pk, self.event_id)) is None:
             raise _no_failure(self.event_id)
         assigns, sets_status = self.changes(pattern)
         if self.assigned and assigns:
@@ -76,9 +80,41 @@ class PatternDecision(BaseModel):
         elif sets_status:
             decisions.resolve_pattern(actor=run.actor, pattern=pattern, at=self.resolved_at)
 
-    def _pattern(self, project_id: int) -> Pattern | None:
-        failures = Event.objects.filter(project=project_id, event_id=self.event_id)
-        return Pattern.objects.filter(pk__in=failures.values("pattern")).first()
+
+class FixWording(BaseModel):
+    kilearn_decision: Literal["reviewed_fix"] = "reviewed_fix"
+    event_id: str
+    fix_hash: _Hash
+    text: str
+
+    def is_in_store(self, project_id: int) -> bool:
+        pattern = _pattern_of(project_id, self.event_id)
+        return ReviewedFix.objects.filter(pattern=pattern, fix_hash=self.fix_hash).exists()
+
+    def store(self, run: ImportRun) -> None:
+        if (pattern := _pattern_of(run.project.pk, self.event_id)) is None:
+            raise _no_failure(self.event_id)
+        # An older export must not undo an edit or a ban that was made here since.
+        own_hash = hash_fix(self.text)
+        later = pattern.reviewed_fixes.filter(fix_hash=own_hash).first()
+        if FixBan(fix_hash=own_hash).is_in_store(run.project.pk):
+            fix_reviews.store_ban(actor=run.actor, project=run.project, fix_hash=self.fix_hash)
+        else:
+            text = later.text if later else self.text
+            fix_reviews.store_reviewed_fix(
+                actor=run.actor, pattern=pattern, text=text, hashes=[self.fix_hash]
+            )
+
+
+class FixBan(BaseModel):
+    kilearn_decision: Literal["banned_fix"] = "banned_fix"
+    fix_hash: _Hash
+
+    def is_in_store(self, project_id: int) -> bool:
+        return BannedFix.objects.filter(project=project_id, fix_hash=self.fix_hash).exists()
+
+    def store(self, run: ImportRun) -> None:
+        fix_reviews.store_ban(actor=run.actor, project=run.project, fix_hash=self.fix_hash)
 
 
 class PatternHistory(BaseModel):
@@ -113,6 +149,11 @@ class PatternHistory(BaseModel):
             event=event,
             **self.model_dump(exclude={MARK, "event_id"}),
         )
+
+
+def _pattern_of(project_id: int, event_id: str) -> Pattern | None:
+    failures = Event.objects.filter(project=project_id, event_id=event_id)
+    return Pattern.objects.filter(pk__in=failures.values("pattern")).first()
 
 
 def _no_failure(event_id: str) -> Refusal:
@@ -192,4 +233,4 @@ class LocatorHistory(_AboutLocator):
             tallies.save(cursor)
 
 
-Decision = PatternDecision | PatternHistory | Breaker | LocatorHistory
+Decision = PatternDecision | FixWording | FixBan | PatternHistory | Breaker | LocatorHistory

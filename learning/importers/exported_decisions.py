@@ -20,6 +20,8 @@ from learning.importers.decision_lines import (
     Assignment,
     Breaker,
     Decision,
+    FixBan,
+    FixWording,
     LocatorHistory,
     PatternDecision,
     PatternHistory,
@@ -27,9 +29,11 @@ from learning.importers.decision_lines import (
 )
 from learning.importers.sources import Record, importing, opens_with_mark
 from learning.models import (
+    BannedFix,
     BreakerSetting,
     Event,
     ImportedCounter,
+    ReviewedFix,
     Tally,
     TallyKind,
 )
@@ -39,7 +43,7 @@ _DECISION: TypeAdapter[Decision] = TypeAdapter(Annotated[Decision, Field(discrim
 
 
 def write_decisions(project: Project, path: Path) -> int:
-    parts = (_pattern_decisions, _pattern_histories, _breakers, _locator_histories)
+    parts = (_pattern_decisions, _fix_decisions, _pattern_histories, _breakers, _locator_histories)
     found = chain.from_iterable(part(project) for part in parts)
     return write_json_lines(path, (each.model_dump(mode="json") for each in found))
 
@@ -54,6 +58,18 @@ def _pattern_decisions(project: Project) -> Iterator[Decision]:
         assignment = Assignment.model_validate(pattern, from_attributes=True)
         decision = PatternDecision.model_validate(pattern, from_attributes=True)
         yield decision.model_copy(update={"assigned": assignment if pattern.is_assigned else None})
+
+
+def _fix_decisions(project: Project) -> Iterator[Decision]:
+    events = Event.objects.filter(pattern=OuterRef("pattern")).order_by("occurred_at")
+    reviewed = ReviewedFix.objects.filter(pattern__project=project).annotate(
+        event_id=Subquery(events.values("event_id")[:1])
+    )
+    for fix in reviewed.exclude(event_id=None).order_by("pk").iterator():
+        yield FixWording.model_validate(fix, from_attributes=True)
+    # Bans come last: a reviewer may have written a banned fix for one pattern on purpose.
+    for ban in BannedFix.objects.filter(project=project).order_by("pk").iterator():
+        yield FixBan(fix_hash=ban.fix_hash)
 
 
 def _pattern_histories(project: Project) -> Iterator[Decision]:

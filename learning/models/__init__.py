@@ -2,7 +2,7 @@
 
 from learning.models.counts import ALL_AGENTS, DailyCount, PatternDay, SkillDay, SkillTotal
 from learning.models.events import Event, EventQuerySet
-from learning.models.fixes import Fix, FixUse
+from learning.models.fixes import BannedFix, Fix, FixUse, ReviewedFix
 from learning.models.imported import ImportedCounter
 from learning.models.patterns import Pattern, PatternStatus
 from learning.models.signatures import BreakerSetting, Signature, Tally, TallyKind
@@ -10,6 +10,7 @@ from learning.models.vocabulary import Outcome, Severity
 
 __all__ = [
     "ALL_AGENTS",
+    "BannedFix",
     "BreakerSetting",
     "DailyCount",
     "Event",
@@ -21,6 +22,7 @@ __all__ = [
     "Pattern",
     "PatternDay",
     "PatternStatus",
+    "ReviewedFix",
     "Severity",
     "Signature",
     "SkillDay",

@@ -1,9 +1,14 @@
-"""Which failure each fix was the answer to. `learning.summaries.fixes` has the rule."""
+"""Fixes, the failure that each answered, and what reviewers decided about them.
+
+`learning.summaries.fixes` has the rule for credit. A decision names an agent's fix by a hash, so
+that the text goes when its events do.
+"""
 
 from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
+from kilearn_core.models import Project
 from learning.models.patterns import Pattern
 from learning.models.signatures import Signature
 from learning.models.vocabulary import MAX_NAME_LENGTH
@@ -77,3 +82,46 @@ class FixUse(models.Model):
 
     def __str__(self) -> str:
         return f"{self.agent} {self.used_at}"
+
+
+class ReviewedFix(models.Model):
+    """A reviewer's fix for a pattern. One row is for its own text, and one for each it replaces."""
+
+    pattern = models.ForeignKey(
+        Pattern,
+        models.CASCADE,
+        related_name="reviewed_fixes",
+        db_index=False,
+        verbose_name=_("pattern"),
+    )
+    fix_hash = models.BigIntegerField(_("hash of the fix"))
+    text = models.TextField(_("fix"))
+
+    class Meta:
+        verbose_name = _("reviewed fix")
+        verbose_name_plural = _("reviewed fixes")
+        constraints = [
+            models.UniqueConstraint(fields=["pattern", "fix_hash"], name="fix_has_one_wording")
+        ]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class BannedFix(models.Model):
+    """A fix that is passed on nowhere in the project, whoever reports it."""
+
+    project = models.ForeignKey(
+        Project, models.CASCADE, related_name="+", db_index=False, verbose_name=_("project")
+    )
+    fix_hash = models.BigIntegerField(_("hash of the fix"))
+
+    class Meta:
+        verbose_name = _("banned fix")
+        verbose_name_plural = _("banned fixes")
+        constraints = [
+            models.UniqueConstraint(fields=["project", "fix_hash"], name="fix_is_banned_once")
+        ]
+
+    def __str__(self) -> str:
+        return str(self.fix_hash)

@@ -3,6 +3,7 @@
 import sys
 from datetime import UTC
 
+from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Sum
@@ -15,9 +16,9 @@ from kilearn_core.access import PageRequest, role_required
 from kilearn_core.actors import Role
 from kilearn_core.errors import Invalid
 from kilearn_core.forms import refusals_shown_on
-from learning import decisions
+from learning import decisions, fix_reviews
 from learning.classification import Cause, guards_for
-from learning.fixes import MAX_FIXES, fixes_for
+from learning.fixes import MAX_FIXES, PatternFix, banned_fixes, fixes_for
 from learning.imported_counters import imported_for
 from learning.models import ALL_AGENTS, Pattern, Signature
 from learning.pages.forms import (
@@ -38,10 +39,24 @@ EXAMPLES = 3
 
 DECISIONS = {
     "resolve": (decisions.resolve_pattern, _("Resolved. If it returns, it shows as regressed.")),
-    "mute": (decisions.mute_pattern, _("Muted. Its failures still count in charts and advice.")),
+    "mute": (decisions.mute_pattern, _("Muted. Agents get none of its fixes.")),
     "reopen": (decisions.reopen_pattern, _("The pattern is open again.")),
     "unassign": (decisions.unassign_pattern, _("The rules decide its bucket and cause again.")),
 }
+
+
+class FixForm(forms.Form):
+    text = forms.CharField(
+        label=_("Fix"),
+        widget=forms.Textarea({"rows": 3}),
+        help_text=_("Agents that ask about this error get it first."),
+    )
+
+
+class FixChoiceForm(forms.Form):
+    decision = forms.ChoiceField(choices=[(it, it) for it in ("write", "remove", "ban", "unban")])
+    # A fix is named by its hash, since a browser would alter line ends in its text.
+    fix_hash = forms.IntegerField(required=False, min_value=0, max_value=2**62)
 
 
 @require_safe
@@ -71,7 +86,8 @@ def detail(request: PageRequest, pk: int) -> HttpResponse:
 @require_safe
 def all_fixes(request: PageRequest, pk: int) -> HttpResponse:
     pattern = get_object_or_404(Pattern.objects.select_related("project"), pk=pk)
-    page = Paginator(fixes_for([pk], sys.maxsize)[pk], PER_PAGE).get_page(request.GET.get("page"))
+    fixes = fixes_for([pk], sys.maxsize, with_muted=True)[pk]
+    page = Paginator(fixes, PER_PAGE).get_page(request.GET.get("page"))
     return render(request, "learning/fixes.html", {"pattern": pattern, "page": page})
 
 
@@ -99,7 +115,44 @@ def decide(request: PageRequest, pk: int) -> HttpResponse:
     return redirect(pattern)
 
 
-def _show(request: PageRequest, pk: int, assignment: AssignmentForm | None = None) -> HttpResponse:
+@require_POST
+@role_required(Role.REVIEWER)
+def review_fix(request: PageRequest, pk: int) -> HttpResponse:
+    pattern, actor = get_object_or_404(Pattern, pk=pk), request.user.actor
+    choice = FixChoiceForm(request.POST)
+    chosen = choice.cleaned_data if choice.is_valid() else {}
+    decision, fix_hash = chosen.get("decision"), chosen.get("fix_hash")
+    if decision == "write":
+        if (form := FixForm(request.POST)).is_valid():
+            with refusals_shown_on(form):
+                text = form.cleaned_data["text"]
+                fix_reviews.write_fix(actor=actor, pattern=pattern, text=text, replaces=fix_hash)
+        if form.errors:
+            # After a conflict the text is offered as a new fix. Otherwise it is still an edit.
+            replaces = None if form.non_field_errors() else fix_hash
+            return _show(request, pk, fix_form=form, replaces=replaces)
+        messages.success(request, _("The fix is saved."))
+    elif fix_hash is None:
+        raise Invalid(str(_("Choose one of the buttons on the pattern's page.")), field="decision")
+    elif decision == "remove":
+        fix_reviews.remove_fix(actor=actor, pattern=pattern, fix_hash=fix_hash)
+        messages.success(request, _("Removed. Any fix that it replaced is passed on again."))
+    elif decision == "ban":
+        fix_reviews.ban_fix(actor=actor, project=pattern.project, fix_hash=fix_hash)
+        messages.success(request, _("Banned. No agent in this project gets that fix."))
+    else:
+        fix_reviews.unban_fix(actor=actor, project=pattern.project, fix_hash=fix_hash)
+        messages.success(request, _("The ban is lifted."))
+    return redirect(pattern)
+
+
+def _show(
+    request: PageRequest,
+    pk: int,
+    assignment: AssignmentForm | None = None,
+    fix_form: FixForm | None = None,
+    replaces: int | None = None,
+) -> HttpResponse:
     pattern = get_object_or_404(with_count_30d(Pattern.objects.select_related("project")), pk=pk)
     by_agent = pattern.days.filter(agent__gt=ALL_AGENTS).values("agent")
     agents = list(
@@ -107,7 +160,8 @@ def _show(request: PageRequest, pk: int, assignment: AssignmentForm | None = Non
     )
     days = days_to_reach(pattern.last_seen.astimezone(UTC).date())
     form = ScopeForm(request.GET, days, agents=[each["agent"] for each in agents])
-    fixes = fixes_for([pk], MAX_FIXES + 1)[pk]
+    fixes = fixes_for([pk], MAX_FIXES + 1, with_muted=True)[pk]
+    imported = imported_for([pk], with_muted=True)[pk]
     initial = {"bucket": pattern.bucket, "root_cause": pattern.root_cause}
     context = {
         "pattern": pattern,
@@ -117,7 +171,11 @@ def _show(request: PageRequest, pk: int, assignment: AssignmentForm | None = Non
         "examples": pattern.events.order_by("-occurred_at")[:EXAMPLES],
         "fixes": fixes[:MAX_FIXES],
         "has_more_fixes": len(fixes) > MAX_FIXES,
-        "imported": imported_for([pk])[pk],
+        "imported": imported,
+        "suggested": [PatternFix(fix, 0, followed=False) for fix in imported.suggested_fixes],
+        "banned": banned_fixes(pattern),
+        "fix_form": fix_form or FixForm(),
+        "replaces": replaces,
         "guards": guards_for(pattern.root_cause),
         "agents": agents[:MAX_LISTED],
         "signatures": most_failing(Signature, pattern.tallies.all()),

@@ -22,7 +22,7 @@ When this error appears:
 
     {error}
 
-this fix has worked repeatedly:
+{reason}:
 
     {fix}
 """
@@ -42,21 +42,24 @@ WITHOUT_A_KNOWN_FIX = (
 class Remedy:
     pattern: Pattern
     fix: str
+    reviewed: bool = False
 
     @property
     def section(self) -> str:
-        return SECTION.format(error=one_line(str(self.pattern))[:MAX_QUOTED_CHARS], fix=self.fix)
+        error = one_line(str(self.pattern))[:MAX_QUOTED_CHARS]
+        reason = "use this fix" if self.reviewed else "this fix has worked repeatedly"
+        return SECTION.format(error=error, reason=reason, fix=self.fix)
 
 
 def find_remedies(patterns: Sequence[Pattern]) -> dict[int, Remedy]:
-    """By pattern id, the best fix that has repeatedly worked and is fit to pass on."""
+    """By pattern id, the best fix that is a reviewer's or has repeatedly worked."""
     fixes = fixes_that_followed([pattern.pk for pattern in patterns])
     remedies = {}
     for pattern in patterns:
         for known in fixes.get(pattern.pk, []):
-            remedy = Remedy(pattern, one_line(known.fix))
+            remedy = Remedy(pattern, one_line(known.fix), known.reviewed)
             is_proven = known.worked >= PROVEN_TIMES and len(remedy.fix) <= MAX_QUOTED_CHARS
-            if is_proven and not scan_text(remedy.section):
+            if (known.reviewed or is_proven) and not scan_text(remedy.section):
                 remedies[pattern.pk] = remedy
                 break
     return remedies

@@ -7,7 +7,7 @@ import pytest
 from django.core.management import call_command
 
 from kilearn_core.batching import chunks
-from learning.fixes import MAX_FIXES, fixes_for
+from learning.fixes import MAX_FIXES, PatternFix, fixes_for
 from learning.models import Event, Fix, Pattern
 from learning.rebuild import rebuild_statistics
 from tests.support.core import signed_in
@@ -114,7 +114,7 @@ def expected_fixes(pattern):
         for use in (each for each in history if each.outcome == "SUCCESS" and each.fix):
             named[use.fix] += 1
             own[use.fix] += answered_by(use, history) == pattern.pk
-    return {(fix, own[fix] or worked, bool(own[fix])) for fix, worked in named.items()}
+    return {PatternFix(fix, own[fix] or worked, bool(own[fix])) for fix, worked in named.items()}
 
 
 @pytest.mark.parametrize("seed", range(4))
