@@ -20,7 +20,14 @@ SCENARIOS = [
     (0.85, 0.60, 0),
     (0.85, 0.60, 200),
     (0.60, 0.35, 200),
+    (1.00, 0.90, 200),
+    (0.95, 0.85, 200),
+    (0.85, 0.75, 0),
     (0.85, 0.75, 200),
+    (0.70, 0.60, 200),
+    (0.55, 0.45, 200),
+    (0.30, 0.20, 200),
+    (0.00, 0.00, 0),
     (0.85, 0.85, 0),
     (0.85, 0.85, 200),
     (0.50, 0.50, 200),
@@ -32,7 +39,8 @@ def run_canary(random: Random, live: float, new: float, history: int) -> tuple[O
     """The outcome, looked at after every task, and how often the candidate was used by then."""
     total = earlier = Uses(history, sum(random.random() < live for _ in range(history)))
     candidate, outcome = Uses(), Outcome.UNDECIDED
-    while outcome == Outcome.UNDECIDED and candidate.uses < MAX_CANDIDATE_USES:
+    # A doubtful canary keeps running, and here no reviewer ever comes to end it.
+    while outcome not in (Outcome.WORSE, Outcome.SOUND) and candidate.uses < MAX_CANDIDATE_USES:
         if random.random() < SHARE:
             candidate += Uses(1, random.random() < new)
         else:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from math import sqrt
 from statistics import NormalDist
 
+FAILING_RATE = 0.4
+
 _Z_95 = NormalDist().inv_cdf(0.975)
 
 
@@ -27,6 +29,10 @@ class Uses:
     @property
     def rate(self) -> float | None:
         return self.successes / self.uses if self.uses else None
+
+    @property
+    def is_failing(self) -> bool:
+        return self.rate is not None and self.rate <= FAILING_RATE
 
     @property
     def interval(self) -> tuple[float, float] | None:

@@ -8,9 +8,9 @@ class SkillsConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals.handlers import register
-        from learning.verdicts import register_release_history
+        from learning.verdicts import register_skill_history
         from skills.gate.handler import SkillHandler
-        from skills.serving.history import release_history
+        from skills.serving.history import read_history
 
         register(SkillHandler())
-        register_release_history(release_history)
+        register_skill_history(read_history)

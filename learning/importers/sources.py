@@ -11,6 +11,7 @@ from typing import Any
 from kilearn_core.batching import chunks
 from kilearn_core.importing import ImportRun
 from learning.ingest import record_events
+from learning.verdicts import check_imported_versions
 
 # Half of what the API takes, so that live reports get their turn at the database sooner.
 EVENTS_PER_TRANSACTION = 500
@@ -54,11 +55,9 @@ class Source:
     def store(self, events: Iterable[tuple[int, Record]]) -> None:
         """Each event comes with the line or row to name if it is refused."""
         for batch in chunks(events, EVENTS_PER_TRANSACTION):
-            receipt = record_events(
-                project_id=self.run.project.pk or 0,
-                events=[event for _, event in batch],
-                dry_run=self.run.dry_run,
-            )
+            project_id, reports = self.run.project.pk or 0, [event for _, event in batch]
+            check_imported_versions(project_id=project_id, events=reports)
+            receipt = record_events(project_id=project_id, events=reports, dry_run=self.run.dry_run)
             self.run.count("events added", receipt.accepted)
             if receipt.duplicates:
                 self.run.count("events already stored", receipt.duplicates)

@@ -4,9 +4,10 @@ from django.utils import timezone
 
 from kilearn_core.actors import Actor
 from kilearn_core.audit import record_audit
+from learning.verdicts import disown_earlier_uses
 from skills.gate.releases import create_skill_from, go_live, number_version
 from skills.gate.standing import settle_rivals
-from skills.models import Action, Proposal, Skill, Stage, Version
+from skills.models import Action, Origin, Proposal, Skill, Stage, Version
 from skills.rollout.services import interrupt_canary, start_canary
 
 
@@ -25,6 +26,9 @@ def _release(version: Version, proposal: Proposal, actor: Actor, canary_share: i
     interrupt_canary(skill, actor=actor)
     if proposal.writes_version:
         number_version(version, skill=skill, parent=proposal.base)
+        # A skill that is imported brings its past, which stored events may already describe.
+        if version.number and (proposal.base or proposal.origin != Origin.IMPORT):
+            disown_earlier_uses(skill.name, version.number)
     if canary_share is None:
         go_live(version, skill=skill, proposal=proposal, actor=actor)
     else:

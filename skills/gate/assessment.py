@@ -9,6 +9,7 @@ from skills.content.footprint import Footprint
 from skills.gate.policy import Ruling, Situation, judge_risk
 from skills.models import Action, Origin, Proposal, Stage
 from skills.queries import usage_of
+from skills.rollout.queries import find_failed_canary
 
 ALREADY_WAITING = Phrase(gettext_noop("It was riskier when it was filed."))
 
@@ -16,6 +17,7 @@ ALREADY_WAITING = Phrase(gettext_noop("It was riskier when it was filed."))
 def judge(proposal: Proposal) -> Ruling:
     skill, base = proposal.skill, proposal.base
     is_improve = proposal.action == Action.IMPROVE
+    failed = find_failed_canary(proposal)
     return judge_risk(
         Situation(
             action=Action(proposal.action),
@@ -28,6 +30,8 @@ def judge(proposal: Proposal) -> Ruling:
             is_proposed_again=proposal.replaces_id is not None,
             is_unproven=proposal.stage == Stage.READY and not proposal.is_proven,
             is_machine_written=proposal.is_machine_written,
+            failed_canary_number=failed.candidate.number if failed else None,
+            failed_canary_usage=failed.candidate_usage if failed else Uses(),
             footprint=proposal.footprint if proposal.is_machine_written else Footprint(),
         )
     )

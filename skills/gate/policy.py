@@ -11,7 +11,6 @@ from learning.uses import Uses
 from skills.content.footprint import Footprint
 from skills.vocabulary import Action
 
-FAILING_RATE = 0.4
 HEALTHY_RATE = 0.6
 MIN_USES = 5
 MAX_REMOVED_SHARE = 0.5
@@ -26,7 +25,7 @@ class Health(Enum):
 def health_of(usage: Uses) -> Health | None:
     if usage.rate is None:
         return None
-    if usage.rate <= FAILING_RATE:
+    if usage.is_failing:
         return Health.FAILING
     return Health.UNRELIABLE if usage.rate < HEALTHY_RATE else Health.HEALTHY
 
@@ -45,6 +44,9 @@ class Situation:
     # False while the draft and its evaluation are still to come.
     is_unproven: bool = False
     is_machine_written: bool = False
+    # The number of a version with the same text that a canary proved worse, and its outcomes.
+    failed_canary_number: int | None = None
+    failed_canary_usage: Uses = field(default_factory=Uses)
     footprint: Footprint = field(default_factory=Footprint)
 
     @property
@@ -122,6 +124,19 @@ ACTION_RULES = (
 )
 
 CIRCUMSTANCE_RULES = (
+    Rule(
+        Risk.HIGH,
+        gettext_noop(
+            "A canary proved this text worse, as v%(number)s: "
+            "%(successes)s of %(uses)s uses succeeded."
+        ),
+        lambda s: s.failed_canary_number is not None,
+        lambda s: {
+            "number": s.failed_canary_number or 0,
+            "successes": s.failed_canary_usage.successes,
+            "uses": s.failed_canary_usage.uses,
+        },
+    ),
     Rule(
         Risk.MEDIUM,
         gettext_noop("An agent asked for it."),

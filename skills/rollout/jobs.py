@@ -7,7 +7,7 @@ from skills.rollout.watch import watch_releases
 
 @job("rollout.review_canaries", every=timedelta(seconds=10))
 def review_running_canaries(attempt: Attempt) -> None:
-    """A fetch settles a canary too. This is for agents that hold a copy and only report."""
+    """A report ends a canary too. This covers imported or corrected events, and no traffic."""
     review_canaries()
 
 

@@ -75,5 +75,10 @@ class Canary(Authored):
         return self.ending in PROMOTIONS
 
     @property
+    def candidate_usage(self) -> Uses:
+        """As it stood at the end."""
+        return Uses(self.candidate_uses, self.candidate_successes)
+
+    @property
     def earlier(self) -> Uses:
         return Uses(self.earlier_uses, self.earlier_successes)

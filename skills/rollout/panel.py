@@ -20,6 +20,7 @@ def panel_context(canary: Canary, request: PageRequest) -> dict[str, Any]:
         "earlier_uses": min(canary.earlier_uses, HISTORY_WEIGHT),
         "towards_withdrawal": _percent(sequential.evidence_of_harm(control, candidate)),
         "towards_promotion": _percent(sequential.evidence_of_soundness(control, candidate)),
+        "is_doubtful": sequential.compare(control, candidate) == sequential.Outcome.DOUBTFUL,
         "is_thin": candidate.uses < sequential.MIN_USES_TO_PROMOTE,
         "can_decide": may_decide(request.user.actor),
     }

@@ -1,9 +1,14 @@
-"""A test of two success rates that stays valid however often it is looked at.
+"""Two sequential tests of success rates, which may be looked at after every use.
 
-Each question is a ratio: how probable the outcomes are under a fixed prior, over how probable
-they are under the best-fitting rates for which the answer would be "no". While the answer is "no",
-that ratio stays under a martingale, so the chance that it ever reaches 1/α is at most α
-(Ville's inequality). It depends on the counts alone, never on their order.
+Harm: how probable the outcomes are under a fixed prior, over how probable they are at the
+best-fitting common rate. If the candidate is no worse, the chance that this ratio ever reaches
+1/α is at most α (Ville's inequality).
+
+Soundness: a sequential probability ratio test of "the rates are equal" against "the candidate is
+MARGIN behind", each at its best-fitting rates. Fitting makes its α approximate, so it is set to
+half of the 5% that is promised, and benchmarks/canary.py measures the result.
+
+Both depend on the counts alone, never on their order.
 """
 
 from enum import StrEnum
@@ -12,22 +17,23 @@ from math import lgamma, log
 
 from learning.uses import Uses
 
-ALPHA = 0.05
-# Promotion needs proof that the candidate is less than this far behind…
-MARGIN = 0.2
-# …and, since proof comes early for a skill that mostly fails, a fair trial with a close result.
+HARM_ALPHA = 0.05
+SOUNDNESS_ALPHA = 0.025
+# Promotion needs proof that the candidate is less than this far behind.
+MARGIN = 0.1
 MIN_USES_TO_PROMOTE = 20
-MAX_OBSERVED_DROP = 0.05
+# Most equal candidates are promoted sooner, so one that is still undecided goes to a reviewer.
+DOUBTFUL_USES = 300
 
 # Beta priors, as (successes, failures). They decide how soon the test ends, not whether it errs.
 _WORKING = (5.0, 1.5)
 _BROKEN = (2.5, 3.5)
-_EITHER = (2.0, 1.0)
 
 
 class Outcome(StrEnum):
     WORSE = "worse"
     SOUND = "sound"
+    DOUBTFUL = "doubtful"
     UNDECIDED = "undecided"
 
 
@@ -35,13 +41,11 @@ class Outcome(StrEnum):
 def compare(control: Uses, candidate: Uses) -> Outcome:
     if evidence_of_harm(control, candidate) >= 1:
         return Outcome.WORSE
-    if (
-        candidate.uses >= MIN_USES_TO_PROMOTE
-        and drop(control, candidate) <= MAX_OBSERVED_DROP
-        and evidence_of_soundness(control, candidate) >= 1
-    ):
-        return Outcome.SOUND
-    return Outcome.UNDECIDED
+    if candidate.uses >= MIN_USES_TO_PROMOTE and evidence_of_soundness(control, candidate) >= 1:
+        # To fail as often as the live version is not sound: it must then be proved better.
+        is_better = evidence_of_harm(candidate, control) >= 1
+        return Outcome.DOUBTFUL if candidate.is_failing and not is_better else Outcome.SOUND
+    return Outcome.DOUBTFUL if candidate.uses >= DOUBTFUL_USES else Outcome.UNDECIDED
 
 
 def drop(control: Uses, candidate: Uses) -> float:
@@ -54,23 +58,25 @@ def evidence_of_harm(control: Uses, candidate: Uses) -> float:
     """How far the proof that the candidate is worse has come: 1 is enough."""
     if not candidate.uses or drop(control, candidate) <= 0:
         return 0.0
-    both = control + candidate
     apart = _log_marginal(control, _WORKING) + _log_marginal(candidate, _BROKEN)
-    return _progress(apart - _log_likelihood(both, both.successes / both.uses))
+    return _progress(apart - _best_fit_equal(control, candidate), HARM_ALPHA)
 
 
 def evidence_of_soundness(control: Uses, candidate: Uses) -> float:
     """How far the proof that the candidate is within MARGIN has come: 1 is enough."""
     if not candidate.uses or drop(control, candidate) >= MARGIN:
         return 0.0
-    alike = _log_marginal(control + candidate, _EITHER)
-    apart = _log_marginal(control, _EITHER) + _log_marginal(candidate, _EITHER)
-    # An even mixture of the two stories is at least half of the likelier one.
-    return _progress(max(alike, apart) - log(2) - _best_fit_behind(control, candidate))
+    log_ratio = _best_fit_equal(control, candidate) - _best_fit_behind(control, candidate)
+    return _progress(log_ratio, SOUNDNESS_ALPHA)
 
 
-def _progress(log_ratio: float) -> float:
-    return max(log_ratio / -log(ALPHA), 0.0)
+def _progress(log_ratio: float, alpha: float) -> float:
+    return max(log_ratio / -log(alpha), 0.0)
+
+
+def _best_fit_equal(control: Uses, candidate: Uses) -> float:
+    both = control + candidate
+    return _log_likelihood(both, both.successes / both.uses)
 
 
 def _best_fit_behind(control: Uses, candidate: Uses) -> float:

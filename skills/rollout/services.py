@@ -16,7 +16,7 @@ from kilearn_core.errors import Conflict, Forbidden, Invalid
 from kilearn_core.models import authored_by
 from learning.uses import Uses
 from skills.gate.releases import go_live
-from skills.gate.standing import lock_skill
+from skills.gate.standing import lock_skill, settle_rivals
 from skills.models import Proposal, Skill, Version
 from skills.queries import usage_of
 from skills.rollout.models import Canary, Ending
@@ -36,6 +36,12 @@ STALLED = gettext_noop(
     "The canary of %(name)s v%(number)s has too little traffic to decide (uses so far: %(uses)s). "
     "It waits for a reviewer."
 )
+DOUBTFUL = gettext_noop(
+    "The outcomes leave the canary of %(name)s v%(number)s in doubt: %(successes)s of %(uses)s "
+    "uses succeeded. It waits for a reviewer."
+)
+
+_ENDINGS = {Outcome.SOUND: Ending.PROVED_SOUND, Outcome.WORSE: Ending.PROVED_WORSE}
 
 
 def can_run_as_canary(proposal: Proposal) -> bool:
@@ -86,10 +92,7 @@ def figures_of(canary: Canary) -> tuple[Uses, Uses]:
     if canary.is_running:
         control = control_uses(total=usage_of(canary.control), earlier=canary.earlier)
         return control, usage_of(canary.candidate)
-    return (
-        Uses(canary.control_uses, canary.control_successes),
-        Uses(canary.candidate_uses, canary.candidate_successes),
-    )
+    return Uses(canary.control_uses, canary.control_successes), canary.candidate_usage
 
 
 @transaction.atomic
@@ -97,17 +100,23 @@ def settle_canary(name: str) -> None:
     """End the skill's canary if its outcomes have decided."""
     skill = lock_skill(name)
     canary = skill and _running(skill)
-    if skill and canary and (outcome := compare(*figures_of(canary))) != Outcome.UNDECIDED:
-        ending = Ending.PROVED_SOUND if outcome == Outcome.SOUND else Ending.PROVED_WORSE
+    if skill and canary and (ending := _ENDINGS.get(compare(*figures_of(canary)))):
         _end(canary, skill, ending, SYSTEM)
 
 
-def review_canaries() -> None:
-    for canary in Canary.objects.filter(ended_at=None).select_related("control", "candidate"):
-        if compare(*figures_of(canary)) != Outcome.UNDECIDED:
+def review_canaries(*, skill: Skill | None = None) -> None:
+    """End each running canary that is decided, and tell a reviewer of each that cannot be."""
+    running = Canary.objects.filter(ended_at=None).select_related("control", "candidate")
+    for canary in running.filter(skill=skill) if skill else running:
+        outcome = compare(*figures_of(canary))
+        if outcome in _ENDINGS:
             settle_canary(canary.candidate.name)
-        elif canary.stalled_at is None and timezone.now() - canary.started_at >= PATIENCE:
-            _hand_to_a_person(canary)
+        elif canary.stalled_at:
+            continue
+        elif outcome == Outcome.DOUBTFUL:
+            _hand_to_a_person(canary, DOUBTFUL)
+        elif timezone.now() - canary.started_at >= PATIENCE:
+            _hand_to_a_person(canary, STALLED)
 
 
 @transaction.atomic
@@ -132,14 +141,15 @@ def _running(skill: Skill) -> Canary | None:
 
 
 @transaction.atomic
-def _hand_to_a_person(canary: Canary) -> None:
+def _hand_to_a_person(canary: Canary, message: str) -> None:
     """It keeps running, and still ends by itself should the outcomes come."""
     unreported = Canary.objects.filter(pk=canary.pk, ended_at=None, stalled_at=None)
     if unreported.update(stalled_at=timezone.now()):
         facts = {"name": canary.candidate.name, "number": canary.candidate.number}
-        uses = usage_of(canary.candidate).uses
-        record_audit(actor=SYSTEM, action="canary.stalled", subject=canary, after={"uses": uses})
-        notify(Phrase(STALLED, {**facts, "uses": uses}), path=canary.get_absolute_url())
+        usage = usage_of(canary.candidate)
+        figures = {"uses": usage.uses, "successes": usage.successes}
+        record_audit(actor=SYSTEM, action="canary.stalled", subject=canary, after=figures)
+        notify(Phrase(message, {**facts, **figures}), path=canary.get_absolute_url())
 
 
 def _end(canary: Canary, skill: Skill, ending: Ending, actor: Actor) -> None:
@@ -171,3 +181,5 @@ def _end(canary: Canary, skill: Skill, ending: Ending, actor: Actor) -> None:
     )
     if canary.was_promoted:
         go_live(canary.candidate, skill=skill, proposal=canary.proposal, actor=actor)
+    elif ending == Ending.PROVED_WORSE:  # The same text may be waiting in another request.
+        settle_rivals(skill)

@@ -7,11 +7,9 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from kilearn_core.sql import fetch_all, placeholders
-from learning.uses import Uses, wilson_interval
+from learning.uses import wilson_interval
 from skills.queries import check_name, no_such_skill, no_such_version
-from skills.rollout.sequential import Outcome, compare
-from skills.rollout.services import settle_canary
-from skills.rollout.trial import control_uses, gets_candidate
+from skills.rollout.trial import gets_candidate
 
 IS_VISIBLE = """s.deleted_at IS NULL AND (NOT s.is_limited OR EXISTS (
     SELECT 1 FROM skills_skill_projects p WHERE p.skill_id = s.id AND p.project_id = %s
@@ -19,13 +17,11 @@ IS_VISIBLE = """s.deleted_at IS NULL AND (NOT s.is_limited OR EXISTS (
 _SELECT = """
     SELECT s.name, s.deprecated_at, s.deprecation_reason, s.last_evaluation_score, s.canary_share,
            v.number, v.id = s.live_id, v.id = s.canary_id, v.description, v.folder_id,
-           COALESCE(t.uses, 0), COALESCE(t.successes, 0), c.earlier_uses, c.earlier_successes,
-           {files}
+           COALESCE(t.uses, 0), COALESCE(t.successes, 0), {files}
     FROM skills_skill s
     LEFT JOIN skills_version v ON {versions}
     LEFT JOIN skills_folder f ON f.digest = v.folder_id
     LEFT JOIN learning_skilltotal t ON t.skill_name = s.name AND t.version = v.number
-    LEFT JOIN skills_canary c ON c.candidate_id = s.canary_id
     WHERE s.name IN ({names}) AND
 """
 _SELECT += IS_VISIBLE
@@ -50,13 +46,7 @@ class Served(NamedTuple):
     digest: str
     uses: int
     successes: int
-    earlier_uses: int
-    earlier_successes: int
     files_json: str | None
-
-    @property
-    def usage(self) -> Uses:
-        return Uses(self.uses, self.successes)
 
     def facts_json(self, **extra: Any) -> str:
         """All but the files. The digest stands for those, so this also makes the ETag."""
@@ -90,8 +80,6 @@ def fetch_skill(name: str, *, project_id: int, task_id: str = "") -> Served:
     rows = [Served(*row) for row in fetch_all(_FETCH_IN_USE, [name, project_id])]
     if not rows:
         raise no_such_skill(name)
-    if _settle_if_decided(rows):
-        return fetch_skill(name, project_id=project_id, task_id=task_id)
     return _choose(rows, task_id)
 
 
@@ -118,40 +106,17 @@ def fetch_skills(
         versions=_IN_USE,
         names=placeholders(len(names)),
     )
-
-    def read() -> dict[str, list[Served]]:
-        by_name = defaultdict(list)
-        for row in fetch_all(sql, [*names, project_id]):
-            by_name[row[0]].append(Served(*row))
-        return by_name
-
-    found = read()
-    if [name for name, rows in found.items() if _settle_if_decided(rows)]:
-        found = read()
+    found = defaultdict(list)
+    for row in fetch_all(sql, [*names, project_id]):
+        found[row[0]].append(Served(*row))
     return [_choose(found[name], task_id) for name in names if name in found]
-
-
-def _settle_if_decided(rows: list[Served]) -> bool:
-    """Judged here, and not only by the periodic job, so that a decision holds from this fetch."""
-    if len(rows) == 1:
-        return False
-    live, canary = _live_first(rows)
-    earlier = Uses(live.earlier_uses, live.earlier_successes)
-    if compare(control_uses(total=live.usage, earlier=earlier), canary.usage) == Outcome.UNDECIDED:
-        return False
-    settle_canary(live.name)
-    return True
 
 
 def _choose(rows: list[Served], task_id: str) -> Served:
     if len(rows) == 1:
         return rows[0]
-    live, canary = _live_first(rows)
+    live, canary = rows if rows[0].is_live else rows[::-1]
     takes_part = task_id and gets_candidate(
         skill_name=canary.name, number=canary.number, task_id=task_id, share=canary.canary_share
     )
     return canary if takes_part else live
-
-
-def _live_first(rows: list[Served]) -> list[Served]:
-    return rows if rows[0].is_live else rows[::-1]

@@ -213,3 +213,13 @@ def test_a_summary_without_its_log_and_a_killed_run_give_what_they_hold(project,
     assert "no summary" in run_import(workflow, project).warnings[0][1]
     assert run_import(summary, project).counts == {"events added": 1}
     assert set(Event.objects.values_list("intent_class", flat=True)) == {"OPEN", "run"}
+
+
+def test_an_imported_use_counts_only_if_its_version_existed(project, skill, tmp_path):
+    named = {"name": skill.name, "version": 1}
+    uses = [report(skill=named, ts_end=at) for at in (ago(days=1), ago())]
+    (tmp_path / "events.jsonl").write_text("\n".join(map(json.dumps, uses)))
+
+    run_import(tmp_path / "events.jsonl", project)
+
+    assert sorted(Event.objects.values_list("skill_version", flat=True)) == [0, 1]

@@ -1,11 +1,15 @@
 import pytest
 
+from kilearn_core.actors import OPERATOR
 from learning.models import Event
 from learning.rebuild import rebuild_statistics
-from learning.skill_uses import uses_by_version
+from learning.skill_uses import failures_under, uses_by_version
 from learning.uses import Uses
+from skills.configuration import limit_to_projects
+from skills.models import Skill
+from skills.rollout.services import end_canary
 from tests.support.events import ago, failure, report, statistics
-from tests.support.skills import approve, propose, release
+from tests.support.skills import approve, make_skill, propose, release
 
 USE = {"event_id": "use-1", "skill": {"name": "send-mail", "version": 1}}
 UNJUDGED, FAILED, WORKED = report("UNKNOWN", **USE), failure(**USE), report(**USE)
@@ -51,3 +55,59 @@ def test_a_use_with_no_version_counts_for_the_one_that_was_live(api, skill, revi
     approve(propose(api.actor, skill, "Wait, then press Send."), reviewer, canary_share=50)
     api.post("/api/events", report(skill="send-mail"))
     assert uses_by_version("send-mail")[0] == Uses(1, 1, 1)
+
+
+def test_a_use_with_no_version_during_a_canary_counts_for_none_however_late(api, skill, reviewer):
+    proposal = propose(api.actor, skill, "Wait, then press Send.")
+    approve(proposal, reviewer, canary_share=50)
+    during = ago()
+    end_canary(actor=reviewer.actor, canary=proposal.canary, promote=False)
+
+    api.post("/api/events", failure(skill="send-mail", ts_start=during))
+
+    assert uses_by_version("send-mail") == {0: Uses(1, 0)}
+
+
+@pytest.mark.parametrize("named", ["send-mail", {"name": "send-mail", "version": 1}])
+def test_a_skill_that_only_shares_the_name_counts_nowhere(api, other_api, project, skill, named):
+    limit_to_projects(actor=OPERATOR, skill=skill, projects=[project])
+
+    api.post("/api/events", WORKED)
+    for use in (UNJUDGED, FAILED):
+        other_api.post("/api/events", use | {"skill": named})
+    rebuild_statistics()
+
+    assert uses_by_version("send-mail") == {1: Uses(1, 1)}
+    assert not failures_under("send-mail").exists()
+    stored = other_api.get("/api/events/use-1").json()
+    assert (stored["outcome"], stored["reported_skill"]) == ("FAILURE", named)
+
+
+@pytest.mark.parametrize("arrival", [0, 1, 2], ids=["no skill yet", "at v1", "at v2"])
+def test_a_use_from_before_a_version_existed_never_counts_for_it(api, arrival):
+    early = [
+        failure(skill={"name": "send-mail", "version": number}, ts_end=ago(minutes=1))
+        for number in (1, 2, 3)
+    ]
+    steps = [make_skill, lambda: release(Skill.objects.get(), "Press Send twice.")]
+    steps.insert(arrival, lambda: api.post("/api/events", early))
+
+    for step in steps:
+        step()
+
+    assert uses_by_version("send-mail") == {0: Uses(3, 0)}
+    named = [event.details["reported_skill"]["version"] for event in Event.objects.all()]
+    assert sorted(named) == [1, 2, 3]
+    counted = statistics()
+    rebuild_statistics()
+    assert statistics() == counted
+
+
+def test_a_late_verdict_does_not_move_a_use_to_a_newer_version(api, skill):
+    second = {"skill": {"name": "send-mail", "version": 2}}
+    api.post("/api/events", UNJUDGED | second)
+    release(skill, "Press Send twice.")
+
+    api.post("/api/events", FAILED | second)
+
+    assert uses_by_version("send-mail") == {0: Uses(1, 0)}

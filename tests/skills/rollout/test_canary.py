@@ -7,11 +7,13 @@ from kilearn_core.actors import OPERATOR
 from kilearn_core.errors import Conflict, Forbidden, Invalid
 from kilearn_core.models import AuditEntry
 from skills import lifecycle
+from skills.configuration import limit_to_projects
 from skills.models import Proposal
 from skills.rollout.jobs import review_running_canaries
 from skills.rollout.models import Ending
 from skills.rollout.services import PATIENCE, end_canary, review_canaries
 from tests.support.core import signed_in
+from tests.support.events import ago, report
 from tests.support.skills import BODY, approve, propose, record_uses, release, skill_files, waiting
 
 URL = "/api/skills/send-mail"
@@ -49,15 +51,87 @@ def test_a_fifth_of_tasks_get_the_candidate_every_time(api, canary, django_asser
         api.get(URL, task)
 
 
+def report_uses(api, version, *, successes=0, failures=0, **fields):
+    fields["skill"] = {"name": "send-mail", "version": version}
+    events = [report(**fields)] * successes + [report("FAILURE", **fields)] * failures
+    assert api.post("/api/events", events).json()["accepted"] == len(events)
+
+
 @pytest.mark.parametrize("path", [URL, "/api/skills"])
-def test_a_worse_candidate_is_gone_at_the_very_next_fetch(api, project, canary, chosen_task, path):
-    record_uses(project, canary.skill, successes=2, failures=10, version=2)
+def test_a_worse_candidate_is_gone_once_it_is_reported(api, canary, chosen_task, path):
+    report_uses(api, 2, successes=2, failures=10)
 
     assert b"Retry once." not in api.get(path, {"task_id": chosen_task}).content
 
     assert (ending_of(canary), canary.candidate_uses) == (Ending.PROVED_WORSE, 12)
     assert AuditEntry.objects.get(action="canary.withdrawn").author_name == "kilearn"
     assert notified("was withdrawn: 2 of 12") == 1
+
+
+@pytest.mark.parametrize("outcomes", [{"successes": 100}, {"failures": 100}])
+def test_no_fetch_ends_a_canary(api, project, canary, chosen_task, outcomes):
+    record_uses(project, canary.skill, version=2, **outcomes)
+
+    for path in (URL, "/api/skills"):
+        assert api.get(path, {"task_id": chosen_task}).status_code == 200
+    assert ending_of(canary) == ""
+
+    review_canaries()
+    assert ending_of(canary) != ""
+
+
+def test_a_project_that_cannot_fetch_the_skill_does_not_decide(api, other_api, project, canary):
+    limit_to_projects(actor=OPERATOR, skill=canary.skill, projects=[project])
+    report_uses(other_api, 1, failures=120)
+    report_uses(other_api, 2, successes=100)
+
+    review_canaries()
+
+    assert (ending_of(canary), api.get(URL).json()["success_rate"]) == ("", 0.85)
+
+
+@pytest.mark.parametrize("outcomes", [{"successes": 100}, {"failures": 100}])
+def test_uses_from_before_it_began_do_not_decide(api, project, skill, reviewer, outcomes):
+    record_uses(project, skill, successes=34, failures=6)
+    record_uses(project, skill, version=2, **outcomes)
+    proposal = propose(api.actor, skill, f"{BODY} Retry once.")
+    approve(proposal, reviewer, canary_share=20)
+    report_uses(api, 2, ts_end=ago(minutes=1), **outcomes)
+
+    review_canaries()
+
+    assert ending_of(proposal.canary) == ""
+    assert api.get(URL, {"version": 2}).json()["uses"] == 0
+
+
+def test_when_both_versions_always_fail_a_reviewer_is_told_once(api, skill, reviewer, settings):
+    settings.KILEARN_NOTIFY_URLS = ["unsent://"]
+    proposal = propose(api.actor, skill, f"{BODY} Retry once.")
+    approve(proposal, reviewer, canary_share=50)
+
+    report_uses(api, 1, failures=56)
+    report_uses(api, 2, failures=57)
+    review_canaries()
+
+    assert (ending_of(proposal.canary), notified("in doubt: 0 of 57")) == ("", 1)
+    person = signed_in(reviewer)
+    assert "leave it in doubt" in person.get(skill.get_absolute_url()).text
+    assert "Promote it or withdraw it" in person.get("/").text
+
+
+def test_text_that_proved_worse_comes_back_only_as_a_high_request(api, skill, canary):
+    already_waiting = propose(api.actor, skill, f"{BODY} Retry once.")
+    report_uses(api, 2, successes=2, failures=10)
+
+    respaced = propose(api.actor, skill, f"{BODY}\nRetry  once.\n")
+    by_a_person = propose(OPERATOR, skill, f"{BODY} Retry once.")
+    other_text = propose(api.actor, skill, f"{BODY} Retry twice.")
+
+    for proposal in (already_waiting, respaced, by_a_person):
+        proposal.request.refresh_from_db()
+        assert proposal.request.risk == "HIGH"
+        assert "proved this text worse, as v2: 2 of 12" in str(proposal.request.reasons[0])
+    assert other_text.request.risk == "MEDIUM"
 
 
 def test_a_withdrawn_number_is_neither_reused_nor_rolled_back_to(skill, canary, reviewer):
@@ -70,8 +144,8 @@ def test_a_withdrawn_number_is_neither_reused_nor_rolled_back_to(skill, canary, 
 
 def test_a_sound_candidate_is_promoted_under_its_number(api, project, skill, canary, run_jobs):
     rival = propose(api.actor, skill, f"{BODY} Wait first.")
-    record_uses(project, skill, successes=272, failures=48)
-    record_uses(project, skill, successes=68, failures=12, version=2)
+    record_uses(project, skill, successes=680, failures=120)
+    record_uses(project, skill, successes=170, failures=30, version=2)
 
     run_jobs(review_running_canaries)
 

@@ -1,5 +1,7 @@
 """The promises of the sequential test, on seeded runs. docs/canary.md has the larger table."""
 
+import pytest
+
 from benchmarks.canary import simulate
 from learning.uses import Uses
 from skills.rollout.sequential import Outcome, compare
@@ -23,13 +25,28 @@ def test_an_equal_candidate_is_promoted_and_seldom_stopped():
     assert share(ends, Outcome.SOUND) > 0.95
 
 
-def test_one_25_points_worse_is_seldom_promoted():
-    assert share(simulate(0.85, 0.60, 0, runs=RUNS, seed=1), Outcome.SOUND) < 0.05
+@pytest.mark.parametrize("live", [1.0, 0.85, 0.55])
+def test_one_10_points_worse_is_seldom_promoted(live):
+    assert share(simulate(live, live - 0.1, 200, runs=100, seed=1), Outcome.SOUND) <= 0.05
+
+
+@pytest.mark.parametrize(
+    ("control", "candidate", "outcome"),
+    [
+        (Uses(56, 0), Uses(57, 0), Outcome.DOUBTFUL),
+        (Uses(900, 180), Uses(290, 60), Outcome.DOUBTFUL),
+        (Uses(200, 0), Uses(50, 17), Outcome.SOUND),
+        (Uses(1_200, 1_020), Uses(300, 240), Outcome.DOUBTFUL),
+    ],
+    ids=["both always fail", "both mostly fail", "failing but better", "a little behind"],
+)
+def test_doubtful_outcomes_are_left_to_a_person(control, candidate, outcome):
+    assert compare(control, candidate) == outcome
 
 
 def test_nothing_is_decided_without_a_control():
-    assert compare(Uses(), Uses(500, 0)) == Outcome.UNDECIDED
-    assert compare(Uses(), Uses(500, 250)) == Outcome.UNDECIDED
+    assert compare(Uses(), Uses(250, 0)) == Outcome.UNDECIDED
+    assert compare(Uses(), Uses(500, 250)) == Outcome.DOUBTFUL
 
 
 def test_an_outage_that_hits_both_is_not_the_candidates_fault():
