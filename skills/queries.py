@@ -1,5 +1,7 @@
 """Reads that the API, the pages and the services share."""
 
+from collections import defaultdict
+
 from django.utils.translation import gettext as _
 
 from kilearn.folders import MAX_NAME_CHARACTERS
@@ -36,6 +38,27 @@ def usage_of(version: Version) -> Uses:
         return Uses()
     totals = SkillTotal.objects.filter(skill_name=version.name, version=version.number)
     return Uses(*totals.values_list("uses", "successes").first() or ())
+
+
+def records_of(name: str | None = None) -> dict[tuple[str, int | None], Uses]:
+    """Each version's record by name and number, for one skill or for all.
+
+    A record is the uses of all versions with the same instructions, so a new test resets nothing.
+    """
+    versions, totals = Version.objects.exclude(number=None), SkillTotal.objects.all()
+    if name is not None:
+        versions, totals = versions.filter(name=name), totals.filter(skill_name=name)
+    counts = totals.values_list("skill_name", "version", "uses", "successes", "unjudged")
+    own = {row[:2]: Uses(*row[2:]) for row in counts}
+    rows = list(versions.values_list("name", "number", "instructions_digest"))
+    shared: dict[tuple[str, str], Uses] = defaultdict(Uses)
+    for skill_name, number, digest in rows:
+        shared[skill_name, digest] += own.get((skill_name, number or 0), Uses())
+    return {(skill_name, number): shared[skill_name, digest] for skill_name, number, digest in rows}
+
+
+def record_of(version: Version) -> Uses:
+    return records_of(version.name).get((version.name, version.number), Uses())
 
 
 def hardest_hit_project(version: Version) -> int | None:

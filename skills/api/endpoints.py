@@ -14,15 +14,13 @@ from ninja import Query, Router, Status
 from approvals.schemas import ApprovalRequiredOut
 from kilearn_core.api import KeyRequest, Page, Window, paginate
 from kilearn_core.errors import NotFound
-from learning.skill_uses import uses_by_version
-from learning.uses import Uses
 from skills import lifecycle
 from skills.api import schemas
 from skills.api.listing import list_json
 from skills.content.cases import Case
 from skills.gate.candidates import Unchanged
 from skills.models import Proposal, Skill
-from skills.queries import get_skill, get_version
+from skills.queries import get_skill, get_version, records_of
 from skills.serving.fetching import fetch_skill, fetch_version
 from skills.serving.manifest import read_manifest
 
@@ -110,10 +108,9 @@ def list_versions(request: KeyRequest, name: str, window: Query[Window]) -> dict
     """Every version that was approved, newest first."""
     skill = get_skill(name, actor=request.auth)
     page = paginate(request, skill.versions.defer("tests").order_by("-number"), window)
-    usage = uses_by_version(name)
+    records = records_of(name)
     items = [
-        schemas.VersionOut.of(version, skill, usage.get(version.number, Uses()))
-        for version in page["items"]
+        schemas.VersionOut.of(each, skill, records[name, each.number]) for each in page["items"]
     ]
     return {**page, "items": items}
 

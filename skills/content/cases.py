@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from django.utils.translation import gettext as _
@@ -27,7 +27,8 @@ MAX_INPUT_CHARACTERS = 100_000
 MAX_EXPECTATIONS = 100
 
 # Where the Agent Skills tools keep a skill's prose evaluations.
-EVALS_PATH = "evals/evals.json"
+EVALS_FOLDER = "evals/"
+EVALS_PATH = f"{EVALS_FOLDER}evals.json"
 
 CONFIDENCE_LEVELS = {"low": 0.0, "medium": 0.5, "high": 0.8}
 
@@ -144,6 +145,11 @@ def find_weakened(before: Sequence[Case], after: Sequence[Case]) -> list[str]:
 def weakens_evals(before: str, after: str) -> bool:
     """Prose cannot be ranked by strictness, so only adding entries is safe."""
     return not _eval_entries(before) <= _eval_entries(after)
+
+
+def files_for_agent(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """All but `evals/`, which holds the expectations and often past answers as well."""
+    return {path: data for path, data in files.items() if not path.lower().startswith(EVALS_FOLDER)}
 
 
 def eval_prompts(evals_file: bytes) -> list[str]:

@@ -15,7 +15,7 @@ from approvals.vocabulary import Phrase
 from kilearn.folders import folder_digest, slugify_name
 from kilearn.redaction import find_sure_secrets
 from kilearn_core.errors import Invalid, TooLarge
-from skills.content.cases import Case, check_cases
+from skills.content.cases import Case, check_cases, files_for_agent
 from skills.content.folders import MAX_SKILL_FILE_BYTES, SKILL_FILE, Files, check_folder
 from skills.content.frontmatter import FrontMatter, one_line, read_front_matter, split_front_matter
 
@@ -44,6 +44,10 @@ class Content:
     @cached_property
     def digest(self) -> str:
         return folder_digest(self.files)
+
+    @property
+    def instructions_digest(self) -> str:
+        return folder_digest(files_for_agent(self.files))
 
 
 def content_key(digest: str, tests: list[dict[str, Any]]) -> str:

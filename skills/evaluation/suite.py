@@ -13,8 +13,6 @@ from kilearn_core.validation import first_fault
 from skills.content.cases import EVALS_PATH, Case, read_cases
 from skills.models import Version
 
-EVALS_FOLDER = "evals/"
-
 
 class Assertion(BaseModel):
     text: str = Field(validation_alias=AliasChoices("text", "description"))
@@ -77,11 +75,6 @@ def read_evals(files: Mapping[str, bytes]) -> Suite:
         except (ValueError, Invalid) as error:
             suite.left_out.append(f"{EVALS_PATH} #{number}: {_cause(error)}")
     return suite
-
-
-def files_for_agent(files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """All but `evals/`, which holds the expectations and often past answers as well."""
-    return {path: data for path, data in files.items() if not path.lower().startswith(EVALS_FOLDER)}
 
 
 def _as_case(entry: Eval, number: int, files: Mapping[str, bytes]) -> dict[str, Any]:

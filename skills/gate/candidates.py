@@ -37,6 +37,7 @@ def build_candidate(
         triggers=content.triggers,
         search_text=index_text(content.name, content.description, content.triggers),
         folder=_build_folder(content),
+        instructions_digest=content.instructions_digest,
         tests=content.tests,
         warnings=[warning.to_json() for warning in content.warnings],
         **authored_by(author),

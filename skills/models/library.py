@@ -67,6 +67,8 @@ class Version(Authored):
     folder = models.ForeignKey(
         Folder, models.PROTECT, related_name="versions", verbose_name=_("folder")
     )
+    # Of the files without the tests. Versions that share it share their success rate.
+    instructions_digest = models.CharField(_("digest of the instructions"), max_length=64)
     warnings = models.JSONField(_("warnings"), default=list, blank=True)
     created_at = models.DateTimeField(_("created"), default=timezone.now)
     tests = models.JSONField(_("tests"), default=list, blank=True)
@@ -74,6 +76,11 @@ class Version(Authored):
     class Meta:
         verbose_name = _("version")
         verbose_name_plural = _("versions")
+        indexes = [
+            models.Index(
+                fields=["skill", "instructions_digest", "number"], name="version_by_instructions"
+            )
+        ]
         constraints = [
             models.UniqueConstraint(fields=["skill", "number"], name="version_number_once"),
             models.CheckConstraint(

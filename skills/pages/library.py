@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db.models import Count, OuterRef, Q, Subquery, TextChoices
+from django.db.models import Count, Q, TextChoices
 from django.utils.translation import gettext_lazy as _
 
-from learning.models import SkillTotal
 from learning.uses import Uses
 from skills.gate.policy import MIN_USES, Health, health_of
 from skills.models import Proposal, Skill
 from skills.pages.usage import uses_this_week
+from skills.queries import records_of
 from skills.serving.search import find_skills
 
 
@@ -67,24 +67,19 @@ def tone_of(uses: Uses) -> str:
 
 
 def list_entries() -> list[Entry]:
-    totals = SkillTotal.objects.filter(
-        skill_name=OuterRef("name"), version=OuterRef("live__number")
-    )
     skills = Skill.objects.annotate(untested=Q(live__tests=[], live__folder__has_evals=False))
     rows = skills.order_by("name").values_list(
         "pk",
         "name",
         "live__number",
         "updated_at",
-        Subquery(totals.values("uses")),
-        Subquery(totals.values("successes")),
         "deleted_at",
         "deprecated_at",
         "untested",
     )
-    entries, weeks = [], uses_this_week()
-    for pk, name, number, updated_at, count, successes, *state in rows:
-        uses, week = Uses(count or 0, successes or 0), weeks.get((name, number), Uses())
+    entries, records, weeks = [], records_of(), uses_this_week()
+    for pk, name, number, updated_at, *state in rows:
+        uses, week = records.get((name, number), Uses()), weeks.get((name, number), Uses())
         is_failing = not {"bad", "warn"}.isdisjoint([tone_of(uses), tone_of(week)])
         entries.append(Entry(pk, name, uses, week, updated_at, _shelves(is_failing, *state)))
     return entries

@@ -9,7 +9,8 @@ from skills.api import listing
 from skills.configuration import limit_to_projects
 from skills.content.folders import decode_files
 from skills.models import Skill, Version
-from tests.support.skills import make_skill, propose, record_uses, release, skill_text
+from skills.pages.library import list_entries
+from tests.support.skills import BODY, make_skill, propose, record_uses, release, skill_text
 
 URL = "/api/skills/send-mail"
 CASE = {"name": "sends", "input": "Mail Ann", "expected_contains": ["sent"]}
@@ -147,6 +148,22 @@ def test_an_unknown_field_is_refused_by_name(api, skill, method, path, body):
 
     assert (reply.status_code, reply.json()["field"]) == (422, "test")
     assert not ApprovalRequest.objects.exists()
+
+
+@pytest.mark.parametrize(
+    "new_test", [{"tests": [CASE]}, {"extra": {"evals/evals.json": '{"evals": []}'}}]
+)
+def test_versions_with_the_same_instructions_share_their_record(
+    api, project, skill, model, new_test
+):
+    record_uses(project, skill, successes=2, failures=7)
+    release(skill, BODY, **new_test)
+    record_uses(project, skill, failures=1)
+
+    assert [(each.uses.uses, each.uses.rate) for each in list_entries()] == [(10, 0.2)]
+
+    release(skill, "Other instructions.")
+    assert [each["uses"] for each in api.get(f"{URL}/versions").json()["items"]] == [0, 10, 10]
 
 
 def test_a_skill_cannot_be_renamed(api, skill):

@@ -19,7 +19,7 @@ from skills.pages.forms.choices import LibraryFilter, VersionPair
 from skills.pages.library import Shelf, arrange, list_entries, load_rows
 from skills.pages.text.files import reading_order
 from skills.pages.usage import RECENT_DAYS, recent_reach, success_chart
-from skills.queries import get_skill, get_version
+from skills.queries import get_skill, get_version, record_of, records_of
 
 SKILLS_PER_PAGE = 50
 VERSIONS_PER_PAGE = 25
@@ -55,7 +55,7 @@ def detail(request: PageRequest, name: str) -> HttpResponse:
     since = start_of(first_of_last(RECENT_DAYS))
     context = {
         "skill": skill,
-        "uses": uses_by_version(name).get(skill.live.number or 0, Uses()),
+        "uses": record_of(skill.live),
         "reach": recent_reach(skill),
         "chart": success_chart(skill, days=days),
         "days": days,
@@ -70,7 +70,7 @@ def detail(request: PageRequest, name: str) -> HttpResponse:
 @require_safe
 def versions(request: PageRequest, name: str) -> HttpResponse:
     skill = _find(request, name)
-    uses = uses_by_version(name)
+    records = records_of(name)
     newest_first = skill.versions.order_by("-number")
     light = newest_first.select_related("parent", "trial").defer("tests", "parent__tests")
     page = Paginator(light, VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
@@ -78,8 +78,8 @@ def versions(request: PageRequest, name: str) -> HttpResponse:
     context = {
         "skill": skill,
         "page": page,
-        "rows": [(version, uses.get(version.number or 0, Uses())) for version in page],
-        "unmanaged": uses.get(0),
+        "rows": [(version, records.get((name, version.number), Uses())) for version in page],
+        "unmanaged": uses_by_version(name).get(0),
         "numbers": list(newest_first.values_list("number", flat=True)),
         "old": page[0].parent,
         "new": page[0],
