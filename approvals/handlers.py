@@ -36,6 +36,14 @@ class Handler(ABC):
     def apply(self, request: ApprovalRequest, decision: Decision) -> None:
         """Make the change, in the decision's transaction. Raising undoes the decision."""
 
+    def side_effect(self, request: ApprovalRequest) -> str:
+        """A sentence on what else an approval would end or change. It rules out bulk approval."""
+        return ""
+
+    def was_applied_with(self, request: ApprovalRequest, choices: Mapping[str, Any]) -> bool:
+        """Whether these are the choices that an approved request was applied with."""
+        return not choices
+
     def closed(self, request: ApprovalRequest) -> None:  # noqa: B027 (optional hook)
         """Tidy up after a request that ended without approval."""
 

@@ -15,6 +15,15 @@ from kilearn_core.scan import Finding
 
 __all__ = ["ApprovalRequest", "Notification", "Risk", "Status", "Verdict"]
 
+REASON_PROMPTS = {
+    Verdict.REGRESSES.value: _(
+        "It breaks tests that pass today. Write why it should go live all the same."
+    ),
+    Verdict.RUNNING.value: _(
+        "Its tests are still running. Wait for them, or write why it should go live now."
+    ),
+}
+
 
 class ApprovalQuerySet(models.QuerySet["ApprovalRequest"]):
     def pending(self) -> Self:
@@ -93,6 +102,11 @@ class ApprovalRequest(Authored):
     @property
     def is_pending(self) -> bool:
         return self.status == Status.PENDING
+
+    @property
+    def reason_prompt(self) -> str:
+        """What to ask the reviewer, if the evaluation makes an approval need a written reason."""
+        return str(REASON_PROMPTS.get(self.verdict, ""))
 
     @property
     def reasons(self) -> list[Phrase]:

@@ -69,3 +69,4 @@ class DecisionForm(forms.Form):
     decision = forms.CharField(validators=[RegexValidator(r"\A(approve(-\w+)?|reject)\Z")])
     comment = forms.CharField(required=False)
     revision = forms.IntegerField(required=False)
+    risk_confirmed = forms.BooleanField(required=False)

@@ -1,4 +1,5 @@
 import re
+from collections import defaultdict
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -6,6 +7,7 @@ from django.db.models import Max
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
@@ -13,13 +15,14 @@ from django.views.decorators.http import require_POST, require_safe
 from approvals.models import ApprovalRequest
 from approvals.pages.forms import DecisionForm, HistoryFilter, QueueFilter
 from approvals.services import approve_requests, reject_requests
+from approvals.services.bulk import Refusals
 from approvals.vocabulary import Status
 from kilearn_core.access import PageRequest, role_required
 from kilearn_core.errors import Invalid
 from kilearn_core.models import Role
+from kilearn_core.scan.hidden import reveal
 
 PAGE_SIZE = 50
-MAX_REFUSALS_SHOWN = 5
 
 
 @require_safe
@@ -94,9 +97,18 @@ def _decide_selected(request: PageRequest) -> None:
         summary = ngettext("Approved %(count)s request.", "Approved %(count)s requests.", done)
     if done:
         messages.success(request, summary % {"count": done})
-    for approval, refusal in list(refusals.items())[:MAX_REFUSALS_SHOWN]:
-        message = _("Request %(id)s was left out. %(reason)s")
-        messages.warning(request, message % {"id": approval.pk, "reason": refusal})
+    _report_left_out(request, refusals)
+
+
+def _report_left_out(request: PageRequest, refusals: Refusals) -> None:
+    """One message for each reason, which names every request that it applies to."""
+    by_reason = defaultdict(list)
+    for approval, refusal in refusals.items():
+        subject = Truncator(reveal(approval.subject)).chars(40)
+        by_reason[str(refusal)].append(f"#{approval.pk} {subject}")
+    for reason, names in by_reason.items():
+        message = _("Left out: %(requests)s. %(reason)s")
+        messages.warning(request, message % {"requests": ", ".join(names), "reason": reason})
 
 
 def _numbers(text: str) -> list[int]:

@@ -30,7 +30,10 @@ def neighbours(
 
 
 def redirect_after_decision(request: HttpRequest, approval: ApprovalRequest) -> HttpResponse:
-    """Say what was decided, and open the next request, else a skipped one, else the inbox."""
+    """Say what was decided, and open the next request, else a skipped one, else the inbox.
+
+    The next one opens as `unread`: a second click or key press may still be on its way.
+    """
     messages.success(
         request,
         _("%(status)s: request %(id)s, %(subject)s.")
@@ -42,6 +45,7 @@ def redirect_after_decision(request: HttpRequest, approval: ApprovalRequest) -> 
     )
     filters = QueueFilter(request.GET)
     before, after = neighbours(approval, filters)
-    following = after.first() or before.first()
-    path = following.get_absolute_url() if following else reverse("approvals:inbox")
-    return redirect(path + filters.query)
+    if following := after.first() or before.first():
+        query = f"{filters.query}&unread=1" if filters.query else "?unread=1"
+        return redirect(following.get_absolute_url() + query)
+    return redirect(reverse("approvals:inbox") + filters.query)

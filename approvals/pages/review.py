@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -10,9 +12,11 @@ from approvals.pages.forms import DecisionForm, QueueFilter
 from approvals.pages.queue import neighbours, redirect_after_decision
 from approvals.permissions import may_decide, may_withdraw, needs_another_reviewer
 from approvals.services import approve_request, reject_request, withdraw_request
+from approvals.services.deciding import is_repeated_decision
+from approvals.vocabulary import Status
 from kilearn_core.access import PageRequest
 from kilearn_core.actors import Role, require_role
-from kilearn_core.errors import Conflict, Invalid
+from kilearn_core.errors import Conflict, Invalid, Refusal
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -21,9 +25,9 @@ def review(request: PageRequest, approval_id: int) -> HttpResponse:
     if request.method != "POST":
         return _render(request, approval)
     try:
-        _decide(request, approval)
+        decide_from_form(request, approval)
     except (Conflict, Invalid) as refusal:
-        return _render(request, approval, refusal=str(refusal))
+        return _render(request, approval, refusal)
     return redirect_after_decision(request, approval)
 
 
@@ -48,28 +52,43 @@ def review_news(request: PageRequest, approval_id: int) -> HttpResponse:
     return render(request, "approvals/review_news.html", context)
 
 
-def _decide(request: PageRequest, approval: ApprovalRequest) -> None:
+def decide_from_form(request: PageRequest, approval: ApprovalRequest, **edits: Any) -> None:
+    """Make the posted decision. `edits` are further choices for the request's handler."""
     actor, form = request.user.actor, DecisionForm(request.POST)
     require_role(actor, Role.REVIEWER)
     if not form.is_valid():
         raise Invalid(_("The form could not be read. Choose Approve or Reject again."))
-    if form.cleaned_data["decision"] == "reject":
-        reject_request(request=approval, actor=actor, comment=form.cleaned_data["comment"])
-    else:
-        approve_request(
-            request=approval,
-            actor=actor,
-            comment=form.cleaned_data["comment"],
-            revision=form.cleaned_data["revision"],
-            choices=handler_for(approval.kind).choices_from_form(request.POST),
-        )
+    status = Status.REJECTED if form.cleaned_data["decision"] == "reject" else Status.APPROVED
+    comment = form.cleaned_data["comment"]
+    choices = {**handler_for(approval.kind).choices_from_form(request.POST), **edits}
+    try:
+        if status == Status.REJECTED:
+            reject_request(request=approval, actor=actor, comment=comment)
+        else:
+            approve_request(
+                request=approval,
+                actor=actor,
+                comment=comment,
+                revision=form.cleaned_data["revision"],
+                choices=choices,
+                risk_confirmed=form.cleaned_data["risk_confirmed"],
+            )
+    except Conflict:
+        if not is_repeated_decision(
+            request=approval, status=status, actor=actor, comment=comment, choices=choices
+        ):
+            raise
 
 
-def _render(request: PageRequest, approval: ApprovalRequest, refusal: str = "") -> HttpResponse:
+def _render(
+    request: PageRequest, approval: ApprovalRequest, refusal: Refusal | None = None
+) -> HttpResponse:
     actor, handler = request.user.actor, handler_for(approval.kind)
     filters = QueueFilter(request.GET)
     before, after = neighbours(approval, filters)
     can_decide = approval.is_pending and may_decide(actor)
+    revised = request.POST.get("revision", str(approval.revision)) != str(approval.revision)
+    lacks_reason = refusal and refusal.field == "comment"
     context = {
         **handler.review_context(approval, request),
         "approval": approval,
@@ -80,6 +99,9 @@ def _render(request: PageRequest, approval: ApprovalRequest, refusal: str = "") 
         "can_withdraw": approval.is_pending and may_withdraw(actor, approval),
         "needs_another_reviewer": can_decide and needs_another_reviewer(actor, approval),
         "typed_comment": request.POST.get("comment", ""),
-        "refusal": refusal,
+        "refusal": str(refusal or ""),
+        "intended": request.POST.get("decision") if lacks_reason else "",
+        "unread": revised or "unread" in request.GET,
+        "risk_confirmed": not revised and "risk_confirmed" in request.POST,
     }
     return render(request, handler.review_template, context)

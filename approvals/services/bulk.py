@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 
-from django.utils.translation import gettext as _
-
 from approvals.models import ApprovalRequest
-from approvals.services.deciding import approve_request, reject_request
-from approvals.vocabulary import Risk, Verdict
+from approvals.services.deciding import approve_request, is_repeated_decision, reject_request
+from approvals.vocabulary import Status
 from kilearn_core.actors import Actor
 from kilearn_core.errors import Conflict, Refusal
 
@@ -20,7 +18,7 @@ def reject_requests(*, requests: list[ApprovalRequest], actor: Actor, comment: s
             reject_request(request=request, actor=actor, comment=comment)
         except Conflict as conflict:
             refusals[request] = conflict
-    return refusals
+    return _without_repeats(refusals, Status.REJECTED, actor, comment)
 
 
 def approve_requests(
@@ -30,9 +28,17 @@ def approve_requests(
     refusals: Refusals = {}
     for request, revision in revisions.items():
         try:
-            if request.risk == Risk.HIGH or request.verdict == Verdict.REGRESSES:
-                raise Conflict(_("High risks and regressions are approved one at a time."))
-            approve_request(request=request, actor=actor, comment=comment, revision=revision)
+            approve_request(
+                request=request, actor=actor, comment=comment, revision=revision, in_bulk=True
+            )
         except Refusal as refusal:
             refusals[request] = refusal
-    return refusals
+    return _without_repeats(refusals, Status.APPROVED, actor, comment)
+
+
+def _without_repeats(refusals: Refusals, status: Status, actor: Actor, comment: str) -> Refusals:
+    return {
+        request: refusal
+        for request, refusal in refusals.items()
+        if not is_repeated_decision(request=request, status=status, actor=actor, comment=comment)
+    }

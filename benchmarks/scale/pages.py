@@ -26,7 +26,8 @@ def time_forms(bench: Bench, size: Size) -> Iterator[Row]:
     runs = min(RUNS + 1, len(requests) // 3)
     for turn, decision in enumerate(("approve", "reject")):
         paths = [f"/approvals/{pk}/" for pk in requests[turn * runs : (turn + 1) * runs]]
-        forms = [_post(bench, path, decision=decision, comment="Read it.") for path in paths]
+        fields = {"decision": decision, "comment": "Read it.", "risk_confirmed": "on"}
+        forms = [_post(bench, path, **fields) for path in paths]
         yield f"{decision} a request", bench.time_requests(forms)
     decisions = [_post(bench, f"{pattern}/decide/", decision=to) for to in ("resolve", "reopen")]
     yield "resolve or reopen the busiest pattern", bench.time_requests(decisions * 3)

@@ -1,5 +1,6 @@
 """How the inbox reassesses, shows and applies a skill's proposal."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from django.http import HttpRequest, QueryDict
@@ -10,6 +11,7 @@ from approvals.handlers import Decision, Handler
 from approvals.models import ApprovalRequest
 from approvals.vocabulary import Assessment
 from kilearn_core.errors import Invalid
+from skills.content.reading import read_content
 from skills.evaluation.services import start_evaluation
 from skills.gate.applying import apply_proposal
 from skills.gate.assessment import assess
@@ -44,6 +46,26 @@ class SkillHandler(Handler):
         apply_proposal(proposal, actor=decision.actor, canary_share=share)
         if proposal.action == Action.EVALUATE and proposal.base:
             start_evaluation(version=proposal.base, actor=decision.actor)
+
+    def side_effect(self, request: ApprovalRequest) -> str:
+        proposal = _locked_proposal(request)
+        if proposal.skill and proposal.skill.canary_id and proposal.action != Action.EVALUATE:
+            return _("Changes that end a running canary are approved one at a time.")
+        return ""
+
+    def was_applied_with(self, request: ApprovalRequest, choices: Mapping[str, Any]) -> bool:
+        proposal = Proposal.objects.get(request=request)
+        share = proposal.canary.share if hasattr(proposal, "canary") else None
+        if choices.get("canary_share") != share:
+            return False
+        if "files" not in choices:
+            return proposal.edited is None
+        applied = proposal.edited or proposal.candidate
+        content = read_content(choices["files"], choices["tests"], folder_name=proposal.name)
+        return applied is not None and (applied.files, applied.tests) == (
+            content.files,
+            content.tests,
+        )
 
     def closed(self, request: ApprovalRequest) -> None:
         Proposal.objects.open().filter(request=request).update(stage=Stage.CLOSED)

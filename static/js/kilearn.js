@@ -34,6 +34,12 @@ document.addEventListener("click", async ({ target }) => {
   }
 });
 
+// Enter starts a new line in a reason box, and Ctrl+Enter sends its form.
+document.addEventListener("keydown", ({ key, ctrlKey, metaKey, repeat, isComposing, target }) => {
+  if (key !== "Enter" || !(ctrlKey || metaKey) || repeat || isComposing) return;
+  if (target.matches("textarea[name=reason]")) target.form.requestSubmit();
+});
+
 // <form data-confirm="Delete it?"> asks first.
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;

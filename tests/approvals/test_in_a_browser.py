@@ -1,5 +1,7 @@
 import re
+from dataclasses import replace
 
+import pytest
 from playwright.sync_api import expect
 
 from approvals.models import ApprovalRequest, Risk, Verdict
@@ -32,14 +34,12 @@ def test_a_queue_is_worked_through_by_keyboard(page, ask, check_page):
     page.keyboard.press("k")
     wait_for_review_of(page, "risky")
 
-    page.keyboard.press("a")
-    expect(page.get_by_role("button", name="Approve")).to_be_focused()
-    assert outcomes()["risky"] == ("pending", "")
-    page.keyboard.press("a")
+    page.keyboard.type("ca")
     wait_for_review_of(page, "plain")
-    page.keyboard.press("a")
+    page.keyboard.type("xa")
     wait_for_review_of(page, "regressing")
-    page.keyboard.type("aAn old test.")
+    page.screenshot(path="/tmp/team/scratch/inbox/review.png")
+    page.keyboard.type("xaAn old test.")
     page.keyboard.press("Control+Enter")
     wait_for_review_of(page, "vague")
     page.keyboard.type("rSay more.")
@@ -52,6 +52,102 @@ def test_a_queue_is_worked_through_by_keyboard(page, ask, check_page):
         "regressing": ("approved", "An old test."),
         "vague": ("rejected", "Say more."),
     }
+
+
+def click_twice(page, name, gap):
+    """Two clicks on one spot, which the browser does not count as a double click."""
+    box = page.get_by_role("button", name=name).bounding_box()
+    spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.click(*spot)
+    page.wait_for_timeout(gap)
+    page.mouse.click(*spot)
+    page.wait_for_timeout(300)  # A wrong approval needs time to happen.
+
+
+@pytest.mark.parametrize("gap", [0, 250, 450, 1500])
+def test_a_double_click_approves_one_request(page, ask, gap):
+    first, _ = ask("first"), ask("second")
+    page.goto(first.get_absolute_url())
+
+    click_twice(page, "Approve", gap)
+
+    expect(page.get_by_role("status").first).to_contain_text("Approved")
+    assert outcomes() == {"first": ("approved", ""), "second": ("pending", "")}
+
+
+@pytest.mark.parametrize("risk", [Risk.MEDIUM, Risk.HIGH])
+def test_without_javascript_the_next_request_needs_its_confirmation(
+    live_server, transactional_db, open_page, reviewer, ask, risk
+):
+    first, _ = ask("first"), ask("second", risk)
+    page = open_page(live_server.url, reviewer, java_script_enabled=False)
+    page.goto(first.get_absolute_url())
+
+    for _ in range(2):
+        page.get_by_role("button", name="Approve").click()
+        wait_for_review_of(page, "second")
+    assert outcomes()["second"] == ("pending", "")
+
+    page.get_by_label("I have read").check()
+    page.get_by_role("button", name="Approve").click()
+    expect(page.get_by_text("Nothing waits for review")).to_be_visible()
+
+
+def test_a_second_click_does_not_approve_what_changed_under_the_first(page, ask, renaming):
+    request = ask("store")
+    page.goto(request.get_absolute_url())
+    renaming.assessments[request.pk] = replace(renaming.assessments[request.pk], risk=Risk.HIGH)
+
+    page.get_by_role("button", name="Approve").click()
+    expect(page.get_by_role("alert")).to_contain_text("Read it again")
+    page.get_by_role("button", name="Approve").click()
+
+    expect(page.get_by_label("accept its risk")).to_be_focused()
+    assert outcomes() == {"store": ("pending", "")}
+
+
+def test_pressing_a_again_or_holding_it_approves_nothing_unseen(page, ask):
+    ask("first"), ask("second")
+    page.goto("/approvals/")
+    page.keyboard.type("ja")
+
+    for subject in ("first", "second"):
+        wait_for_review_of(page, subject)
+        for _ in range(3):
+            page.keyboard.down("a")  # From the second time on, it is a key repeat.
+        page.keyboard.up("a")
+        expect(page.get_by_text("Tick the confirmation first.")).to_be_visible()
+        assert outcomes()[subject] == ("pending", "")
+        page.keyboard.type("xa")
+
+    expect(page.get_by_text("Nothing waits for review")).to_be_visible()
+
+
+def test_the_usual_keys_do_not_confirm_a_high_risk(page, ask):
+    ask("risky", Risk.HIGH)
+    page.goto("/approvals/")
+    page.keyboard.type("ja")
+    wait_for_review_of(page, "risky")
+
+    page.keyboard.type(" a a\nxaa")
+
+    expect(page.get_by_text("Tick the confirmation first.")).to_be_visible()
+    expect(page.get_by_label("accept its risk")).not_to_be_checked()
+    assert outcomes() == {"risky": ("pending", "")}
+
+
+@pytest.mark.parametrize("send", ["Enter", "Control+Enter"])
+def test_a_rejection_that_was_called_off_leaves_its_row_alone(page, ask, send):
+    ask("first"), ask("second"), ask("third")
+    page.goto("/approvals/")
+
+    page.keyboard.type("jjrHalf a th")
+    page.keyboard.press("Escape")
+    page.keyboard.type("jrNoise.")
+    page.keyboard.press(send)
+
+    expect(page.get_by_text("Rejected 1 request.")).to_be_visible()
+    assert outcomes()["third"] == ("rejected", "Noise.")
 
 
 def test_live_updates_move_nothing_and_several_are_rejected_at_once(page, ask, reviewer):

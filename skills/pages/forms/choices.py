@@ -100,7 +100,11 @@ class BaseVersionForm(forms.Form):
 
 
 class ApprovalForm(forms.Form):
-    revision = forms.IntegerField(widget=forms.HiddenInput)
+    """The page writes the first three afresh each time: they say what it showed."""
+
+    revision = forms.IntegerField()
+    content_digest = forms.CharField(required=False)
+    findings_digest = forms.CharField(required=False)
     comment = _note(_("Comment"), help_text=_("The author can read it."))
 
 

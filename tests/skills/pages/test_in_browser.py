@@ -36,6 +36,7 @@ def test_a_reviewer_reads_a_change_removes_its_hidden_text_and_approves(
     page.get_by_role("button", name="Show the changes").click()
     expect(page.locator(".diff ins")).to_have_text(" Then wait.")
     check_page(page)
+    page.get_by_label("accept its risk").check()
     page.get_by_role("button", name="Approve my edit").click()
 
     expect(page.get_by_role("heading", name="Inbox", exact=True)).to_be_visible()
