@@ -38,7 +38,6 @@ def test_a_queue_is_worked_through_by_keyboard(page, ask, check_page):
     wait_for_review_of(page, "plain")
     page.keyboard.type("xa")
     wait_for_review_of(page, "regressing")
-    page.screenshot(path="/tmp/team/scratch/inbox/review.png")
     page.keyboard.type("xaAn old test.")
     page.keyboard.press("Control+Enter")
     wait_for_review_of(page, "vague")

@@ -116,7 +116,6 @@ def test_an_edit_is_approved_once_its_findings_and_a_risen_risk_were_shown(
     button.click()
     expect(page.locator(".page-head")).to_contain_text("High")
     check_page(page)
-    page.screenshot(path="/tmp/team/scratch/inbox/edit.png", full_page=True)
     assert ApprovalRequest.objects.get().is_pending
 
     page.get_by_label("accept its risk").check()
