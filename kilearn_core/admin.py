@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from kilearn_core.access import PageRequest
 from kilearn_core.admin_bases import AuditedAdmin, ReadOnlyAdmin
 from kilearn_core.keys import revoke_key
-from kilearn_core.models import ApiKey, AuditEntry, Job, Project, SignInLink, User
+from kilearn_core.models import ApiKey, AuditEntry, Job, Project, User
 
 admin.site.site_header = admin.site.site_title = _("kilearn data")
 admin.site.unregister(Group)  # Rights come from a person's role.
@@ -67,8 +67,3 @@ class JobAdmin(ReadOnlyAdmin):
     list_display = ["id", "name", "status", "attempt", "due_at", "finished_at", "error"]
     list_filter = ["status", "name"]
     search_fields = ["key"]
-
-
-@admin.register(SignInLink)
-class SignInLinkAdmin(ReadOnlyAdmin):
-    list_display = ["purpose", "user", "expires_at"]

@@ -1,15 +1,20 @@
+from datetime import timedelta
+
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from kilearn_core.actors import Actor, KeyActor, Role, require_role
 from kilearn_core.audit import record_audit
+from kilearn_core.errors import Conflict
 from kilearn_core.models import ApiKey, Project
 from kilearn_core.sql import fetch_one
-from kilearn_core.tokens import digest_token, new_token
+from kilearn_core.tokens import derive_token, digest_token, new_token
 from kilearn_core.validation import save_valid
 
 KEY_PREFIX = "kil_"  # Lets redaction and secret scanners know one of our keys on sight.
 SHOWN_LENGTH = 12
+DOUBLE_CLICK_WINDOW = timedelta(seconds=30)
 
 FIND_KEY = """
     SELECT id, project_id, role, name FROM kilearn_core_apikey
@@ -18,10 +23,29 @@ FIND_KEY = """
 
 
 @transaction.atomic
-def create_key(*, actor: Actor, project: Project, role: str, name: str = "") -> tuple[ApiKey, str]:
-    """Return the row and the secret, which is not stored and cannot be shown again."""
+def create_key(
+    *, actor: Actor, project: Project, role: str, name: str = "", submission: str = ""
+) -> tuple[ApiKey, str]:
+    """Return the row and the secret, which is not stored and cannot be shown again.
+
+    One `submission` of a form makes one key, however often the browser sends it.
+    """
     require_role(actor, Role.ADMIN)
     secret = new_token(KEY_PREFIX)
+    if submission:
+        secret = derive_token(KEY_PREFIX, repr((submission, actor.user_id, project.pk, role, name)))
+        Project.objects.select_for_update().get(pk=project.pk)  # Two clicks take turns.
+        if made := ApiKey.objects.filter(digest=digest_token(secret)).first():
+            # A browser shows only the answer to the second click, so that one needs the secret too.
+            if (
+                made.revoked_at is None
+                and abs(timezone.now() - made.created_at) < DOUBLE_CLICK_WINDOW
+            ):
+                return made, secret
+            raise Conflict(
+                _("This form already created the key “%(name)s”. Send it again for another key.")
+                % {"name": made.name}
+            )
     key = ApiKey(
         project=project,
         role=role,

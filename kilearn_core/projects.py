@@ -1,8 +1,10 @@
 from django.db import transaction
 from django.forms.models import model_to_dict
+from django.utils.translation import gettext as _
 
 from kilearn_core.actors import Actor, Role, require_role
 from kilearn_core.audit import record_audit
+from kilearn_core.errors import Conflict
 from kilearn_core.models import Project
 from kilearn_core.validation import save_valid
 
@@ -24,10 +26,23 @@ def ensure_project(*, actor: Actor, name: str) -> Project:
 
 @transaction.atomic
 def update_project(
-    *, actor: Actor, project: Project, name: str, daily_token_ceiling: int | None
+    *, actor: Actor, project: Project, name: str, daily_token_ceiling: int | None, base: str = ""
 ) -> None:
+    """`base` is the `settings_version` that the form was made from."""
     require_role(actor, Role.ADMIN)
-    before = model_to_dict(Project.objects.get(pk=project.pk), exclude=["id"])
+    project.refresh_from_db(from_queryset=Project.objects.select_for_update())
+    if (project.name, project.daily_token_ceiling) == (name.strip(), daily_token_ceiling):
+        return
+    if base and base != project.settings_version:
+        ceiling = project.daily_token_ceiling
+        raise Conflict(
+            _(
+                "Someone else changed these settings after you opened this page. The name is now "
+                "“%(name)s” and the ceiling is %(ceiling)s. Save again to replace them."
+            )
+            % {"name": project.name, "ceiling": _("the default") if ceiling is None else ceiling}
+        )
+    before = model_to_dict(project, exclude=["id"])
     project.name, project.daily_token_ceiling = name.strip(), daily_token_ceiling
     save_valid(project)
     record_audit(

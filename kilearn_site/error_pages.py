@@ -1,7 +1,7 @@
 import logging
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
@@ -9,6 +9,8 @@ from kilearn_core.api.problems import RETRY_AFTER_SECONDS
 from kilearn_core.errors import Forbidden, NotFound, Refusal
 
 logger = logging.getLogger(__name__)
+
+SIGN_IN_FORMS = {"login", "link_setup", "link_password"}
 
 
 def refusal_page(request: HttpRequest, refusal: Refusal) -> HttpResponse:
@@ -28,6 +30,14 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    # Signing in replaces the CSRF token, so the second click of a double click sends an old one.
+    view = request.resolver_match and request.resolver_match.view_name
+    if (
+        view in SIGN_IN_FORMS
+        and request.user.is_authenticated
+        and "csrfmiddlewaretoken" in request.POST
+    ):
+        return redirect("home")
     message = _(
         "This form has expired, or came from another site. Reload the page and try again. "
         "Behind a proxy, KILEARN_PUBLIC_URL must be the address in the browser."

@@ -114,7 +114,7 @@ _sqlite: dict[str, object] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 20,
         "init_command": (
-            "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
+            "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON;"
             # Reports rewrite the same few pages, and a checkpoint copies only the last of each.
             "PRAGMA wal_autocheckpoint=10000; PRAGMA journal_size_limit=67108864"
         ),
@@ -128,6 +128,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CELERY_BROKER_URL = KILEARN_BROKER_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = {} if KILEARN_BROKER_URL else {"polling_interval": 0.05}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_TASK_DEFAULT_QUEUE = "kilearn"  # A worker discards the tasks that it does not know.
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 

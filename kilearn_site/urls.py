@@ -1,6 +1,7 @@
 from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
 from django.urls import include, path
+from django.views.generic import RedirectView
 
 from kilearn_site.api import api, otlp, reference
 from kilearn_site.monitoring import monitoring
@@ -10,6 +11,12 @@ urlpatterns = [
     path("api/", api.urls),
     path("v1/", otlp.urls),
     path("accounts/", include("kilearn_core.accounts.urls")),
+    # The admin site's own form would change the password with no audit entry.
+    path(
+        "admin/password_change/",
+        RedirectView.as_view(pattern_name="change_password"),
+        name="admin_password",
+    ),
     path("admin/", admin.site.urls),
     path("", include("kilearn_site.home.urls")),
     path("", include("kilearn_core.manage.urls")),

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from kilearn_core.jobs.attempts import Attempt
 from kilearn_core.jobs.registry import job
-from kilearn_core.models import Job, SignInLink
+from kilearn_core.models import Job
 
 KEEP_FINISHED_JOBS = timedelta(days=14)
 
@@ -15,5 +15,4 @@ def delete_what_has_expired(attempt: Attempt) -> None:
     now = timezone.now()
     with attempt.finishing():
         Job.objects.filter(due_at=None, finished_at__lt=now - KEEP_FINISHED_JOBS).delete()
-        SignInLink.objects.filter(expires_at__lt=now).delete()
         call_command("clearsessions")

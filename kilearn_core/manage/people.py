@@ -29,8 +29,7 @@ def people(request: PageRequest) -> HttpResponse:
     form = InviteForm(request.POST or None)
     if form.is_valid():
         with refusals_shown_on(form):
-            person = create_user(actor=request.user.actor, password=None, **form.cleaned_data)
-            return _render_with_link(request, person)
+            return _render_with_link(request, _invite(request, **form.cleaned_data))
     return _render(request, form)
 
 
@@ -44,6 +43,7 @@ def change_person(request: PageRequest, user_id: int) -> HttpResponse:
             user=person,
             role=request.POST.get("role", ""),
             is_active="is_active" in request.POST,
+            base=request.POST.get("base", ""),
         )
     except (Conflict, Invalid) as refusal:
         messages.error(request, str(refusal))
@@ -58,6 +58,17 @@ def change_person(request: PageRequest, user_id: int) -> HttpResponse:
 @role_required(Role.ADMIN)
 def password_link(request: PageRequest, user_id: int) -> HttpResponse:
     return _render_with_link(request, get_object_or_404(User, pk=user_id, is_active=True))
+
+
+@transaction.atomic
+def _invite(request: PageRequest, *, username: str, role: str) -> User:
+    """The same invitation again, as in a double click, gets a link and not an error."""
+    same = User.objects.filter(
+        username=username, role=role, is_active=True, last_login=None
+    ).first()
+    if same and not same.has_usable_password():
+        return same
+    return create_user(actor=request.user.actor, username=username, role=role, password=None)
 
 
 def _render_with_link(request: PageRequest, person: User) -> HttpResponse:

@@ -9,11 +9,12 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from kilearn_core.access import PageRequest, role_required
-from kilearn_core.forms import refusals_shown_on
+from kilearn_core.forms import SubmissionField, refusals_shown_on, replace_value
 from kilearn_core.keys import create_key, revoke_key
 from kilearn_core.links import absolute_url
 from kilearn_core.models import ApiKey, KeyRole, Project, Role
 from kilearn_core.projects import create_project, update_project
+from kilearn_core.tokens import new_token
 
 
 class NewProjectForm(forms.Form):
@@ -27,6 +28,7 @@ class ProjectForm(NewProjectForm):
         min_value=0,
         required=False,
     )
+    base = forms.CharField(required=False, widget=forms.HiddenInput)
 
 
 class KeyForm(forms.Form):
@@ -44,6 +46,7 @@ class KeyForm(forms.Form):
         ),
         choices=KeyRole,
     )
+    submission = SubmissionField()
 
 
 @role_required(Role.ADMIN)
@@ -70,6 +73,8 @@ def project(request: PageRequest, project_id: int) -> HttpResponse:
             messages.success(request, _("Saved %(name)s.") % {"name": found})
             return redirect("manage:project", found.pk)
     found.refresh_from_db()
+    if form.non_field_errors():  # The conflict names the new values, so the next save is informed.
+        replace_value(form, "base", found.settings_version)
     return _render(request, found, form=form)
 
 
@@ -85,6 +90,7 @@ def add_key(request: PageRequest, project_id: int) -> HttpResponse:
             url = absolute_url("/", request).removesuffix("/")
             exports = f"export KILEARN_URL={url}\nexport KILEARN_KEY={secret}"
             return _render(request, found, new_key=key, exports=exports)
+    replace_value(form, "submission", new_token())
     return _render(request, found, key_form=form)
 
 
@@ -101,7 +107,7 @@ def _render(request: PageRequest, found: Project, **context: object) -> HttpResp
     defaults = {
         "project": found,
         "keys": found.keys.order_by(F("revoked_at").desc(nulls_first=True), "-created_at"),
-        "form": ProjectForm(initial=forms.model_to_dict(found)),
+        "form": ProjectForm(initial=forms.model_to_dict(found) | {"base": found.settings_version}),
         "key_form": KeyForm(prefix="key"),
     }
     return render(request, "manage/project.html", defaults | context)

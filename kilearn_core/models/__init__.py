@@ -1,5 +1,5 @@
 from kilearn_core.actors import Role
-from kilearn_core.models.access import ApiKey, KeyRole, Project, SignInLink, User
+from kilearn_core.models.access import ApiKey, KeyRole, Project, User
 from kilearn_core.models.audit import AuditEntry
 from kilearn_core.models.authorship import Authored, authored_by
 from kilearn_core.models.jobs import Job
@@ -12,7 +12,6 @@ __all__ = [
     "KeyRole",
     "Project",
     "Role",
-    "SignInLink",
     "User",
     "authored_by",
 ]

@@ -37,9 +37,16 @@ class Project(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def settings_version(self) -> str:
+        """A form sends it back, so that an old page cannot undo a newer change."""
+        return f"{self.name}:{self.daily_token_ceiling}"
+
 
 class User(AbstractUser):
     role = models.CharField(_("role"), max_length=10, choices=Role, default=Role.VIEWER)
+    # Part of the token in a one-time link, so changing it ends this person's earlier links.
+    link_nonce = models.CharField(max_length=40, blank=True, editable=False)
 
     class Meta:
         ordering = ["username"]
@@ -57,6 +64,11 @@ class User(AbstractUser):
     def actor(self) -> Actor:
         role = self.role if self.is_active else ""
         return Actor(ActorKind.PERSON, self.username, role=role, user_id=self.pk)
+
+    @property
+    def access_version(self) -> str:
+        """A form sends it back, so that an old page cannot undo a newer change."""
+        return f"{self.role}:{self.is_active}"
 
     @property
     def is_reviewer(self) -> bool:
@@ -90,26 +102,3 @@ class ApiKey(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name} ({self.prefix})"
-
-
-class SignInLink(models.Model):
-    """A link that works once."""
-
-    class Purpose(models.TextChoices):
-        SETUP = "setup", _("Create the first admin")
-        PASSWORD = "password", _("Choose a password")
-        SIGN_IN = "sign_in", _("Sign in")
-
-    purpose = models.CharField(_("purpose"), max_length=10, choices=Purpose)
-    digest = models.CharField(_("digest"), max_length=64, unique=True, editable=False)
-    user = models.ForeignKey(
-        User, models.CASCADE, null=True, blank=True, related_name="+", verbose_name=_("person")
-    )
-    expires_at = models.DateTimeField(_("expires"))
-
-    class Meta:
-        verbose_name = _("sign-in link")
-        verbose_name_plural = _("sign-in links")
-
-    def __str__(self) -> str:
-        return self.get_purpose_display()

@@ -27,12 +27,15 @@ def backup(file: Path) -> None:
 def restore(file: Path, yes: bool) -> None:
     """Replace the store with a backup, from SQLite or PostgreSQL, into either.
 
-    What the store held is first saved in KILEARN_HOME.
+    What the store held is first saved in KILEARN_HOME. Revoked keys stay revoked, disabled
+    people stay disabled, and everyone signs in again.
 
     \b
     kilearn restore /backups/kilearn-2027-01-02.sqlite3
     KILEARN_DATABASE_URL=postgres://... kilearn restore move.sqlite3
     """
+    from kilearn_core.accounts.links import has_admin
+    from kilearn_core.models import User
     from kilearn_site.storage import backups
 
     with backups.opened_backup(file) as opened:
@@ -42,6 +45,8 @@ def restore(file: Path, yes: bool) -> None:
             click.echo(f"Saved what it held in {backups.keep_copy('restore')}")
         backups.restore_backup(opened)
     click.echo(f"Restored {file}.")
+    if User.objects.exists() and not has_admin():
+        click.echo("No admin can sign in. Add one with `kilearn user create NAME --role admin`.")
 
 
 @click.command()

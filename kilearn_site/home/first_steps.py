@@ -9,9 +9,10 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from kilearn_core.actors import Actor
+from kilearn_core.forms import SubmissionField
 from kilearn_core.keys import create_key
 from kilearn_core.links import absolute_url
-from kilearn_core.models import KeyRole
+from kilearn_core.models import KeyRole, User
 from kilearn_core.projects import ensure_project
 
 FIRST_EVENT = {
@@ -28,12 +29,16 @@ class ProjectForm(forms.Form):
         label=_("Project name"),
         help_text=_("Agents in one project share their advice and memory."),
     )
+    submission = SubmissionField()
 
 
 @transaction.atomic
-def create_first_key(*, actor: Actor, project_name: str) -> str:
+def create_first_key(*, actor: Actor, project_name: str, submission: str) -> str:
+    User.objects.select_for_update().filter(pk=actor.user_id or 0).first()  # Two clicks take turns.
     project = ensure_project(actor=actor, name=project_name)
-    _key, secret = create_key(actor=actor, project=project, role=KeyRole.AGENT)
+    _key, secret = create_key(
+        actor=actor, project=project, role=KeyRole.AGENT, submission=submission
+    )
     return secret
 
 

@@ -10,8 +10,9 @@ from django.views.decorators.http import require_POST, require_safe
 from approvals.models import ApprovalRequest
 from kilearn_core.access import PageRequest, role_required
 from kilearn_core.actors import Role
-from kilearn_core.forms import refusals_shown_on
+from kilearn_core.forms import refusals_shown_on, replace_value
 from kilearn_core.models import Project
+from kilearn_core.tokens import new_token
 from kilearn_site.home.first_steps import ProjectForm, create_first_key, curl_line, export_line
 from kilearn_site.home.shifts import LISTED, pattern_shifts, read_weeks, skill_drops
 from learning.models import Event
@@ -50,7 +51,12 @@ def first_key(request: PageRequest) -> HttpResponse:
     form, key = ProjectForm(request.POST), ""
     if form.is_valid():
         with refusals_shown_on(form):
-            key = create_first_key(actor=request.user.actor, project_name=form.cleaned_data["name"])
+            key = create_first_key(
+                actor=request.user.actor,
+                project_name=form.cleaned_data["name"],
+                submission=form.cleaned_data["submission"],
+            )
+    replace_value(form, "submission", new_token())
     return _first_steps(request, form, key)
 
 

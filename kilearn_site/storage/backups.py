@@ -7,14 +7,16 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from django.conf import settings
-from django.db import DEFAULT_DB_ALIAS, connection
+from django.contrib.sessions.models import Session
+from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from django.utils import timezone
 
 from kilearn_core.actors import OPERATOR
 from kilearn_core.audit import record_audit
 from kilearn_core.errors import Conflict, Invalid
-from kilearn_core.models import AuditEntry
+from kilearn_core.models import ApiKey, AuditEntry, Project, Role, User
 from kilearn_core.sql import execute
+from kilearn_core.tokens import new_token
 from kilearn_site.storage.copying import copy_rows, migrate, sqlite_file
 from kilearn_site.storage.versions import pending_migrations
 
@@ -70,6 +72,8 @@ def opened_backup(path: Path) -> Iterator[Path]:
 
 def restore_backup(opened: Path) -> None:
     """Replace the whole store in one step, so that a running server sees the old or the new."""
+    with sqlite_file(opened) as alias, transaction.atomic(alias):
+        _keep_access_closed(alias)
     if connection.vendor == "sqlite":
         connection.ensure_connection()
         with _read_only(opened) as backup:
@@ -78,6 +82,31 @@ def restore_backup(opened: Path) -> None:
         with sqlite_file(opened) as alias:
             copy_rows(source=alias, target=DEFAULT_DB_ALIAS)
     record_audit(actor=OPERATOR, action="store.restored", subject="kilearn")
+
+
+def _keep_access_closed(backup: str) -> None:
+    """Apply to the backup every loss of access since it was taken."""
+    Session.objects.using(backup).all().delete()
+    User.objects.using(backup).update(link_nonce=new_token())
+    for key in ApiKey.objects.exclude(revoked_at=None).select_related("project"):
+        if ApiKey.objects.using(backup).filter(digest=key.digest).update(revoked_at=key.revoked_at):
+            continue
+        # The key is newer than this backup, but a backup that is restored later may hold it.
+        if (
+            project := Project.objects.using(backup)
+            .filter(created_at=key.project.created_at)
+            .first()
+        ):
+            fields = ("role", "name", "prefix", "digest", "created_at", "revoked_at")
+            values = {name: getattr(key, name) for name in fields}
+            ApiKey.objects.using(backup).create(project_id=project.pk, **values)
+    for person in User.objects.all():
+        # Not by name: it can change, and another store may use it for another person.
+        for old in User.objects.using(backup).filter(pk=person.pk, date_joined=person.date_joined):
+            old.password = person.password
+            old.role = min(old.role, person.role, key=Role.values.index)
+            old.is_active = old.is_active and person.is_active
+            old.save(using=backup)
 
 
 def _read_only(path: Path) -> closing[sqlite3.Connection]:

@@ -92,3 +92,53 @@ def test_a_live_update_without_a_session_leads_to_the_sign_in_page(client):
     headers = {"HX-Request": "true", "HX-Current-URL": "http://testserver/inbox/"}
 
     assert client.get("/", headers=headers)["HX-Redirect"] == "/accounts/login/?next=/inbox/"
+
+
+def test_a_new_password_link_ends_the_earlier_one(client, reviewer):
+    first, second = create_password_link(reviewer), create_password_link(reviewer)
+
+    assert client.post(first, {"password": PASSWORD}).status_code == 404
+    assert client.get(second.replace("/invite/", "/enter/")).status_code == 404
+    assert client.post(second, {"password": PASSWORD}).url == "/"
+
+
+def test_enabling_a_person_again_revives_no_session_and_no_link(reviewer, viewer):
+    theirs, bystander, link = signed_in(reviewer), signed_in(viewer), create_password_link(reviewer)
+
+    for is_active in (False, True):
+        update_user(actor=OPERATOR, user=reviewer, role=reviewer.role, is_active=is_active)
+
+    assert theirs.get("/approvals/").status_code == 302
+    assert Client().get(link).status_code == 404
+    assert bystander.get("/approvals/").status_code == 200
+
+
+def test_a_used_link_signs_in_only_with_the_password_that_it_set(reviewer):
+    for link in (create_setup_link(), create_password_link(reviewer)):
+        form = {"username": "ops", "password": PASSWORD}
+        Client().post(link, form)
+        second_click = Client()
+
+        assert Client().post(link, {**form, "password": "another password"}).status_code == 404
+        assert second_click.post(link, form).url == "/"
+        assert second_click.get("/approvals/").status_code == 200
+
+
+def test_a_second_click_after_the_sign_in_took_effect_leads_home(db):
+    browser, link = Client(enforce_csrf_checks=True), create_setup_link()
+    token = str(browser.get(link).context["csrf_token"])
+    form = {"username": "ops", "password": PASSWORD, "csrfmiddlewaretoken": token}
+
+    assert [browser.post(link, form).url for _ in range(2)] == ["/", "/"]
+
+
+def test_the_admin_site_leads_to_the_audited_password_form():
+    user = create_user(actor=OPERATOR, username="ops", role=Role.ADMIN, password=PASSWORD)
+    client, new = signed_in(user), "another long password"
+    form = {"old_password": PASSWORD, "new_password1": new, "new_password2": new}
+
+    page = client.post("/admin/password_change/", form).url
+    assert User.objects.get().check_password(PASSWORD)
+    client.post(page, {"current": PASSWORD, "password": new})
+
+    assert AuditEntry.objects.first().action == "person.password_changed"

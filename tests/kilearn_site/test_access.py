@@ -16,7 +16,7 @@ from tests.support.world import all_routes, labels_in
 
 PUBLIC = {"login", "set_language", "link_setup", "link_password", "link_sign_in", "api_reference"}
 OPEN_TO_PROGRAMS = {"/healthz", "/api/openapi.json"}
-ABOUT_ONESELF = {"logout", "change_password"}
+ABOUT_ONESELF = {"logout", "change_password", "admin_password"}
 ADMIN_ONLY = {
     "first_key",
     "manage:people",

@@ -1,4 +1,6 @@
+import sqlite3
 import stat
+from contextlib import closing
 
 import pytest
 
@@ -93,3 +95,27 @@ def test_a_cut_off_backup_is_refused_and_none_is_overwritten(home, tmp_path):
     assert "not a whole kilearn backup" in home.run("restore", backup, "--yes", check=False).stderr
     assert "exists already" in home.run("backup", backup, check=False).stderr
     assert key[:12] in home.run("key", "list").stdout
+
+
+def test_a_restore_gives_no_access_back(home, tmp_path):
+    def sql(statement):
+        with closing(sqlite3.connect(home.home / "kilearn.sqlite3")) as database, database:
+            return database.execute(statement).fetchall()
+
+    home.create_key("shop")
+    home.create_user("leaver", "admin")
+    home.run("backup", tmp_path / "older")
+    revoked = home.create_key("shop")
+    sql("INSERT INTO django_session VALUES ('old', '', '2999-01-01')")
+    home.run("backup", tmp_path / "newer")
+    home.run("key", "revoke", revoked[:12])
+    sql("UPDATE kilearn_core_user SET is_active = 0, role = 'viewer', password = 'changed'")
+
+    for backup in ("older", "newer"):
+        printed = home.run("restore", tmp_path / backup, "--yes").stdout
+
+    assert sql("SELECT revoked_at IS NULL FROM kilearn_core_apikey ORDER BY id") == [(1,), (0,)]
+    people = sql("SELECT is_active, role, is_superuser, password FROM kilearn_core_user")
+    assert people == [(0, "viewer", 0, "changed")]
+    assert sql("SELECT * FROM django_session") == []
+    assert "No admin can sign in" in printed

@@ -91,3 +91,10 @@ def test_a_lost_database_is_a_503_until_it_is_back(start_server):
         ] * 2
         wait_for(lambda: client.post("/api/events", json=report()).status_code == 200)
         assert server.process.poll() is None
+
+
+def test_sqlite_flushes_every_commit_to_the_disk(db):
+    if connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL does so by default.")
+    full = 2
+    assert connection.cursor().execute("PRAGMA synchronous").fetchone() == (full,)

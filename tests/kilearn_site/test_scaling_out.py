@@ -2,10 +2,15 @@
 
 import os
 import signal
+import sqlite3
 import sys
+from contextlib import closing
 
 import psutil
 import psycopg
+import pytest
+import redis
+from celery import Celery
 
 from tests.support.load import reporting, statistics
 from tests.support.programs import wait_for
@@ -60,3 +65,21 @@ def test_two_servers_and_two_workers_survive_a_kill_mid_evaluation(
         assert store.execute(jobs).fetchall() == [("done", 2)]
         periodic = "SELECT count(*) FROM kilearn_core_job WHERE key = 'periodic' GROUP BY name"
         assert set(store.execute(periodic).fetchall()) == {(1,)}
+
+
+@pytest.mark.parametrize("shares_the_broker", [True, False])
+def test_another_applications_tasks_are_left_alone(start_server, redis_url, shares_the_broker):
+    with Celery("other", broker=redis_url, set_as_current=False) as other:
+        for _ in range(5):
+            other.send_task("other.send_invoice")
+    env = {"CELERY_RESULT_BACKEND": "missing", "CELERY_LOADER": "missing"}
+    env["KILEARN_BROKER_URL" if shares_the_broker else "CELERY_BROKER_URL"] = redis_url
+
+    worker = start_server("worker", **env)
+    with closing(sqlite3.connect(worker.home / "kilearn.sqlite3")) as database:
+        finished = "SELECT 1 FROM kilearn_core_job WHERE finished_at IS NOT NULL"
+        wait_for(lambda: database.execute(finished).fetchall())
+
+    with redis.Redis.from_url(redis_url) as broker:
+        assert broker.llen("celery") == 5
+        assert bool(broker.keys("*kilearn*")) == shares_the_broker
