@@ -8,7 +8,7 @@ from learning.uses import Uses
 from skills.content.footprint import Footprint
 from skills.gate.policy import Ruling, Situation, judge_risk
 from skills.models import Action, Origin, Proposal, Stage
-from skills.queries import usage_of
+from skills.queries import record_of
 from skills.rollout.queries import find_failed_canary
 
 ALREADY_WAITING = Phrase(gettext_noop("It was riskier when it was filed."))
@@ -23,7 +23,7 @@ def judge(proposal: Proposal) -> Ruling:
             action=Action(proposal.action),
             # Without a base, the skill is a deleted one whose name is being taken over.
             is_deprecated=bool(skill and base and skill.is_deprecated),
-            usage=usage_of(base) if base and is_improve else Uses(),
+            usage=record_of(base) if base and is_improve else Uses(),
             asked_by_agent=proposal.author_kind == ActorKind.AGENT,
             asked_by_kilearn=proposal.author_kind == ActorKind.SYSTEM,
             imports_over_a_skill=proposal.origin == Origin.IMPORT and skill is not None,

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from learning.skill_uses import uses_by_version
-from learning.uses import Uses
 from skills.models import Proposal, Version
 from skills.pages.comparison import compare_versions
 from skills.pages.text.project_data import Sighting, find_project_data
 from skills.pages.usage import recent_reach
+from skills.queries import record_of
 from skills.rollout.services import DEFAULT_SHARE, can_run_as_canary
 
 EVIDENCE_SHOWN = 3
@@ -15,7 +14,6 @@ EVIDENCE_SHOWN = 3
 
 def review_context(proposal: Proposal) -> dict[str, Any]:
     base, candidate, edited = proposal.base, proposal.candidate, proposal.edited
-    uses = uses_by_version(proposal.name)
     compared = [version for version in (base, candidate) if version and version.number]
     evidence = list(proposal.evidence.all())
     return {
@@ -25,7 +23,7 @@ def review_context(proposal: Proposal) -> dict[str, Any]:
         "reviewers_edit": compare_versions(candidate, edited) if edited else None,
         "project_data": _project_data(proposal, candidate) if candidate else [],
         "reach": recent_reach(proposal.skill) if proposal.skill else None,
-        "rates": [(version, uses.get(version.number or 0, Uses())) for version in compared],
+        "rates": [(version, record_of(version)) for version in compared],
         "evidence": evidence[:EVIDENCE_SHOWN],
         "more_evidence": evidence[EVIDENCE_SHOWN:],
         "successor": proposal.successors.order_by("pk").last(),

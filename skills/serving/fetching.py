@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from kilearn_core.sql import fetch_all, placeholders
@@ -14,21 +15,30 @@ from skills.rollout.trial import gets_candidate
 IS_VISIBLE = """s.deleted_at IS NULL AND (NOT s.is_limited OR EXISTS (
     SELECT 1 FROM skills_skill_projects p WHERE p.skill_id = s.id AND p.project_id = %s
 ))"""
+# As `records_of`: the sum over the versions that have the same instructions.
+_RECORD = """(
+    SELECT CAST(COALESCE(SUM(t.{}), 0) AS BIGINT) FROM skills_version same
+    JOIN learning_skilltotal t ON t.skill_name = s.name AND t.version = same.number
+    WHERE same.skill_id = s.id AND same.instructions_digest = v.instructions_digest
+)"""
 _SELECT = """
     SELECT s.name, s.deprecated_at, s.deprecation_reason, s.last_evaluation_score, s.canary_share,
            v.number, v.id = s.live_id, v.id = s.canary_id, v.description, v.folder_id,
-           COALESCE(t.uses, 0), COALESCE(t.successes, 0), {files}
+           {uses}, {successes}, {files}
     FROM skills_skill s
     LEFT JOIN skills_version v ON {versions}
     LEFT JOIN skills_folder f ON f.digest = v.folder_id
-    LEFT JOIN learning_skilltotal t ON t.skill_name = s.name AND t.version = v.number
     WHERE s.name IN ({names}) AND
 """
-_SELECT += IS_VISIBLE
+_select = partial(
+    (_SELECT + IS_VISIBLE).format,
+    uses=_RECORD.format("uses"),
+    successes=_RECORD.format("successes"),
+)
 _IN_USE = "v.id IN (s.live_id, s.canary_id)"
 _NUMBERED = "v.skill_id = s.id AND v.number = %s"
-_FETCH_IN_USE = _SELECT.format(files="f.files_json", versions=_IN_USE, names="%s")
-_FETCH_NUMBERED = _SELECT.format(files="f.files_json", versions=_NUMBERED, names="%s")
+_FETCH_IN_USE = _select(files="f.files_json", versions=_IN_USE, names="%s")
+_FETCH_NUMBERED = _select(files="f.files_json", versions=_NUMBERED, names="%s")
 
 
 class Served(NamedTuple):
@@ -101,7 +111,7 @@ def fetch_skills(
     """As `fetch_skill` for each name, in their order, leaving out any that has gone."""
     if not names:
         return []
-    sql = _SELECT.format(
+    sql = _select(
         files="f.files_json" if with_files else "NULL",
         versions=_IN_USE,
         names=placeholders(len(names)),

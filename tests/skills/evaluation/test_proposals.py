@@ -101,6 +101,8 @@ def test_a_change_approved_while_its_tests_run_still_gets_its_verdict(
 ):
     settings.KILEARN_NOTIFY_URLS = [agent.url]
     proposal = propose(api.actor, skill, BREAKING)
+    with pytest.raises(Invalid, match="still running"):
+        approve(proposal, reviewer)
     approve(proposal, reviewer, "Osaka is closed.")
 
     run_jobs()
