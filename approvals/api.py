@@ -8,6 +8,7 @@ from django.urls import reverse
 from ninja import NinjaAPI, Query, Router
 
 from approvals.errors import ApprovalRequired
+from approvals.handlers import handler_for
 from approvals.models import ApprovalRequest
 from approvals.schemas import ApprovalOut, ApprovalRequiredOut
 from approvals.services import withdraw_request
@@ -36,13 +37,16 @@ def list_approvals(
     """This project's requests, newest first."""
     approvals = ApprovalRequest.objects.filter(project=request.auth.project_id).order_by("-pk")
     page = paginate(request, approvals.filter(status=status) if status else approvals, window)
-    return {**page, "items": [ApprovalOut.of(each, request) for each in page["items"]]}
+    return {**page, "items": _describe(list(page["items"]), request)}
 
 
 @router.get("/approvals/{approval_id}", response=ApprovalOut)
 def get_approval(request: KeyRequest, approval_id: int) -> ApprovalOut:
-    """Where a request stands. After a rejection, `comment` holds the reviewer's reason."""
-    return ApprovalOut.of(_find(request, approval_id), request)
+    """Where a request stands. After a rejection, `comment` holds the reviewer's reason.
+
+    After an approval, `result` says whether it was edited, and how its canary ended.
+    """
+    return _describe([_find(request, approval_id)], request)[0]
 
 
 @router.post("/approvals/{approval_id}/withdraw", response=ApprovalOut)
@@ -50,7 +54,15 @@ def withdraw_approval(request: KeyRequest, approval_id: int) -> ApprovalOut:
     """Take back a pending request that this key made."""
     approval = _find(request, approval_id)
     withdraw_request(request=approval, actor=request.auth)
-    return ApprovalOut.of(approval, request)
+    return ApprovalOut.of(approval, request, result=None)
+
+
+def _describe(approvals: list[ApprovalRequest], request: KeyRequest) -> list[ApprovalOut]:
+    approved = [each for each in approvals if each.status == Status.APPROVED]
+    results = {}
+    for kind in {each.kind for each in approved}:
+        results |= handler_for(kind).results([each for each in approved if each.kind == kind])
+    return [ApprovalOut.of(each, request, results.get(each.pk)) for each in approvals]
 
 
 def _find(request: KeyRequest, approval_id: int) -> ApprovalRequest:

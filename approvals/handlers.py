@@ -1,13 +1,14 @@
 """How an app plugs its own kind of change into the inbox."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest, QueryDict
 
 from approvals.models import ApprovalRequest
+from approvals.schemas import ResultOut
 from approvals.vocabulary import Assessment
 from kilearn_core.actors import Actor
 
@@ -46,6 +47,10 @@ class Handler(ABC):
 
     def closed(self, request: ApprovalRequest) -> None:  # noqa: B027 (optional hook)
         """Tidy up after a request that ended without approval."""
+
+    def results(self, requests: Sequence[ApprovalRequest]) -> dict[int, ResultOut]:
+        """What became of these approved requests, by id, where there is more to say."""
+        return {}
 
     def review_context(self, request: ApprovalRequest, page: HttpRequest) -> dict[str, Any]:
         return {}

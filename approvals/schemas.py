@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import Literal, Self
 
 from django.http import HttpRequest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from approvals.models import ApprovalRequest
 from approvals.vocabulary import Risk, Status, Verdict
@@ -30,6 +30,15 @@ class ApprovalRequiredOut(BaseModel):
         )
 
 
+class ResultOut(BaseModel):
+    """What became of an approved change. An approval does not mean that it is live as written."""
+
+    state: str = Field(description="released, canary, promoted or withdrawn")
+    version: int | None
+    edited: bool = Field(description="A reviewer's edit took the place of the proposed text.")
+    message: str
+
+
 class ApprovalOut(BaseModel):
     id: int
     status: Status
@@ -40,12 +49,13 @@ class ApprovalOut(BaseModel):
     verdict: Verdict | None
     ready: bool
     comment: str
+    result: ResultOut | None
     created_at: datetime
     decided_at: datetime | None
     url: str
 
     @classmethod
-    def of(cls, approval: ApprovalRequest, request: HttpRequest) -> Self:
+    def of(cls, approval: ApprovalRequest, request: HttpRequest, result: ResultOut | None) -> Self:
         return cls(
             id=approval.pk,
             status=Status(approval.status),
@@ -56,6 +66,7 @@ class ApprovalOut(BaseModel):
             verdict=Verdict(approval.verdict) or None,
             ready=approval.ready,
             comment=approval.outcome_note,
+            result=result,
             created_at=approval.created_at,
             decided_at=approval.decided_at,
             url=absolute_url(approval.get_absolute_url(), request),

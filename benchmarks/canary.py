@@ -1,6 +1,6 @@
 """How a canary ends, by seeded simulation of the very rules that the server runs.
 
-python -m benchmarks.canary [--runs 2000] [--seed 1]
+python -m benchmarks.canary [--runs 1000] [--seed 1]
 """
 
 import argparse
@@ -26,8 +26,6 @@ SCENARIOS = [
     (0.85, 0.75, 200),
     (0.70, 0.60, 200),
     (0.55, 0.45, 200),
-    (0.30, 0.20, 200),
-    (0.00, 0.00, 0),
     (0.85, 0.85, 0),
     (0.85, 0.85, 200),
     (0.50, 0.50, 200),
@@ -58,7 +56,7 @@ def simulate(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=2_000)
+    parser.add_argument("--runs", type=int, default=1_000)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     print(

@@ -1,6 +1,6 @@
 """How the inbox reassesses, shows and applies a skill's proposal."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.http import HttpRequest, QueryDict
@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from approvals.errors import Stale
 from approvals.handlers import Decision, Handler
 from approvals.models import ApprovalRequest
+from approvals.schemas import ResultOut
 from approvals.vocabulary import Assessment
 from kilearn_core.errors import Invalid
 from skills.content.reading import read_content
@@ -19,6 +20,7 @@ from skills.gate.candidates import build_candidate, require_same_name, store_can
 from skills.gate.standing import find_obstacle, lock_if_open
 from skills.models import Action, Proposal, Stage, Version
 from skills.pages.review import review_context
+from skills.rollout.results import results_of
 from skills.rollout.services import DEFAULT_SHARE, check_canary
 from skills.vocabulary import REQUEST_KIND
 
@@ -69,6 +71,9 @@ class SkillHandler(Handler):
 
     def closed(self, request: ApprovalRequest) -> None:
         Proposal.objects.open().filter(request=request).update(stage=Stage.CLOSED)
+
+    def results(self, requests: Sequence[ApprovalRequest]) -> dict[int, ResultOut]:
+        return results_of(requests)
 
     def review_context(self, request: ApprovalRequest, page: HttpRequest) -> dict[str, Any]:
         return review_context(request.proposal)

@@ -134,6 +134,36 @@ def test_text_that_proved_worse_comes_back_only_as_a_high_request(api, skill, ca
     assert other_text.request.risk == "MEDIUM"
 
 
+@pytest.mark.parametrize(
+    ("outcomes", "state", "words"),
+    [
+        ({"successes": 1}, "canary", "on 20% of tasks"),
+        ({"successes": 100}, "promoted", "100 of 100"),
+        ({"successes": 2, "failures": 10}, "withdrawn", "it proved worse. 2 of 12"),
+    ],
+)
+def test_the_api_says_what_became_of_the_canary(api, canary, outcomes, state, words):
+    report_uses(api, 2, **outcomes)
+
+    request = api.get(f"/api/approvals/{canary.proposal.request_id}").json()
+
+    assert request["result"].items() >= {"state": state, "version": 2, "edited": False}.items()
+    assert words in request["result"]["message"]
+    assert api.get("/api/approvals").json()["items"] == [request]
+
+
+def test_the_api_says_that_a_reviewer_edited_it(api, skill, reviewer):
+    proposal = propose(api.actor, skill, f"{BODY} Retry once.")
+    path = f"/api/approvals/{proposal.request_id}"
+    assert api.get(path).json()["result"] is None
+
+    approve(proposal, reviewer, files=skill_files(body=f"{BODY} Retry twice."))
+
+    result = api.get(path).json()["result"]
+    assert (result["state"], result["version"], result["edited"]) == ("released", 2, True)
+    assert "A reviewer edited" in result["message"]
+
+
 def test_a_withdrawn_number_is_neither_reused_nor_rolled_back_to(skill, canary, reviewer):
     end_canary(actor=reviewer.actor, canary=canary, promote=False)
 
