@@ -6,6 +6,7 @@ So processes need no locks: if two deliver the same file, the server counts each
 
 import json
 import os
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -13,7 +14,14 @@ from http import HTTPStatus
 from pathlib import Path
 
 from kilearn.errors import Refused, Unavailable, WrongKey
-from kilearn.storage import file_name_for, once_released, state_folder, write_atomically
+from kilearn.storage import (
+    file_name_for,
+    load_state,
+    once_released,
+    save_state,
+    state_folder,
+    write_atomically,
+)
 from kilearn.transport import Transport
 
 MAX_SPOOL_BYTES = 100 * 2**20
@@ -21,23 +29,30 @@ MAX_PARTIAL_FILES = 100
 MAX_BATCH_EVENTS = 500
 MAX_BATCH_BYTES = 2**20
 
+# In a key's folder: the server has taken events from this key, so it was not mistyped.
+_HAS_WORKED = "has-worked"
+_NO_PREFIX = "none"
+
 _BAD_CONTENT = {HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.UNPROCESSABLE_ENTITY}
 
 
 class Spool:
     """One key's waiting events, each a line of JSON. No other project's key ever sends them.
 
-    The exception is a key that the server refused. Its events go with the next key that works
-    from the same place (`origin`) to the same server, since that is the corrected key.
+    A key also sends what an earlier key left at the same place (`origin`) for the same server, if
+    that key was of the same project, or was never a key at all and this is the corrected one.
     """
 
     def __init__(self, transport: Transport, origin: Path, warn: Callable[[str], None]) -> None:
         self._transport = transport
         self._warn = warn
-        self._refusal_mark = f"refused-{file_name_for(transport.url, origin)}"
+        place = file_name_for(transport.url, origin)
+        # The note has the key's prefix, which is no secret. Version 0.1 left only an empty mark.
+        self._key_note, self._refusal_mark = f"key-{place}", f"refused-{place}"
         self.folder = state_folder("spool", file_name_for(transport.key or self._refusal_mark))
 
     def add(self, events: list[bytes]) -> None:
+        self._note_key()
         self._write(events)
         self._merge_partial_files()
         self._drop_overflow()
@@ -48,7 +63,8 @@ class Spool:
     def deliver_batch(self) -> bool:
         """Send the oldest waiting events, and return whether any have left the spool."""
         files, events = [], list[bytes]()
-        for file in (file for folder in self._folders() for file in _batch_files(folder)):
+        folders = (each for each in self._folders() if _batch_files(each) and self._may_send(each))
+        for file in (file for folder in folders for file in _batch_files(folder)):
             files.append(file)
             events += _read_events(file)
             if _is_full(len(events), sum(map(len, events))):
@@ -63,7 +79,7 @@ class Spool:
             reply = self._transport.send("POST", "/api/events", b"[%b]" % b",".join(events)).json()
         except WrongKey:
             with suppress(OSError):
-                write_atomically(self.folder / self._refusal_mark, b"")
+                self._note_key()
             raise
         except Refused as refusal:
             if refusal.status not in _BAD_CONTENT:
@@ -79,14 +95,44 @@ class Spool:
         for rejected in reply.get("rejected", []):
             self._warn(f"kilearn refused an event: {rejected['field']}: {rejected['message']}")
         with suppress(OSError):
-            (self.folder / self._refusal_mark).unlink()
+            if not (self.folder / _HAS_WORKED).exists():
+                write_atomically(self.folder / _HAS_WORKED, b"")
+
+    def _note_key(self) -> None:
+        if not (note := self.folder / self._key_note).exists():
+            prefix = re.search(r"kil_[A-Za-z0-9]{8}", self._transport.key)
+            save_state(note, {"prefix": prefix[0] if prefix else _NO_PREFIX})
 
     def _folders(self) -> list[Path]:
-        return [
+        """This key's, then those of earlier keys that are not known to be another project's."""
+        earlier = [
             folder
             for folder in _entries(self.folder.parent)
-            if folder == self.folder or (folder / self._refusal_mark).exists()
+            if folder != self.folder
+            and ((folder / self._key_note).exists() or (folder / self._refusal_mark).exists())
+            and not self._exclusion_mark(folder).exists()
         ]
+        return [self.folder, *earlier]
+
+    def _may_send(self, folder: Path) -> bool:
+        if folder == self.folder:
+            return True
+        owner = self._transport.call("GET", "/api/key", earlier=self._prefix_of(folder))
+        if "earlier" not in owner:  # An older server cannot say.
+            return False
+        is_mistyped = owner["earlier"] == "unknown" and not (folder / _HAS_WORKED).exists()
+        if owner["earlier"] == "this_project" or is_mistyped:
+            return True
+        write_atomically(self._exclusion_mark(folder), b"")
+        self._warn(f"The events in {folder} may be another project's, so this key leaves them.")
+        return False
+
+    def _prefix_of(self, folder: Path) -> str:
+        return str(load_state(folder / self._key_note).get("prefix", ""))
+
+    def _exclusion_mark(self, folder: Path) -> Path:
+        """Saves asking the server again."""
+        return folder / f"not-for-{file_name_for(self._transport.key, self._prefix_of(folder))}"
 
     def _write(self, events: list[bytes]) -> None:
         for batch in batches(events):
