@@ -5,13 +5,14 @@ from learning.classification.classifier import (
     Classification,
     cause_named,
     classify,
+    is_guess,
     is_low_information,
 )
 from learning.classification.guards import Guard, guards_for
 from learning.classification.masking import fingerprint, mask_message, message_fingerprint
 
 # Stored with each event. Raise it when a rule or a mask changes what an old event would get.
-RULES_VERSION = 2
+RULES_VERSION = 3
 
 __all__ = [
     "RULES_VERSION",
@@ -23,6 +24,7 @@ __all__ = [
     "classify",
     "fingerprint",
     "guards_for",
+    "is_guess",
     "is_low_information",
     "mask_message",
     "message_fingerprint",

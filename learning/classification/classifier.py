@@ -14,6 +14,7 @@ from learning.classification.rules import HINTS
 NO_SIGNAL = "no-signal"
 # Of the trace's errors, and of the evidence.
 MAX_TEXTS_READ = 20
+_HINT_NAMES = frozenset(rule.name for rule in HINTS)
 _BLANK = frozenset({"", "unknown", "none", "null", "na", "other", "undefined", "unspecified"})
 
 
@@ -66,6 +67,11 @@ def _weigh(signals: Iterable[tuple[str, str]]) -> tuple[Cause | None, str]:
     return min(hints, key=itemgetter(0))[1] if hints else (None, NO_SIGNAL)
 
 
+def is_guess(rule: str) -> bool:
+    """Whether a `Classification.rule` is only a hint. That may sort a failure, but not advise."""
+    return rule.partition(":")[2] in _HINT_NAMES
+
+
 def is_low_information(*, bucket: str, root_cause: str) -> bool:
     """Whether a classified failure has neither a bucket nor a cause."""
     return bucket == Bucket.UNKNOWN and not root_cause
@@ -77,7 +83,7 @@ def cause_named(root_cause: str) -> Cause | None:
     if cause := _CAUSES_BY_NAME.get(_fold(root_cause)):
         return cause
     rule = first_rule(root_cause)
-    return rule.cause if rule else None
+    return rule.cause if rule and rule not in HINTS else None
 
 
 @lru_cache(maxsize=1024)

@@ -17,6 +17,7 @@ _READ_AT_EACH_END = 5000
 _COMPARED_AT_EACH_END = 600
 
 _UNITS = "[mµn]?s|[mh]|secs?|mins?|[kKMG]i?B|px|st|nd|rd|th"
+_WORD = "(?:[A-Z]?(?=[a-z]*?[aeiouy])[a-z]{2,}+)++"
 # Applied to one word at a time. Each alternative starts at an edge and never backs up far.
 _VARIABLE = re.compile(
     rf"""(?<![A-Za-z0-9]) (?:
@@ -38,8 +39,10 @@ _VARIABLE = re.compile(
       | (?P<id>
             [0-9a-fA-F]{{8}}(?:-[0-9a-fA-F]{{4}}){{3}}-[0-9a-fA-F]{{12}}
           | (?: (?=\d*+[a-f])[0-9a-f]{{6,}}+(?![A-Za-z0-9])(?<!facade|decade)
-              # Letters and digits mixed, but not "row12" or "30ms".
-              | (?![A-Z]?[a-z]{{2,}}+\d++(?![A-Za-z])) (?!\d++(?:{_UNITS})?(?![A-Za-z0-9]))
+              # Letters and digits mixed, but not "row12", "add2cart", "#tab3nav" or "30ms".
+              | (?!{_WORD}(?:[24]{_WORD})++(?![A-Za-z0-9]))
+                (?!(?<=[\#.])(?:[A-Z]?[a-z]{{2,}}+\d{{0,2}}+)++(?![A-Za-z0-9]))
+                (?![A-Z]?[a-z]{{2,}}+\d++(?![A-Za-z])) (?!\d++(?:{_UNITS})?(?![A-Za-z0-9]))
                 (?=[A-Za-z]*+\d)[A-Za-z0-9]{{4,}}+
             ) (?:[-_][A-Za-z0-9]++)*+
         )

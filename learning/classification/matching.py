@@ -26,6 +26,8 @@ _NOTATION = {
     ">": "(?: |$)",
 }
 _SIGNS = re.compile(r"\[[^\]]*\]\*?| \.\.\. | ~ |[ *#>]")
+_ASSERTION = re.compile(r"\bAssertion(?:Failed)?(?:Error|Exception)\b")
+_TEST_FAILED = next(rule for rule in HINTS if rule.cause == Cause.TEST_FAILED)
 
 
 class _Test(NamedTuple):
@@ -53,6 +55,8 @@ def _first_rule(text: str) -> Rule | None:
     ):
         return rule
     rule = _read(text)
+    if rule in SWAYED_BY_NAMES and _ASSERTION.search(text):
+        return _TEST_FAILED  # Its everyday words say what was tested, not what is broken.
     if rule in SWAYED_BY_NAMES and (plain := without_names(text)) != text:
         return _read(plain)
     return rule

@@ -39,6 +39,7 @@ _TEST_SOURCE = re.compile(r"^(?:    |>   ).*+\n", re.MULTILINE)
 # A traceback that only wraps the one before it ("the direct cause") starts no new error.
 _NEW_ERROR = re.compile(r"\n(?:Caused by:|(?<!following exception:\n\n)Traceback \(most)")
 _QUOTED_WORD = re.compile(r"""(?<!\w)['"`‘“«](?!time\w*+[^\w_])[A-Za-z][a-z_:.-]*+['"`’”»](?!:)""")
+_SCREEN_NAME = re.compile(r"(?i)\b(?:(?:log|sign)[ -]?(?:in|on)|auth\w*+) (?=page|screen|form\b)")
 _COMMAND = re.compile(r"""(?<=[Cc]ommand )failed: [a-z/].*+|args="[^"\n]*+""")
 _NAMESPACE = re.compile(
     r"(?<![\w.:\\])(?!Timeout::)(?:[A-Za-z_]\w*+(?:\\|::|\.(?=[A-Za-z_])))++"
@@ -73,9 +74,9 @@ def final_error(text: str) -> str:
 
 
 def without_names(text: str) -> str:
-    """Drops what the error only mentions: quoted words, namespaces and the command that ran."""
+    """Drops what the error only mentions: quoted words, namespaces, a login page, the command."""
     if "Error" in text or "Exception" in text:
         text = _NAMESPACE.sub("", text)
     if "command " in text.lower() or "args=" in text:
         text = _COMMAND.sub("", text)
-    return _QUOTED_WORD.sub("", text)
+    return _QUOTED_WORD.sub("", _SCREEN_NAME.sub("", text))

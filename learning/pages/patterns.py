@@ -17,7 +17,7 @@ from kilearn_core.actors import Role
 from kilearn_core.errors import Invalid
 from kilearn_core.forms import refusals_shown_on
 from learning import decisions, fix_reviews
-from learning.classification import Cause, guards_for
+from learning.classification import Cause, Guard, guards_for, is_guess
 from learning.fixes import MAX_FIXES, PatternFix, banned_fixes, fixes_for
 from learning.imported_counters import imported_for
 from learning.models import ALL_AGENTS, Pattern, Signature
@@ -176,10 +176,16 @@ def _show(
         "banned": banned_fixes(pattern),
         "fix_form": fix_form or FixForm(),
         "replaces": replaces,
-        "guards": guards_for(pattern.root_cause),
+        "guards": _guards_of(pattern),
         "agents": agents[:MAX_LISTED],
         "signatures": most_failing(Signature, pattern.tallies.all()),
         "assignment": assignment or AssignmentForm(initial=initial),
         "causes": Cause,
     }
     return render(request, "learning/pattern.html", context)
+
+
+def _guards_of(pattern: Pattern) -> list[Guard]:
+    """As agents get them: none where only a hint chose the cause."""
+    rule = pattern.events.order_by("-occurred_at").values_list("rule", flat=True).first() or ""
+    return guards_for(pattern.root_cause) if pattern.is_assigned or not is_guess(rule) else []

@@ -41,9 +41,12 @@ class Entry:
     intent: str
     received_at: datetime
     root_cause: str
-    rule: str
     details: dict[str, Any]
     rules_version: int = RULES_VERSION
+
+    @property
+    def rule(self) -> str:
+        return self.fact.rule
 
     @property
     def key(self) -> Key:
@@ -109,11 +112,11 @@ def read_report(sent: object, *, project_id: int, received_at: datetime) -> Entr
         error_message=report.error_message,
         error_type=cut_text(report.error_type, MAX_NAME_LENGTH),
     )
-    root_cause, rule = cut_text(report.root_cause, MAX_NAME_LENGTH), ""
+    root_cause = cut_text(report.root_cause, MAX_NAME_LENGTH)
     if report.outcome == "FAILURE":
-        _, _, root_cause, rule = _diagnose(fact, root_cause, report.evidences or [])
+        _, _, root_cause, fact.rule = _diagnose(fact, root_cause, report.evidences or [])
     event_id = report.event_id or str(uuid4())
-    return Entry(fact, event_id, report.intent, received_at, root_cause, rule, details)
+    return Entry(fact, event_id, report.intent, received_at, root_cause, details)
 
 
 def _validate(fields: dict[str, Any]) -> Report:

@@ -27,8 +27,11 @@ class Fact:
     error_message: str
     error_type: str
     pattern_id: int | None = None
+    rule: str = ""
+    # These three are its pattern's.
     bucket: str = ""
     cause: str = ""
+    is_assigned: bool = False
 
 
 def failure_text(failure: Fact) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from learning.classification import Bucket, cause_named, classify
+from learning.classification import Bucket, cause_named, classify, is_guess
 from learning.models import Severity, TallyKind
 from learning.reports.facts import Fact, outcome_of_step
 from learning.reports.schema import Step
@@ -57,8 +57,9 @@ def observe(fact: Fact, half_life: float) -> Iterator[Observation]:
         return
     signature, at = fact.signature_id, fact.occurred_at.timestamp()
     if fact.outcome != "PARTIAL":
-        events = Subject(signature, _EVENTS, fact.cause, "", "", "", None, half_life)
-        yield Observation(events, at, fact.outcome, fact.cause, _gravity(fact))
+        _, cause = _sure_verdict(fact)
+        events = Subject(signature, _EVENTS, cause, "", "", "", None, half_life)
+        yield Observation(events, at, fact.outcome, cause, _gravity(fact))
     if fact.pattern_id is not None:
         pattern = Subject(signature, _PATTERN, "", "", "", "", fact.pattern_id, half_life)
         yield Observation(pattern, at, fact.outcome)
@@ -76,6 +77,12 @@ def observe(fact: Fact, half_life: float) -> Iterator[Observation]:
             yield _observe_step(subject, at, step, fact)
 
 
+def _sure_verdict(fact: Fact) -> tuple[str, str]:
+    """The bucket and cause, unless a hint chose them: that picks no guard and excuses nothing."""
+    is_sure = fact.is_assigned or not is_guess(fact.rule)
+    return (fact.bucket, fact.cause) if is_sure else ("", "")
+
+
 def _gravity(fact: Fact) -> float:
     doubt = 0.0 if fact.confidence is None else 1 - fact.confidence
     return SEVERITY_WEIGHTS[fact.severity] * (1 - doubt * (1 - LEAST_CONFIDENCE_WEIGHT))
@@ -88,11 +95,12 @@ def _observe_step(subject: Subject, at: float, step: Step, fact: Fact) -> Observ
         # Nothing in an unverified result may raise a rate, or open a breaker.
         return Observation(subject, at, "PARTIAL")
     if outcome == "FAILURE":
-        bucket, cause = fact.bucket, fact.cause
+        bucket, cause = _sure_verdict(fact)
         # The step that ended a failed event shares its verdict. An earlier one has its own.
         if error and not (is_last and fact.pattern_id):
             found = classify(message=error)
-            bucket, cause = found.bucket, str(cause_named(found.root_cause) or "")
+            verdict = found.bucket, str(cause_named(found.root_cause) or "")
+            bucket, cause = ("", "") if is_guess(found.rule) else verdict
         excused = bucket in NOT_THE_LOCATORS_FAULT
         return Observation(subject, at, "UNKNOWN" if excused else outcome, cause)
     latency = step.get("latency_ms")

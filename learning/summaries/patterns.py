@@ -102,7 +102,8 @@ def join_patterns(cursor: CursorWrapper, facts: Iterable[Fact]) -> None:
     patterns = Patterns()
     patterns.add(failures)
     patterns.save(cursor)
-    rows = rows_by_id(cursor, "SELECT id, bucket, root_cause FROM learning_pattern", patterns.seen)
+    select = "SELECT id, bucket, root_cause, is_assigned FROM learning_pattern"
+    rows = rows_by_id(cursor, select, patterns.seen)
     verdicts = {pattern: verdict for pattern, *verdict in rows}
     for failure in failures:
-        failure.bucket, failure.cause = verdicts[failure.pattern_id]
+        failure.bucket, failure.cause, failure.is_assigned = verdicts[failure.pattern_id]

@@ -59,9 +59,9 @@ def reports_paused() -> Iterator[CursorWrapper]:
 
 
 def stored_facts(events: QuerySet[Event]) -> Iterator[Fact]:
-    own_columns = [field.name for field in fields(Fact)][:-2]
+    own_columns = [field.name for field in fields(Fact)][:-3]
     verdict = [Coalesce(f"pattern__{name}", Value("")) for name in ("bucket", "root_cause")]
-    rows = events.order_by().values_list(*own_columns, *verdict)
+    rows = events.order_by().values_list(*own_columns, *verdict, "pattern__is_assigned")
     return (Fact(*row) for row in rows.iterator(FACTS_PER_READ))
 
 
