@@ -16,6 +16,13 @@ def recount(attempt: Attempt, *, signature_ids: list[int], pattern_ids: list[int
     _recount(signature_ids, pattern_ids)  # Doing it twice is harmless, so it needs no lease.
 
 
+@job("learning.rebuild")
+def rebuild(attempt: Attempt) -> None:
+    from learning.rebuild import rebuild_statistics  # It imports this module.
+
+    rebuild_statistics()
+
+
 def recount_soon(signature_ids: Collection[int], pattern_ids: Collection[int] = ()) -> None:
     """In the caller's transaction if that is quick. Otherwise in a job, so as not to hold it up."""
     events = Event.objects.filter(Q(signature__in=signature_ids) | Q(pattern__in=pattern_ids))

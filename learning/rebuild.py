@@ -21,6 +21,7 @@ from learning.models import (
 )
 from learning.periods import start_of
 from learning.reports.entries import Entry
+from learning.stored_secrets import mask_stored_secrets
 from learning.summaries import recount
 from learning.summaries.counts import move_failures
 from learning.summaries.rewriting import rewrite_events
@@ -31,6 +32,7 @@ ROWS_PER_STEP = 100
 
 def rebuild_statistics(progress: Callable[[int, int], None] = lambda done, total: None) -> None:
     """Every step is a short transaction that leaves whole statistics, so it is safe to stop."""
+    mask_stored_secrets()  # Today's rules would refuse to read those events again.
     failures = Event.objects.filter(pattern__isnull=False)
     days = _days()
     total = failures.count() + Signature.objects.count() + Pattern.objects.count() + len(days)

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from kilearn.api import Api, Document
 from kilearn.errors import KilearnError, TimedOut
+from kilearn.redaction import find_secret_identifier, redact_json, secret_refusal
 from kilearn.reporting.encoding import to_json
 from kilearn.reporting.events import AgentEvent, now
 from kilearn.reporting.sender import Sender
@@ -121,10 +122,12 @@ class LearningClient(Api):
     ) -> Document:
         subject: Document = {"signature_key": signature_key, "intent_class": intent_class}
         try:
+            if place := find_secret_identifier(subject):  # A query ends up in proxies' logs.
+                raise KilearnError(secret_refusal(place))
             return nothing | self._fetch_in_time(path, subject | query) | {"available": True}
         except (KilearnError, RuntimeError) as error:
             self._sender.warn_once(str(error))
-            return subject | nothing | {"available": False, "reason": str(error)}
+            return redact_json(subject) | nothing | {"available": False, "reason": str(error)}
 
     def _fetch_in_time(self, path: str, query: Mapping[str, Any]) -> Document:
         """In a thread: a socket's timeout bounds neither a name look-up nor a trickling reply."""
@@ -152,7 +155,7 @@ def _shared_sender(url: str, key: str, _state: Path) -> Sender:
 
 def _no_risks() -> Document:
     return {
-        "overall_risk": {"level": "LOW", "score": 0.0},
+        "overall_risk": {"level": "NO_DATA", "score": 0.0},
         "avoid": {"locators": [], "actions": []},
         "recommended_guards": [],
         "recommended_fixes": [],

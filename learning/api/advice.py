@@ -9,6 +9,7 @@ from learning.advice import advise, advise_on_locators, advise_on_risks
 from learning.advice.reading import DEFAULT_TOP_K
 from learning.advice.replies import Advice, Locators, Risks
 from learning.api.responses import json_response
+from learning.reports.cleaning import refuse_secret_identifiers
 from learning.reports.schema import Name, SignatureKey
 
 MAX_TOP_K = 1000
@@ -26,12 +27,14 @@ def get_advice(
     top_k: TopK = DEFAULT_TOP_K,
 ) -> HttpResponse:
     """Risks and locators in one call."""
+    refuse_secret_identifiers(signature_key=signature_key, intent_class=intent_class)
     return json_response(advise(request.auth.project_id, signature_key, intent_class, top_k))
 
 
 @router.get("/risks", response=Risks)
 def get_risks(request: KeyRequest, signature_key: SignatureKey, intent_class: Name) -> HttpResponse:
     """How likely this is to fail, what to avoid, and the guards and fixes that help."""
+    refuse_secret_identifiers(signature_key=signature_key, intent_class=intent_class)
     return json_response(advise_on_risks(request.auth.project_id, signature_key, intent_class))
 
 
@@ -43,5 +46,6 @@ def get_locators(
     top_k: TopK = DEFAULT_TOP_K,
 ) -> HttpResponse:
     """The locators that agents have tried here, best first. Open breakers come last."""
+    refuse_secret_identifiers(signature_key=signature_key, intent_class=intent_class)
     project_id = request.auth.project_id
     return json_response(advise_on_locators(project_id, signature_key, intent_class, top_k))

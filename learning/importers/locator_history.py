@@ -11,6 +11,7 @@ from django.db import connection, transaction
 from pydantic import BaseModel, Field, ValidationError
 
 from kilearn_core.batching import chunks
+from kilearn_core.errors import Invalid
 from kilearn_core.validation import first_fault
 from learning import identity
 from learning.advice.evidence import SECONDS_PER_DAY, Evidence
@@ -70,6 +71,8 @@ class LocatorHistory:
                         self._store_one(_Counters.model_validate(clean_report(row)))
                     except ValidationError as error:
                         self.source.fail(number, str(first_fault(error, under="locator_stats")))
+                    except Invalid as invalid:
+                        self.source.fail(number, f"locator_stats.{invalid}")
 
     def _store_one(self, row: _Counters) -> None:
         project_id = self.run.project.pk or 0

@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from kilearn_core.errors import Invalid
 from kilearn_core.validation import first_fault
 from learning import identity
 from learning.imported_counters import counter_id, store_counter
@@ -56,6 +57,8 @@ def import_pattern_history(source: Source, rows: Iterable[tuple[int, Record]]) -
             row = _Row.model_validate(clean_report(record))
         except ValidationError as error:
             source.fail(number, str(first_fault(error, under=TABLE)))
+        except Invalid as invalid:
+            source.fail(number, f"{TABLE}.{invalid}")
         else:
             signature = identity.signature_id(project_id, row.signature_key, row.intent_class)
             signatures[signature][_Kind.of(row.root_cause, row.error_type)].append(row)

@@ -5,7 +5,7 @@ from typing import Any
 import re2
 from pydantic_core import PydanticSerializationError, to_json
 
-from kilearn.redaction import RULES, redact_json
+from kilearn.redaction import RULES, find_secret_identifier, redact_json, secret_refusal
 from kilearn_core.errors import Invalid
 from kilearn_core.text import storable
 from learning.reports.schema import Report
@@ -24,7 +24,7 @@ _SECRET_HINTS.Compile()
 
 
 def clean_report(sent: dict[str, Any]) -> dict[str, Any]:
-    """`truncated` in the result lists the fields that were cut."""
+    """`truncated` in the result lists the fields that were cut. Raises `Invalid`."""
     fields = {name: value for name, value in sent.items() if value is not None}
     # Encoding takes a tenth of the time of a walk, and shows that most reports need none.
     try:
@@ -33,9 +33,15 @@ def clean_report(sent: dict[str, Any]) -> dict[str, Any]:
         encoded = b""
     is_plain = 0 < len(encoded) <= MAX_TEXT_LENGTH and b"\\u0000" not in encoded
     if is_plain and encoded.count(b"[") + encoded.count(b"{") <= MAX_NESTING:
-        return redact_json(fields) if _SECRET_HINTS.Match(encoded) else fields
+        return _redact(fields) if _SECRET_HINTS.Match(encoded) else fields
     # Redact before cutting, which could leave half a secret unrecognised.
-    return _cut_fields(redact_json(_scrub(fields, depth=0)))
+    return _cut_fields(_redact(_scrub(fields, depth=0)))
+
+
+def refuse_secret_identifiers(**identifiers: str) -> None:
+    """For a query, whose parameters are named as in a report."""
+    if _SECRET_HINTS.Match(storable(" ".join(identifiers.values()))):
+        _redact(identifiers)
 
 
 def cut_text(text: str, limit: int = MAX_TEXT_LENGTH) -> str:
@@ -44,6 +50,12 @@ def cut_text(text: str, limit: int = MAX_TEXT_LENGTH) -> str:
         return text
     kept = (limit - len(CUT_MARK)) // 2
     return text[:kept] + CUT_MARK + text[-kept:]
+
+
+def _redact(fields: dict[str, Any]) -> dict[str, Any]:
+    if place := find_secret_identifier(fields):
+        raise Invalid(secret_refusal(place), field=place)
+    return redact_json(fields)
 
 
 def _scrub(value: Any, depth: int) -> Any:

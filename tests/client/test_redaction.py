@@ -111,6 +111,15 @@ def test_a_digest_login_loses_its_response():
         "<dbPassword>{}</dbPassword>",
         "<client_secret>{}</client_secret>",
         "docker login registry.test -u ci -p {}",
+        "FROM python\nENV DB_PASS {}\nRUN make",
+        "Step 3/7 : ENV API_KEY {}",
+        'ENV DB_PASSWORD "{}"',
+        "failed at ENV GITHUB_TOKEN {} on line 3",
+        "setenv PGPASSWORD {}",
+        "SetEnv DB_PW {}",
+        "setx CLIENT_SECRET {} /M",
+        "set -gx DB_PASS '{}'",
+        "npm config set //registry.test/:_authToken {}",
     ],
 )
 def test_a_named_secret_is_masked_and_its_surroundings_stay(template):
@@ -194,6 +203,7 @@ def test_a_private_key_is_masked(lines, newline):
         "cat: /etc/passwd: No such file or directory",
         "Invalid password: must be at least 8 characters",
         "#password:visible",
+        "ENV DB_PASS $DB_PASS\nENV PWD /app\nENV TOKEN_FILE /run/token\nENV API_KEY is not set",
         "http://shop.test:8080?email=a@b.test",
         "sk-learn-classifier-pipeline-2",
         "idempotency_key=3f2a9c1b7d4e5f60718293a4b5c6d7e8",
@@ -230,7 +240,7 @@ def test_placeholders_are_not_surely_secrets():
 
 
 def test_json_is_masked_by_key_name_but_identifiers_stay():
-    identifiers = {"event_id": "token=1a2b3c", "signature_key": "sig:login?password=1"}
+    identifiers = {"event_id": "token:1a2b3c", "signature_key": "sig:login?password=1"}
     trace = [{"locator": '[data-token="send"]', "error": TOKENS[0]}]
     event = identifiers | {"env": {"DB_Password": 1234, "tokens": 9}, "action_trace": trace}
     before = json.dumps(event)
@@ -274,6 +284,7 @@ def test_a_log_line_stays_json():
         "mysql password fill(",
         "%3A%2F%2Fa%3A%4",
         "echo sudo -s |",
+        "ENV a_pass",
         f"{RANDOM}\nprivate key-----",
     ],
 )

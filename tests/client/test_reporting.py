@@ -170,6 +170,21 @@ def test_the_servers_order_holds_across_even_odds():
     assert [each.locator for each in order] == ["promising", "flaky"]
 
 
+def test_a_secret_in_an_identifier_is_neither_spooled_nor_sent(key, down_url, tmp_path, caplog):
+    client, place = LearningClient(down_url, key), "login?password=hunter2x"
+    client.report_outcome(failure(place))
+    kept = client.report_outcome(failure("login"))
+    client.flush()
+
+    advice = client.get_risks(place, "click")
+
+    assert advice["reason"].startswith("signature_key: ")
+    assert "refused an event: signature_key: " in caplog.text
+    assert kept in spooled(tmp_path)
+    assert len(spooled(tmp_path).splitlines()) == 1
+    assert "hunter2x" not in f"{advice} {caplog.text}"
+
+
 def test_advice_says_when_it_is_unavailable(key, down_url, hung_url):
     for url in (down_url, hung_url, "not a url"):
         advice = LearningClient(url, key, advice_timeout=0.05).get_advice("sig:a", "click")

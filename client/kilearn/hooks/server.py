@@ -7,7 +7,7 @@ from typing import Any
 
 from kilearn.api import Api
 from kilearn.connect.connection import Connection, require_agent_key
-from kilearn.reporting.encoding import event_line, to_json
+from kilearn.reporting.encoding import event_lines, to_json
 from kilearn.reporting.spool import Spool
 from kilearn.storage import file_name_for, state_folder, write_atomically
 
@@ -42,7 +42,7 @@ class Server:
         self._pause_mark.unlink(missing_ok=True)
 
     def report(self, event: dict[str, Any]) -> None:
-        self.spool.add([event_line(to_json(event))])
+        self.spool.add(event_lines(to_json(event), warn))
 
     def deliver_batch(self) -> bool:
         """Send the oldest waiting events, and return whether there were any."""

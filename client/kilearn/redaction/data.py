@@ -5,20 +5,14 @@ import re
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
+from kilearn.redaction.identifiers import IDENTIFIERS, redact_identifier
 from kilearn.redaction.names import SENSITIVE_NAME
 from kilearn.redaction.rule import Rule
-from kilearn.redaction.shapes import SHAPE_RULES
 from kilearn.redaction.text import MASK, apply_rules, hinted_rules, redact
-
-# Statistics are keyed on these fields of an event, so they are stored exactly as sent.
-IDENTIFIERS = frozenset(
-    {"event_id", "task_id", "agent", "intent_class", "signature_key", "fix_for"}
-)
 
 # As in {"name": "Authorization", "value": ...} and {"locator": "#password", "text": ...}.
 _LABELS = ("name", "key", "kind", "field", "locator", "selector")
 _LABELLED = ("value", "text")
-_SHAPES = frozenset(rule.kind for rule in SHAPE_RULES)
 
 Json = TypeVar("Json")
 
@@ -29,7 +23,7 @@ def redact_json(value: Json) -> Json:
     The argument is never changed; when it is clean, it may be returned itself.
     """
     rules = hinted_rules(repr(value))
-    return cast(Json, _redact_node(value, rules, kept=IDENTIFIERS)) if rules else value
+    return cast(Json, _redact_node(value, rules, IDENTIFIERS)) if rules else value
 
 
 def redact_json_line(line: str) -> str:
@@ -40,23 +34,20 @@ def redact_json_line(line: str) -> str:
         return redact(line)
 
 
-def _redact_node(node: Any, rules: list[Rule], kept: frozenset[str] = frozenset()) -> Any:
+def _redact_node(node: Any, rules: list[Rule], identifiers: tuple[str, ...] = ()) -> Any:
     if isinstance(node, str):
         return apply_rules(rules, node)
     if isinstance(node, list | tuple):
         return [
-            MASK if _is_secret_argument(before, item) else _redact_node(item, rules, kept)
+            MASK if _is_secret_argument(before, item) else _redact_node(item, rules, identifiers)
             for before, item in pairwise([None, *node])
         ]
     if not isinstance(node, dict):
         return node
     redacted = {}
     for key, value in node.items():
-        if key in kept and isinstance(value, str):
-            redacted[key] = value
-        elif key == "locator" and isinstance(value, str):
-            # `[data-token="send"]` must still find its element, so names count for nothing.
-            redacted[key] = apply_rules([rule for rule in rules if rule.kind in _SHAPES], value)
+        if (key in identifiers or key == "locator") and isinstance(value, str):
+            redacted[key] = redact_identifier(value)
         elif _is_secret_field(node, key):
             redacted[key] = MASK
         else:

@@ -9,6 +9,7 @@ from kilearn.redaction.values import (
     is_given_value,
     is_literal,
     is_mixed,
+    is_setting,
     is_whole_value,
 )
 
@@ -21,7 +22,7 @@ SENSITIVE_NAME = (
     r"|パスワード|トークン|apiキー|пароль|токен|密码|密钥|kata sandi)"
 )
 # A plain "key" will not do, since every event has a `signature_key`.
-_SENSITIVE_NAME_HINTS = (
+SENSITIVE_NAME_HINTS = (
     *("pass", "pwd", "secret", "token", "credential", "sandi", "preshared", "stripe_"),
     *("apikey", "i_key", "i-key", "i key", "access", "account", "private", "signing"),
     *("encryption", "subscription", "master", "n_key", "l_key", "t_key"),
@@ -40,6 +41,10 @@ _VALUE = (
     r"""|[,;&)\]}>](?=\w)(?![\w ]{1,40}[=:]|quot;))++))"""
 )
 _QUOTED = r"""\\?["']([^"'\\\n]{1,256}+)\\?["']"""
+_VARIABLE = (
+    rf"""[ \t]{{1,8}}+["']?[\w.:/-]{{0,80}}?(?i:{SENSITIVE_NAME}|\bpass|_pw)["']?[ \t]{{1,40}}+"""
+)
+_WORD = r"""(?:\\?"([^"\\\n]++)|'([^'\n]++)|([^\s"'\\=][^\s"'\\]*+))"""
 
 NAME_RULES = (
     Rule(
@@ -78,8 +83,22 @@ NAME_RULES = (
         is_whole_value,
     ),
     Rule(
+        "Dockerfile variable",  # With no `=`, the rest of the line is the value.
+        ("env ", "env\t"),
+        rf"""(?m)(?:^|(?<=[:\]|] )|(?<=\\n))[ \t]{{0,8}}+ENV{_VARIABLE}"""
+        r"""([^\s"'\\=][^\r\n"\\]*+)""",
+        is_setting,
+    ),
+    Rule(
+        "variable set by a command",
+        ("env ", "env\t", "setx ", "set -", "config set", "configure set", "secrets set"),
+        r"(?:\bENV|(?m:^)env|(?i:\bset_?env|\bsetx)|\bset -[a-zA-Z]{1,4}+"
+        rf"|(?:config|configure|secrets) set){_VARIABLE}{_WORD}",
+        is_setting,
+    ),
+    Rule(
         "named secret",
-        _SENSITIVE_NAME_HINTS,
+        SENSITIVE_NAME_HINTS,
         rf"(?P<name>{SENSITIVE_NAME})"
         rf"(?P<sign>{_SIGN}|(?:(?<=-password)|(?<=-passphrase)|(?<=-token)|(?<=-secret)"
         rf"|(?<=-key)|(?<=-apikey)) (?!-)){_VALUE}",

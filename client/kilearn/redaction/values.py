@@ -45,6 +45,14 @@ def is_given_value(match: re.Match[str]) -> bool:
     return bool(match["sign"].strip()) or _has_digit(value)
 
 
+def is_setting(match: re.Match[str]) -> bool:
+    """Tells `ENV DB_PASS hunter` from `ENV DB_PASS $PASS` and "ENV DB_PASS is not set"."""
+    value = secret_in(match).strip()
+    is_prose = re.fullmatch(_SENTENCE_START, value.partition(" ")[0])
+    is_folder = re.search(r"\bPWD\s", match[0])
+    return is_whole_value(match) and not (is_prose or is_folder or value.startswith("[REDACTED]"))
+
+
 def is_whole_value(match: re.Match[str]) -> bool:
     """Tells `PASSWORD=$3cret!` from `PASSWORD=$DB_PASSWORD` and `PASSWORD=<yours>`."""
     variable = r"\$[{(].*|\$(?:env:)?\w++[,;)]*|\{.*|%\w++%"

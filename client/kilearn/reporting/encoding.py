@@ -1,12 +1,12 @@
 """Whatever an agent puts in an event, as JSON that is redacted and that the server takes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from enum import Enum
 from typing import Any
 
-from kilearn.redaction import redact_json
+from kilearn.redaction import find_secret_identifier, redact_json, secret_refusal
 
 CUT_MARK = "[…]"
 # These stand above what the server keeps, so it does the finer cutting and marks it.
@@ -25,25 +25,33 @@ def to_json(value: object) -> str:
 
 
 def read_redacted(json_text: str) -> Any:
-    value = json.loads(json_text, parse_constant=lambda _: None)
-    may_be_deep = json_text.count("[") + json_text.count("{") > MAX_DEPTH
-    return redact_json(_limit_depth(value) if may_be_deep else value)
+    return redact_json(_read(json_text))
 
 
-def event_line(json_text: str) -> bytes:
-    """An event as it is spooled and sent. One that is too large is cut, and never dropped."""
-    event = read_redacted(json_text)  # First, since a cut could leave half a secret unrecognised.
+def event_lines(json_text: str, warn: Callable[[str], None]) -> list[bytes]:
+    """The event's line, cut if it is too large, or no line if an identifier holds a secret."""
+    event = _read(json_text)
+    if place := find_secret_identifier(event):
+        warn(f"kilearn refused an event: {secret_refusal(place)}")
+        return []
+    event = redact_json(event)  # First, since a cut could leave half a secret unrecognised.
     if len(json_text) > MAX_FIELD_BYTES:
         event = _shorten(event)
         if huge := [name for name in event if len(_encode(event[name])) > MAX_FIELD_BYTES]:
             event |= dict.fromkeys(huge) | {"truncated": huge}
-    return _encode(event).encode()
+    return [_encode(event).encode()]
 
 
 def keep_both_ends(text: str, limit: int) -> str:
     """Compilers put the cause first; test runners and tracebacks put it last."""
     half = limit // 2
     return text if len(text) <= limit else f"{text[:half]}\n{CUT_MARK}\n{text[-half:]}"
+
+
+def _read(json_text: str) -> Any:
+    value = json.loads(json_text, parse_constant=lambda _: None)
+    may_be_deep = json_text.count("[") + json_text.count("{") > MAX_DEPTH
+    return _limit_depth(value) if may_be_deep else value
 
 
 def _as_json_value(value: object) -> object:

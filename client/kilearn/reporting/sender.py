@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kilearn.errors import KilearnError
-from kilearn.reporting.encoding import event_line
+from kilearn.reporting.encoding import event_lines
 from kilearn.reporting.spool import Spool, batches
 from kilearn.transport import Transport
 
@@ -138,7 +138,7 @@ class Sender:
 
     def _take_queued(self) -> Iterator[bytes]:
         while self._queue:
-            yield event_line(self._queue.popleft())
+            yield from event_lines(self._queue.popleft(), self.warn_once)
 
     def _spool_the_rest(self) -> None:
         with self._taking:

@@ -35,6 +35,6 @@ def _stable_form(part: str) -> str:
         url = urlsplit(part)
         route = url.fragment.partition("?")[0] if url.fragment.startswith("/") else ""
         host, part = url.hostname or "", unquote(url.path.rstrip("/") + route)
-    # The server never alters a signature, so a secret must not get into one.
+    # An event with a secret in its signature would be refused.
     words = _VARIABLE_PART.sub("*", redact(part).casefold()).split()
     return host + "-".join(words)
