@@ -66,6 +66,8 @@ def click_twice(page, name, gap):
 @pytest.mark.parametrize("gap", [0, 250, 450, 1500])
 def test_a_double_click_approves_one_request(page, ask, gap):
     first, _ = ask("first"), ask("second")
+    # In a low window the buttons stick to the bottom, so both pages have them on one spot.
+    page.set_viewport_size({"width": 1360, "height": 300})
     page.goto(first.get_absolute_url())
 
     click_twice(page, "Approve", gap)

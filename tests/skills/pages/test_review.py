@@ -3,8 +3,10 @@ from html import unescape
 
 import pytest
 
+from approvals.services import update_request
 from kilearn_core.actors import OPERATOR
 from skills.configuration import limit_to_projects
+from skills.gate.assessment import assess
 from skills.pages.text.files import MAX_LINES_SHOWN
 from skills.pages.text.project_data import find_project_data
 from tests.skills.pages.forms import fields_of, submit
@@ -137,6 +139,18 @@ def test_an_edit_sent_twice_is_a_success_but_another_decision_is_not(skill, api,
     for other in ({"text_0": form["text_0"] + " More."}, {"decision": "approve-canary"}):
         assert "no longer pending" in person.post(url, {**form, **other}).text
     assert person.post(proposal.get_absolute_url(), {"decision": "approve"}).context["refusal"]
+
+
+def test_an_edit_of_an_earlier_draft_never_approves_the_next(skill, api, person):
+    proposal = propose(api.actor, skill, f"{BODY} Wait.")
+    page = person.get(edit_url(proposal))
+    update_request(
+        request=proposal.request, assessment=assess(proposal), content_digest="redrafted"
+    )
+
+    for _ in range(2):
+        page = person.post(edit_url(proposal), {**fields_of(page), "decision": "approve"})
+        assert "Read it again" in page.text
 
 
 def test_a_stale_request_is_proposed_again_on_the_new_base(api, person):
