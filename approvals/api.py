@@ -8,7 +8,7 @@ from django.urls import reverse
 from ninja import NinjaAPI, Query, Router
 
 from approvals.errors import ApprovalRequired
-from approvals.handlers import handler_for
+from approvals.handlers import collect_results
 from approvals.models import ApprovalRequest
 from approvals.schemas import ApprovalOut, ApprovalRequiredOut
 from approvals.services import withdraw_request
@@ -58,10 +58,7 @@ def withdraw_approval(request: KeyRequest, approval_id: int) -> ApprovalOut:
 
 
 def _describe(approvals: list[ApprovalRequest], request: KeyRequest) -> list[ApprovalOut]:
-    approved = [each for each in approvals if each.status == Status.APPROVED]
-    results = {}
-    for kind in {each.kind for each in approved}:
-        results |= handler_for(kind).results([each for each in approved if each.kind == kind])
+    results = collect_results(approvals)
     return [ApprovalOut.of(each, request, results.get(each.pk)) for each in approvals]
 
 

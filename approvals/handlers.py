@@ -9,7 +9,7 @@ from django.http import HttpRequest, QueryDict
 
 from approvals.models import ApprovalRequest
 from approvals.schemas import ResultOut
-from approvals.vocabulary import Assessment
+from approvals.vocabulary import Assessment, Status
 from kilearn_core.actors import Actor
 
 
@@ -68,6 +68,15 @@ def register(handler: Handler) -> None:
 
 def handler_for(kind: str) -> Handler:
     return _HANDLERS[kind]
+
+
+def collect_results(requests: Sequence[ApprovalRequest]) -> dict[int, ResultOut]:
+    """What became of the approved ones among these requests, by id."""
+    approved = [each for each in requests if each.status == Status.APPROVED]
+    results: dict[int, ResultOut] = {}
+    for kind in {each.kind for each in approved}:
+        results |= handler_for(kind).results([each for each in approved if each.kind == kind])
+    return results
 
 
 def action_labels() -> dict[str, Any]:

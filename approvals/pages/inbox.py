@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
 
+from approvals.handlers import collect_results
 from approvals.models import ApprovalRequest
 from approvals.pages.forms import DecisionForm, HistoryFilter, QueueFilter
 from approvals.services import approve_requests, reject_requests
@@ -46,7 +47,10 @@ def history(request: PageRequest) -> HttpResponse:
     ended = filters.requests().exclude(status=Status.PENDING)
     newest_first = ended.select_related("decided_by").order_by("-decided_at")
     page = Paginator(newest_first, PAGE_SIZE).get_page(request.GET.get("page"))
-    return render(request, "approvals/history.html", {"filters": filters, "page": page})
+    results = collect_results(list(page))
+    rows = [(approval, results.get(approval.pk)) for approval in page]
+    context = {"filters": filters, "page": page, "rows": rows}
+    return render(request, "approvals/history.html", context)
 
 
 @require_safe

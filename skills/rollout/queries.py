@@ -1,6 +1,6 @@
 """What earlier canaries say about a proposal."""
 
-from skills.content.cases import EVALS_PATH
+from skills.content.cases import files_for_agent
 from skills.models import Proposal, Version
 from skills.rollout.models import Canary, Ending
 
@@ -21,4 +21,4 @@ def find_failed_canary(proposal: Proposal) -> Canary | None:
 
 def _words_of(version: Version) -> dict[str, list[bytes]]:
     """Other tests or other spacing do not make it another text."""
-    return {path: data.split() for path, data in version.files.items() if path != EVALS_PATH}
+    return {path: data.split() for path, data in files_for_agent(version.files).items()}

@@ -91,7 +91,7 @@ def test_the_reviewers_edit_is_what_goes_live(skill, api, person):
     assert skill.live.text.endswith("Send. Wait.\n")
     assert skill.live.tests == [{**tests[0], "input": "And then?"}]
     assert skill.live.author_name == "reviewer"
-    assert "It went live with these changes" in person.get(proposal.get_absolute_url()).text
+    assert "It was approved with these changes" in person.get(proposal.get_absolute_url()).text
 
 
 def test_an_edit_can_start_as_a_canary(skill, api, person):

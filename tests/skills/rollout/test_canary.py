@@ -1,5 +1,6 @@
 import pytest
 import time_machine
+from django.urls import reverse
 from django.utils import timezone
 
 from approvals.models import Notification
@@ -125,9 +126,10 @@ def test_text_that_proved_worse_comes_back_only_as_a_high_request(api, skill, ca
 
     respaced = propose(api.actor, skill, f"{BODY}\nRetry  once.\n")
     by_a_person = propose(OPERATOR, skill, f"{BODY} Retry once.")
+    other_evals = propose(api.actor, skill, f"{BODY} Retry once.", extra={"evals/mail.txt": "Hi"})
     other_text = propose(api.actor, skill, f"{BODY} Retry twice.")
 
-    for proposal in (already_waiting, respaced, by_a_person):
+    for proposal in (already_waiting, respaced, by_a_person, other_evals):
         proposal.request.refresh_from_db()
         assert proposal.request.risk == "HIGH"
         assert "proved this text worse, as v2: 2 of 12" in str(proposal.request.reasons[0])
@@ -150,6 +152,24 @@ def test_the_api_says_what_became_of_the_canary(api, canary, outcomes, state, wo
     assert request["result"].items() >= {"state": state, "version": 2, "edited": False}.items()
     assert words in request["result"]["message"]
     assert api.get("/api/approvals").json()["items"] == [request]
+
+
+def test_the_pages_say_that_approved_text_was_edited_and_withdrawn(api, project, skill, reviewer):
+    record_uses(project, skill, successes=34, failures=6)
+    proposal = propose(api.actor, skill, f"{BODY} Retry once.")
+    approve(proposal, reviewer, canary_share=20, files=skill_files(body=f"{BODY} Retry twice."))
+    client, history = signed_in(reviewer), reverse("approvals:history")
+    assert "Canary running" in client.get(history).text
+    assert "was withdrawn" not in client.get(proposal.request.get_absolute_url()).text
+
+    report_uses(api, 2, successes=2, failures=10)
+
+    listed = client.get(history).text
+    assert "Canary withdrawn" in listed
+    assert "Edited by the reviewer" in listed
+    review = client.get(proposal.request.get_absolute_url()).text
+    assert "The canary of v2 was withdrawn: 2 of 12 uses succeeded." in review
+    assert "went live" not in review
 
 
 def test_the_api_says_that_a_reviewer_edited_it(api, skill, reviewer):
