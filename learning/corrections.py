@@ -1,6 +1,7 @@
 """Changes to stored events: an admin's data fixes, and late verdicts. The statistics follow."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any
 
 from django.db.backends.utils import CursorWrapper
@@ -51,6 +52,20 @@ def delete_events(*, actor: Actor, events: Iterable[Event]) -> None:
                 before=before,
             )
         _recount_around(doomed)
+
+
+def redate_events(*, actor: Actor, received_at: Mapping[int, datetime]) -> None:
+    """Give events, by primary key, another time of arrival. None can have occurred after it."""
+    with reports_paused() as cursor:
+        events = list(Event.objects.filter(pk__in=received_at))
+        for event in events:
+            event.received_at = received_at[event.pk]
+        entries = {event.pk: read_correction(event, {}) for event in events}
+        rewrite_events(cursor, entries)
+        record_audit(
+            actor=actor, action="event.redated", subject="kilearn", after={"events": len(events)}
+        )
+        _recount_around([*events, *(entry.fact for entry in entries.values())])
 
 
 def _rewrite(cursor: CursorWrapper, actor: Actor, event: Event, changes: Mapping[str, Any]) -> None:

@@ -14,8 +14,10 @@ def rebuild() -> None:
     Run it after an upgrade that changes the rules, or after changing KILEARN_HALF_LIFE_DAYS. What
     people decided is kept, and the server may keep running.
     """
+    from learning.clock_jumps import correct_future_times
     from learning.rebuild import rebuild_statistics
 
     with progress_bar() as show:
         rebuild_statistics(partial(show, "Events"))
+    correct_future_times()
     click.echo("Rebuilt the statistics.")

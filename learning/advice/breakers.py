@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from kilearn_core.clock import CLOCK_TOLERANCE
 from learning.advice.standing import Standing
 
 FAILURES_TO_OPEN = 3
@@ -27,7 +28,9 @@ class Breaker(NamedTuple):
 def read_breaker(
     standing: Standing, setting: Setting | None, now: float, *, screen_changed_at: float
 ) -> Breaker:
-    streak, held_until = standing.streak(), 0.0
+    # Failures that a wrong clock dated in the future would keep it open until then.
+    latest = now + CLOCK_TOLERANCE.total_seconds()
+    streak, held_until = [at for at in standing.streak() if at <= latest], 0.0
     if setting:
         streak = [at for at in streak if at > setting.set_at]
         if setting.open_until and (standing.last_success or 0.0) <= setting.set_at:

@@ -39,7 +39,13 @@ from learning.summaries.tallies import Tallies
 
 FACTS_PER_READ = 2000
 # What changes events that were already added up, and so makes a recount start again.
-EDITS = ("event.corrected", "event.deleted", "pattern.assigned", "pattern.unassigned")
+EDITS = (
+    "event.corrected",
+    "event.deleted",
+    "event.redated",
+    "pattern.assigned",
+    "pattern.unassigned",
+)
 
 
 class Summary(Protocol):

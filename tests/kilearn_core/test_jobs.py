@@ -1,3 +1,4 @@
+import time
 from datetime import timedelta
 
 import pytest
@@ -7,7 +8,7 @@ from django.utils import timezone
 
 from kilearn_core.jobs import Attempt, LeaseLost, job, registry, run_job
 from kilearn_core.jobs.attempts import LEASE
-from kilearn_core.jobs.sweeping import AT_ONCE, Sweeper
+from kilearn_core.jobs.sweeping import AT_ONCE, SETTLING_TIME, Sweeper
 from kilearn_core.models import Job, Project
 
 pytestmark = pytest.mark.django_db
@@ -126,3 +127,55 @@ def test_a_long_queue_of_one_kind_does_not_hide_another(make_project):
 
     assert sorted(names) == ["make_project", *["slow"] * AT_ONCE]
     assert sweeper.next_jobs() == []
+
+
+def sweep(sweeper):
+    sweeper.sent_at.clear()
+    return [run_job(pk) for pk in sweeper.next_jobs()]
+
+
+@pytest.fixture
+def expiries(run_jobs):
+    """The runs of an hourly job, after its first."""
+    runs = []
+    job("expire", every=timedelta(hours=1))(runs.append)
+    registry.schedule_periodic_jobs()
+    run_jobs()
+    runs.clear()
+    return runs
+
+
+def test_nothing_expires_by_a_clock_until_it_has_kept_its_new_time(expiries, monkeypatch):
+    sweeper, started = Sweeper(), time.monotonic()
+
+    def sweep_after(elapsed):
+        monkeypatch.setattr(time, "monotonic", lambda: started + elapsed.total_seconds())
+        sweep(sweeper)
+
+    with later(timedelta(days=365)):
+        sweep_after(timedelta())
+        sweep_after(timedelta(seconds=4))
+    sweep_after(timedelta(seconds=5))
+    with later(timedelta(days=365)):
+        sweep_after(SETTLING_TIME * 2)
+        assert expiries == []
+        sweep_after(SETTLING_TIME * 3.1)
+    assert len(expiries) == 1
+
+
+def test_jobs_that_a_wrong_clock_put_off_for_a_year_run_soon(expiries, make_project, run_jobs):
+    with later(timedelta(days=365)):
+        run_jobs()
+        for name in ("of a dead worker", "retried", "new"):
+            make_project.enqueue(name=name)
+        first, second, _ = Job.objects.filter(name="make_project").order_by("pk")
+        Attempt.claim(first.pk)
+        Attempt.claim(second.pk).hand_back(error="Try again.")
+    make_project.enqueue(name="delayed on purpose", delay=timedelta(days=2))
+
+    sweep(Sweeper())
+    with later(SETTLING_TIME + LEASE):
+        sweep(Sweeper())
+
+    assert {each.name for each in Project.objects.all()} == {"of a dead worker", "retried", "new"}
+    assert len(expiries) == 2
