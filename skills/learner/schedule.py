@@ -14,6 +14,8 @@ MESSAGES_BETWEEN_RUNS = 8
 
 # Keeps the search, which runs every few seconds, off the whole history.
 LOOK_BACK = timedelta(days=7)
+# No pause is this long, unless a clock that was ahead set its end.
+IMPOSSIBLE_PAUSE = timedelta(days=2)
 
 
 def grown_transcripts() -> QuerySet[Transcript]:
@@ -27,7 +29,8 @@ def grown_transcripts() -> QuerySet[Transcript]:
 
 
 def resumable_bookmarks() -> QuerySet[Bookmark]:
-    return Bookmark.objects.filter(resume_at__lte=timezone.now())
+    now = timezone.now()
+    return Bookmark.objects.filter(Q(resume_at__lte=now) | Q(resume_at__gt=now + IMPOSSIBLE_PAUSE))
 
 
 def due_projects() -> set[int]:

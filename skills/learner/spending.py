@@ -1,7 +1,7 @@
 """A project's daily token ceiling. Days are UTC."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db.models import Sum
@@ -33,7 +33,10 @@ def start_of_today() -> datetime:
 
 
 def spending_today(projects: list[Project]) -> list[Spending]:
-    runs = Run.objects.filter(project__in=projects, created_at__gte=start_of_today())
+    start = start_of_today()
+    runs = Run.objects.filter(
+        project__in=projects, created_at__gte=start, created_at__lt=start + timedelta(days=1)
+    )
     spent = dict(
         runs.values("project").annotate(total=Sum("tokens")).values_list("project", "total")
     )

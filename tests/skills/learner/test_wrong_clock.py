@@ -1,0 +1,23 @@
+from datetime import timedelta
+
+import time_machine
+from django.utils import timezone
+
+from skills.learner.jobs import watch
+from skills.learner.models import Outcome, Run
+from tests.skills.learner.replies import teaching
+from tests.support.model import TOKENS_PER_CALL
+
+
+def test_a_ceiling_reached_in_the_wrong_year_does_not_stop_the_learner(
+    learn, model, project, run_jobs
+):
+    model.reply = teaching()
+    project.daily_token_ceiling = TOKENS_PER_CALL
+    project.save()
+    with time_machine.travel(timezone.now() + timedelta(days=365)):
+        assert [learn().outcome for _ in range(2)] == [Outcome.READ, Outcome.CEILING]
+
+    run_jobs(watch)
+
+    assert Run.objects.latest("pk").outcome == Outcome.READ
