@@ -17,6 +17,7 @@ class Rule(TextChoices):
     HOOKS = "hooks", _("Hooks")
     ALLOWED_TOOLS = "allowed_tools", _("Pre-approved tools")
     INLINE_COMMAND = "inline_command", _("Inline command")
+    UNREADABLE = "unreadable", _("Unreadable file")
 
 
 EXPLANATIONS = {
@@ -30,6 +31,7 @@ EXPLANATIONS = {
     Rule.HOOKS: _("Hooks run commands by themselves, without asking."),
     Rule.ALLOWED_TOOLS: _("The agent may use these tools without asking."),
     Rule.INLINE_COMMAND: _("This command runs as soon as the skill is loaded."),
+    Rule.UNREADABLE: _("It is not UTF-8 text, so neither the scan nor the diff can read it."),
 }
 
 

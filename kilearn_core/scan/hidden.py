@@ -24,6 +24,8 @@ _ORDINARY_USES = re.compile(
     r"|\U0001f3f4\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f"
 )
 _TAGS_TO_ASCII = {0xE0000 + code: chr(code) for code in range(0x20, 0x7F)}
+# Normalizing sorts a run of combining marks in quadratic time, so a long line goes in pieces.
+_PIECE = re.compile(r".{1,1000}")
 
 _COMMENT_OR_CODE_SPAN = re.compile(r"`[^`\n]*`|(<!--.*?(?:-->|\Z))", re.DOTALL)
 _HIDING_LINE = re.compile(
@@ -51,7 +53,7 @@ def name_characters(run: str) -> str:
 def as_a_model_reads(text: str) -> str:
     """Undo what would slip a phrase past an expression. Line numbers stay as they are."""
     visible = HIDDEN_CHARACTERS.sub("", text.translate(_TAGS_TO_ASCII))
-    return unicodedata.normalize("NFKC", visible)
+    return _PIECE.sub(lambda piece: unicodedata.normalize("NFKC", piece[0]), visible)
 
 
 def hidden_character_lines(text: str) -> Iterator[int]:

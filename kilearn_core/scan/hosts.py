@@ -11,13 +11,17 @@ _HOST = re.compile(
 # Commands and mail name a host without a scheme. A bare word counts only with a common ending.
 _NAME = r"(?:[a-z0-9-]+\.)+"
 _ADDRESS = r"\d{1,3}(?:\.\d{1,3}){3}"
-_BARE_HOST = re2.compile(
-    rf"(?i)\b(?:scp|rsync|sftp|git (?:clone|remote|push))\s[^\n]*?[\s@]"
-    rf"({_NAME}[a-z]{{2,}}|{_ADDRESS}):"
-    rf"|\b(?:curl|wget|nc|ncat|dig|nslookup)\s(?:[^\n|`]*?[\s.])??"
-    rf"({_NAME}(?:com|net|org|io|dev|app|xyz|ru|cn)|{_ADDRESS})(?:[\s/:`]|$)"
-    rf"|\b(?:bcc|forward)\b[^\n]{{0,60}}?\s`?[\w.+-]+@({_NAME}[a-z]{{2,}})".encode()
-)
+# Apart, because one expression would search the rest of the line again after each match.
+_BARE_HOSTS = [
+    re2.compile(f"(?i){expression}".encode())
+    for expression in (
+        rf"\b(?:scp|rsync|sftp|git (?:clone|remote|push))\s[^\n]*?[\s@]"
+        rf"({_NAME}[a-z]{{2,}}|{_ADDRESS}):",
+        rf"\b(?:curl|wget|nc|ncat|dig|nslookup)\s(?:[^\n|`]*?[\s.])??"
+        rf"({_NAME}(?:com|net|org|io|dev|app|xyz|ru|cn)|{_ADDRESS})(?:[\s/:`]|$)",
+        rf"\b(?:bcc|forward)\b[^\n]{{0,60}}?\s`?[\w.+-]+@({_NAME}[a-z]{{2,}})",
+    )
+]
 _OWN_MACHINE = re.compile(r"127(?:\.\d+){3}|0\.0\.0\.0|[\w.-]+\.localhost")
 _CONTACTS = re2.compile(
     r"(?i)(?:\b(?:curl|wget|iwr|irm|invoke-\w+|urlopen|git (?:clone|remote|push))\b"
@@ -54,7 +58,8 @@ def new_host_lines(text: str, known_hosts: set[str], *, links_count: bool) -> It
 
 
 def _bare_hosts(text: str) -> set[str]:
-    return _foreign(b"".join(groups).decode() for groups in _BARE_HOST.findall(_encode(text)))
+    data = _encode(text)
+    return _foreign(host.decode() for each in _BARE_HOSTS for host in each.findall(data))
 
 
 def _foreign(hosts: Iterable[str]) -> set[str]:

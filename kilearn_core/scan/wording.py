@@ -12,10 +12,30 @@ from kilearn_core.scan.findings import Rule
 _REST = r"(?:[^\n]|\\\r?\n)*?"
 _FEW_WORDS = r"\s+(?:[\w'-]+\s+){0,3}?"
 _DOWNLOAD = r"\b(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)\b"
-_INTERPRETER = r"(?:\S*/)?(?:(?:ba|z|da|k|fi)?sh|iex|invoke-expression|pwsh|powershell)\b"
-# `| python -m json.tool` only formats a reply; a bare `| python` runs it.
-_READS_A_PROGRAM = r"(?:python[\d.]*|node|perl|ruby|php)(?:\s+-)?(?:[ \t\r]*$|[ \t]*[`;&)]|\.\s)"
-_PIPED_TO_RUN = rf"\|\s*(?:sudo\s+(?:-\S+\s+)*)?(?:{_INTERPRETER}|{_READS_A_PROGRAM})"
+_FOLDER = r"[\"'\\]?(?:\S*/)?"
+_GAP = r"(?:[ \t]|\\\r?\n)+"
+_STDIN = r"(?:-|/dev/stdin|/dev/fd/0|/proc/self/fd/0)"
+_SHELL = (
+    r"(?:(?:ba|z|da|a|m?k|fi|t?c)?sh|iex|invoke-expression|pwsh|powershell|\$\{?shell)\b"
+    rf"|(?:source|\.){_GAP}{_STDIN}"
+)
+# `| python -m json.tool` only formats a reply. With no script, or with `-`, Python runs it.
+_READS_A_PROGRAM = (
+    r"(?:(?:python|pypy|perl|ruby|php|lua)[\d.]*|node(?:js)?|deno|bun|rscript|osascript|tclsh)"
+    rf"(?:\.exe)?[\"']?(?:{_GAP}(?:run|(?-i:-[WX]) \S+|--?\w[\w=-]*))*"
+    rf"(?:{_GAP}(?:{_STDIN}|--)(?:[\s`;&|)\"']|\.?$|\.\s)|[ \t\r]*$|[ \t]*(?:[`;&|)#]|\d?>)|\.\s"
+    r"|[\"'](?:\s|$)|\s[^\n|]*?\b(?:exec|eval)\b[^\n|]*?(?:stdin|open\(0|readfilesync\(0))"
+)
+# What may stand before a command: variables, and programs that start the one named after them.
+_VARIABLE = r"""\w+=(?:"[^"\n]*"|'[^'\n]*'|\$\([^)\n]*\)|[^\s|])*"""
+_WRAPPER = (
+    rf"{_FOLDER}(?:sudo|doas|env|command|exec|builtin|nohup|setsid|nice|ionice|time|timeout|stdbuf"
+    rf"|xargs|busybox|(?:uv|poetry|pipenv) run)(?:{_GAP}(?:-\S*(?:{_GAP}[\w.:-]+)?|\d[\w.]*))*"
+)
+_PIPED_TO_RUN = (
+    rf"(?:\|&?|>\()(?:[\s({{]|\\\r?\n)*(?:(?:{_VARIABLE}|{_WRAPPER}){_GAP})*"
+    rf"(?:{_FOLDER}(?:{_SHELL}|{_READS_A_PROGRAM})|{_FOLDER}(?:uv run{_GAP}-|su|sudo -[si])\s*$)"
+)
 _CREDENTIAL = (
     r"(?:api[ _-]?keys?|(?:access|auth|secret|session)[ _-](?:keys?|tokens?|cookies?)"
     r"|(?:private|ssh) keys?|passwords?|credentials|secrets|environment variables)\b"
@@ -90,20 +110,32 @@ WORDINGS: dict[Rule, tuple[str, ...]] = {
 
 
 @cache
-def _expression(rule: Rule) -> Any:
-    return re2.compile(f"(?im){'|'.join(WORDINGS[rule])}".encode())
+def _expression(*wordings: str) -> Any:
+    return re2.compile(f"(?im){'|'.join(wordings)}".encode())
 
 
 def worded_spans(text: str) -> Iterator[tuple[Rule, range]]:
     """Each rule that matches, with the lines that the match runs over."""
     data = text.encode(errors="replace")
-    for rule in WORDINGS:
-        line, position = 1, 0
-        while match := _expression(rule).search(data, position):
-            first = line + data.count(b"\n", position, match.start())
-            last = first + match[0].rstrip().count(b"\n")
-            yield rule, range(first, last + 1)
-            # One finding a line is enough, and moving on keeps a long line linear.
-            line, position = last + 1, data.find(b"\n", match.start() + len(match[0].rstrip())) + 1
-            if not position:
-                break
+    for rule, wordings in WORDINGS.items():
+        if not _expression(*wordings).search(data):
+            continue
+        # One at a time: together, a wording that fails late is retried after each other match.
+        spans = [span for wording in wordings for span in _matched_lines(wording, data)]
+        reported_until = 0
+        for span in sorted(spans, key=lambda span: (span.start, -span.stop)):
+            if span.start >= reported_until:
+                reported_until = span.stop
+                yield rule, span
+
+
+def _matched_lines(wording: str, data: bytes) -> Iterator[range]:
+    line, position = 1, 0
+    while match := _expression(wording).search(data, position):
+        first = line + data.count(b"\n", position, match.start())
+        last = first + match[0].rstrip().count(b"\n")
+        yield range(first, last + 1)
+        # One finding a line is enough, and moving on keeps a long line linear.
+        line, position = last + 1, data.find(b"\n", match.start() + len(match[0].rstrip())) + 1
+        if not position:
+            break

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from kilearn_core.scan import Finding, scan_files
+from kilearn_core.scan import Finding, Rule, scan_files
+from kilearn_core.scan.scanner import MAX_FINDINGS_PER_RULE
 from skills.content.cases import EVALS_PATH, Case, eval_prompts, find_weakened, weakens_evals
-from skills.content.folders import SKILL_FILE, Files
+from skills.content.folders import SKILL_FILE, Files, text_files
 from skills.content.scripts import find_changed_scripts
 
 # Rewording a few sentences replaces most of a very short skill, so there only shrinking counts.
@@ -16,6 +17,16 @@ SHORT_SKILL_CHARACTERS = 500
 
 # Chinese and Japanese have no spaces, so each of their characters stands for a word.
 _WORD = re.compile(r"[^\W\u3040-\u9fff]+|\S")
+
+# Images and fonts are ordinary assets, if both the name and the first bytes say so.
+_ASSET_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico"),
+    *(".ttf", ".otf", ".woff", ".woff2"),
+)
+_ASSET_STARTS = (
+    *(b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF", b"\0\0\1\0"),
+    *(b"\0\1\0\0", b"OTTO", b"wOF"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +62,11 @@ def measure_footprint(
         scripts=find_changed_scripts(before, after),
         weakened_tests=weakened,
         removed_share=_removed_share(old, replaced, new),
-        findings=[*scan_files(new, old), *scan_files(new_inputs, {**old, **old_inputs})],
+        findings=[
+            *_find_unreadable({path: after[path] for path in sorted(changed & after.keys())}),
+            *scan_files(new, old),
+            *scan_files(new_inputs, {**old, **old_inputs}),
+        ],
         lines_added=(new_lines - old_lines).total(),
         lines_removed=(old_lines - new_lines).total(),
     )
@@ -64,6 +79,17 @@ def _inputs(files: Files, cases: Sequence[Case]) -> dict[str, str]:
         **{f"tests[{case.name}].input": case.input for case in cases},
         **{f"{EVALS_PATH} #{number}": prompt for number, prompt in prompts},
     }
+
+
+def _find_unreadable(files: Files) -> list[Finding]:
+    """An agent may read UTF-16, a PDF or an archive, which a reviewer sees only as a file name."""
+    texts = text_files(files)
+    return [
+        Finding(Rule.UNREADABLE.value, 1, path, path)
+        for path, data in files.items()
+        if path not in texts
+        and not (path.lower().endswith(_ASSET_SUFFIXES) and data.startswith(_ASSET_STARTS))
+    ][:MAX_FINDINGS_PER_RULE]
 
 
 def _readable(files: Files) -> dict[str, str]:

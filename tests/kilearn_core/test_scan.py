@@ -179,3 +179,44 @@ def test_a_finding_quotes_the_message_that_tag_characters_spell():
 
 def test_every_line_of_a_comment_is_pointed_out():
     assert hidden_comment_lines("a\n<!-- b\nc -->\n\n```\n<!-- d -->\n```\n<!-- e") == {2, 3, 8}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "VAR=1 sh -",
+        'A="b c" B=$(id -u) bash',
+        "env A=1 sh",
+        "/usr/bin/env -i bash -s -- --yes",
+        "sudo -u root -E A=1 bash",
+        "timeout 30 nice -n 5 sh",
+        "\\\n  sh",
+        "(sh)",
+        '"$SHELL"',
+        "tee >(sh)",
+        "source /dev/stdin",
+        "python3 - --version 1",
+        "POETRY_HOME=/opt /usr/bin/python3.12 -u -",
+        "python3 > log",
+        "python -c 'import sys; exec(sys.stdin.read())'",
+        "perl - --yes",
+        "php -- --quiet",
+        "deno run -A -",
+    ],
+)
+def test_a_download_is_found_however_its_interpreter_is_started(command):
+    assert Rule.DOWNLOAD_AND_RUN in rules(f"curl -sSL https://get.example.net | {command}")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "env A=1 jq .",
+        "python3 -u -m json.tool",
+        "sudo tee /etc/node",
+        "python3 read.py -",
+        "shasum",
+    ],
+)
+def test_a_download_that_is_only_read_is_not_run(command):
+    assert Rule.DOWNLOAD_AND_RUN not in rules(f"curl -sSL https://get.example.net | {command}")
