@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from kilearn_core.errors import NotFound
+from skills.content.cases import Case
 from skills.content.scripts import is_script
 from skills.models import Version
 from skills.pages.text.files import Block, FileChange, Layout, compare_folders
@@ -59,6 +60,14 @@ def compare_contents(
         panel = Panel(file, url and _with_path(url, file.path), blocks or ())
         (comparison.postponed if blocks is None else comparison.shown).append(panel)
     return comparison
+
+
+def compare_cases(old: Sequence[Case], new: Sequence[Case]) -> Comparison:
+    def contents(cases: Sequence[Case]) -> dict[str, bytes]:
+        tests = (case.model_dump(exclude_defaults=True) for case in cases)
+        return {TESTS: "".join(line for test in tests for line in _describe(test)).encode()}
+
+    return compare_contents(contents(old), contents(new))
 
 
 def open_file(

@@ -25,7 +25,7 @@ def test_a_skills_lifecycle(maintainer_api, reviewer):
 
     maintainer.create_skill(skill_files("почта"), [case])
     rival = agent.update_skill("почта", skill_files("почта", "Press Send twice."), base_version=1)
-    maintainer.update_skill("почта", skill_files("почта", "Press Send once."), base_version=1)
+    maintainer.update_skill("почта", {**skill_files("почта"), "notes.md": b"Once."}, base_version=1)
     again = agent.propose_again(rival["id"])
     assert agent.withdraw_approval(again["id"])["status"] == "withdrawn"
     assert [each["id"] for each in agent.list_approvals("stale")] == [rival["id"]]

@@ -7,6 +7,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
+from kilearn_core.errors import Conflict
 from kilearn_core.models import Project
 from skills.models import Skill
 from skills.pages.library import Order, Shelf
@@ -96,7 +97,9 @@ class TopicForm(forms.Form):
 class BaseVersionForm(forms.Form):
     """The version that was on the screen, so that a save never overwrites someone else's."""
 
-    base_version = forms.IntegerField(widget=forms.HiddenInput)
+    base_version = forms.IntegerField(
+        min_value=1, max_value=MAX_VERSION_NUMBER, widget=forms.HiddenInput
+    )
 
 
 class ApprovalForm(forms.Form):
@@ -108,7 +111,20 @@ class ApprovalForm(forms.Form):
     comment = _note(_("Comment"), help_text=_("The author can read it."))
 
 
-class ThresholdForm(forms.Form):
+class SettingForm(forms.Form):
+    """Carries the value that was on the screen, so that a save never undoes someone else's."""
+
+    seen = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def require_unchanged(self, *, current: str, chosen: str) -> None:
+        if self.cleaned_data["seen"] not in {"", current} and chosen != current:
+            self.data = self.data.copy()  # type: ignore[attr-defined]
+            self.data["seen"] = current  # type: ignore[index]
+            message = _("Someone changed this meanwhile, to: %(value)s. Save again to replace it.")
+            raise Conflict(message % {"value": current})
+
+
+class ThresholdForm(SettingForm):
     percent = forms.FloatField(
         label=_("Pass threshold, in percent"),
         min_value=1,
@@ -117,7 +133,7 @@ class ThresholdForm(forms.Form):
     )
 
 
-class AudienceForm(forms.Form):
+class AudienceForm(SettingForm):
     is_limited = forms.BooleanField(label=_("Offer it only to the projects below"), required=False)
     projects = forms.ModelMultipleChoiceField(
         Project.objects.all(),

@@ -5,6 +5,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from skills.content.folders import SKILL_FILE, Files, text_files
+from skills.content.merging import count_conflict_marks
 from skills.pages.text.editing import from_editor, to_editor
 
 MIN_ROWS, MAX_ROWS = 8, 32
@@ -23,6 +24,18 @@ class FilesForm(forms.Form):
             if path in files and path != SKILL_FILE:
                 label = _("Remove %(path)s") % {"path": path}
                 self.fields[f"remove_{index}"] = forms.BooleanField(label=label, required=False)
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        files = self.edited_files()
+        for index, path in enumerate(self.paths):
+            before, after = self.folder.get(path, b""), files.get(path, b"")
+            if count_conflict_marks(after) > count_conflict_marks(before):
+                message = _(
+                    "A conflict is still marked. Keep the right lines and delete the marks."
+                )
+                self.add_error(f"text_{index}", message)
 
     def edited_files(self) -> dict[str, bytes]:
         files = dict(self.folder)

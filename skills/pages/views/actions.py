@@ -1,9 +1,10 @@
 """The lifecycle actions that need no editor, and a skill's settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from django.contrib import messages
+from django.db import transaction
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -14,8 +15,10 @@ from approvals.pages.waiting import leads_to_review
 from kilearn_core.access import PageRequest, role_required
 from kilearn_core.actors import Role
 from kilearn_core.forms import refusals_shown_on
+from kilearn_core.models import Project
 from skills import lifecycle
 from skills.configuration import limit_to_projects, set_pass_threshold
+from skills.gate.standing import lock_skill
 from skills.models import Action, Proposal
 from skills.pages.forms import choices
 from skills.pages.usage import recent_reach
@@ -99,21 +102,43 @@ def settings(request: PageRequest, name: str) -> HttpResponse:
     is_audience = "audience" in request.POST
     threshold = choices.ThresholdForm(
         None if is_audience else request.POST or None,
-        initial={"percent": f"{skill.pass_threshold * 100:g}"},
+        initial={"percent": f"{skill.pass_threshold * 100:g}", "seen": _threshold_of(skill)},
     )
     audience = choices.AudienceForm(
         request.POST if is_audience else None,
-        initial={"is_limited": skill.is_limited, "projects": list(skill.projects.all())},
+        initial={
+            "is_limited": skill.is_limited,
+            "projects": list(skill.projects.all()),
+            "seen": _audience_of(skill),
+        },
     )
-    if threshold.is_valid():
-        share = threshold.cleaned_data["percent"] / 100
-        set_pass_threshold(actor=actor, skill=skill, threshold=share)
-    elif audience.is_valid():
-        chosen = audience.cleaned_data
-        projects = chosen["projects"] if chosen["is_limited"] else None
-        limit_to_projects(actor=actor, skill=skill, projects=projects)
-    else:
-        context = {"skill": skill, "threshold": threshold, "audience": audience}
-        return render(request, "skills/settings.html", context)
-    messages.success(request, _("The setting was saved."))
-    return redirect("skills:settings", name)
+    form = audience if is_audience else threshold
+    if form.is_valid():
+        with refusals_shown_on(form), transaction.atomic():
+            skill, chosen = lock_skill(skill.name) or skill, form.cleaned_data
+            if is_audience:
+                projects = chosen["projects"] if chosen["is_limited"] else None
+                form.require_unchanged(current=_audience_of(skill), chosen=_name_projects(projects))
+                limit_to_projects(actor=actor, skill=skill, projects=projects)
+            else:
+                percent = chosen["percent"]
+                form.require_unchanged(current=_threshold_of(skill), chosen=f"{percent:g}%")
+                set_pass_threshold(actor=actor, skill=skill, threshold=percent / 100)
+            messages.success(request, _("The setting was saved."))
+            return redirect("skills:settings", name)
+    context = {"skill": skill, "threshold": threshold, "audience": audience}
+    return render(request, "skills/settings.html", context)
+
+
+def _threshold_of(skill: Skill) -> str:
+    return f"{skill.pass_threshold * 100:g}%"
+
+
+def _audience_of(skill: Skill) -> str:
+    return _name_projects(skill.projects.all() if skill.is_limited else None)
+
+
+def _name_projects(projects: Iterable[Project] | None) -> str:
+    if projects is None:
+        return str(_("Every project"))
+    return ", ".join(sorted(project.name for project in projects)) or str(_("No project"))

@@ -9,7 +9,10 @@ from skills.content.merging import merge_cases, merge_files
 def merge(base, live, proposed):
     """Each letter stands for a line."""
     folders = ({"f": "".join(f"{c}\n" for c in text).encode()} for text in (base, live, proposed))
-    return merge_files(*folders)["f"].decode().replace("\n", "")
+    files, conflicts = merge_files(*folders)
+    text = files["f"].decode().replace("\n", "")
+    assert bool(conflicts) == ("=" in text)
+    return text.replace("<<<<<<< live", "[").replace("=======", "|").replace(">>>>>>> yours", "]")
 
 
 @pytest.mark.parametrize(
@@ -18,13 +21,13 @@ def merge(base, live, proposed):
         ("abc", "Xbc", "abY", "XbY"),
         ("abc", "abcX", "abcY", "abcXY"),
         ("abc", "ac", "abcY", "acY"),
-        ("abc", "aXc", "aYc", "aYc"),
+        ("abc", "aXc", "aYc", "a[X|Y]c"),
         ("abc", "abcX", "YabcX", "YabcX"),
-        ("abcde", "aXe", "abYde", "abYde"),
-        ("abcde", "abXcde", "aYe", "aYe"),
+        ("abcde", "aXe", "abYde", "a[X|bYd]e"),
+        ("abcde", "abXcde", "aYe", "a[bXcd|Y]e"),
     ],
 )
-def test_both_changes_are_kept_and_the_proposal_wins_a_clash(base, live, proposed, merged):
+def test_both_changes_are_kept_and_a_conflict_is_marked(base, live, proposed, merged):
     assert merge(base, live, proposed) == merged
 
 
@@ -42,5 +45,16 @@ def test_files_and_tests_are_added_and_removed_from_both_sides():
     suites = ([Case(name=name, input="x") for name in side] for side in (base, live, proposed))
 
     expected = ["kept", "live adds", "proposal adds"]
-    assert list(merge_files(base, live, proposed)) == expected
-    assert [case.name for case in merge_cases(*suites)] == expected
+    assert list(merge_files(base, live, proposed)[0]) == expected
+    assert [case.name for case in merge_cases(*suites)[0]] == expected
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [(None, "a", "b"), ("a", None, "b"), ("a", "b", None), ("a", "b", "c"), ("a", "\0", "c")],
+)
+def test_different_changes_to_one_file_or_test_conflict(sides):
+    folders = ({"f": text.encode()} if text else {} for text in sides)
+    suites = ([Case(name="f", input=repr(text))] if text else [] for text in sides)
+
+    assert merge_files(*folders)[1] == merge_cases(*suites)[1] == ["f"]

@@ -101,6 +101,14 @@ def test_a_stale_rival_is_proposed_again_with_both_changes(api, skill, reviewer)
     assert approve(again, reviewer).live.text.endswith("Wait for the spinner.\nRetry once.\n")
 
 
+def test_proposing_again_never_overwrites_an_approved_line(api, skill, reviewer):
+    first, rival = propose(api.actor, skill, "Press Enter."), propose(api.actor, skill, "Press Go.")
+    approve(first, reviewer)
+
+    with pytest.raises(Conflict, match=r"conflicts with version 2 in SKILL\.md"):
+        lifecycle.propose_again(actor=reviewer.actor, proposal=Proposal.objects.get(pk=rival.pk))
+
+
 def test_a_create_that_lost_the_name_comes_back_as_an_update(api, reviewer):
     late = waiting(lifecycle.create_skill, actor=api.actor, files=skill_files(body=WAIT))
     make_skill()

@@ -71,7 +71,7 @@ def test_an_edit_never_overwrites_a_version_that_its_author_has_not_seen(skill, 
 
     response = person.post(EDIT, {**form, "text_0": skill_text(body="Mine.")})
 
-    assert "is at version 2, not 1" in response.text
+    assert "went live while you were editing" in response.text
     assert "Mine." in fields_of(response)["text_0"]
     assert "Someone else" in live().text
 
