@@ -19,7 +19,7 @@ from kilearn_core.models import Project
 from skills import lifecycle
 from skills.configuration import limit_to_projects, set_pass_threshold
 from skills.gate.standing import lock_skill
-from skills.models import Action, Proposal
+from skills.models import Action, Proposal, Skill
 from skills.pages.forms import choices
 from skills.pages.usage import recent_reach
 from skills.pages.views.outcomes import announce
