@@ -9,6 +9,7 @@ from django.utils import timezone
 from approvals.services import reject_request
 from learning.decisions import mute_pattern
 from learning.models import Pattern
+from skills import lifecycle
 from skills.drafting.models import Suggestion
 from skills.models import Origin, Proposal
 from skills.repair import jobs
@@ -17,7 +18,7 @@ from skills.repair.troubles import find_troubles
 from tests.support.agent import fact_cases, facts
 from tests.support.core import signed_in
 from tests.support.events import ago, failure, record, report
-from tests.support.skills import approve, make_skill, record_uses, release
+from tests.support.skills import approve, make_skill, record_uses, release, waiting
 
 ERROR = "The window does not have focus"
 FIX = "focus_window_then_retry"
@@ -219,3 +220,44 @@ def test_failures_that_name_no_skill_are_counted_by_the_day(project, skill, revi
     assert (effect.before.value, effect.after.value) == pytest.approx((2, 1.5), rel=0.01)
     assert not effect.is_too_early
     assert not effect.has_fallen
+
+
+@pytest.fixture
+def fixed(project, skill, reviewer, sweep):
+    record_uses(project, skill, successes=12, failures=8, error_message=ERROR, fix=FIX)
+    return approve(sweep()[0], reviewer)
+
+
+def test_a_failed_fix_gets_no_credit_for_a_later_version(project, fixed):
+    record_uses(project, fixed, successes=6, failures=4, error_message=ERROR)
+    release(fixed, "Focus the window first.")
+    record_uses(project, fixed, successes=50)
+
+    [effect] = effects_of_skill(fixed)
+    assert (effect.after, effect.has_fallen) == (Rate(4, 10), False)
+
+
+def test_a_fix_that_was_rolled_back_is_never_called_fixed(project, fixed, reviewer):
+    record_uses(project, fixed, successes=7, failures=3, error_message=ERROR)
+    approve(waiting(lifecycle.rollback_skill, actor=reviewer.actor, skill=fixed), reviewer)
+    record_uses(project, fixed, failures=40, error_message=ERROR)
+
+    [effect] = effects_of_skill(fixed)
+    assert not effect.has_fallen
+    assert "Rolled back or deleted" in signed_in(reviewer).get(fixed.get_absolute_url()).text
+    assert ">Fixed<" not in signed_in(reviewer).get("/").text
+
+
+def test_a_daily_rate_needs_a_day_and_ends_with_the_next_version(project, skill, reviewer):
+    failures = [failure(ERROR, ts_end=ago(days=days)) for days in (4, 3, 2, 1) * 2]
+    record(project, *failures, report(fix=FIX), report(fix=FIX))
+    click(reviewer, "fix", skill)
+    approve(Proposal.objects.get(origin=Origin.REPAIR), reviewer)
+    record(project, failure(ERROR, ts_end=ago(seconds=0)))
+
+    page = signed_in(reviewer).get(skill.get_absolute_url()).text
+    assert "in less than a day: <strong>1</strong>" in page
+
+    release(skill, "Focus the window first.")
+    with time_machine.travel(timezone.now() + timedelta(days=20)):
+        assert not effects_of_skill(skill)[0].has_fallen
