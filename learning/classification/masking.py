@@ -24,6 +24,7 @@ _VARIABLE = re.compile(
         (?P<kept>  # codes and names that only look variable
             (?:TS|CS|E|F|W|ORA-|AADSTS)\d{{3,6}}\b | 0x[8C][0-9A-Fa-f]{{7}}\b(?![0-9A-Fa-f])
           | (?i:utf-?8|ipv[46]|x509|sha256|base64|urllib3|sqlite3|oauth2|h[1-6]|s3)\b
+          | (?i:i18n|l10n|a11y|o11y)\b
           | -32[067]\d\d\b | -2147\d{{6}}\b | \(-1\d{{3}}\) | Code=-\d++ | SQLSTATE\[\w++
           | (?i:status|(?:status_?)?code)"?[:=][45]\d\d\b | \((?:40\d|429|50[0-4])\)
           | HTTP/[\d.]++ | Node\.js

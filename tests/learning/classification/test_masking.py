@@ -69,6 +69,7 @@ def test_random_ids_never_split_a_pattern():
         ('waiting for locator("{}")', ["#send", "#cancel", "//div[@id='a']", "//div[@id='b']"]),
         ('waiting for locator("{}")', ["#add2cart", "#pay4now", "#tab3nav", "#step1next"]),
         ("no such element: {}", ["[data-id=add2cart]", "[data-id=pay4Now]", "#btn-go2top"]),
+        ("no such element: {}", ["#i18n", "#a11y", "#l10n"]),
         ("no such element: {}", ["/html/body/div/a", "/html/body/form/input"]),
         ("""waiting for locator("a[href='{}']")""", ["/cart", "/help"]),
         ("No module named '{}'", ["yaml", "numpy", "win32api", "win32gui"]),
