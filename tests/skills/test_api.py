@@ -274,7 +274,7 @@ def test_a_limited_skill_does_not_exist_for_other_projects(api, other_api, proje
 
 def test_a_proposal_belongs_to_its_project(api, other_api, skill):
     proposal = propose(api.actor, skill, "Open the composer, and then press Send twice.")
-    release(skill, "Second.")
+    release(skill, BODY, extra={"notes.md": "Second."})
 
     assert api.get(f"/api/proposals/{proposal.pk}").json()["status"] == "stale"
     assert other_api.get(f"/api/proposals/{proposal.pk}").status_code == 404
