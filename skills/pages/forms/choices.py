@@ -119,7 +119,7 @@ class SettingForm(forms.Form):
     def require_unchanged(self, *, current: str, chosen: str) -> None:
         if self.cleaned_data["seen"] not in {"", current} and chosen != current:
             self.data = self.data.copy()  # type: ignore[attr-defined]
-            self.data["seen"] = current  # type: ignore[index]
+            self.data["seen"] = current
             message = _("Someone changed this meanwhile, to: %(value)s. Save again to replace it.")
             raise Conflict(message % {"value": current})
 
