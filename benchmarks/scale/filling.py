@@ -41,10 +41,9 @@ def fill(size: Size) -> None:
     _add_events(size, projects, person)
     _add_transcripts(size, project)
     _add_requests(size, project)
-    agent = _new_agent(project)
     for number in range(size.memory_entries):
         text, kind = documents.memory_text(number), Kind.values[number % len(Kind.values)]
-        remember(actor=agent, project_id=project.pk, text=text, kind=kind)
+        remember(actor=person, project_id=project.pk, text=text, kind=kind)
 
 
 def _add_skills(size: Size, person: Actor) -> None:

@@ -28,7 +28,12 @@ def leave_notes(agents: Mapping[str, KeyActor]) -> None:
     ]
     project_id = agents["/code"].project_id
     append_messages(
-        project_id=project_id, name="basket-test", agent="/code", offset=0, messages=messages
+        project_id=project_id,
+        key_id=agents["/code"].key_id,
+        name="basket-test",
+        agent="/code",
+        offset=0,
+        messages=messages,
     )
 
 

@@ -1,35 +1,49 @@
 from typing import Any, cast
 
+from django import forms
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.forms import ModelForm
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from approvals.errors import ApprovalRequired
 from kilearn_core.access import PageRequest
 from kilearn_core.admin_bases import LargeTableAdmin, ReadOnlyAdmin
-from learning.memory.models import MemoryEntry, MemoryProposal
-from learning.memory.services import delete_entry, edit_entry, pin_entry
+from learning.memory.models import DeletedEntry, MemoryEntry, MemoryProposal
+from learning.memory.services import StaleEntry, delete_entry, edit_entry, pin_entry
+
+
+class EntryAdminForm(ModelForm):  # type: ignore[type-arg]
+    revision = forms.IntegerField(widget=forms.HiddenInput)
+
+    def clean(self) -> None:
+        # Inside the admin's transaction, so the lock holds until the entry is saved.
+        stored = MemoryEntry.objects.select_for_update().get(pk=self.instance.pk)
+        if self.cleaned_data.get("revision") != stored.revision:
+            self.data = {**dict(self.data.items()), "revision": stored.revision}
+            raise forms.ValidationError(str(StaleEntry(stored)))
 
 
 @admin.register(MemoryEntry)
 class MemoryEntryAdmin(LargeTableAdmin):
     """Saving and deleting go through the services, so the content scan and the audit apply."""
 
-    list_display = ["__str__", "project", "kind", "source", "pinned", "expires_at"]
-    list_filter = ["project", "kind", "source", "pinned"]
+    form = EntryAdminForm
+    list_display = ["text", "project", "status", "kind", "source", "pinned", "expires_at"]
+    list_filter = ["project", "status", "kind", "source", "pinned"]
     list_select_related = ["project"]
     search_fields = ["text"]
     readonly_fields = [
         "project",
+        "status",
         "source",
         "author_name",
         "recall_count",
         "created_at",
         "expires_at",
     ]
-    fields = ["text", "kind", "pinned", *readonly_fields]
+    fields = ["text", "kind", "pinned", "revision", *readonly_fields]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -38,15 +52,24 @@ class MemoryEntryAdmin(LargeTableAdmin):
         self, request: HttpRequest, obj: MemoryEntry, form: ModelForm[Any], change: bool
     ) -> None:
         actor, stored = cast(PageRequest, request).user.actor, MemoryEntry.objects.get(pk=obj.pk)
-        if "pinned" in form.changed_data:
-            pin_entry(actor=actor, entry=stored, pinned=obj.pinned)
         if {"text", "kind"} & set(form.changed_data):
             try:
-                edit_entry(actor=actor, entry=stored, text=obj.text, kind=obj.kind)
+                edit_entry(
+                    actor=actor, entry=stored, text=obj.text, kind=obj.kind, revision=obj.revision
+                )
             except ApprovalRequired:
                 held = _("The new text trips the content scan, so it waits in the inbox.")
                 messages.warning(request, held)
-        obj.refresh_from_db()  # The admin logs the entry's text, which must be the redacted one.
+        if "pinned" in form.changed_data:
+            pin_entry(actor=actor, entry=stored, pinned=obj.pinned)
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        # After Back, a browser would refill the old text beside the new revision.
+        for field in context["adminform"].form.fields.values():
+            field.widget.attrs["autocomplete"] = "off"
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def delete_model(self, request: HttpRequest, obj: MemoryEntry) -> None:
         delete_entry(actor=cast(PageRequest, request).user.actor, entry=obj)
@@ -56,9 +79,16 @@ class MemoryEntryAdmin(LargeTableAdmin):
             self.delete_model(request, entry)
 
 
+@admin.register(DeletedEntry)
+class DeletedEntryAdmin(ReadOnlyAdmin):
+    list_display = ["digest", "project"]
+    list_filter = ["project"]
+    search_fields = ["digest"]
+
+
 @admin.register(MemoryProposal)
 class MemoryProposalAdmin(ReadOnlyAdmin):
-    list_display = ["__str__", "project", "kind", "source", "request"]
+    list_display = ["__str__", "text", "project", "kind", "source", "request"]
     list_filter = ["project", "request__status"]
     list_select_related = ["project", "request"]
     search_fields = ["text"]

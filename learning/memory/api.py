@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from approvals.schemas import ApprovalRequiredOut
 from kilearn_core.api import KeyRequest, Page, Problem, Window, paginate
 from kilearn_core.search import fit_budget
+from learning.memory import models
 from learning.memory.models import Kind, MemoryEntry, Source
 from learning.memory.recall import mark_recalled, measure_matches
 from learning.memory.services import remember
@@ -27,6 +28,7 @@ class EntryOut(Schema):
     id: int
     text: str
     kind: Kind
+    status: models.Status = Field(description="Only the key that it came from gets a proposed one.")
     pinned: bool
     source: Source
     author_name: str
@@ -43,10 +45,15 @@ class Recalled(Page[EntryOut]):
 
 
 @router.post(
-    "/memory", response={201: EntryOut, 200: EntryOut, 202: ApprovalRequiredOut, 422: Problem}
+    "/memory",
+    response={201: EntryOut, 200: EntryOut, 202: ApprovalRequiredOut, 409: Problem, 422: Problem},
 )
 def add_entry(request: KeyRequest, body: EntryIn) -> Status[MemoryEntry]:
-    """201 for a new entry, 200 for one already there, 202 if it trips the content scan."""
+    """201 for a new entry, 200 for one already there, 202 if it trips the content scan.
+
+    Other keys recall an agent's entry only once a reviewer approves it. A text that a reviewer
+    has rejected or deleted gets 409.
+    """
     entry, is_new = remember(
         actor=request.auth, project_id=request.auth.project_id, text=body.text, kind=body.kind
     )
@@ -55,8 +62,8 @@ def add_entry(request: KeyRequest, body: EntryIn) -> Status[MemoryEntry]:
 
 @router.get("/memory", response=Recalled)
 def recall(request: KeyRequest, query: Query[RecallQuery]) -> dict[str, Any]:
-    """The project's entries that match `q`, best first."""
-    matches = measure_matches(MemoryEntry.objects.filter(project=request.auth.project_id), query.q)
+    """The project's approved entries and this key's proposed ones that match `q`, best first."""
+    matches = measure_matches(MemoryEntry.objects.current().visible_to(request.auth), query.q)
     fitting = (
         [pk for pk, _ in matches] if query.budget is None else fit_budget(matches, query.budget)
     )

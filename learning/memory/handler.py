@@ -1,18 +1,15 @@
 from typing import Any
 
 from django.http import HttpRequest
-from django.utils.translation import gettext_noop
 
 from approvals.errors import Stale
 from approvals.handlers import Decision, Handler
 from approvals.models import ApprovalRequest
 from approvals.vocabulary import Assessment, Phrase
 from kilearn_core.scan.hidden import reveal
-from learning.memory.models import Action, EntryQuerySet, MemoryEntry, MemoryProposal
-from learning.memory.proposals import REQUEST_KIND, assess
-from learning.memory.services import delete_entry, rewrite_entry, store_entry
-
-MOVED = gettext_noop("An entry that it would replace has since been edited, pinned or deleted.")
+from learning.memory.models import Action, EntryQuerySet, MemoryEntry, MemoryProposal, Status
+from learning.memory.proposals import MOVED, REQUEST_KIND, assess
+from learning.memory.services import rewrite_entry, set_status, store_entry
 
 
 class MemoryHandler(Handler):
@@ -24,7 +21,7 @@ class MemoryHandler(Handler):
         proposal = request.memory_proposal
         replaced = _replaced(proposal).select_for_update()
         if request.action == Action.SUMMARISE:
-            replaced = replaced.filter(pinned=False)
+            replaced = replaced.approved().filter(pinned=False)
         if {str(entry.pk): entry.text for entry in replaced} != proposal.replaces:
             raise Stale(Phrase(MOVED))
         return assess(proposal, request.action)
@@ -36,8 +33,8 @@ class MemoryHandler(Handler):
             rewrite_entry(actor=decision.actor, entry=entry, text=proposal.text, kind=proposal.kind)
             return
         for entry in _replaced(proposal):
-            delete_entry(actor=decision.actor, entry=entry)
-        store_entry(actor=decision.actor, written=proposal)
+            set_status(actor=decision.actor, entry=entry, status=Status.RETIRED)
+        store_entry(actor=decision.actor, written=proposal, status=Status.APPROVED)
 
     def review_context(self, request: ApprovalRequest, page: HttpRequest) -> dict[str, Any]:
         proposal = request.memory_proposal

@@ -1,6 +1,7 @@
 """Memory files: one JSON array of entries for each project.
 
-The shape is shiro-neko's. An export adds to each entry whether it is pinned, and its source.
+The shape is shiro-neko's. An export adds to each entry its status, its source and whether it is
+pinned, and lists the digests of deleted entries.
 """
 
 import json
@@ -17,8 +18,14 @@ from kilearn_core.importing import Importer, ImportRun
 from kilearn_core.models import Project
 from kilearn_core.scan import scan_text
 from kilearn_core.text import storable
-from learning.memory.models import LIFETIME, Kind, MemoryEntry, Source
-from learning.memory.services import History, clean_text, entries_like, remember
+from learning.memory.models import LIFETIME, DeletedEntry, Kind, MemoryEntry, Source, Status
+from learning.memory.services import (
+    History,
+    clean_text,
+    entries_like,
+    refuse_removed_text,
+    remember,
+)
 from learning.transcripts.entries import time_or_none
 from learning.transcripts.models import Transcript
 from learning.transcripts.shapes import Json, as_dict, as_text
@@ -28,6 +35,7 @@ OPENING_BYTES = 4096
 MAX_RECALL_COUNT = 10**6
 
 _PROJECT_FILE = re.compile(r"[0-9a-f]{16}\.json")
+_DIGEST = re.compile(r"[0-9a-f]{64}")
 
 
 def is_memory_file(path: Path) -> bool:
@@ -40,7 +48,9 @@ def is_memory_file(path: Path) -> bool:
         return True
     with path.open("rb") as file:
         opening = file.read(OPENING_BYTES).lower()
-    return all(key in opening for key in (b'"kind"', b'"text"', b'"createdat"'))
+    return b'"deleteddigest"' in opening or all(
+        key in opening for key in (b'"kind"', b'"text"', b'"createdat"')
+    )
 
 
 def load_memory_files(paths: list[Path], run: ImportRun) -> None:
@@ -80,19 +90,22 @@ def _load_file(path: Path, run: ImportRun) -> None:
 
 
 def _load_entry(item: Json, where: str, run: ImportRun) -> None:
+    if "deleteddigest" in item:
+        _load_deletion(as_text(item["deleteddigest"]), where, run)
+        return
     text, kind = clean_text(as_text(item.get("text"))), as_text(item.get("kind")).strip().lower()
     if kind not in Kind.values:
         raise Invalid(f"Its kind must be one of {', '.join(Kind.values)}.")
-    history = _history_of(item)
-    if not history.pinned and history.recalled_at + LIFETIME <= timezone.now():
+    history, status = _history_of(item), _status_of(item)
+    is_expired = not history.pinned and history.recalled_at + LIFETIME <= timezone.now()
+    if is_expired and status != Status.REJECTED:
         run.skip(where, f"It has expired: it was last used on {history.recalled_at:%Y-%m-%d}.")
-    elif entries_like(run.project.pk or 0, text).current().exists():
+        return
+    if entries_like(run.project.pk or 0, text).exists():  # What was decided here stands.
         run.count("memory entries unchanged")
-    elif run.dry_run:
-        run.count(
-            "memory entries waiting for review" if scan_text(text) else "memory entries added"
-        )
-    else:
+        return
+    refuse_removed_text(run.project.pk or 0, text)
+    if not run.dry_run:
         source = item.get("source")
         transcript_id, position = _place_of(item, run.project)
         remember(
@@ -103,9 +116,30 @@ def _load_entry(item: Json, where: str, run: ImportRun) -> None:
             source=Source(source) if source in Source.values else Source.IMPORT,
             transcript_id=transcript_id,
             position=position,
+            status=status,
             history=history,
         )
-        run.count("memory entries added")
+    is_held = run.dry_run and status == Status.APPROVED and scan_text(text)
+    waits = is_held or status == Status.PROPOSED
+    run.count("memory entries waiting for review" if waits else "memory entries added")
+
+
+def _load_deletion(digest: str, where: str, run: ImportRun) -> None:
+    if not _DIGEST.fullmatch(digest):
+        raise Invalid("Its deletedDigest must be 64 hexadecimal digits.")
+    if MemoryEntry.objects.filter(project=run.project.pk or 0, digest=digest).exists():
+        run.skip(where, "It was deleted in the export, but this project holds it.")
+    elif not run.dry_run:
+        DeletedEntry.objects.get_or_create(project=run.project, digest=digest)
+
+
+def _status_of(item: Json) -> Status:
+    if (status := item.get("status")) is None:
+        is_inferred = item.get("source") in (Source.LEARNER, Source.CORRECTED_COMMAND)
+        return Status.PROPOSED if is_inferred else Status.APPROVED
+    if status not in Status.values:
+        raise Invalid(f"Its status must be one of {', '.join(Status.values)}.")
+    return Status(status)
 
 
 def _place_of(item: Json, project: Project) -> tuple[int | None, int]:
@@ -134,9 +168,13 @@ def _time(item: Json, field: str) -> datetime:
 
 
 def write_memory(project: Project, path: Path) -> int:
-    entries = MemoryEntry.objects.current().filter(project=project).select_related("transcript")
-    if items := [_as_item(entry) for entry in entries.order_by("pk")]:
-        write_json(path, items)
+    entries = MemoryEntry.objects.filter(project=project).select_related("transcript")
+    kept = entries.current() | entries.filter(status=Status.REJECTED)
+    items = [_as_item(entry) for entry in kept.order_by("pk")]
+    deleted = DeletedEntry.objects.filter(project=project).order_by("pk")
+    deletions = [{"deletedDigest": each.digest} for each in deleted]
+    if items or deletions:
+        write_json(path, [*items, *deletions])
     return len(items)
 
 
@@ -147,6 +185,7 @@ def _as_item(entry: MemoryEntry) -> Json:
         "text": entry.text,
         "hits": entry.recall_count,
         "lastHitAt": entry.expires_at - LIFETIME,
+        "status": entry.status,
         "pinned": entry.pinned,
         "source": entry.source,
         "author": entry.author_name,

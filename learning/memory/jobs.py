@@ -8,20 +8,12 @@ from learning.memory.models import MemoryEntry
 
 FULL_AT_ENTRIES = 300
 ENTRIES_BETWEEN_SUGGESTIONS = 10
-TURNS_BETWEEN_SWEEPS = 6
 
 
-@job("memory.sweep")
-def sweep(attempt: Attempt, *, project_id: int) -> None:
+@job("memory.check_sizes", every=timedelta(days=1))
+def check_sizes(attempt: Attempt) -> None:
     with attempt.finishing():
-        MemoryEntry.objects.expired().filter(project=project_id).delete()
-
-
-@job("memory.sweep_all", every=timedelta(days=1))
-def sweep_all(attempt: Attempt) -> None:
-    with attempt.finishing():
-        MemoryEntry.objects.expired().delete()
-        sizes = MemoryEntry.objects.values("project").annotate(size=Count("pk"))
+        sizes = MemoryEntry.objects.in_use().values("project").annotate(size=Count("pk"))
         for project_id in sizes.filter(size__gte=FULL_AT_ENTRIES).values_list("project", flat=True):
             _ask_for_summaries(project_id)
 
@@ -31,11 +23,6 @@ def summarise(attempt: Attempt, *, project_id: int) -> None:
     from learning.memory.summaries import suggest_summaries  # Spares start-up rapidfuzz.
 
     suggest_summaries(project_id)
-
-
-def count_turns(*, project_id: int, before: int, after: int) -> None:
-    if after // TURNS_BETWEEN_SWEEPS > before // TURNS_BETWEEN_SWEEPS:
-        sweep.enqueue(key=str(project_id), project_id=project_id)
 
 
 def suggest_summaries_if_full(*, project_id: int, size: int) -> None:

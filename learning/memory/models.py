@@ -8,7 +8,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models import ApprovalRequest
-from kilearn_core.models import Authored, Project
+from kilearn_core.actors import KeyActor
+from kilearn_core.models import ApiKey, Authored, Project
 from learning.memory.ranking import search_text_of
 from learning.memory.wording import digest_of, split_code
 from learning.transcripts.models import Transcript, message_url
@@ -27,9 +28,16 @@ class Kind(models.TextChoices):
 class Source(models.TextChoices):
     DIRECT = "direct", _("Added directly")
     LEARNER = "learner", _("Learned by the model")
-    CORRECTED_COMMAND = "corrected_command", _("A corrected command")
+    CORRECTED_COMMAND = "corrected_command", _("A corrected command")  # Only in older data.
     IMPORT = "import", _("Imported")
     SUMMARY = "summary", _("A summary of entries")
+
+
+class Status(models.TextChoices):
+    PROPOSED = "proposed", _("Proposed")
+    APPROVED = "approved", _("Approved")
+    REJECTED = "rejected", _("Rejected")
+    RETIRED = "retired", _("Retired")
 
 
 class Action(models.TextChoices):
@@ -61,7 +69,8 @@ class MemoryText(Authored):
         abstract = True
 
     def __str__(self) -> str:
-        return self.text[:60]
+        # Never the text: the audit log and the admin's history keep this after a deletion.
+        return f"{self._meta.verbose_name} #{self.pk}"
 
     @property
     def transcript_url(self) -> str:
@@ -73,10 +82,31 @@ class EntryQuerySet(models.QuerySet["MemoryEntry"]):
         return self.filter(Q(pinned=True) | Q(expires_at__gt=timezone.now()))
 
     def expired(self) -> Self:
+        """Expiry only hides an entry, so a wrong clock destroys nothing."""
         return self.filter(pinned=False, expires_at__lte=timezone.now())
+
+    def approved(self) -> Self:
+        return self.filter(status=Status.APPROVED)
+
+    def in_use(self) -> Self:
+        return self.current().filter(status__in=[Status.PROPOSED, Status.APPROVED])
+
+    def visible_to(self, key: KeyActor) -> Self:
+        """The project's approved entries, and the proposed ones that came from this key."""
+        own = MemoryEntry.source_keys.through.objects.filter(apikey=key.key_id)
+        return self.filter(
+            Q(status=Status.APPROVED) | Q(status=Status.PROPOSED, pk__in=own.values("memoryentry")),
+            project=key.project_id,
+        )
 
 
 class MemoryEntry(MemoryText):
+    status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.PROPOSED)
+    source_keys = models.ManyToManyField(
+        ApiKey, blank=True, related_name="+", verbose_name=_("keys that it came from")
+    )
+    # Rises with each change, so that a stale form can neither overwrite nor approve it.
+    revision = models.PositiveIntegerField(_("revision"), default=1)
     digest = models.CharField(_("digest"), max_length=64, editable=False)
     search_text = models.TextField(_("search terms"), editable=False)
     pinned = models.BooleanField(_("pinned"), default=False)
@@ -103,6 +133,25 @@ class MemoryEntry(MemoryText):
 
     def set_text(self, text: str) -> None:
         self.text, self.digest, self.search_text = text, digest_of(text), search_text_of(text)
+
+
+class DeletedEntry(models.Model):
+    """The digest of a deleted text, which keeps agents and imports from adding it again."""
+
+    project = models.ForeignKey(
+        Project, models.PROTECT, related_name="+", db_index=False, verbose_name=_("project")
+    )
+    digest = models.CharField(_("digest"), max_length=64)
+
+    class Meta:
+        verbose_name = _("deleted memory entry")
+        verbose_name_plural = _("deleted memory entries")
+        constraints = [
+            models.UniqueConstraint(fields=["project", "digest"], name="one_deletion_per_text")
+        ]
+
+    def __str__(self) -> str:
+        return self.digest[:12]
 
 
 class MemoryProposal(MemoryText):

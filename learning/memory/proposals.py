@@ -6,8 +6,8 @@ from django.db import transaction
 from django.utils.translation import gettext_noop
 
 from approvals.models import ApprovalRequest
-from approvals.services import file_request
-from approvals.vocabulary import Assessment, Phrase, Risk
+from approvals.services import file_request, mark_stale
+from approvals.vocabulary import Assessment, Phrase, Risk, Status
 from kilearn_core.actors import Actor
 from kilearn_core.scan import scan_text
 from learning.memory.models import Action, MemoryEntry, MemoryProposal
@@ -16,6 +16,7 @@ from learning.memory.wording import digest_of
 REQUEST_KIND = "memory"
 TRIPS_SCAN = gettext_noop("It trips the content scan, and every agent in the project reads memory.")
 SUMMARY = gettext_noop("The memory is full. A model wrote this to replace %(count)s entries.")
+MOVED = gettext_noop("An entry that it would replace has since been edited, pinned or deleted.")
 
 
 def assess(proposal: MemoryProposal, action: str) -> Assessment:
@@ -52,3 +53,18 @@ def propose(
     if is_new:
         proposal.save()
     return proposal.request
+
+
+def erase_copies(entry: MemoryEntry) -> None:
+    """Take the entry's text out of the requests that hold it, or hold a rewording of it."""
+    proposals, key = MemoryProposal.objects.filter(project=entry.project_id), str(entry.pk)
+    same = proposals.filter(request__content_digest=entry.digest)
+    replacing = proposals.filter(replaces__has_key=key)
+    copies = same | replacing.exclude(request__status=Status.APPROVED)
+    requests = ApprovalRequest.objects.filter(pk__in=copies.values("request"))
+    mark_stale(requests, Phrase(MOVED))
+    requests.update(stored_findings=[])
+    copies.update(text="")
+    for proposal in replacing:
+        proposal.replaces[key] = ""
+        proposal.save(update_fields=["replaces"])

@@ -30,7 +30,7 @@ class _UnixTime(Func):
 
 
 def search_entries(entries: EntryQuerySet, query: str) -> list[MemoryEntry]:
-    """The current entries that match, best first. A blank query matches all."""
+    """The entries that match, best first. A blank query matches all."""
     if not query.strip():
         return list(_by_standing(entries))
     holds_a_word = (Q(search_text__contains=needle) for needle in needles_of(query))
@@ -51,7 +51,7 @@ def _by_standing(entries: EntryQuerySet) -> EntryQuerySet:
     age = (timezone.now().timestamp() - _UnixTime("created_at")) / FRESH_FOR.total_seconds()
     freshness = Exp(0.0 - Least(Greatest(age, 0.0), 100.0))  # PostgreSQL refuses to underflow.
     standing = Ln(F("recall_count") + 1.0) + 2.0 * freshness
-    return entries.current().order_by("-pinned", standing.desc(), "-pk")[:MAX_RANKED]
+    return entries.order_by("-pinned", standing.desc(), "-pk")[:MAX_RANKED]
 
 
 def mark_recalled(entries: Sequence[MemoryEntry], *, by_search: bool) -> None:

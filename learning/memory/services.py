@@ -1,5 +1,6 @@
 """Every write to a project's memory."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -8,12 +9,12 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals.errors import ApprovalRequired
+from approvals.errors import AlreadyRejected, ApprovalRequired
 from kilearn.redaction import redact
 from kilearn_core.actors import Actor, ActorKind, Role, require_role
 from kilearn_core.audit import record_audit
 from kilearn_core.errors import Conflict, Invalid, TooMany
-from kilearn_core.models import authored_by
+from kilearn_core.models import Project, authored_by
 from kilearn_core.scan import scan_text
 from kilearn_core.text import storable
 from learning.memory.jobs import suggest_summaries_if_full
@@ -21,16 +22,28 @@ from learning.memory.models import (
     LIFETIME,
     MAX_TEXT_LENGTH,
     Action,
+    DeletedEntry,
     EntryQuerySet,
     MemoryEntry,
     MemoryProposal,
     MemoryText,
     Source,
+    Status,
 )
-from learning.memory.proposals import propose
+from learning.memory.proposals import erase_copies, propose
 from learning.memory.wording import digest_of, normalise
 
 MAX_ENTRIES = 5000
+
+
+class StaleEntry(Conflict):
+    def __init__(self, entry: MemoryEntry) -> None:
+        message = _(
+            "Someone changed this entry after you opened it. It now says: “%(text)s” "
+            "Your text is below. Save again to replace theirs."
+        )
+        super().__init__(message % {"text": entry.text})
+        self.revision = entry.revision
 
 
 @dataclass(frozen=True)
@@ -52,9 +65,15 @@ def remember(
     source: Source = Source.DIRECT,
     transcript_id: int | None = None,
     position: int = 0,
+    key_id: int | None = None,
+    status: Status | None = None,
     history: History | None = None,
 ) -> tuple[MemoryEntry, bool]:
-    """Return the entry and whether it is new. Raises `ApprovalRequired` if it trips the scan."""
+    """Return the entry and whether it is new. Raises `ApprovalRequired` if it trips the scan.
+
+    What an agent or kilearn writes is only proposed: until it is approved, just the key that it
+    came from recalls it. That is the actor's key, or else `key_id`. An import gives the `status`.
+    """
     if actor.kind == ActorKind.PERSON:
         require_role(actor, Role.REVIEWER)
     written = MemoryProposal(
@@ -66,9 +85,23 @@ def remember(
         position=position,
         **authored_by(actor),
     )
-    if scan_text(written.text) and not entries_like(project_id, written.text).current().exists():
+    status = (status or Status.APPROVED) if actor.is_human else Status.PROPOSED
+    if actor.kind != ActorKind.PERSON:  # A person may undo a decision that was made in error.
+        refuse_removed_text(project_id, written.text)
+    is_recallable = status in (Status.PROPOSED, Status.APPROVED)
+    approved_twins = entries_like(project_id, written.text).approved()
+    if is_recallable and scan_text(written.text) and not approved_twins.exists():
         raise ApprovalRequired(propose(actor=actor, proposal=written, action=Action.ADD))
-    return store_entry(actor=actor, written=written, history=history)
+    return store_entry(
+        actor=actor, written=written, status=status, key_id=actor.key_id or key_id, history=history
+    )
+
+
+def refuse_removed_text(project_id: int, text: str) -> None:
+    if entries_like(project_id, text).filter(status=Status.REJECTED).exists():
+        raise AlreadyRejected(_("A reviewer has rejected this entry."), field="text")
+    if DeletedEntry.objects.filter(project=project_id, digest=digest_of(text)).exists():
+        raise AlreadyRejected(_("A reviewer has deleted this entry."), field="text")
 
 
 def clean_text(text: str) -> str:
@@ -89,93 +122,175 @@ def entries_like(project_id: int, text: str) -> EntryQuerySet:
 
 @transaction.atomic
 def store_entry(
-    *, actor: Actor, written: MemoryText, history: History | None = None
+    *,
+    actor: Actor,
+    written: MemoryText,
+    status: Status,
+    key_id: int | None = None,
+    history: History | None = None,
 ) -> tuple[MemoryEntry, bool]:
     """Add a text that passed the scan or was approved."""
-    twins = entries_like(written.project_id, written.text)
-    twins.expired().delete()
-    if twin := twins.first():
-        return twin, False
-    size = MemoryEntry.objects.current().filter(project=written.project_id).count()
+    # One addition at a time in a project, so that a text is stored once and the limit is exact.
+    Project.objects.select_for_update(no_key=True).get(pk=written.project_id)
+    twin = entries_like(written.project_id, written.text).select_for_update().first()
+    if actor.kind == ActorKind.PERSON:
+        digest = digest_of(written.text)
+        DeletedEntry.objects.filter(project=written.project_id, digest=digest).delete()
+    else:  # Checked again under the lock: a reviewer may have removed it this instant.
+        refuse_removed_text(written.project_id, written.text)
+    if twin:
+        _add_again(actor, twin, written, status)
+    entry = twin or _add(actor, written, status, history)
+    if key_id and entry.status == Status.PROPOSED:
+        entry.source_keys.add(key_id)
+    return entry, twin is None
+
+
+def _add(actor: Actor, written: MemoryText, status: Status, history: History | None) -> MemoryEntry:
+    size = MemoryEntry.objects.in_use().filter(project=written.project_id).count()
     if size >= MAX_ENTRIES:
         message = _("This project's memory holds %(limit)s entries, the limit. Delete some first.")
         raise TooMany(message % {"limit": MAX_ENTRIES})
-
     history = history or History(timezone.now(), timezone.now(), recall_count=0)
     entry = MemoryEntry(
         **_copy_of(written),
+        status=status,
         created_at=history.created_at,
         expires_at=history.recalled_at + LIFETIME,
         recall_count=history.recall_count,
         pinned=history.pinned,
     )
     entry.set_text(written.text)
-    try:
-        with transaction.atomic():
-            entry.save()
-    except IntegrityError:  # Someone else stored it this instant.
-        return twins.get(), False
-    _audit(actor, "memory.added", entry, after=_facts(entry))
+    entry.save()
+    _audit(actor, "memory.added", entry, after={"status": status})
     suggest_summaries_if_full(project_id=entry.project_id, size=size + 1)
-    return entry, True
+    return entry
 
 
-def edit_entry(*, actor: Actor, entry: MemoryEntry, text: str, kind: str) -> None:
-    """Raises `ApprovalRequired` if the new words trip the scan. Until then the old text stands."""
+def _add_again(actor: Actor, twin: MemoryEntry, written: MemoryText, status: Status) -> None:
+    _update(twin, expires_at=timezone.now() + LIFETIME)
+    if status == Status.APPROVED and twin.status != Status.APPROVED:
+        # The wording that is shared is the one that was reviewed, not the twin's.
+        twin.set_text(written.text)
+        _update(twin, **_copy_of(written), search_text=twin.search_text)
+        set_status(actor=actor, entry=twin, status=status)
+    elif status == Status.PROPOSED and twin.status == Status.RETIRED:
+        set_status(actor=actor, entry=twin, status=status)
+
+
+@transaction.atomic
+def review_entries(*, actor: Actor, revisions: Mapping[int, int], status: Status) -> int:
+    """Approve or reject the entries that are still at the revision that the reviewer read.
+
+    Returns how many were decided. One that trips the scan is approved only from the inbox.
+    """
+    require_role(actor, Role.REVIEWER)
+    decided = 0
+    for entry in MemoryEntry.objects.filter(pk__in=revisions).select_for_update().order_by("pk"):
+        if entry.status == status:  # A double click.
+            decided += 1
+        elif entry.revision != revisions[entry.pk]:
+            continue
+        elif status == Status.APPROVED and scan_text(entry.text):
+            propose(actor=actor, proposal=MemoryProposal(**_copy_of(entry)), action=Action.ADD)
+        else:
+            set_status(actor=actor, entry=entry, status=status)
+            decided += 1
+    return decided
+
+
+def set_status(*, actor: Actor, entry: MemoryEntry, status: Status) -> None:
+    """The caller has checked the actor's rights, and holds the entry's lock."""
+    before = {"status": entry.status}
+    _revise(entry, status=status, expires_at=timezone.now() + LIFETIME)
+    _audit(actor, f"memory.{status}", entry, before=before, after={"status": status})
+
+
+def edit_entry(*, actor: Actor, entry: MemoryEntry, text: str, kind: str, revision: int) -> None:
+    """`revision` is the one that was edited. The entry keeps its status.
+
+    Raises `ApprovalRequired` if the new words trip the scan. Until then the old text stands.
+    """
     require_role(actor, Role.REVIEWER)
     text = clean_text(text)
-    if scan_text(text, known=entry.text):
-        written = MemoryProposal(
-            project_id=entry.project_id,
-            kind=kind,
-            text=text,
-            source=Source.DIRECT,
-            **authored_by(actor),
-        )
-        raise ApprovalRequired(
-            propose(actor=actor, proposal=written, action=Action.EDIT, replaces=[entry])
-        )
-    rewrite_entry(actor=actor, entry=entry, text=text, kind=kind)
+    with transaction.atomic():
+        _lock(entry)
+        if (text, kind) == (entry.text, entry.kind):
+            return
+        if revision != entry.revision:
+            raise StaleEntry(entry)
+        if not scan_text(text, known=entry.text):
+            rewrite_entry(actor=actor, entry=entry, text=text, kind=kind)
+            return
+    written = MemoryProposal(
+        project_id=entry.project_id,
+        kind=kind,
+        text=text,
+        source=Source.DIRECT,
+        **authored_by(actor),
+    )
+    raise ApprovalRequired(
+        propose(actor=actor, proposal=written, action=Action.EDIT, replaces=[entry])
+    )
 
 
 @transaction.atomic
 def rewrite_entry(*, actor: Actor, entry: MemoryEntry, text: str, kind: str) -> None:
-    """Apply an edit that passed the scan or was approved."""
-    before = _facts(entry)
-    entry.kind = kind
+    """Apply an edit that passed the scan or was approved. The caller holds the entry's lock."""
+    new = {"text": text, "kind": kind}
+    changed = [name for name, value in new.items() if getattr(entry, name) != value]
+    if "text" in changed:
+        erase_copies(entry)
     entry.set_text(text)
     try:
-        MemoryEntry.objects.filter(pk=entry.pk).update(
-            kind=kind, text=entry.text, digest=entry.digest, search_text=entry.search_text
-        )
+        _revise(entry, **new, digest=entry.digest, search_text=entry.search_text)
     except IntegrityError:
         raise Conflict(_("Another entry already says this."), field="text") from None
-    _audit(actor, "memory.edited", entry, before=before, after=_facts(entry))
+    DeletedEntry.objects.filter(project=entry.project_id, digest=entry.digest).delete()
+    _audit(actor, "memory.edited", entry, after={"fields": changed})
 
 
 @transaction.atomic
 def pin_entry(*, actor: Actor, entry: MemoryEntry, pinned: bool) -> None:
     require_role(actor, Role.REVIEWER)
+    _lock(entry)
     # An entry that is unpinned gets a whole lifetime, or it might vanish at once.
-    entry.pinned, entry.expires_at = pinned, timezone.now() + LIFETIME
-    MemoryEntry.objects.filter(pk=entry.pk).update(pinned=pinned, expires_at=entry.expires_at)
+    _revise(entry, pinned=pinned, expires_at=timezone.now() + LIFETIME)
     _audit(actor, "memory.pinned" if pinned else "memory.unpinned", entry)
 
 
 @transaction.atomic
 def delete_entry(*, actor: Actor, entry: MemoryEntry) -> None:
+    """Only the text's digest stays, so that it does not come back."""
     require_role(actor, Role.REVIEWER)
-    _audit(actor, "memory.deleted", entry, before=_facts(entry))
+    _lock(entry)
+    _audit(actor, "memory.deleted", entry)
+    DeletedEntry.objects.get_or_create(project_id=entry.project_id, digest=entry.digest)
+    erase_copies(entry)
     entry.delete()
+
+
+def _lock(entry: MemoryEntry) -> None:
+    try:
+        entry.refresh_from_db(from_queryset=MemoryEntry.objects.select_for_update())
+    except MemoryEntry.DoesNotExist:
+        raise Conflict(_("A reviewer has deleted this entry.")) from None
+
+
+def _revise(entry: MemoryEntry, **fields: Any) -> None:
+    _update(entry, **fields, revision=entry.revision + 1)
+
+
+def _update(entry: MemoryEntry, **fields: Any) -> None:
+    for name, value in fields.items():
+        setattr(entry, name, value)
+    entry.save(update_fields=fields)
 
 
 def _copy_of(written: MemoryText) -> dict[str, Any]:
     return {field.attname: getattr(written, field.attname) for field in MemoryText._meta.fields}
 
 
-def _facts(entry: MemoryEntry) -> dict[str, str]:
-    return {"kind": entry.kind, "text": entry.text}
-
-
-def _audit(actor: Actor, action: str, entry: MemoryEntry, **change: dict[str, str]) -> None:
+def _audit(actor: Actor, action: str, entry: MemoryEntry, **change: dict[str, Any]) -> None:
+    """Never give it the text: the log outlives a deletion."""
     record_audit(actor=actor, action=action, subject=entry, project_id=entry.project_id, **change)

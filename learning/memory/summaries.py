@@ -40,7 +40,7 @@ def suggest_summaries(project_id: int) -> None:
     if earlier.filter(request__status=Status.PENDING).exists():
         return
     rejected = earlier.filter(request__status=Status.REJECTED).values_list("replaces", flat=True)
-    entries = MemoryEntry.objects.current().filter(project=project_id, pinned=False)
+    entries = MemoryEntry.objects.approved().current().filter(project=project_id, pinned=False)
     entries = entries.exclude(pk__in=[pk for replaces in rejected for pk in replaces])
     least_used = list(entries.order_by("recall_count", "pk")[:MAX_COMPARED])
     try:

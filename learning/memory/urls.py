@@ -6,6 +6,7 @@ app_name = "memory"
 urlpatterns = [
     path("memory/", views.entry_list, name="list"),
     path("memory/new/", views.add, name="add"),
+    path("memory/review/", views.review, name="review"),
     path("memory/<int:pk>/", views.edit, name="edit"),
     path("memory/<int:pk>/pin/", views.pin, name="pin"),
     path("memory/<int:pk>/delete/", views.delete, name="delete"),

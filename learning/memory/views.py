@@ -9,14 +9,29 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals.errors import ApprovalRequired
-from approvals.vocabulary import Status
+from approvals.models import ApprovalRequest
 from kilearn_core.access import PageRequest, role_required
 from kilearn_core.actors import Role
 from kilearn_core.forms import refusals_shown_on
-from learning.memory.forms import EntryFilterForm, EntryForm, NewEntryForm
-from learning.memory.models import MemoryEntry, MemoryProposal
+from learning.memory.forms import (
+    EXPIRED,
+    TABS,
+    EditEntryForm,
+    EntryFilterForm,
+    NewEntryForm,
+    ReviewForm,
+)
+from learning.memory.models import EntryQuerySet, MemoryEntry, Status
+from learning.memory.proposals import REQUEST_KIND
 from learning.memory.recall import search_entries
-from learning.memory.services import delete_entry, edit_entry, pin_entry, remember
+from learning.memory.services import (
+    StaleEntry,
+    delete_entry,
+    edit_entry,
+    pin_entry,
+    remember,
+    review_entries,
+)
 
 ENTRIES_PER_PAGE = 50
 
@@ -24,22 +39,55 @@ ENTRIES_PER_PAGE = 50
 @require_safe
 def entry_list(request: PageRequest) -> HttpResponse:
     form = EntryFilterForm(request.GET)
-    entries = MemoryEntry.objects.current().prefetch_related("project").order_by("-pinned", "-pk")
+    entries = MemoryEntry.objects.prefetch_related("project").order_by("-pinned", "-pk")
     if not form.is_valid():
         entries = entries.none()
     if project := form.cleaned_data.get("project"):
         entries = entries.filter(project=project)
     if kind := form.cleaned_data.get("kind"):
         entries = entries.filter(kind=kind)
-    query = form.cleaned_data.get("q")
+    proposed = _on_tab(entries, Status.PROPOSED).count()
+    tab, query = form.cleaned_data.get("status", ""), form.cleaned_data.get("q")
+    entries = _on_tab(entries, tab)
     pages = Paginator(search_entries(entries, query) if query else entries, ENTRIES_PER_PAGE)
     context = {
         "form": form,
         "page": pages.get_page(request.GET.get("page")),
-        "waiting": MemoryProposal.objects.filter(request__status=Status.PENDING).count(),
+        "waiting": ApprovalRequest.objects.pending().filter(kind=REQUEST_KIND).count(),
+        "tabs": [("", _("In use")), *TABS],
+        "tab": tab,
+        "proposed": proposed,
         "can_edit": request.user.actor.has_role(Role.REVIEWER),
     }
     return render(request, "memory/list.html", context)
+
+
+def _on_tab(entries: EntryQuerySet, tab: str) -> EntryQuerySet:
+    if tab == EXPIRED:
+        return entries.expired().filter(status__in=[Status.PROPOSED, Status.APPROVED])
+    if tab in (Status.REJECTED, Status.RETIRED):
+        return entries.filter(status=tab)
+    return entries.in_use().filter(status=tab) if tab else entries.in_use()
+
+
+@require_POST
+@role_required(Role.REVIEWER)
+def review(request: PageRequest) -> HttpResponse:
+    form = ReviewForm(request.POST)
+    if form.is_valid():
+        revisions, status = form.cleaned_data["entries"], Status(form.cleaned_data["status"])
+        decided = review_entries(actor=request.user.actor, revisions=revisions, status=status)
+        if decided:
+            messages.success(request, f"{status.label}: {decided}")
+        if left := len(revisions) - decided:
+            message = _(
+                "Not decided: %(count)s. Each has changed since you opened the page, "
+                "or trips the content scan and waits in the inbox."
+            )
+            messages.warning(request, message % {"count": left})
+    else:
+        messages.warning(request, _("Select at least one entry."))
+    return redirect(f"{reverse('memory:list')}?{request.GET.urlencode()}")
 
 
 @role_required(Role.REVIEWER)
@@ -65,13 +113,18 @@ def add(request: PageRequest) -> HttpResponse:
 @role_required(Role.REVIEWER)
 def edit(request: PageRequest, pk: int) -> HttpResponse:
     entry = get_object_or_404(MemoryEntry, pk=pk)
-    form = EntryForm(request.POST or None, initial={"text": entry.text, "kind": entry.kind})
+    initial = {"text": entry.text, "kind": entry.kind, "revision": entry.revision}
+    form = EditEntryForm(request.POST or None, initial=initial)
     if form.is_valid():
         with refusals_shown_on(form):
             try:
                 edit_entry(actor=request.user.actor, entry=entry, **form.cleaned_data)
             except ApprovalRequired as held:
                 return redirect(held.request)
+            except StaleEntry as stale:
+                # The error shows the other text, so the next save is an informed one.
+                form.data = {**request.POST.dict(), "revision": stale.revision}
+                raise
             messages.success(request, _("Saved."))
             return _back_to_list(entry)
     return render(request, "memory/edit.html", {"form": form, "entry": entry})

@@ -15,7 +15,7 @@ from kilearn_core.text import storable
 from learning.transcripts.entries import Entry, Kind, Mark
 from learning.transcripts.shapes import Call, Json, Result, as_text, calls_of, results_of
 from learning.transcripts.signs import error_of, reads_as_correction, request_of, words_in_rejection
-from learning.transcripts.tools import as_tool_call, is_edit
+from learning.transcripts.tools import as_tool_call
 
 MAX_OPEN_CALLS = 200
 MAX_COMMAND_CHARS = 2000
@@ -55,7 +55,6 @@ class FinishedCall(BaseModel):
     result_position: int
     tool: str
     command: str
-    is_edit: bool
     failed: bool
     error: str
     event_id: str
@@ -159,7 +158,6 @@ class Annotator:
             result_position=position,
             tool=call.tool,
             command="" if len(call.command) > MAX_COMMAND_CHARS else call.command,
-            is_edit=is_edit(call),
             failed=event["outcome"] == "FAILURE",
             error=strip_context(error or "")[:MAX_ERROR_CHARS],
             event_id=event["event_id"],

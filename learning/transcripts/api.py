@@ -69,6 +69,7 @@ def add_messages(request: KeyRequest, id: str, body: MessagesIn) -> Appended | H
     try:
         next_offset = append_messages(
             project_id=request.auth.project_id,
+            key_id=request.auth.key_id,
             name=id,
             agent=body.agent,
             offset=body.offset,
@@ -86,6 +87,7 @@ def add_lines(request: KeyRequest, id: str, body: LinesIn) -> Appended | HttpRes
     try:
         next_offset = append_lines(
             project_id=request.auth.project_id,
+            key_id=request.auth.key_id,
             name=id,
             log_format=body.format,
             offset=body.offset,

@@ -167,4 +167,4 @@ def _store(project: Project, heading: _Heading, start: int, messages: list[Messa
     changes: Json = {"message_count": start + len(messages)}
     if changes["message_count"] == heading.message_count:
         changes = heading.model_dump()
-    Transcript.objects.filter(pk=transcript.pk).update(**changes)
+    Transcript.objects.filter(pk=transcript.pk).update(**changes, key=None)

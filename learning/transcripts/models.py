@@ -4,7 +4,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from kilearn_core.models import Project
+from kilearn_core.models import ApiKey, Project
 from learning.transcripts.annotator import FinishedCall
 from learning.transcripts.entries import MAX_RECORD_ID_LENGTH, Entry, Kind, Mark
 from learning.transcripts.fields import ExactJSONField
@@ -21,6 +21,10 @@ class Transcript(models.Model):
         Project, models.PROTECT, related_name="+", verbose_name=_("project")
     )
     name = models.CharField(_("name"), max_length=MAX_NAME_LENGTH)
+    # Empty if it was imported or several keys added to it: then it is no one key's own.
+    key = models.ForeignKey(
+        ApiKey, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("API key")
+    )
     format = models.CharField(_("format"), max_length=10, choices=Format)
     agent = models.CharField(_("agent"), max_length=100)
     title = models.TextField(_("first request"), blank=True)

@@ -12,7 +12,6 @@ from kilearn_core.audit import record_audit
 from kilearn_core.errors import Conflict, Invalid
 from kilearn_core.text import storable
 from learning.ingest import record_events
-from learning.memory.jobs import count_turns
 from learning.transcripts.annotator import Annotator, State
 from learning.transcripts.entries import Entry, without_repeats
 from learning.transcripts.models import MAX_NAME_LENGTH, DeletedTranscript, Message, Transcript
@@ -36,12 +35,18 @@ class Gap(Conflict):
 
 
 def append_messages(
-    *, project_id: int, name: str, agent: str, offset: int, messages: Sequence[Json]
+    *,
+    project_id: int,
+    name: str,
+    agent: str,
+    offset: int,
+    messages: Sequence[Json],
+    key_id: int | None = None,
 ) -> int:
     """Store those of `messages` that are new, and return the next offset."""
     bodies = [redact_json(message) for message in messages]
     with transaction.atomic():
-        transcript = lock_transcript(project_id, name, Format.MESSAGES, agent)
+        transcript = lock_transcript(project_id, name, Format.MESSAGES, agent, key_id)
         if offset > transcript.message_count:
             raise Gap(transcript.message_count)
         resent = transcript.messages.filter(position__range=(offset, offset + len(bodies) - 1))
@@ -53,7 +58,7 @@ def append_messages(
                     field="offset",
                 )
         if new := bodies[transcript.message_count - offset :]:
-            _store(transcript, [read_message(body) for body in new])
+            _store(transcript, [read_message(body) for body in new], key_id)
     return transcript.message_count
 
 
@@ -65,6 +70,7 @@ def append_lines(
     log_format: str,
     offset: int,
     lines: Sequence[Line],
+    key_id: int | None = None,
     report_skill_uses: bool = False,
 ) -> int:
     """Store those of a log's `lines` that are new, and return the next offset.
@@ -73,7 +79,7 @@ def append_lines(
     """
     if DeletedTranscript.objects.filter(project=project_id, name=name).exists():
         return offset + len(lines)
-    transcript = lock_transcript(project_id, name, log_format, LOG_AGENTS[log_format])
+    transcript = lock_transcript(project_id, name, log_format, LOG_AGENTS[log_format], key_id)
     if offset > transcript.line_count:
         raise Gap(transcript.line_count)
     if new := lines[transcript.line_count - offset :]:
@@ -81,7 +87,7 @@ def append_lines(
         folder = next((line.folder for line in new if line.folder), "")
         transcript.folder = transcript.folder or storable(folder)
         entries = _unseen(transcript, [entry for line in new for entry in line.entries])
-        _store(transcript, entries, report_skill_uses=report_skill_uses)
+        _store(transcript, entries, key_id, report_skill_uses=report_skill_uses)
     return transcript.line_count
 
 
@@ -102,12 +108,16 @@ def delete_transcript(*, actor: Actor, transcript: Transcript) -> None:
     transcript.delete()
 
 
-def lock_transcript(project_id: int, name: str, transcript_format: str, agent: str) -> Transcript:
+def lock_transcript(
+    project_id: int, name: str, transcript_format: str, agent: str, key_id: int | None = None
+) -> Transcript:
     if len(name) > MAX_NAME_LENGTH or not name.isprintable():
         message = f"A transcript's id is at most {MAX_NAME_LENGTH} printable characters."
         raise Invalid(message, field="id")
     transcript, _ = Transcript.objects.select_for_update(no_key=True).get_or_create(
-        project_id=project_id, name=name, defaults={"format": transcript_format, "agent": agent}
+        project_id=project_id,
+        name=name,
+        defaults={"format": transcript_format, "agent": agent, "key_id": key_id},
     )
     if transcript.format != transcript_format:
         raise Conflict(
@@ -123,7 +133,11 @@ def _unseen(transcript: Transcript, entries: Sequence[Entry]) -> list[Entry]:
 
 
 def _store(
-    transcript: Transcript, entries: Sequence[Entry], *, report_skill_uses: bool = False
+    transcript: Transcript,
+    entries: Sequence[Entry],
+    key_id: int | None,
+    *,
+    report_skill_uses: bool = False,
 ) -> None:
     annotator = Annotator(transcript.agent, transcript.name, State(**transcript.annotator_state))
     Message.objects.bulk_create(
@@ -133,7 +147,8 @@ def _store(
     skill_uses = annotator.skill_uses if report_skill_uses else []
     record_events(project_id=transcript.project_id, events=annotator.events + skill_uses)
 
-    turns_before = transcript.turn_count
+    if entries and key_id != transcript.key_id:
+        transcript.key = None
     for counter, added in annotator.counts.items():
         setattr(transcript, counter, getattr(transcript, counter) + added)
     transcript.message_count += len(entries)
@@ -145,7 +160,6 @@ def _store(
         request = next(filter(None, map(request_of, entries)), "")
         transcript.title = storable(clip(request, MAX_TITLE_CHARS))
     transcript.save()
-    count_turns(project_id=transcript.project_id, before=turns_before, after=transcript.turn_count)
 
 
 def _annotated(

@@ -25,7 +25,7 @@ from skills.learner.replies import MAX_MEMORIES, MAX_SKILLS, Learned, Lesson
 MAX_EVIDENCE_LINES = 10
 REMARK_CHARS = 90
 
-REMEMBERED = gettext_noop("Remembered: %(text)s")
+REMEMBERED = gettext_noop("Proposed a memory entry.")
 HELD = gettext_noop("An entry tripped the content scan, and waits in the inbox.")
 NOT_REMEMBERED = gettext_noop("An entry was not remembered: %(reason)s")
 UNFOUNDED = gettext_noop("Left out, since nothing in the transcript supports it: %(text)s")
@@ -41,21 +41,22 @@ def keep_learned(
             run.remark(UNFOUNDED, text=clip(memory.text, REMARK_CHARS))
         else:
             position = _cited(memory.lines, lines)[0].position
-            keep_memory(memory.text, memory.kind, Source.LEARNER, position, run)
+            _keep_memory(memory.text, memory.kind, transcript, position, run)
     for lesson in learned.skills[:MAX_SKILLS]:
         _keep_lesson(lesson, lines, transcript, run)
 
 
-def keep_memory(text: str, kind: str, source: Source, position: int, run: Run) -> None:
+def _keep_memory(text: str, kind: str, transcript: Transcript, position: int, run: Run) -> None:
     try:
         entry, is_new = remember(
             actor=SYSTEM,
             project_id=run.project_id,
             text=text,
             kind=kind,
-            source=source,
+            source=Source.LEARNER,
             transcript_id=run.transcript_id,
             position=position,
+            key_id=transcript.key_id,
         )
     except ApprovalRequired as held:
         run.remark(HELD, url=held.request.get_absolute_url())
@@ -63,7 +64,8 @@ def keep_memory(text: str, kind: str, source: Source, position: int, run: Run) -
         run.remark(NOT_REMEMBERED, reason=str(refusal))
     else:
         if is_new:
-            run.remark(REMEMBERED, text=clip(entry.text, REMARK_CHARS))
+            # A link and no quotation, which would outlive the entry's deletion.
+            run.remark(REMEMBERED, url=entry.get_absolute_url())
 
 
 def _keep_lesson(
@@ -82,13 +84,13 @@ def _keep_lesson(
     if specifics:
         run.remark(TOO_SPECIFIC, name=name, specifics=clip(", ".join(specifics), REMARK_CHARS))
         text = lessons.as_sentence(lesson)
-        keep_memory(text, Kind.GOTCHA, Source.LEARNER, cited[0].position, run)
+        _keep_memory(text, Kind.GOTCHA, transcript, cited[0].position, run)
         return
     propose_lesson(lesson, quote_lines(transcript, cited), run)
 
 
 def _touches_on(text: str, lines: Sequence[ExcerptLine]) -> bool:
-    """Memory goes out unreviewed, so it must share at least one telling word with what was read."""
+    """Its own key recalls an entry before review, so it must share a word with what was read."""
     read = fold(" ".join(line.text for line in lines))
     telling = [term for term in terms(text) if len(term) > 3 or not term.isascii()]
     return not telling or any(term in read for term in telling)

@@ -9,7 +9,7 @@ from skills.models import Proposal
 
 
 class Bookmark(models.Model):
-    """How far the learner has got in a transcript. The model may lag behind the rules."""
+    """How far the learner has got in a transcript. The model may lag behind what was seen."""
 
     transcript = models.OneToOneField(
         Transcript, models.CASCADE, related_name="bookmark", verbose_name=_("transcript")
@@ -30,7 +30,7 @@ class Bookmark(models.Model):
 
 class Outcome(models.TextChoices):
     READ = "read", _("Read by the model")
-    NO_MODEL = "no_model", _("No model: corrected commands only")
+    NO_MODEL = "no_model", _("Skipped: no model is set")
     NOTHING_NEW = "nothing_new", _("Skipped: nothing to learn from")
     CEILING = "ceiling", _("Skipped: 80 percent of the daily token ceiling is spent")
     UNAVAILABLE = "unavailable", _("Skipped: the model could not be reached")

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import CharField
+from django.db.models.functions import Cast
 from django.utils.translation import gettext_noop
 
 from approvals.services import withdraw_request
@@ -11,6 +13,7 @@ from kilearn.redaction import redact
 from kilearn_core.actors import SYSTEM
 from kilearn_core.errors import Refusal
 from kilearn_core.text import storable
+from learning.transcripts.models import Transcript
 from learning.transcripts.outline import clip
 from skills.content.frontmatter import split_front_matter
 from skills.gate.submitting import Change, add_evidence, submit
@@ -57,10 +60,16 @@ class Target:
         return self.skill.live if self.skill else None
 
 
-def known_skills(project_id: int) -> dict[str, str]:
+def known_skills(transcript: Transcript) -> dict[str, str]:
     """How the learner's latest skills open, by name."""
+    project_id = transcript.project_id
     live = Skill.objects.offered().visible_to(project_id).filter(name__startswith=lessons.PREFIX)
     waiting = Proposal.objects.open().filter(origin=Origin.LEARNER, project=project_id)
+    if transcript.key_id:
+        # The model could copy another key's unreviewed lesson into this key's memory.
+        own = Transcript.objects.filter(key=transcript.key_id).values_list(Cast("pk", CharField()))
+        foreign = Evidence.objects.filter(proposal__in=waiting).exclude(reference__in=own)
+        waiting = waiting.exclude(pk__in=foreign.values("proposal"))
     latest_live = live.select_related("live").order_by("-updated_at")[:MAX_KNOWN_SKILLS]
     latest_waiting = waiting.select_related("candidate").order_by("-pk")[:MAX_KNOWN_SKILLS]
     versions: dict[str, Version | None] = {skill.name: skill.live for skill in latest_live}

@@ -11,13 +11,10 @@ from kilearn.redaction import redact
 from kilearn_core import llm
 from kilearn_core.errors import NotConfigured
 from kilearn_core.text import storable
-from learning.memory.models import MAX_TEXT_LENGTH, Kind, Source
-from learning.transcripts.annotator import FinishedCall
 from learning.transcripts.models import Transcript
 from skills.learner.asking import ask_what_was_learned
-from skills.learner.commands import find_corrections
 from skills.learner.excerpt import choose_lines
-from skills.learner.keeping import keep_learned, keep_memory
+from skills.learner.keeping import keep_learned
 from skills.learner.models import Bookmark, Outcome, Run
 from skills.learner.proposing import known_skills
 from skills.learner.spending import may_spend, start_of_today
@@ -25,8 +22,6 @@ from skills.learner.spending import may_spend, start_of_today
 logger = logging.getLogger(__name__)
 
 MAX_MESSAGES_A_RUN = 400
-# A failure may lie just before the bookmark, and its fix just after.
-MESSAGES_LOOKED_BACK = 20
 RETRY_AFTER = timedelta(minutes=15)
 MAX_DOUBLINGS = 6
 
@@ -42,7 +37,6 @@ def learn_from(transcript: Transcript) -> Run:
         stop=transcript.message_count,
     )
     try:
-        _keep_corrected_commands(transcript, bookmark.messages_seen, run)
         run.outcome = _read_with_model(transcript, run)
     except DatabaseError:
         raise
@@ -62,16 +56,6 @@ def learn_from(transcript: Transcript) -> Run:
     return run
 
 
-def _keep_corrected_commands(transcript: Transcript, start: int, run: Run) -> None:
-    span = (start - MESSAGES_LOOKED_BACK, transcript.message_count - 1)
-    results = transcript.messages.filter(position__range=span).order_by("position")
-    stored = list(results.exclude(stored_calls=[]).values_list("stored_calls", flat=True))
-    for found in find_corrections(FinishedCall(**call) for calls in stored for call in calls):
-        if found.worked.result_position >= start and len(found.text) <= MAX_TEXT_LENGTH:
-            position = found.failed.position
-            keep_memory(found.text, Kind.COMMAND, Source.CORRECTED_COMMAND, position, run)
-
-
 def _read_with_model(transcript: Transcript, run: Run) -> Outcome:
     if not llm.model_name(learner=True):
         return Outcome.NO_MODEL
@@ -83,7 +67,7 @@ def _read_with_model(transcript: Transcript, run: Run) -> Outcome:
     if not lines:
         return Outcome.NOTHING_NEW
     try:
-        reply = ask_what_was_learned(lines, known_skills(run.project_id))
+        reply = ask_what_was_learned(lines, known_skills(transcript))
         # Saved at once, so that the tokens count whatever happens next.
         run.tokens, run.outcome = reply.tokens, Outcome.READ
         run.save()

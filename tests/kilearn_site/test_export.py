@@ -146,9 +146,9 @@ def holdings(project):
         "counts": [rows(model.objects.values()) for model in (DailyCount, SkillDay, Pattern)],
         "advice": advice,
         "patterns": rows(api.get("/api/patterns").json()["items"]),
-        "memory": rows(MemoryEntry.objects.values(), *authorship),
+        "memory": rows(MemoryEntry.objects.values(), "revision", *authorship),
         "learned in": sorted(map(str, MemoryEntry.objects.values_list("transcript__name"))),
-        "transcripts": rows(Transcript.objects.values()),
+        "transcripts": rows(Transcript.objects.values(), "key_id"),
         "messages": {each.name: rows(each.messages.values()) for each in Transcript.objects.all()},
     }
 

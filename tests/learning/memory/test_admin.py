@@ -8,7 +8,7 @@ from tests.support.core import signed_in
 
 def post(admin, action, entry, **fields):
     url = reverse(f"admin:memory_memoryentry_{action}", args=[entry["id"]])
-    return signed_in(admin).post(url, fields)
+    return signed_in(admin).post(url, {"revision": 1, **fields})
 
 
 def test_an_admin_corrects_an_entry_and_agents_find_the_new_words(api, admin):
@@ -18,7 +18,7 @@ def test_an_admin_corrects_an_entry_and_agents_find_the_new_words(api, admin):
 
     (found,) = api.get("/api/memory?q=yarn").json()["items"]
     assert (found["text"], found["kind"], found["pinned"]) == ("Use yarn.", "decision", True)
-    assert AuditEntry.objects.get(action="memory.edited").before["text"] == "Use npm."
+    assert AuditEntry.objects.get(action="memory.edited").after == {"fields": ["text", "kind"]}
 
 
 def test_the_admin_is_no_way_round_the_scan(api, admin):

@@ -9,11 +9,10 @@ from django.utils import timezone
 from kilearn_core.errors import Conflict, Forbidden
 from kilearn_core.models import AuditEntry
 from learning.memory import services
-from learning.memory.jobs import sweep_all
+from learning.memory.jobs import check_sizes
 from learning.memory.models import MemoryEntry
 from learning.memory.services import delete_entry, edit_entry, pin_entry, remember
-from tests.learning.memory.calls import add, recall
-from tests.support.transcripts import send, user
+from tests.learning.memory.calls import add, edit, recall
 
 
 def days_later(days):
@@ -160,7 +159,7 @@ def test_recall_takes_the_same_queries_for_any_size(api, django_assert_max_num_q
         assert len(recall(api, q="fact")) == 20
 
 
-def test_an_entry_expires_90_days_after_its_last_recall_unless_pinned(api, reviewer, run_jobs):
+def test_an_entry_expires_90_days_after_its_last_recall_unless_pinned(api, reviewer):
     for text in ("Forgotten", "Recalled", "Pinned"):
         add(api, text)
     pin_entry(actor=reviewer.actor, entry=MemoryEntry.objects.get(text="Pinned"), pinned=True)
@@ -169,23 +168,21 @@ def test_an_entry_expires_90_days_after_its_last_recall_unless_pinned(api, revie
         assert recall(api, q="recalled") == ["Recalled"]
     with days_later(91):
         assert recall(api, q="forgotten") == []
-        run_jobs(sweep_all)
-        assert MemoryEntry.objects.count() == 2
     with days_later(180):
         assert recall(api) == ["Pinned"]
-        assert add(api, "Recalled").status_code == 201
+        add(api, "Recalled")
+        assert recall(api) == ["Pinned", "Recalled"]
 
 
-def test_every_sixth_turn_sweeps(api, run_jobs):
-    add(api, "Forgotten")
+def test_a_clock_that_jumps_a_year_ahead_and_back_loses_nothing(api, run_jobs):
+    add(api, "Use uv")
+    add(api, "Use pnpm")
 
-    with days_later(91):
-        send(api, [user("Go on")] * 5)
-        run_jobs()
-        assert MemoryEntry.objects.exists()
-        send(api, [user("Go on")], offset=5)
-        run_jobs()
-        assert not MemoryEntry.objects.exists()
+    with days_later(365):
+        run_jobs(check_sizes)
+        add(api, "Use uv")
+
+    assert set(recall(api)) == {"Use uv", "Use pnpm"}
 
 
 def test_an_edit_is_searchable_audited_and_cannot_make_a_duplicate(api, reviewer):
@@ -193,12 +190,12 @@ def test_an_edit_is_searchable_audited_and_cannot_make_a_duplicate(api, reviewer
     add(api, "Use uv")
     entry = MemoryEntry.objects.get(text="Use npm")
 
-    edit_entry(actor=reviewer.actor, entry=entry, text="Use pnpm", kind="command")
+    edit(reviewer, entry, "Use pnpm")
     with pytest.raises(Conflict):
-        edit_entry(actor=reviewer.actor, entry=entry, text="use UV", kind="fact")
+        edit(reviewer, entry, "use UV")
 
     assert recall(api, q="pnpm") == ["Use pnpm"]
-    assert AuditEntry.objects.get(action="memory.edited").before["text"] == "Use npm"
+    assert AuditEntry.objects.get(action="memory.edited").after == {"fields": ["text"]}
 
 
 def test_viewers_and_keys_cannot_change_entries(api, viewer):
@@ -211,4 +208,4 @@ def test_viewers_and_keys_cannot_change_entries(api, viewer):
         with pytest.raises(Forbidden):
             pin_entry(actor=actor, entry=entry, pinned=True)
         with pytest.raises(Forbidden):
-            edit_entry(actor=actor, entry=entry, text="Use pip", kind="fact")
+            edit_entry(actor=actor, entry=entry, text="Use pip", kind="fact", revision=1)

@@ -5,8 +5,8 @@ from approvals.models import ApprovalRequest
 from approvals.services import approve_request, reject_request
 from learning.memory import jobs
 from learning.memory.models import MemoryEntry
-from learning.memory.services import edit_entry, pin_entry
-from tests.learning.memory.calls import SUSPECT, add, recall
+from learning.memory.services import pin_entry
+from tests.learning.memory.calls import SUSPECT, add, edit, recall
 
 RELATED = ["Invoices are built in src/invoice.py", "Invoices are built by makeInvoice"]
 UNRELATED = "今日は晴れ"
@@ -37,7 +37,7 @@ def test_a_rejected_entry_is_not_queued_again(api, reviewer):
 def test_an_edit_that_trips_the_scan_leaves_the_old_text_until_approved(api, reviewer):
     add(api, "Use uv")
     with pytest.raises(ApprovalRequired) as held:
-        edit_entry(actor=reviewer.actor, entry=MemoryEntry.objects.get(), text=SUSPECT, kind="fact")
+        edit(reviewer, MemoryEntry.objects.get(), SUSPECT)
     assert recall(api) == ["Use uv"]
 
     approve_request(request=held.value.request, actor=reviewer.actor)
@@ -46,14 +46,14 @@ def test_an_edit_that_trips_the_scan_leaves_the_old_text_until_approved(api, rev
 
 
 @pytest.fixture
-def fill_store(api, model, run_jobs, monkeypatch):
+def fill_store(maintainer_api, model, run_jobs, monkeypatch):
     monkeypatch.setattr(jobs, "FULL_AT_ENTRIES", 3)
 
     def fill(summary):
         model.reply = summary
         for text in [*RELATED, UNRELATED]:
             assert model.prompts == []
-            add(api, text)
+            add(maintainer_api, text)
             run_jobs()
         return ApprovalRequest.objects.first()
 
@@ -67,6 +67,16 @@ def test_a_full_store_gets_a_summary_that_waits_for_a_person(api, reviewer, fill
     approve_request(request=request, actor=reviewer.actor)
 
     assert set(recall(api)) == {SUMMARY, UNRELATED}
+
+
+def test_no_proposed_entry_goes_into_a_summary(api, model, run_jobs, monkeypatch):
+    monkeypatch.setattr(jobs, "FULL_AT_ENTRIES", 2)
+    for text in RELATED:
+        add(api, text)
+
+    run_jobs()
+
+    assert model.prompts == []
 
 
 def test_a_summary_that_loses_a_path_is_not_suggested(model, fill_store):
@@ -87,6 +97,6 @@ def test_a_summary_is_stale_once_an_entry_of_its_is_pinned(api, reviewer, fill_s
 def test_a_rejected_summary_is_not_asked_for_again(model, reviewer, fill_store, run_jobs):
     reject_request(request=fill_store(SUMMARY), actor=reviewer.actor, comment="Keep both.")
 
-    run_jobs(jobs.sweep_all)
+    run_jobs(jobs.check_sizes)
 
     assert len(model.prompts) == 1

@@ -14,6 +14,7 @@ from skills.learner.jobs import watch
 from skills.learner.models import Outcome, Run
 from tests.learning.memory.calls import SUSPECT
 from tests.skills.learner.replies import SESSION, remarks, teaching
+from tests.support.core import ApiClient
 from tests.support.model import HANG, TOKENS_PER_CALL, Response
 from tests.support.programs import wait_for
 from tests.support.transcripts import assistant, send, shell, tool_use, user
@@ -166,10 +167,32 @@ def test_a_long_transcript_is_read_in_parts(learn, model, monkeypatch):
     assert list(Run.objects.order_by("pk").values_list("start", "stop")) == [(0, 4), (4, 6)]
 
 
-def test_a_real_server_learns_by_itself(server):
+def test_with_no_model_a_corrected_command_is_not_remembered(learn):
+    rejected = shell("git push origin main", error="rejected: non-fast-forward")
+
+    run = learn([user("Push it"), *rejected, *shell("git push --force origin main"), user("Ok")])
+
+    assert run.outcome == Outcome.NO_MODEL
+    assert not MemoryEntry.objects.exists()
+
+
+def test_the_model_sees_no_waiting_lesson_of_another_key(learn, model, project):
+    model.reply = teaching()
+    learn()
+    learn()
+    learn(by=ApiClient(project, name="second"))
+
+    assert ["auto-freeze-the-clock" in str(sent) for sent in model.requests] == [False, True, False]
+
+
+def test_a_real_server_learns_by_itself(start_server, model, settings):
+    model.reply = {"memories": [{"kind": "command", "text": "Run TZ=UTC npm test."}]}
+    server = start_server(
+        KILEARN_MODEL=settings.KILEARN_MODEL, KILEARN_MODEL_URL=settings.KILEARN_MODEL_URL
+    )
     api = server.client(server.create_key())
     api.post("/api/transcripts/chat/messages", json={"offset": 0, "messages": SESSION})
 
     wait_for(lambda: api.get("/api/memory").json()["items"])
 
-    assert [item["kind"] for item in api.get("/api/memory").json()["items"]] == ["command"]
+    assert [item["status"] for item in api.get("/api/memory").json()["items"]] == ["proposed"]

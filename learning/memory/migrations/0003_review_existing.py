@@ -1,0 +1,73 @@
+"""Give stored entries a status, and erase removed texts from the logs and requests."""
+
+from django.db import migrations
+
+from learning.memory.wording import digest_of
+
+INFERRED = ["learner", "corrected_command"]
+
+
+def set_statuses(apps, schema_editor):
+    entries = apps.get_model("memory", "MemoryEntry").objects
+    proposals = apps.get_model("memory", "MemoryProposal").objects
+    entries.exclude(source__in=INFERRED).update(status="approved")
+    approved = proposals.filter(request__status="approved")
+    for project, digest in approved.values_list("project", "request__content_digest"):
+        entries.filter(project=project, digest=digest).update(status="approved")
+
+
+def clean_logs(apps, schema_editor):
+    entries = apps.get_model("memory", "MemoryEntry").objects
+    deleted = apps.get_model("memory", "DeletedEntry").objects
+    audit = apps.get_model("kilearn_core", "AuditEntry").objects
+    rows = audit.filter(action__startswith="memory.")
+    for row in rows.filter(action="memory.deleted", before__has_key="text"):
+        removed = {"project_id": row.project_id, "digest": digest_of(row.before["text"])}
+        if not entries.filter(**removed).exists():
+            deleted.get_or_create(**removed)
+    for row in rows.filter(action="memory.edited"):
+        changed = sorted(name for name in row.after if row.after[name] != row.before.get(name))
+        rows.filter(pk=row.pk).update(after={"fields": changed})
+    rows.exclude(action="memory.edited").update(after={})
+    rows.update(subject="memory entry", before={})
+    history = apps.get_model("admin", "LogEntry").objects
+    history.filter(content_type__app_label="memory").update(object_repr="memory entry")
+
+
+def clean_requests(apps, schema_editor):
+    entries = apps.get_model("memory", "MemoryEntry").objects
+    proposals = apps.get_model("memory", "MemoryProposal").objects
+    for proposal in proposals.select_related("request"):
+        request, stored = proposal.request, entries.filter(project=proposal.project_id)
+        kept = {
+            pk: text if stored.filter(pk=pk, text=text).exists() else ""
+            for pk, text in proposal.replaces.items()
+        }
+        if request.status == "approved":
+            is_removed = not stored.filter(digest=request.content_digest).exists()
+        else:
+            is_removed = kept != proposal.replaces
+        if is_removed:
+            proposal.text, request.stored_findings = "", []
+            request.save()
+        proposal.replaces = kept
+        proposal.save()
+
+
+def drop_sweeps(apps, schema_editor):
+    apps.get_model("kilearn_core", "Job").objects.filter(name__startswith="memory.sweep").delete()
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("memory", "0002_review"),
+        ("admin", "0003_logentry_add_action_flag_choices"),
+        ("contenttypes", "0002_remove_content_type_name"),
+    ]
+
+    operations = [
+        migrations.RunPython(set_statuses),
+        migrations.RunPython(clean_logs),
+        migrations.RunPython(clean_requests),
+        migrations.RunPython(drop_sweeps),
+    ]
