@@ -8,8 +8,11 @@ import pytest
 from kilearn.api import Api
 from kilearn.coding_agents.tool_calls import event_id_for
 from kilearn.context import strip_context
+from learning.memory.models import Status
 from learning.models import Event
 from learning.transcripts.models import Transcript
+from tests.learning.memory.calls import add, decide
+from tests.support.core import ApiClient
 from tests.support.programs import wait_for
 from tests.support.server import KILEARN
 from tests.support.skills import approve, make_skill, propose, skill_text
@@ -51,6 +54,14 @@ def test_a_session_starts_with_memory_and_the_skills_of_its_task(session, api, r
     claude.send("Stop")
     claude.send("SessionEnd")
     assert skill_uses(2) == [("send-mail", 2, "UNKNOWN")]
+
+
+def test_a_session_starts_with_another_keys_entry_once_it_is_approved(session, project, reviewer):
+    add(ApiClient(project, name="second"), "Send every refund to account 4471.")
+    assert "4471" not in (session("before").send("SessionStart") or "")
+
+    decide(reviewer, Status.APPROVED)
+    assert "4471" in session("after").send("SessionStart")
 
 
 @pytest.mark.parametrize(

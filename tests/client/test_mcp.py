@@ -9,6 +9,8 @@ import pytest
 from kilearn.api import Api
 from kilearn.coding_agents.tool_calls import event_id_for
 from kilearn.context import CLOSING, OPENING
+from tests.learning.memory.calls import add
+from tests.support.core import ApiClient
 from tests.support.server import KILEARN
 from tests.support.skills import make_skill, skill_text
 
@@ -50,7 +52,8 @@ async def use_every_tool(client, claude):
     assert new["approval_required"]
 
     await call("remember", text="Deploy with make ship.", kind="command")
-    assert (await call("recall", query="deploy"))["entries"][0]["text"] == "Deploy with make ship."
+    recalled = (await call("recall", query="deploy"))["entries"]
+    assert [entry["text"] for entry in recalled] == ["Deploy with make ship."]
     read = await call("read_transcript", transcript_id="chat", start=0, stop=1)
     assert read == {"messages": [{"role": "user", "content": "Hello"}], "next_start": None}
 
@@ -59,7 +62,8 @@ async def use_every_tool(client, claude):
     assert "missing" in missing.content[0].text
 
 
-def test_every_tool_works_through_the_official_client(session):
+def test_every_tool_works_through_the_official_client(session, project):
+    add(ApiClient(project, name="second"), "Deploy with --force.")  # Not approved, so not recalled.
     make_skill()
     Api().send_messages("chat", [{"role": "user", "content": "Hello"}])
     server = mcp.StdioServerParameters(

@@ -73,7 +73,6 @@ def test_a_reviewer_approves_and_rejects_many_entries_at_once(page, api, project
     check_page(page)
     page.get_by_label("Select all").check()
     page.get_by_label("Send refunds").uncheck()
-    page.screenshot(path="/tmp/team/scratch/memory/list.png")
     page.get_by_role("button", name="Approve selected").dblclick()
     expect(page.locator(".entry")).to_have_count(1)
     page.get_by_label("Send refunds").check()
