@@ -1,6 +1,10 @@
 """The pages of memory, transcripts and the learner, which a reader crosses in one visit."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
 import pytest
+from django.db import connection
 from playwright.sync_api import expect
 
 from approvals.models import ApprovalRequest
@@ -24,10 +28,15 @@ SESSION = [
 def test_a_person_follows_an_entry_to_its_transcript_and_curates_memory(
     page, api, model, run_jobs, check_page
 ):
+    def learn():
+        with closing(connection):
+            run_jobs(watch)
+
     model.reply = {"memories": [{"kind": "command", "text": "Use python3.", "lines": [1]}]}
     page.on("dialog", lambda dialog: dialog.accept())
     send(api, SESSION)
-    run_jobs(watch)
+    with ThreadPoolExecutor() as pool:  # Playwright holds this thread's event loop.
+        pool.submit(learn).result()
     add(api, f"請求書は夜に出力する {MARKUP}")
     add(api, SUSPECT)
 
