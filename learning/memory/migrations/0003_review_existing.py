@@ -1,5 +1,6 @@
 """Give stored entries a status, and erase removed texts from the logs and requests."""
 
+from django.apps.registry import Apps
 from django.db import migrations
 
 from learning.memory.wording import digest_of
@@ -7,7 +8,7 @@ from learning.memory.wording import digest_of
 INFERRED = ["learner", "corrected_command"]
 
 
-def set_statuses(apps, schema_editor):
+def set_statuses(apps: Apps, schema_editor: object) -> None:
     entries = apps.get_model("memory", "MemoryEntry").objects
     proposals = apps.get_model("memory", "MemoryProposal").objects
     entries.exclude(source__in=INFERRED).update(status="approved")
@@ -16,7 +17,7 @@ def set_statuses(apps, schema_editor):
         entries.filter(project=project, digest=digest).update(status="approved")
 
 
-def clean_logs(apps, schema_editor):
+def clean_logs(apps: Apps, schema_editor: object) -> None:
     entries = apps.get_model("memory", "MemoryEntry").objects
     deleted = apps.get_model("memory", "DeletedEntry").objects
     audit = apps.get_model("kilearn_core", "AuditEntry").objects
@@ -34,7 +35,7 @@ def clean_logs(apps, schema_editor):
     history.filter(content_type__app_label="memory").update(object_repr="memory entry")
 
 
-def clean_requests(apps, schema_editor):
+def clean_requests(apps: Apps, schema_editor: object) -> None:
     entries = apps.get_model("memory", "MemoryEntry").objects
     proposals = apps.get_model("memory", "MemoryProposal").objects
     for proposal in proposals.select_related("request"):
@@ -54,7 +55,7 @@ def clean_requests(apps, schema_editor):
         proposal.save()
 
 
-def drop_sweeps(apps, schema_editor):
+def drop_sweeps(apps: Apps, schema_editor: object) -> None:
     apps.get_model("kilearn_core", "Job").objects.filter(name__startswith="memory.sweep").delete()
 
 
