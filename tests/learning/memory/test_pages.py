@@ -68,6 +68,7 @@ def test_a_person_follows_an_entry_to_its_transcript_and_curates_memory(
 
     page.goto(ApprovalRequest.objects.get().get_absolute_url())
     review_url = page.url
+    page.get_by_label("I have read").check()
     page.get_by_role("button", name="Approve").click()
     page.wait_for_url(lambda url: url != review_url)
     assert SUSPECT in recall(api)
