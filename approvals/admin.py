@@ -1,7 +1,7 @@
 from django.contrib import admin
 
 from approvals.models import ApprovalRequest, Notification
-from kilearn_core.admin_bases import ReadOnlyAdmin
+from kilearn_core.web.admin import ReadOnlyAdmin
 
 
 @admin.register(ApprovalRequest)

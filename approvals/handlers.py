@@ -10,7 +10,7 @@ from django.http import HttpRequest, QueryDict
 from approvals.models import ApprovalRequest
 from approvals.schemas import ResultOut
 from approvals.vocabulary import Assessment, Status
-from kilearn_core.actors import Actor
+from kilearn_core.auth.actors import Actor
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from approvals.models import Notification
 from approvals.vocabulary import Phrase
 from kilearn_core.jobs import Attempt, job
-from kilearn_core.links import absolute_url
+from kilearn_core.web.links import absolute_url
 
 GATHERING_TIME = timedelta(seconds=10)
 MAX_LINES = 10

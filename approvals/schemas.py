@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from approvals.models import ApprovalRequest
 from approvals.vocabulary import Risk, Status, Verdict
-from kilearn_core.links import absolute_url
+from kilearn_core.web.links import absolute_url
 
 
 class ApprovalRequiredOut(BaseModel):

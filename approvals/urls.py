@@ -1,6 +1,6 @@
 from django.urls import path
 
-from approvals.pages import inbox, review
+from approvals.views import inbox, review
 
 app_name = "approvals"
 urlpatterns = [

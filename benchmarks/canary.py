@@ -7,9 +7,8 @@ import argparse
 from random import Random
 from statistics import median
 
-from learning.uses import Uses
-from skills.rollout.sequential import Outcome, compare
-from skills.rollout.trial import control_uses
+from learning.stats.rates import Uses
+from skills.canary_rules import Outcome, compare, control_uses
 
 SHARE = 0.2
 MAX_CANDIDATE_USES = 1_000

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from kilearn_site.commands.setup import start_django
+from kilearn_site.commands.common import start_django
 
 Message = dict[str, Any]
 
@@ -69,15 +69,15 @@ SESSIONS = {
 
 
 def learn(logs: list[Path], deadline: float) -> None:
-    from kilearn_core.importing import ImportRun, import_path
     from kilearn_core.models import Project
+    from kilearn_core.transfer import ImportRun, import_path
     from learning.transcripts.importers import IMPORTERS
     from learning.transcripts.services import append_messages
-    from skills.learner import asking
-    from skills.learner.running import learn_from
-    from skills.learner.schedule import next_due
+    from skills.automation.learner import prompts
+    from skills.automation.learner.running import learn_from
+    from skills.automation.learner.schedule import next_due
 
-    asking.DEADLINE_SECONDS = deadline
+    prompts.DEADLINE_SECONDS = deadline
     project = Project.objects.create(name="storefront")
     for name, messages in SESSIONS.items():
         append_messages(project_id=project.pk, name=name, agent="chat", offset=0, messages=messages)

@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple
 
-from kilearn_site.commands.setup import start_django
+from kilearn_site.commands.common import start_django
 
 if TYPE_CHECKING:
-    from skills.evaluation.report import Report
+    from skills.evaluation.queries import Report
 
 
 class Fact(NamedTuple):
@@ -89,15 +89,15 @@ def describe(report: "Report") -> str:
 
 
 def measure(name: str, *, show: bool) -> None:
-    from kilearn_core.actors import OPERATOR, SYSTEM
+    from kilearn_core.auth.actors import OPERATOR, SYSTEM
     from kilearn_core.models import Project
-    from learning.ingest import record_events
-    from skills import lifecycle
+    from learning.events.ingest import record_events
+    from skills import services
     from skills.content.cases import Case
     from skills.drafting.services import suggest_tests
-    from skills.evaluation.panels import report_on
     from skills.gate.submitting import Change, submit
     from skills.models import Action, Skill
+    from skills.views.evaluations import report_on
 
     tests = [Case(name=f.answer, input=f.question, expected_contains=[f.answer]) for f in FACTS]
     files = skill_files(f"{name}-new", stale=False)
@@ -107,7 +107,7 @@ def measure(name: str, *, show: bool) -> None:
         f"  a correct new skill: {describe(report_on(created.evaluations.get()))}; {seconds:.0f} s"
     )
 
-    lifecycle.create_skill(actor=OPERATOR, files=skill_files(name, stale=True), tests=tests)
+    services.create_skill(actor=OPERATOR, files=skill_files(name, stale=True), tests=tests)
     skill = Skill.objects.get(name=name)
     use = {"agent": "/code", "intent_class": "release", "signature_key": "tern"}
     failure = {**use, "outcome": "FAILURE", "skill": {"name": name, "version": 1}}
@@ -115,7 +115,7 @@ def measure(name: str, *, show: bool) -> None:
         project_id=Project.objects.create(name=name).pk,
         events=[{**failure, "error_message": fact.error} for fact in FACTS if fact.error],
     )
-    lifecycle.evaluate_skill(actor=OPERATOR, skill=skill)
+    services.evaluate_skill(actor=OPERATOR, skill=skill)
     run_jobs()
     improved = submit(Change(action=Action.IMPROVE, actor=SYSTEM, skill=skill))
     seconds = run_jobs()

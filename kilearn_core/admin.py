@@ -6,10 +6,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from kilearn_core.access import PageRequest
-from kilearn_core.admin_bases import AuditedAdmin, ReadOnlyAdmin
-from kilearn_core.keys import revoke_key
+from kilearn_core.auth.keys import revoke_key
 from kilearn_core.models import ApiKey, AuditEntry, Job, Project, User
+from kilearn_core.web.access import PageRequest
+from kilearn_core.web.admin import AuditedAdmin, ReadOnlyAdmin
 
 admin.site.site_header = admin.site.site_title = _("kilearn data")
 admin.site.unregister(Group)  # Rights come from a person's role.

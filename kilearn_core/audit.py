@@ -3,7 +3,7 @@ from typing import Any
 
 from django.utils import translation
 
-from kilearn_core.actors import Actor
+from kilearn_core.auth.actors import Actor
 from kilearn_core.models import AuditEntry, authored_by
 
 

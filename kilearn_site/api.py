@@ -6,14 +6,13 @@ from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI, Swagger
 
 import approvals.api
+import kilearn_core.auth.api
 import learning.api
 import learning.memory.api
 import learning.otlp.api
 import learning.transcripts.api
 import skills.api
-import skills.evaluation.api
-from kilearn_core.api import KeyAuth, own_key, problems
-from kilearn_core.api.bodies import JsonParser
+from kilearn_core.api import JsonParser, KeyAuth, install_error_handlers
 
 api = NinjaAPI(
     title="kilearn",
@@ -24,16 +23,15 @@ api = NinjaAPI(
     auth=KeyAuth(),
     parser=JsonParser(),
 )
-problems.install(api)
+install_error_handlers(api)
 approvals.api.install(api)
 
-api.add_router("", own_key.router)
-for app in (learning, learning.memory, learning.transcripts, skills.evaluation, skills, approvals):
+for app in (kilearn_core.auth, learning, learning.memory, learning.transcripts, skills, approvals):
     api.add_router("", app.api.router)
 
 # Exporters append /v1/traces to their endpoint, so this one stands outside /api.
 otlp = NinjaAPI(openapi_url=None, urls_namespace="otlp", auth=KeyAuth())
-problems.install(otlp)
+install_error_handlers(otlp)
 otlp.add_router("", learning.otlp.api.router)
 
 

@@ -5,7 +5,7 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
-from kilearn_core.api.problems import RETRY_AFTER_SECONDS
+from kilearn_core.api import RETRY_AFTER_SECONDS
 from kilearn_core.errors import Forbidden, NotFound, Refusal
 
 logger = logging.getLogger(__name__)

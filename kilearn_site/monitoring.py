@@ -4,12 +4,12 @@ from django.db import DatabaseError
 from django.http import HttpResponse
 from ninja import NinjaAPI
 
-from kilearn_core.api import KeyAuth, KeyRequest, problems
-from kilearn_core.sql import fetch_one
+from kilearn_core.api import KeyAuth, KeyRequest, install_error_handlers, unavailable
+from kilearn_core.db.sql import fetch_one
 
 monitoring = NinjaAPI(urls_namespace="monitoring", openapi_url=None)
-problems.install(monitoring)
-monitoring.add_exception_handler(DatabaseError, problems.unavailable)
+install_error_handlers(monitoring)
+monitoring.add_exception_handler(DatabaseError, unavailable)
 
 
 @monitoring.api_operation(["GET", "HEAD"], "/healthz")

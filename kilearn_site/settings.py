@@ -9,7 +9,7 @@ import django_stubs_ext
 from csp.constants import NONE, SELF
 
 from kilearn_site import environment as env
-from kilearn_site.home_folder import open_home, read_secret_key
+from kilearn_site.environment import open_home, read_secret_key
 
 django_stubs_ext.monkeypatch()  # Lets annotations say ModelAdmin[Event] and ModelForm[Skill].
 
@@ -74,15 +74,10 @@ INSTALLED_APPS = [
     "learning.transcripts",
     "learning.memory",
     "skills",
-    "skills.evaluation",
-    "skills.drafting",
-    "skills.rollout",
-    "skills.repair",
-    "skills.learner",
 ]
 
 MIDDLEWARE = [
-    "kilearn_site.agent_lane.middleware",
+    "kilearn_site.fast_path.middleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -107,7 +102,7 @@ WSGI_APPLICATION = "kilearn_site.wsgi.application"
 
 SQLITE_PATH = KILEARN_HOME / "kilearn.sqlite3"
 _sqlite: dict[str, object] = {
-    "ENGINE": "kilearn_core.sqlite",
+    "ENGINE": "kilearn_core.db.sqlite",
     "NAME": SQLITE_PATH,
     "OPTIONS": {
         # Services read before they write, and only an IMMEDIATE transaction can wait its turn.
@@ -205,12 +200,12 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["kilearn_core.templatetags.common"],
+            "builtins": ["kilearn_core.web.tags"],
         },
     }
 ]
 
-FORM_RENDERER = "kilearn_core.forms.Renderer"
+FORM_RENDERER = "kilearn_core.web.forms.Renderer"
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]

@@ -10,7 +10,7 @@ urlpatterns = [
     path("api/docs", login_not_required(reference), name="api_reference"),
     path("api/", api.urls),
     path("v1/", otlp.urls),
-    path("accounts/", include("kilearn_core.accounts.urls")),
+    path("accounts/", include("kilearn_core.auth.urls")),
     # The admin site's own form would change the password with no audit entry.
     path(
         "admin/password_change/",
@@ -24,11 +24,6 @@ urlpatterns = [
     path("", include("learning.urls")),
     path("", include("learning.memory.urls")),
     path("", include("learning.transcripts.urls")),
-    path("", include("skills.drafting.urls")),
-    path("", include("skills.evaluation.urls")),
-    path("", include("skills.learner.urls")),
-    path("", include("skills.repair.urls")),
-    path("", include("skills.rollout.urls")),
     path("", include("skills.urls")),
     path("", monitoring.urls),  # Last: Ninja also claims its root, which is the home page.
 ]

@@ -7,14 +7,27 @@ import threading
 from collections.abc import Callable
 from typing import NoReturn
 
+from celery import Celery
 from django.db import Error as DatabaseError
 from django.db import connection
 from kombu.exceptions import OperationalError as BrokerError
 
-from kilearn_core.jobs.registry import schedule_periodic_jobs
-from kilearn_core.jobs.running import abandon_running_jobs
-from kilearn_core.jobs.sweeping import Sweeper
-from kilearn_site.celery import app, look_at_job
+from kilearn_core.jobs import run_job
+from kilearn_core.jobs.queue import schedule_periodic_jobs
+from kilearn_core.jobs.running import Sweeper, abandon_running_jobs
+
+# Celery prefers these to its configuration, and they would be meant for another application.
+for name in [name for name in os.environ if name.startswith("CELERY_")]:
+    del os.environ[name]
+
+app = Celery("kilearn")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+
+
+@app.task(name="kilearn.look_at_job")
+def look_at_job(job_id: int) -> None:
+    run_job(job_id)
+
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from django.db import connection
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "kilearn_site.settings")
 _pages = get_wsgi_application()
 
-from kilearn_site.agent_lane import answer, is_for_agents  # noqa: E402
+from kilearn_site.fast_path import answer, is_for_agents  # noqa: E402
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

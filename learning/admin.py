@@ -10,12 +10,11 @@ from django.utils.functional import cached_property
 from django.utils.text import normalize_newlines
 from django.utils.translation import gettext_lazy as _
 
-from kilearn_core.access import PageRequest
-from kilearn_core.admin_bases import LargeTableAdmin, ReadOnlyAdmin
 from kilearn_core.errors import Invalid
+from kilearn_core.web.access import PageRequest
+from kilearn_core.web.admin import LargeTableAdmin, ReadOnlyAdmin
 from learning.classification import Bucket
-from learning.corrections import correct_event, delete_events, read_correction
-from learning.identity import hashed_id
+from learning.events.corrections import correct_event, delete_events, read_correction
 from learning.models import (
     BannedFix,
     BreakerSetting,
@@ -34,7 +33,8 @@ from learning.models import (
     SkillTotal,
     Tally,
 )
-from learning.summaries.recount import reports_paused
+from learning.models.ids import hashed_id
+from learning.stats.recount import reports_paused
 
 # These are edited as they were reported, which is not always what their columns hold.
 _AS_REPORTED = ("error_type", "root_cause", "ts_end", "skill")

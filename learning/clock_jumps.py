@@ -9,12 +9,12 @@ from django.db import transaction
 from django.db.models import Max, Min
 from django.utils import timezone
 
-from kilearn_core.actors import SYSTEM
 from kilearn_core.audit import record_audit
+from kilearn_core.auth.actors import SYSTEM
 from kilearn_core.clock import CLOCK_TOLERANCE
 from kilearn_core.jobs import Attempt, job
 from kilearn_core.models import AuditEntry, Project
-from learning.corrections import redate_events
+from learning.events.corrections import redate_events
 from learning.models import BreakerSetting, Event, Pattern
 
 EVENTS_PER_STEP = 500

@@ -2,10 +2,10 @@ from collections.abc import Collection
 
 from django.db.models import Q
 
-from kilearn_core.batching import chunks
+from kilearn_core.db.batching import chunks
 from kilearn_core.jobs import Attempt, job
 from learning.models import Event
-from learning.summaries.recount import recount_patterns, recount_signatures
+from learning.stats.recount import recount_patterns, recount_signatures
 
 IDS_PER_RECOUNT = 100
 MOST_EVENTS_RECOUNTED_AT_ONCE = 2000
@@ -18,7 +18,7 @@ def recount(attempt: Attempt, *, signature_ids: list[int], pattern_ids: list[int
 
 @job("learning.rebuild")
 def rebuild(attempt: Attempt) -> None:
-    from learning.rebuild import rebuild_statistics  # It imports this module.
+    from learning.stats.rebuild import rebuild_statistics  # It imports this module.
 
     rebuild_statistics()
 

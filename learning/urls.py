@@ -1,6 +1,6 @@
 from django.urls import path
 
-from learning.pages import events, failures, patterns, signatures
+from learning.views import events, failures, patterns, signatures
 
 app_name = "learning"
 urlpatterns = [

@@ -4,8 +4,12 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from kilearn_core.admin_bases import ReadOnlyAdmin
+from kilearn_core.web.admin import ReadOnlyAdmin
 from skills.models import Evidence, Folder, Proposal, Release, Skill, Version
+from skills.models.canaries import Canary
+from skills.models.drafts import Briefing, Suggestion
+from skills.models.evaluations import CaseResult, Evaluation
+from skills.models.learner import Bookmark, ProposedLesson, Run
 
 
 @admin.register(Skill)
@@ -66,3 +70,63 @@ class ReleaseAdmin(ReadOnlyAdmin):
     list_filter = ["action"]
     list_select_related = ["version", "previous"]
     search_fields = ["skill__name"]
+
+
+@admin.register(Evaluation)
+class EvaluationAdmin(ReadOnlyAdmin):
+    """Read-only, since a result can let a change go live."""
+
+    list_display = ["id", "name", "status", "verdict", "score", "author_name", "created_at"]
+    list_filter = ["status", "verdict", "runner"]
+    search_fields = ["name"]
+
+
+@admin.register(CaseResult)
+class CaseResultAdmin(ReadOnlyAdmin):
+    list_display = ["id", "evaluation", "arm", "position", "reason", "seconds"]
+    list_filter = ["arm", "reason"]
+    list_select_related = ["evaluation"]
+    search_fields = ["evaluation__name__exact"]
+
+
+@admin.register(Briefing)
+class BriefingAdmin(ReadOnlyAdmin):
+    list_display = ["proposal", "model", "tokens"]
+    list_select_related = ["proposal"]
+    search_fields = ["proposal__name"]
+
+
+@admin.register(Suggestion)
+class SuggestionAdmin(ReadOnlyAdmin):
+    list_display = ["id", "skill", "state", "author_name", "created_at"]
+    list_filter = ["state"]
+    list_select_related = ["skill"]
+    search_fields = ["skill__name"]
+
+
+@admin.register(Canary)
+class CanaryAdmin(ReadOnlyAdmin):
+    list_display = ["candidate", "share", "author_name", "started_at", "ending", "ended_at"]
+    list_filter = ["ending"]
+    list_select_related = ["candidate"]
+    search_fields = ["skill__name"]
+
+
+@admin.register(Run)
+class RunAdmin(ReadOnlyAdmin):
+    list_display = ["created_at", "project", "outcome", "tokens"]
+    list_filter = ["project", "outcome"]
+    list_select_related = ["project"]
+    search_fields = ["transcript__name__exact"]
+
+
+@admin.register(Bookmark)
+class BookmarkAdmin(ReadOnlyAdmin):
+    list_display = ["transcript", "messages_seen", "read_by_model", "resume_at"]
+    search_fields = ["transcript__name__exact"]
+
+
+@admin.register(ProposedLesson)
+class ProposedLessonAdmin(ReadOnlyAdmin):
+    list_display = ["digest", "proposal"]
+    search_fields = ["proposal__name"]

@@ -5,11 +5,11 @@ from collections import defaultdict
 from django.utils.translation import gettext as _
 
 from kilearn.folders import MAX_NAME_CHARACTERS
-from kilearn_core.actors import Actor
+from kilearn_core.auth.actors import Actor
 from kilearn_core.errors import NotFound
 from learning.models import SkillTotal
-from learning.skill_uses import uses_by
-from learning.uses import Uses
+from learning.stats.rates import Uses
+from learning.stats.skill_uses import uses_by
 from skills.models import Skill, Version
 
 MAX_VERSION_NUMBER = 2**31 - 1

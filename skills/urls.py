@@ -1,6 +1,17 @@
 from django.urls import path
 
-from skills.pages.views import actions, browsing, deciding, editing, files
+from skills.views import (
+    actions,
+    browsing,
+    canaries,
+    deciding,
+    editing,
+    evaluations,
+    learner,
+    repair,
+    suggestions,
+)
+from skills.views import browsing as files
 
 app_name = "skills"
 urlpatterns = [
@@ -21,5 +32,35 @@ urlpatterns = [
     path("approvals/<int:approval_id>/edit/", deciding.edit_and_approve, name="edit_and_approve"),
     path(
         "approvals/<int:approval_id>/propose-again/", deciding.propose_again, name="propose_again"
+    ),
+    path("skills/<str:name>/draft-tests/", suggestions.draft_tests, name="draft_tests"),
+    path("suggestions/<int:suggestion_id>/", suggestions.review_suggestion, name="suggestion"),
+    path("evaluations/<int:evaluation_id>/", evaluations.detail, name="evaluation"),
+    path(
+        "evaluations/skills/<str:name>/", evaluations.refresh_skill_panel, name="skill_evaluations"
+    ),
+    path("evaluations/skills/<str:name>/start/", evaluations.start, name="evaluate"),
+    path(
+        "evaluations/proposals/<int:proposal_id>/",
+        evaluations.refresh_proposal_panel,
+        name="proposal_evaluation",
+    ),
+    path(
+        "evaluations/proposals/<int:proposal_id>/start/",
+        evaluations.start_for_proposal,
+        name="evaluate_proposal",
+    ),
+    path("memory/learner/", learner.usage, name="learner"),
+    path("patterns/<int:pattern_id>/test-case/", repair.make_case, name="make_case"),
+    path("patterns/<int:pattern_id>/fix/", repair.draft_fix, name="draft_fix"),
+    path("canaries/<int:canary_id>/", canaries.figures, name="canary"),
+    path(
+        "canaries/<int:canary_id>/promote/", canaries.end, {"promote": True}, name="promote_canary"
+    ),
+    path(
+        "canaries/<int:canary_id>/withdraw/",
+        canaries.end,
+        {"promote": False},
+        name="withdraw_canary",
     ),
 ]

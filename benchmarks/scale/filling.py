@@ -11,23 +11,23 @@ from benchmarks.scale import documents
 from benchmarks.scale.events import history
 from benchmarks.scale.sizes import LONG_CHAT, LONG_TRANSCRIPT, PROJECT, PROJECT_SHARES, Size
 from benchmarks.scale.words import name_of
-from kilearn_core.actors import OPERATOR, Actor, Role
-from kilearn_core.importing import ImportRun, import_path
-from kilearn_core.keys import authenticate_key, create_key
+from kilearn_core.auth.actors import OPERATOR, Actor, Role
+from kilearn_core.auth.keys import authenticate_key, create_key
+from kilearn_core.auth.people import create_user
+from kilearn_core.auth.projects import create_project
 from kilearn_core.models import Project
-from kilearn_core.people import create_user
-from kilearn_core.projects import create_project
+from kilearn_core.transfer import ImportRun, import_path
 from kilearn_site.importers import IMPORTERS
-from learning.decisions import mute_pattern, resolve_pattern
-from learning.ingest import MAX_BATCH, record_events
+from learning.events.ingest import MAX_BATCH, record_events
 from learning.memory.models import Kind
 from learning.memory.services import remember
 from learning.models import Pattern
-from learning.summaries.sql import chunks
+from learning.patterns.decisions import mute_pattern, resolve_pattern
+from learning.stats.sql import chunks
 from learning.transcripts.services import append_messages
 from skills.content.cases import read_cases
-from skills.lifecycle import create_skill, update_skill
 from skills.models import Skill
+from skills.services import create_skill, update_skill
 
 REQUESTS_PER_KEY = 40
 VERSIONS_OF_THE_BUSIEST_SKILL = 30

@@ -18,14 +18,14 @@ from approvals.vocabulary import Status
 from benchmarks.scale.events import error_of
 from benchmarks.scale.sizes import LONG_TRANSCRIPT, PROJECT
 from benchmarks.scale.words import name_of
-from kilearn_core.actors import OPERATOR
-from kilearn_core.keys import create_key
+from kilearn_core.auth.actors import OPERATOR
+from kilearn_core.auth.keys import create_key
 from kilearn_core.models import Project, User
 from learning.memory.models import MemoryEntry
 from learning.models import Pattern, Signature
 from learning.transcripts.models import Transcript
-from skills.lifecycle import evaluate_skill
 from skills.models import Action, Skill
+from skills.services import evaluate_skill
 
 # A search that finds nothing reads the most.
 SEARCHES = {"a common word": "invoice", "no match": "zebra", "no match, Cyrillic": "зебра"}
@@ -135,7 +135,7 @@ def _skill_pages(request: ApprovalRequest, evaluation: int) -> Pages:
     yield "skill, one file", _url("skills:file", skill.live_id, path="references/0.md")
     yield "skill, roll back", _url("skills:act", skill.name, "rollback")
     yield "skill with a canary", _url("skills:detail", name_of(1))
-    yield "evaluation", _url("evaluation:detail", evaluation)
+    yield "evaluation", _url("skills:evaluation", evaluation)
     yield "inbox", _url("approvals:inbox")
     yield "inbox, last page", _url("approvals:inbox", page=10**6)
     yield from _searches("inbox", "approvals:inbox")
@@ -153,7 +153,7 @@ def _memory_pages() -> Pages:
     yield from _searches("memory", "memory:list")
     yield "memory, add", _url("memory:add")
     yield "memory, edit", MemoryEntry.objects.latest("pk").get_absolute_url()
-    yield "learner", _url("learner:usage")
+    yield "learner", _url("skills:learner")
     yield "transcripts", _url("transcripts:list")
     yield from _searches("transcripts", "transcripts:list")
     yield "long transcript", _url("transcripts:detail", transcript)

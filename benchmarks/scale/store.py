@@ -7,7 +7,7 @@ import json
 import sys
 
 from benchmarks.scale.sizes import SIZES
-from kilearn_site.commands.setup import start_django
+from kilearn_site.commands.common import start_django
 
 if __name__ == "__main__":
     start_django()

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from kilearn.errors import Unavailable as Unavailable
     from kilearn.errors import WrongKey as WrongKey
     from kilearn.reporting.events import AgentEvent as AgentEvent
-    from kilearn.reporting.signatures import build_signature_key as build_signature_key
+    from kilearn.reporting.events import build_signature_key as build_signature_key
     from kilearn.reporting.steps import Locator as Locator
     from kilearn.workflow.logger import WorkflowLogger as WorkflowLogger
     from kilearn.workflow.scopes import logged_main as logged_main
@@ -30,7 +30,7 @@ _MODULE_OF = {
     "Unavailable": "errors",
     "WorkflowLogger": "workflow.logger",
     "WrongKey": "errors",
-    "build_signature_key": "reporting.signatures",
+    "build_signature_key": "reporting.events",
     "logged_main": "workflow.scopes",
     "phase_scope": "workflow.scopes",
     "run_logged_main": "workflow.scopes",

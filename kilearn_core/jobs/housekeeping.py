@@ -3,8 +3,7 @@ from datetime import timedelta
 from django.core.management import call_command
 from django.utils import timezone
 
-from kilearn_core.jobs.attempts import Attempt
-from kilearn_core.jobs.registry import job
+from kilearn_core.jobs.queue import Attempt, job
 from kilearn_core.models import Job
 
 KEEP_FINISHED_JOBS = timedelta(days=14)

@@ -1,11 +1,17 @@
-"""Takes one job through an attempt: claim, work, then finish, retry or give up."""
+"""Finds the jobs that are due, and takes each through an attempt."""
 
 import logging
+import time
+from collections import Counter
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
+
+from django.utils import timezone
 
 from kilearn.redaction import redact
-from kilearn_core.jobs.attempts import Attempt, LeaseLost
+from kilearn_core.clock import CLOCK_TOLERANCE
+from kilearn_core.jobs.queue import JOB_TYPES, LEASE, Attempt, LeaseLost
+from kilearn_core.models import PERIODIC, Job
 
 logger = logging.getLogger(__name__)
 
@@ -62,3 +68,72 @@ def _give_up(attempt: Attempt, error: str) -> None:
     with suppress(LeaseLost), attempt.finishing(error=error):
         if attempt.type.give_up:
             attempt.type.give_up(error, **attempt.job.arguments)
+
+
+# Of one kind, per worker: a hundred queued evaluations must not hold up a notification.
+AT_ONCE = 3
+RESEND_SECONDS = 2
+# How long a clock that has jumped must keep its new time before anything expires by it.
+SETTLING_TIME = timedelta(minutes=10)
+LONGEST_RETRY_DELAY = timedelta(days=1)
+
+
+class Sweeper:
+    def __init__(self) -> None:
+        self.sent_at: dict[tuple[int, int], float] = {}
+        self.overdue_since: dict[tuple[int, datetime | None], float] = {}
+
+    def next_jobs(self) -> list[int]:
+        now = time.monotonic()
+        self.sent_at = {key: at for key, at in self.sent_at.items() if now - at < RESEND_SECONDS}
+        busy = Counter(attempt.job.name for attempt in list(running.values()))
+        _bring_forward_postponed_jobs()
+        due = Job.objects.due().filter(name__in=JOB_TYPES)
+        due = due.exclude(pk__in=self._waiting_for_the_clock(now))
+        chosen = []
+        for name in due.values_list("name", flat=True).distinct():
+            oldest = due.filter(name=name).free().order_by("due_at").values_list("pk", "attempt")
+            for key in oldest[: max(AT_ONCE - busy[name], 0)]:
+                if key not in self.sent_at:
+                    self.sent_at[key] = now
+                    chosen.append(key[0])
+        return chosen
+
+    def _waiting_for_the_clock(self, now: float) -> list[int]:
+        """Periodic jobs delete and expire by the clock, so one that is long overdue waits a while.
+
+        Either the server was off or the clock has jumped. A wrong clock is soon corrected, and the
+        job is then no longer due.
+        """
+        late = Job.objects.filter(key=PERIODIC, due_at__lt=timezone.now() - SETTLING_TIME)
+        jobs = {(job.pk, job.due_at): job for job in late}
+        self.overdue_since = {key: self.overdue_since.get(key, now) for key in jobs}
+        return [
+            job.pk
+            for key, job in jobs.items()
+            if now - self.overdue_since[key] < min(_period(job), SETTLING_TIME).total_seconds()
+        ]
+
+
+def _bring_forward_postponed_jobs() -> None:
+    """A clock that was ahead leaves jobs due later than any schedule, lease or retry allows."""
+    now = timezone.now()
+    for job in Job.objects.filter(due_at__gt=now + CLOCK_TOLERANCE, name__in=JOB_TYPES):
+        if job.status == Job.Status.RUNNING:
+            longest, wait = LEASE, LEASE
+        elif job.key == PERIODIC:
+            # Not at once: the clock may be behind now, and not have been ahead before.
+            longest, wait = _period(job), min(_period(job), SETTLING_TIME)
+        elif job.attempt:
+            longest, wait = LONGEST_RETRY_DELAY, timedelta()
+        elif job.created_at > now + CLOCK_TOLERANCE:
+            longest, wait = timedelta(), timedelta()
+        else:
+            continue
+        if job.due_at and job.due_at > now + longest + CLOCK_TOLERANCE:
+            Job.objects.filter(pk=job.pk, due_at=job.due_at).update(due_at=now + wait)
+
+
+def _period(job: Job) -> timedelta:
+    job_type = JOB_TYPES.get(job.name)
+    return (job_type and job_type.every) or timedelta()

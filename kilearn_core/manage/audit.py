@@ -1,7 +1,9 @@
-"""The audit log: search and export. Nothing here, or anywhere else, edits it."""
+"""The audit log: search and export. Nothing edits an entry."""
 
+import csv
+import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
@@ -16,11 +18,63 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
-from kilearn_core.access import PageRequest
+from kilearn_core.db.sql import containing
 from kilearn_core.errors import Invalid
-from kilearn_core.lookups import containing
-from kilearn_core.manage.audit_export import csv_lines, json_lines
 from kilearn_core.models import AuditEntry, Project
+from kilearn_core.web.access import PageRequest
+
+COLUMNS = ("id", "at", "who", "kind", "action", "subject", "project", "before", "after")
+FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+BATCH_SIZE = 1000
+
+
+def json_lines(entries: QuerySet[AuditEntry]) -> Iterator[str]:
+    for batch in _batches(entries):
+        yield "".join(f"{_json(dict(zip(COLUMNS, row, strict=True)))}\n" for row in batch)
+
+
+def csv_lines(entries: QuerySet[AuditEntry]) -> Iterator[str]:
+    yield "\ufeff" + _csv([COLUMNS])  # Without the mark, Excel does not read it as UTF-8.
+    for batch in _batches(entries):
+        yield _csv(batch)
+
+
+def _batches(entries: QuerySet[AuditEntry]) -> Iterator[list[tuple[Any, ...]]]:
+    """A query a batch, so that a slow download holds no cursor open."""
+    rest = entries
+    while batch := list(rest[:BATCH_SIZE]):
+        yield [_row(entry) for entry in batch]
+        rest = entries.filter(pk__lt=batch[-1].pk)
+
+
+def _row(entry: AuditEntry) -> tuple[Any, ...]:
+    return (
+        entry.pk,
+        entry.at.isoformat(),
+        entry.author_name,
+        entry.author_kind,
+        entry.action,
+        entry.subject,
+        entry.project.name if entry.project else "",
+        entry.before,
+        entry.after,
+    )
+
+
+def _csv(rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: object) -> str:
+    text = _json(value) if isinstance(value, dict) else str(value)
+    return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
 
 PAGE_SIZE = 50
 

@@ -8,14 +8,15 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from kilearn_core.access import PageRequest, role_required
-from kilearn_core.accounts.links import LINK_LIFETIME, create_password_link
 from kilearn_core.audit import record_audit
+from kilearn_core.auth.actors import Role
+from kilearn_core.auth.links import LINK_LIFETIME, create_password_link
+from kilearn_core.auth.people import create_user, update_user
 from kilearn_core.errors import Conflict, Invalid
-from kilearn_core.forms import refusals_shown_on
-from kilearn_core.links import absolute_url
-from kilearn_core.models import Role, User
-from kilearn_core.people import create_user, update_user
+from kilearn_core.models import User
+from kilearn_core.web.access import PageRequest, role_required
+from kilearn_core.web.forms import refusals_shown_on
+from kilearn_core.web.links import absolute_url
 
 
 class InviteForm(forms.Form):

@@ -8,13 +8,13 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from kilearn_core.access import PageRequest, role_required
-from kilearn_core.forms import SubmissionField, refusals_shown_on, replace_value
-from kilearn_core.keys import create_key, revoke_key
-from kilearn_core.links import absolute_url
-from kilearn_core.models import ApiKey, KeyRole, Project, Role
-from kilearn_core.projects import create_project, update_project
-from kilearn_core.tokens import new_token
+from kilearn_core.auth.actors import Role
+from kilearn_core.auth.keys import create_key, new_token, revoke_key
+from kilearn_core.auth.projects import create_project, update_project
+from kilearn_core.models import ApiKey, KeyRole, Project
+from kilearn_core.web.access import PageRequest, role_required
+from kilearn_core.web.forms import SubmissionField, refusals_shown_on, replace_value
+from kilearn_core.web.links import absolute_url
 
 
 class NewProjectForm(forms.Form):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
+from kilearn_core.scan.commands import privileged_spans, worded_spans
 from kilearn_core.scan.findings import Finding, Rule
-from kilearn_core.scan.front_matter import privileged_spans
 from kilearn_core.scan.hidden import (
     as_a_model_reads,
     hidden_character_lines,
@@ -13,7 +13,6 @@ from kilearn_core.scan.hidden import (
     reveal,
 )
 from kilearn_core.scan.hosts import named_hosts, new_host_lines
-from kilearn_core.scan.wording import worded_spans
 
 MAX_FINDINGS_PER_RULE = 10
 MAX_EXCERPT_LENGTH = 300

@@ -1,7 +1,6 @@
 import click
 
-from kilearn_site.commands.listing import json_option, print_rows
-from kilearn_site.commands.setup import with_store
+from kilearn_site.commands.common import json_option, print_rows, with_store
 
 
 @click.group()
@@ -23,9 +22,9 @@ def create(project: str, role: str, name: str) -> None:
     \b
     export KILEARN_KEY=$(kilearn key create --project shop --role agent)
     """
-    from kilearn_core.actors import OPERATOR
-    from kilearn_core.keys import create_key
-    from kilearn_core.projects import ensure_project
+    from kilearn_core.auth.actors import OPERATOR
+    from kilearn_core.auth.keys import create_key
+    from kilearn_core.auth.projects import ensure_project
 
     owner = ensure_project(actor=OPERATOR, name=project)
     _, secret = create_key(actor=OPERATOR, project=owner, role=role, name=name)
@@ -69,8 +68,8 @@ def revoke(which: str) -> None:
     \b
     kilearn key revoke kil_3fA9x0Qz
     """
-    from kilearn_core.actors import OPERATOR
-    from kilearn_core.keys import SHOWN_LENGTH, revoke_key
+    from kilearn_core.auth.actors import OPERATOR
+    from kilearn_core.auth.keys import SHOWN_LENGTH, revoke_key
     from kilearn_core.models import ApiKey
 
     prefix = which[:SHOWN_LENGTH]

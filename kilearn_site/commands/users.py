@@ -3,8 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kilearn_site.commands.listing import json_option, print_rows
-from kilearn_site.commands.setup import with_store
+from kilearn_site.commands.common import json_option, print_rows, with_store
 
 if TYPE_CHECKING:
     from kilearn_core.models import User
@@ -27,8 +26,8 @@ def create(name: str, role: str, password_stdin: bool) -> None:
     kilearn user create on-call --role reviewer
     kilearn user create ops --role admin --password-stdin < password.txt
     """
-    from kilearn_core.actors import OPERATOR
-    from kilearn_core.people import create_user
+    from kilearn_core.auth.actors import OPERATOR
+    from kilearn_core.auth.people import create_user
 
     password = sys.stdin.readline().rstrip("\r\n") if password_stdin else None
     person = create_user(actor=OPERATOR, username=name, role=role, password=password)
@@ -66,7 +65,7 @@ def list_(as_json: bool) -> None:
 
 
 def _print_link(person: "User") -> None:
-    from kilearn_core.accounts.links import create_password_link
-    from kilearn_core.links import absolute_url
+    from kilearn_core.auth.links import create_password_link
+    from kilearn_core.web.links import absolute_url
 
     click.echo(absolute_url(create_password_link(person)))

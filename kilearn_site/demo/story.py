@@ -1,19 +1,76 @@
-"""What happens in the demo's month, beat by beat."""
+"""The demo's month. The clock is set back, so that the real services record it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+import time_machine
+from django.utils import timezone
 
 from approvals.models import ApprovalRequest
 from approvals.services import approve_request
-from kilearn_core.actors import OPERATOR, Actor, Role
-from kilearn_core.models import User
-from kilearn_core.people import create_user
-from kilearn_site.demo.library import create_skills, propose_change
-from kilearn_site.demo.month import set_clock_back
-from kilearn_site.demo.notes import leave_notes
-from kilearn_site.demo.routines import EXPIRED_TOKEN, OUTAGE, RENAMED_BUTTON
-from learning.decisions import resolve_pattern
+from kilearn_core.auth.actors import OPERATOR, Actor, KeyActor, Role
+from kilearn_core.auth.keys import create_key
+from kilearn_core.auth.people import create_user
+from kilearn_core.auth.projects import ensure_project
+from kilearn_core.jobs import run_job
+from kilearn_core.models import Job, KeyRole, User
+from kilearn_site.demo.content import create_skills, leave_notes, propose_change
+from kilearn_site.demo.fleet import EXPIRED_TOKEN, OUTAGE, PROJECTS, RENAMED_BUTTON, Fault, Fleet
 from learning.models import Pattern
-from skills.lifecycle import evaluate_skill
+from learning.patterns.decisions import resolve_pattern
+from skills.automation.jobs import propose_repairs
+from skills.canary import review_canaries
 from skills.models import Action, Evidence, EvidenceKind, Skill
-from skills.repair.jobs import propose_repairs
+from skills.services import evaluate_skill
+
+# A quiet month comes first, so that the pages have a previous period to compare with.
+DAYS, QUIET_DAYS = 60, 30
+SHIFT = timedelta(hours=12)
+
+
+class Month:
+    """Moves the clock towards the present, with the agents and the jobs at work on the way."""
+
+    def __init__(self, clock: time_machine.Traveller) -> None:
+        self.clock, self.position = clock, timezone.now()
+        self.present = self.position + timedelta(days=DAYS)
+        self.quiet_until = self.position + timedelta(days=QUIET_DAYS)
+        self.agents = {agent: _hire(agent, project) for agent, project in PROJECTS.items()}
+        self.fleet = Fleet({agent: actor.project_id for agent, actor in self.agents.items()})
+
+    def run_until(self, *, days_ago: float) -> None:
+        goal = self.present - timedelta(days=days_ago)
+        while self.position < goal:
+            while job := Job.objects.due().free().order_by("due_at", "pk").first():
+                run_job(job.pk, reraise=True)
+            shift_end = max(self.position + SHIFT, self.quiet_until)
+            start, self.position = self.position, min(shift_end, goal)
+            self.clock.move_to(self.position)
+            self.fleet.work(start, self.position)
+            review_canaries()
+
+    def strike(self, fault: Fault, *, days_ago: tuple[float, float]) -> None:
+        self.run_until(days_ago=days_ago[0])
+        self.fleet.faults.append(fault)
+        self.run_until(days_ago=days_ago[1])
+        self.fleet.faults.remove(fault)
+
+    def pattern_of(self, fault: Fault) -> Pattern:
+        return Pattern.objects.get(events__event_id=self.fleet.first_strikes[fault])
+
+
+@contextmanager
+def set_clock_back() -> Iterator[Month]:
+    with time_machine.travel(timezone.now() - timedelta(days=DAYS)) as clock:
+        yield Month(clock)
+
+
+def _hire(agent: str, project_name: str) -> KeyActor:
+    project = ensure_project(actor=OPERATOR, name=project_name)
+    name = f"{agent.lstrip('/')}-agent"
+    key, _secret = create_key(actor=OPERATOR, project=project, role=KeyRole.AGENT, name=name)
+    return KeyActor(key.role, key.name, key_id=key.pk, project_id=project.pk)
 
 
 def tell_story() -> User:

@@ -8,12 +8,12 @@ from django.db import transaction
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from kilearn_core.actors import Actor
-from kilearn_core.forms import SubmissionField
-from kilearn_core.keys import create_key
-from kilearn_core.links import absolute_url
+from kilearn_core.auth.actors import Actor
+from kilearn_core.auth.keys import create_key
+from kilearn_core.auth.projects import ensure_project
 from kilearn_core.models import KeyRole, User
-from kilearn_core.projects import ensure_project
+from kilearn_core.web.forms import SubmissionField
+from kilearn_core.web.links import absolute_url
 
 FIRST_EVENT = {
     "agent": "/desktop",

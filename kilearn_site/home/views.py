@@ -8,16 +8,16 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals.models import ApprovalRequest
-from kilearn_core.access import PageRequest, role_required
-from kilearn_core.actors import Role
-from kilearn_core.forms import refusals_shown_on, replace_value
+from kilearn_core.auth.actors import Role
+from kilearn_core.auth.keys import new_token
 from kilearn_core.models import Project
-from kilearn_core.tokens import new_token
+from kilearn_core.web.access import PageRequest, role_required
+from kilearn_core.web.forms import refusals_shown_on, replace_value
+from kilearn_site.home.changes import LISTED, pattern_shifts, read_weeks, skill_drops
 from kilearn_site.home.first_steps import ProjectForm, create_first_key, curl_line, export_line
-from kilearn_site.home.shifts import LISTED, pattern_shifts, read_weeks, skill_drops
 from learning.models import Event
-from skills.repair.effects import recent_effects
-from skills.rollout.models import Canary
+from skills.automation.effects import recent_effects
+from skills.models.canaries import Canary
 
 CANARIES_RECALLED = timedelta(days=14)
 

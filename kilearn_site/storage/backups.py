@@ -11,14 +11,13 @@ from django.contrib.sessions.models import Session
 from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from django.utils import timezone
 
-from kilearn_core.actors import OPERATOR
 from kilearn_core.audit import record_audit
+from kilearn_core.auth.actors import OPERATOR
+from kilearn_core.auth.keys import new_token
+from kilearn_core.db.sql import execute
 from kilearn_core.errors import Conflict, Invalid
 from kilearn_core.models import ApiKey, AuditEntry, Project, Role, User
-from kilearn_core.sql import execute
-from kilearn_core.tokens import new_token
-from kilearn_site.storage.copying import copy_rows, migrate, sqlite_file
-from kilearn_site.storage.versions import pending_migrations
+from kilearn_site.storage.copying import copy_rows, migrate, pending_migrations, sqlite_file
 
 
 def write_backup(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Copies every row from one database to another, of the same kind or not."""
+"""Migrates a database, and copies every row from one to another, of the same kind or not."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,10 +8,22 @@ from django.apps import apps
 from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
-from kilearn_core.batching import chunks
-from kilearn_core.sql import placeholders
+from kilearn_core.db.batching import chunks
+from kilearn_core.db.sql import placeholders
+from kilearn_core.errors import Conflict
+
+
+def pending_migrations(alias: str) -> bool:
+    executor = MigrationExecutor(connections[alias])
+    graph = executor.loader.graph
+    known = {*graph.nodes, *(key for each in graph.nodes.values() for key in each.replaces)}
+    if not known.issuperset(executor.loader.applied_migrations):
+        raise Conflict("This store was written by a newer kilearn. Upgrade kilearn to open it.")
+    return bool(executor.migration_plan(graph.leaf_nodes()))
+
 
 ROWS_AT_A_TIME = 500
 

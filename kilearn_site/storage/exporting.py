@@ -7,13 +7,12 @@ from collections import Counter
 from pathlib import Path
 
 from kilearn_core.errors import Conflict, Invalid
-from kilearn_core.exporting import file_stem, write_json
-from kilearn_core.importing import Importer, ImportRun
-from kilearn_core.manage.audit_export import json_lines
+from kilearn_core.manage.audit import json_lines
 from kilearn_core.models import AuditEntry, Project
+from kilearn_core.transfer import Importer, ImportRun, file_stem, write_json
 from kilearn_site.storage.copying import snapshot
+from learning.importers.decisions import write_decisions
 from learning.importers.event_lines import write_events
-from learning.importers.exported_decisions import write_decisions
 from learning.memory.importers import write_memory
 from learning.transcripts.exported import write_transcripts
 from skills.importers.exported import write_skills

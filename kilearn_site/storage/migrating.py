@@ -6,10 +6,9 @@ from django.conf import settings
 from django.core.files import locks
 from django.db import DEFAULT_DB_ALIAS, connection
 
-from kilearn_core.sql import execute
+from kilearn_core.db.sql import execute
 from kilearn_site.storage.backups import keep_copy
-from kilearn_site.storage.copying import migrate
-from kilearn_site.storage.versions import pending_migrations
+from kilearn_site.storage.copying import migrate, pending_migrations
 
 MIGRATION_LOCK = 0x6B696C  # Any number that all of kilearn's processes agree on.
 

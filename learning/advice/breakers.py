@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from kilearn_core.clock import CLOCK_TOLERANCE
-from learning.advice.standing import Standing
+from learning.advice.weights import Standing
 
 FAILURES_TO_OPEN = 3
 FIRST_COOL_DOWN_SECONDS = 10 * 60

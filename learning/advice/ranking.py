@@ -3,11 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from learning.advice.belief import UNTRIED, Belief, doubt, expected_rate, hopeful_rate, update
 from learning.advice.breakers import FAILURES_TO_OPEN, Breaker, Setting, read_breaker
-from learning.advice.changes import Change, find_changes
-from learning.advice.evidence import RECENT_OUTCOMES, Evidence
-from learning.advice.standing import Standing, add_up, weigh
+from learning.advice.evidence import (
+    RECENT_OUTCOMES,
+    UNTRIED,
+    Belief,
+    Evidence,
+    doubt,
+    expected_rate,
+    hopeful_rate,
+    update,
+)
+from learning.advice.weights import Change, Standing, add_up, find_changes, weigh
 
 # Tuned on benchmarks/fleet, as are the constants in `belief` and `changes`.
 CHANGES_HEEDED = 4

@@ -5,15 +5,15 @@ from datetime import UTC, datetime
 from itertools import islice
 from time import time
 
-from kilearn_core.sql import fetch_all
-from learning import identity
+from kilearn_core.db.sql import fetch_all
 from learning.advice import risks
 from learning.advice.breakers import Setting
 from learning.advice.evidence import EVIDENCE_COLUMNS, Evidence
 from learning.advice.ranking import Candidate, Locator, rank_locators
 from learning.advice.relay import may_relay, relay_fixes
 from learning.advice.replies import Advice, Avoid, Locators, RankedLocator, RecommendedFix, Risks
-from learning.advice.standing import weigh
+from learning.advice.weights import weigh
+from learning.models import ids
 
 DEFAULT_TOP_K = 5
 MAX_TALLIES_READ = 500
@@ -74,7 +74,7 @@ class _Reading:
         self.fixes: defaultdict[str, list[Evidence]] = defaultdict(list)
         self.actions: defaultdict[str, list[Evidence]] = defaultdict(list)
         locators: defaultdict[Locator, list[Evidence]] = defaultdict(list)
-        signature = identity.signature_id(project_id, signature_key, intent_class)
+        signature = ids.signature_id(project_id, signature_key, intent_class)
         self.project_id, self.signature_id = project_id, signature
         has_settings = False
         for row in fetch_all(_READ_TALLIES, (signature, signature)):

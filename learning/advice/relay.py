@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from kilearn_core.scan import scan_text
-from learning.identity import hashed_id
+from learning.models.ids import hashed_id
 
 # The hooks of kilearn 0.1 took any similar command that worked for a fix, even `git push --force`.
 _INFERRED = re.compile("Ran `.* instead of `", re.DOTALL)

@@ -6,7 +6,7 @@ from typing import Literal
 from learning.advice.breakers import FAILURES_TO_OPEN
 from learning.advice.evidence import RECENT_OUTCOMES, Evidence
 from learning.advice.ranking import Candidate
-from learning.advice.standing import Standing, weigh
+from learning.advice.weights import Standing, weigh
 from learning.classification import Cause, Guard, guards_for
 
 MED_FROM = 0.3

@@ -4,11 +4,10 @@ from django.http import HttpResponse
 from ninja import Router
 from pydantic import Field
 
-from kilearn_core.api import KeyRequest
+from kilearn_core.api import KeyRequest, json_response
 from learning.advice import advise, advise_on_locators, advise_on_risks
 from learning.advice.reading import DEFAULT_TOP_K
 from learning.advice.replies import Advice, Locators, Risks
-from learning.api.responses import json_response
 from learning.reports.cleaning import refuse_secret_identifiers
 from learning.reports.schema import Name, SignatureKey
 

@@ -5,14 +5,13 @@ from django.http import HttpResponse
 from ninja import Router
 from pydantic import ConfigDict
 
-from kilearn_core.api import KeyRequest, parse_json
+from kilearn_core.api import KeyRequest, json_response, parse_json
 from kilearn_core.errors import Invalid, NotFound, TooLarge
 from kilearn_core.text import storable
-from learning.api.responses import json_response
-from learning.ingest import MAX_BATCH, Receipt
+from learning.events.ingest import MAX_BATCH, Receipt
+from learning.events.live import record_live_events
 from learning.models import Event
 from learning.reports.schema import Report
-from learning.verdicts import record_live_events
 
 router = Router()
 

@@ -5,18 +5,30 @@ from django.http import HttpResponse
 from ninja import Query, Router, Schema
 from pydantic import Field
 
-from kilearn_core.api import KeyRequest, Page, Window, paginate
+from kilearn_core.api import KeyRequest, Page, Window, json_response, paginate
 from kilearn_core.errors import NotFound
 from kilearn_core.text import storable
 from learning.advice.relay import may_relay
-from learning.api.responses import json_response
 from learning.classification import Bucket
-from learning.fixes import PatternFix, fixes_for
-from learning.imported_counters import imported_for
 from learning.models import ALL_AGENTS, Pattern, PatternStatus, Severity
-from learning.patterns import agents_hit, by_frequency, most_frequent, patterns_of_error
-from learning.periods import MAX_DAYS, first_of_last, today
-from learning.stats import Totals, failure_stats, rank_patterns, top5_coverage
+from learning.patterns.imported_counters import imported_for
+from learning.patterns.queries import (
+    PatternFix,
+    agents_hit,
+    by_frequency,
+    fixes_for,
+    most_frequent,
+    patterns_of_error,
+)
+from learning.stats.trends import (
+    MAX_DAYS,
+    Totals,
+    failure_stats,
+    first_of_last,
+    rank_patterns,
+    today,
+    top5_coverage,
+)
 
 WITHHELD = "[withheld by the content scan]"
 

@@ -8,8 +8,7 @@ from itertools import pairwise
 
 from learning.classification.classifier import Classification, cause_named
 from learning.classification.matching import first_rule
-from learning.classification.noise import without_stack
-from learning.classification.text import PATH, abridge
+from learning.classification.text import PATH, abridge, without_stack
 
 MAX_MASKED_CHARACTERS = 500
 # Long output is cut after masking: before it, ids of unequal length would move the cut.

@@ -9,10 +9,9 @@ from typing import NamedTuple
 import re2
 
 from learning.classification.causes import Cause
-from learning.classification.noise import final_error, without_names
 from learning.classification.rules import HINTS, RULES, SWAYED_BY_NAMES
 from learning.classification.rules.rule import Rule, Term, either
-from learning.classification.text import abridge, sentences
+from learning.classification.text import abridge, final_error, sentences, without_names
 
 _READ_AT_EACH_END = 2000
 # A ceiling only: re2 builds its automaton as texts need it.

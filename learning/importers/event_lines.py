@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from kilearn_core.exporting import write_json_lines
-from kilearn_core.importing import ImportRun
 from kilearn_core.models import Project
-from learning.importers.content_ids import ContentIds
-from learning.importers.layouts import from_layout_a
-from learning.importers.sources import EXPORT_NOTES, Record, Source, first_records, importing
+from kilearn_core.transfer import ImportRun, write_json_lines
+from learning.importers.learning_db import from_layout_a
+from learning.importers.sources import (
+    EXPORT_NOTES,
+    ContentIds,
+    Record,
+    Source,
+    first_records,
+    importing,
+)
 from learning.models import Event
 from learning.reports.times import parse_time
 

@@ -1,17 +1,20 @@
-"""One file on its way in: its lines, its faults and its events."""
+"""One file on its way in: its lines, its errors and its events."""
 
 import json
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from kilearn_core.batching import chunks
-from kilearn_core.importing import ImportRun
-from learning.ingest import record_events
-from learning.verdicts import check_imported_versions
+from kilearn_core.db.batching import chunks
+from kilearn_core.transfer import ImportRun
+from learning.events.ingest import record_events
+from learning.events.live import check_imported_versions
+from learning.reports.times import parse_time
 
 # Half of what the API takes, so that live reports get their turn at the database sooner.
 EVENTS_PER_TRANSACTION = 500
@@ -109,3 +112,35 @@ def _parse_line(line: bytes) -> Record | None:
     if record.pop(EXPORT_NOTES, None):
         return record  # No person spelled these names.
     return {name.lower(): value for name, value in record.items()}
+
+
+RECORDS_REMEMBERED = 20_000
+
+
+class ContentIds:
+    """Ids for events that have none, the same each time that a file, or a longer copy, is read."""
+
+    def __init__(self) -> None:
+        # Equal records share their time, so they stand close together and old ones can go.
+        self._seen: OrderedDict[str, int] = OrderedDict()
+
+    def for_event(self, event: Record) -> str:
+        """Equal records in one file are separate events, so the id holds a running number."""
+        content = json.dumps(_essence(event), sort_keys=True, default=str)
+        digest = sha256(content.encode()).hexdigest()[:32]
+        number = self._seen[digest] = self._seen.get(digest, 0) + 1
+        if len(self._seen) > RECORDS_REMEMBERED:
+            self._seen.popitem(last=False)
+        return f"{digest}-{number}"
+
+
+def _essence(event: Record) -> Record:
+    """What stays the same between a database and its log, or when a file is saved again."""
+    essence = {name: value for name, value in event.items() if value and name != "ts_start"}
+    essence["outcome"] = str(event.get("outcome")).strip().upper()
+    with suppress(ValueError):  # Ingest will name the field.
+        ended = parse_time(event.get("ts_end") or event.get("ts_start"))
+        essence["ts_end"] = ended and ended.timestamp()
+    if isinstance(essence.get("confidence"), int):
+        essence["confidence"] = 1.0
+    return essence

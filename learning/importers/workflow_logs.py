@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from kilearn.workflow.events import RunEvents
-from kilearn_core.importing import ImportRun
+from kilearn_core.transfer import ImportRun
 from learning.importers.sources import Record, Source, first_records, importing
 from learning.reports.times import parse_time
 

@@ -8,8 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from approvals.errors import ApprovalRequired
-from kilearn_core.access import PageRequest
-from kilearn_core.admin_bases import LargeTableAdmin, ReadOnlyAdmin
+from kilearn_core.web.access import PageRequest
+from kilearn_core.web.admin import LargeTableAdmin, ReadOnlyAdmin
 from learning.memory.models import DeletedEntry, MemoryEntry, MemoryProposal
 from learning.memory.services import StaleEntry, delete_entry, edit_entry, pin_entry
 

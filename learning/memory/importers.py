@@ -13,11 +13,10 @@ from django.utils import timezone
 
 from approvals.errors import AlreadyRejected, ApprovalRequired
 from kilearn_core.errors import Invalid, Refusal
-from kilearn_core.exporting import write_json
-from kilearn_core.importing import Importer, ImportRun
 from kilearn_core.models import Project
 from kilearn_core.scan import scan_text
 from kilearn_core.text import storable
+from kilearn_core.transfer import Importer, ImportRun, write_json
 from learning.memory.models import LIFETIME, DeletedEntry, Kind, MemoryEntry, Source, Status
 from learning.memory.services import (
     History,
@@ -26,9 +25,8 @@ from learning.memory.services import (
     refuse_removed_text,
     remember,
 )
-from learning.transcripts.entries import time_or_none
+from learning.transcripts.messages import Json, as_dict, as_text, time_or_none
 from learning.transcripts.models import Transcript
-from learning.transcripts.shapes import Json, as_dict, as_text
 
 GLOBAL_FILE = "_global.json"
 OPENING_BYTES = 4096

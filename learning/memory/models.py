@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models import ApprovalRequest
-from kilearn_core.actors import KeyActor
+from kilearn_core.auth.actors import KeyActor
 from kilearn_core.models import ApiKey, Authored, Project
 from learning.memory.ranking import search_text_of
 from learning.memory.wording import digest_of, split_code

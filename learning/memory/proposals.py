@@ -8,7 +8,7 @@ from django.utils.translation import gettext_noop
 from approvals.models import ApprovalRequest
 from approvals.services import file_request, mark_stale
 from approvals.vocabulary import Assessment, Phrase, Risk, Status
-from kilearn_core.actors import Actor
+from kilearn_core.auth.actors import Actor
 from kilearn_core.scan import scan_text
 from learning.memory.models import Action, MemoryEntry, MemoryProposal
 from learning.memory.wording import digest_of

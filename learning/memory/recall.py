@@ -11,7 +11,7 @@ from django.db.models import F, FloatField, Func, Q
 from django.db.models.functions import Exp, Greatest, Least, Length, Ln
 from django.utils import timezone
 
-from kilearn_core.sql import fetch_all
+from kilearn_core.db.sql import fetch_all
 from learning.memory.models import LIFETIME, EntryQuerySet, MemoryEntry
 from learning.memory.ranking import needles_of, rank
 

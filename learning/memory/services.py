@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 
 from approvals.errors import AlreadyRejected, ApprovalRequired
 from kilearn.redaction import redact
-from kilearn_core.actors import Actor, ActorKind, Role, require_role
 from kilearn_core.audit import record_audit
+from kilearn_core.auth.actors import Actor, ActorKind, Role, require_role
 from kilearn_core.errors import Conflict, Invalid, TooMany
 from kilearn_core.models import Project, authored_by
 from kilearn_core.scan import scan_text

@@ -1,27 +1,25 @@
+"""The memory pages."""
+
+from typing import Any
 from urllib.parse import urlencode
 
+from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals.errors import ApprovalRequired
 from approvals.models import ApprovalRequest
-from kilearn_core.access import PageRequest, role_required
-from kilearn_core.actors import Role
-from kilearn_core.forms import refusals_shown_on
-from learning.memory.forms import (
-    EXPIRED,
-    TABS,
-    EditEntryForm,
-    EntryFilterForm,
-    NewEntryForm,
-    ReviewForm,
-)
-from learning.memory.models import EntryQuerySet, MemoryEntry, Status
+from kilearn_core.auth.actors import Role
+from kilearn_core.models import Project
+from kilearn_core.web.access import PageRequest, role_required
+from kilearn_core.web.forms import refusals_shown_on
+from learning.memory.models import MAX_TEXT_LENGTH, EntryQuerySet, Kind, MemoryEntry, Status
 from learning.memory.proposals import REQUEST_KIND
 from learning.memory.recall import search_entries
 from learning.memory.services import (
@@ -32,6 +30,54 @@ from learning.memory.services import (
     remember,
     review_entries,
 )
+from learning.transcripts.views import ProjectSearchForm
+
+EXPIRED = "expired"
+TABS = [*Status.choices, (EXPIRED, _("Expired"))]
+
+
+class EntryFilterForm(ProjectSearchForm):
+    status = forms.ChoiceField(choices=TABS, required=False, widget=forms.HiddenInput)
+    kind = forms.ChoiceField(
+        label=_("Kind"), choices=[("", _("All kinds")), *Kind.choices], required=False
+    )
+
+
+class EntryForm(forms.Form):
+    text = forms.CharField(
+        label=_("Text"),
+        help_text=_("Keep paths, names and commands exactly. At most 800 characters."),
+        widget=forms.Textarea({"rows": 6, "maxlength": MAX_TEXT_LENGTH, "autofocus": True}),
+    )
+    kind = forms.ChoiceField(label=_("Kind"), choices=Kind.choices)
+
+
+class EditEntryForm(EntryForm):
+    revision = forms.IntegerField(widget=forms.HiddenInput)
+
+
+class RevisionsField(forms.Field):
+    """Ticked entries, each sent as `id:revision`."""
+
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> dict[int, int]:
+        try:
+            return {int(pk): int(revision) for pk, revision in (each.split(":") for each in value)}
+        except ValueError:
+            raise forms.ValidationError(self.error_messages["required"]) from None
+
+
+class ReviewForm(forms.Form):
+    entries = RevisionsField()
+    status = forms.ChoiceField(choices=[(Status.APPROVED, ""), (Status.REJECTED, "")])
+
+
+class NewEntryForm(EntryForm):
+    project = forms.ModelChoiceField(
+        Project.objects.all(), label=_("Project"), to_field_name="name", empty_label=None
+    )
+
 
 ENTRIES_PER_PAGE = 50
 
@@ -105,7 +151,9 @@ def add(request: PageRequest) -> HttpResponse:
                 )
             except ApprovalRequired as held:
                 return redirect(held.request)
-            messages.success(request, _("Added.") if is_new else _("An entry already says this."))
+            messages.success(
+                request, gettext("Added.") if is_new else gettext("An entry already says this.")
+            )
             return _back_to_list(entry)
     return render(request, "memory/edit.html", {"form": form})
 
@@ -125,7 +173,7 @@ def edit(request: PageRequest, pk: int) -> HttpResponse:
                 # The error shows the other text, so the next save is an informed one.
                 form.data = {**request.POST.dict(), "revision": stale.revision}
                 raise
-            messages.success(request, _("Saved."))
+            messages.success(request, gettext("Saved."))
             return _back_to_list(entry)
     return render(request, "memory/edit.html", {"form": form, "entry": entry})
 

@@ -1,6 +1,6 @@
 """Fixes, the failure that each answered, and what reviewers decided about them.
 
-`learning.summaries.fixes` has the rule for credit. A decision names an agent's fix by a hash, so
+`learning.stats.fixes` has the rule for credit. A decision names an agent's fix by a hash, so
 that the text goes when its events do.
 """
 

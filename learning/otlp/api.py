@@ -7,8 +7,8 @@ from ninja import Router
 
 from kilearn_core.api import KeyRequest
 from kilearn_core.errors import Refusal, TooLarge
+from learning.events.live import record_live_events
 from learning.otlp.spans import reports_from
-from learning.verdicts import record_live_events
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 GZIP_OR_ZLIB = zlib.MAX_WBITS | 32

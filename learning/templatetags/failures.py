@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from learning.classification import Bucket, Cause
 from learning.models import Outcome
-from learning.pages.forms import NO_CAUSE
+from learning.views.filters import NO_CAUSE
 
 # A smaller change, or one that chance explains, is shown without colour.
 NOTABLE_SHARE = 0.1

@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from kilearn_core.admin_bases import ReadOnlyAdmin
+from kilearn_core.web.admin import ReadOnlyAdmin
 from learning.transcripts.models import DeletedTranscript, Message, Transcript
 
 

@@ -12,10 +12,24 @@ from kilearn.coding_agents.shell import skills_read_by
 from kilearn.coding_agents.tool_calls import ToolCall, is_refusal, skill_use_event, tool_event
 from kilearn.context import strip_context
 from kilearn_core.text import storable
-from learning.transcripts.entries import Entry, Kind, Mark
-from learning.transcripts.shapes import Call, Json, Result, as_text, calls_of, results_of
-from learning.transcripts.signs import error_of, reads_as_correction, request_of, words_in_rejection
-from learning.transcripts.tools import as_tool_call
+from learning.transcripts.messages import (
+    Call,
+    Entry,
+    Json,
+    Kind,
+    Mark,
+    Result,
+    as_text,
+    calls_of,
+    results_of,
+)
+from learning.transcripts.signs import (
+    as_tool_call,
+    error_of,
+    reads_as_correction,
+    request_of,
+    words_in_rejection,
+)
 
 MAX_OPEN_CALLS = 200
 MAX_COMMAND_CHARS = 2000

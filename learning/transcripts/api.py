@@ -8,13 +8,18 @@ from pydantic import AfterValidator, BaseModel, Field
 from kilearn_core.api import KeyRequest, Page, Problem, problem_response
 from kilearn_core.errors import Invalid
 from learning.transcripts.compaction.compact import compact
+from learning.transcripts.compaction.note import summarise_with_model
 from learning.transcripts.compaction.plan import BudgetTooSmall
-from learning.transcripts.compaction.summary import summarise_with_model
-from learning.transcripts.queries import StoredEntries, get_transcript
+from learning.transcripts.messages import Json
 from learning.transcripts.readers.logs import read_line
 from learning.transcripts.readers.plain import check_message
-from learning.transcripts.services import Gap, append_lines, append_messages
-from learning.transcripts.shapes import Json
+from learning.transcripts.services import (
+    Gap,
+    StoredEntries,
+    append_lines,
+    append_messages,
+    get_transcript,
+)
 
 router = Router(tags=["Transcripts"])
 

@@ -13,20 +13,17 @@ from django.db import transaction
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, ValidationError
 
 from kilearn.redaction import redact, redact_json
-from kilearn_core.errors import Conflict, Invalid, Refusal
-from kilearn_core.exporting import file_stem, write_json_lines
-from kilearn_core.importing import ImportRun
+from kilearn_core.errors import Conflict, Invalid, Refusal, first_fault
 from kilearn_core.models import Project
 from kilearn_core.text import storable
-from kilearn_core.validation import first_fault
+from kilearn_core.transfer import ImportRun, file_stem, write_json_lines
 from learning.importers.sources import Source, importing, opens_with_mark
 from learning.transcripts.annotator import FinishedCall, State
-from learning.transcripts.entries import MAX_RECORD_ID_LENGTH, Kind, Mark
+from learning.transcripts.messages import MAX_RECORD_ID_LENGTH, Json, Kind, Mark
 from learning.transcripts.models import DeletedTranscript, Message, Transcript
 from learning.transcripts.readers.logs import Format
 from learning.transcripts.readers.plain import check_message
 from learning.transcripts.services import lock_transcript
-from learning.transcripts.shapes import Json
 
 MARK = "kilearn_transcript"
 BATCH_MESSAGES = 200

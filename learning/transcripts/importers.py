@@ -7,10 +7,10 @@ from itertools import islice
 from pathlib import Path
 
 from kilearn_core.errors import Refusal
-from kilearn_core.importing import Importer, ImportRun
+from kilearn_core.transfer import Importer, ImportRun
 from learning.transcripts import exported
 from learning.transcripts.annotator import Annotator
-from learning.transcripts.entries import without_repeats
+from learning.transcripts.messages import without_repeats
 from learning.transcripts.models import DeletedTranscript, Transcript
 from learning.transcripts.readers.logs import READERS, Format, Line, parse_record, read_line
 from learning.transcripts.services import LOG_AGENTS, append_lines

@@ -6,8 +6,8 @@ from django.utils.translation import gettext_lazy as _
 
 from kilearn_core.models import ApiKey, Project
 from learning.transcripts.annotator import FinishedCall
-from learning.transcripts.entries import MAX_RECORD_ID_LENGTH, Entry, Kind, Mark
 from learning.transcripts.fields import ExactJSONField
+from learning.transcripts.messages import MAX_RECORD_ID_LENGTH, Entry, Kind, Mark
 from learning.transcripts.readers.logs import Format
 
 MAX_NAME_LENGTH = 200

@@ -1,25 +1,56 @@
-"""Add to a transcript, or delete it. Messages and their events commit together."""
+"""Reading, adding to and deleting a transcript. Messages and their events commit together."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
 from kilearn.coding_agents.tool_calls import CLAUDE_CODE, CODEX
 from kilearn.redaction import redact_json
-from kilearn_core.actors import Actor, Role, require_role
 from kilearn_core.audit import record_audit
-from kilearn_core.errors import Conflict, Invalid
+from kilearn_core.auth.actors import Actor, Role, require_role
+from kilearn_core.errors import Conflict, Invalid, NotFound
 from kilearn_core.text import storable
-from learning.ingest import record_events
+from learning.events.ingest import record_events
 from learning.transcripts.annotator import Annotator, State
-from learning.transcripts.entries import Entry, without_repeats
+from learning.transcripts.messages import Entry, Json, without_repeats
 from learning.transcripts.models import MAX_NAME_LENGTH, DeletedTranscript, Message, Transcript
-from learning.transcripts.outline import clip
 from learning.transcripts.readers.logs import Format, Line
 from learning.transcripts.readers.plain import read_message
-from learning.transcripts.shapes import Json
-from learning.transcripts.signs import request_of
+from learning.transcripts.signs import clip, request_of
+
+CHUNK = 200
+
+
+def get_transcript(project_id: int, name: str) -> Transcript:
+    transcript = Transcript.objects.filter(project=project_id, name=name).first()
+    if transcript is None:
+        raise NotFound("This project has no transcript with that id.", field="id")
+    return transcript
+
+
+class StoredEntries(Sequence[Entry]):
+    """A transcript's entries by position, fetched a chunk at a time: it may be 100 MB long."""
+
+    def __init__(self, transcript: Transcript) -> None:
+        self.transcript = transcript
+        self.fetched: dict[int, Entry] = {}
+
+    def __len__(self) -> int:
+        return self.transcript.message_count
+
+    def __getitem__(self, position: Any) -> Any:
+        if position not in range(len(self)):
+            raise IndexError(position)
+        if position not in self.fetched:
+            first = position - position % CHUNK
+            chunk = self.transcript.messages.filter(position__range=(first, first + CHUNK - 1))
+            self.fetched = {message.position: message.entry for message in chunk}
+        if position not in self.fetched:
+            raise NotFound("The transcript has just been deleted.", field="id")
+        return self.fetched[position]
+
 
 LOG_AGENTS = {Format.CLAUDE.value: CLAUDE_CODE, Format.CODEX.value: CODEX}
 MAX_TITLE_CHARS = 200

@@ -1,11 +1,30 @@
-"""What the wording of a message gives away: a failure with no flag, a correction, a request."""
+"""What a message gives away: a command, an edit, an unflagged failure, a correction."""
 
+import json
 import re
 
-from kilearn.coding_agents.tool_calls import codex_error
+from kilearn.coding_agents.tool_calls import SHELL_TOOLS, ToolCall, codex_error
 from kilearn.context import strip_context
-from learning.transcripts.entries import Entry, Kind
-from learning.transcripts.shapes import Result, parse_object, text_of
+from learning.transcripts.messages import Call, Entry, Kind, Result, parse_object, text_of
+
+OTHER_SHELL_TOOLS = frozenset(
+    {
+        *("bash", "sh", "terminal", "exec", "run", "run_command", "run_shell"),
+        *("run_shell_command", "run_terminal_cmd", "execute_bash", "execute_command"),
+    }
+)
+
+
+def as_tool_call(call: Call, *, agent: str = "", session: str = "") -> ToolCall:
+    is_other_shell = call.tool not in SHELL_TOOLS and call.tool.lower() in OTHER_SHELL_TOOLS
+    has_command = "command" in call.input or "cmd" in call.input
+    tool = "shell" if is_other_shell and has_command else call.tool
+    return ToolCall(agent, session, call.id, tool, call.input)
+
+
+def command_of(call: Call) -> str:
+    return as_tool_call(call).command
+
 
 # Only the opening is searched, which bounds the time that any expression here can take.
 OPENING_CHARS = 300
@@ -57,3 +76,13 @@ def request_of(entry: Entry) -> str:
         arguments = tags.get("args", "").strip()
         return f"{tags.get('name', '')} {arguments}".strip() if arguments else ""
     return text if entry.kind == Kind.PROMPT else ""
+
+
+def clip(text: str, length: int) -> str:
+    """One line of at most `length` characters, without what kilearn itself had put there."""
+    line = " ".join(strip_context(text).split())
+    return line if len(line) <= length else f"{line[: max(length - 1, 0)]}…"
+
+
+def describe_call(call: Call) -> str:
+    return command_of(call) or f"{call.tool} {json.dumps(call.input, ensure_ascii=False)}"

@@ -1,20 +1,82 @@
-import re
+"""The transcript pages."""
 
+import json
+import re
+from dataclasses import dataclass
+
+from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
-from kilearn_core.access import PageRequest, role_required
-from kilearn_core.actors import Role
+from kilearn_core.auth.actors import Role
+from kilearn_core.models import Project
+from kilearn_core.scan.hidden import reveal
+from kilearn_core.text import storable
+from kilearn_core.web.access import PageRequest, role_required
 from learning.models import Event
-from learning.transcripts.display import pieces_of
-from learning.transcripts.forms import TranscriptFilterForm
+from learning.transcripts.messages import Kind, calls_of, results_of, text_of
 from learning.transcripts.models import MESSAGES_PER_PAGE, Message, Transcript
 from learning.transcripts.services import delete_transcript
+from learning.transcripts.signs import clip, command_of, describe_call
+
+MAX_SHOWN_CHARS = 4000
+SUMMARY_CHARS = 160
+FOLDED_KINDS = (Kind.SYSTEM, Kind.CONTEXT, Kind.COMPACTION, Kind.COMMAND)
+
+_COLOURS = re.compile(r"\x1b\[[0-9;]{0,20}m")
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    is_cut: bool
+    summary: str  # What stands for the text while it is folded away. Blank if it never is.
+    is_code: bool
+
+
+def pieces_of(message: Message) -> list[Piece]:
+    pieces = [
+        _piece(result.text, "" if message.mark else result.text, is_code=True)
+        for result in results_of(message.body)
+    ]
+    if message.kind != Kind.RESULT and (text := text_of(message.body)):
+        pieces.append(_piece(text, text if message.kind in FOLDED_KINDS else "", is_code=False))
+    for call in calls_of(message.body):
+        arguments = command_of(call) or json.dumps(call.input, ensure_ascii=False, indent=2)
+        pieces.append(_piece(arguments, describe_call(call), is_code=True))
+    return pieces
+
+
+def _piece(text: str, summary: str, *, is_code: bool) -> Piece:
+    shown = _visible(text[:MAX_SHOWN_CHARS]).strip()
+    summary = clip(_visible(summary[:MAX_SHOWN_CHARS]), SUMMARY_CHARS)
+    return Piece(shown, len(text) > MAX_SHOWN_CHARS, "" if summary == shown else summary, is_code)
+
+
+def _visible(text: str) -> str:
+    return reveal(storable(_COLOURS.sub("", text)))
+
+
+class ProjectSearchForm(forms.Form):
+    q = forms.CharField(label=_("Search"), required=False, widget=forms.SearchInput)
+    project = forms.ModelChoiceField(
+        Project.objects.all(),
+        label=_("Project"),
+        to_field_name="name",
+        required=False,
+        empty_label=_("All projects"),
+    )
+
+
+class TranscriptFilterForm(ProjectSearchForm):
+    failed = forms.BooleanField(label=_("With failed calls"), required=False)
+
 
 TRANSCRIPTS_PER_PAGE = 50
 
@@ -68,5 +130,5 @@ def open_event(request: PageRequest, pk: int, event_id: str) -> HttpResponse:
 @role_required(Role.ADMIN)
 def delete(request: PageRequest, pk: int) -> HttpResponse:
     delete_transcript(actor=request.user.actor, transcript=get_object_or_404(Transcript, pk=pk))
-    messages.success(request, _("The transcript is deleted."))
+    messages.success(request, gettext("The transcript is deleted."))
     return redirect("transcripts:list")

@@ -1,3 +1,7 @@
-from skills.api.endpoints import router
+from ninja import Router
 
-__all__ = ["router"]
+from skills.api import endpoints, evaluations
+
+router = Router()
+for part in (evaluations, endpoints):
+    router.add_router("", part.router)

@@ -1,11 +1,14 @@
-"""Fetching and changing skills. A change that must wait raises, and the API's root answers 202."""
+"""Fetching and changing skills. A change that must wait raises, and the reply is a 202."""
 
 import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any
 
+from django.db.models import F, IntegerField
+from django.db.models.functions import Coalesce, Greatest, Length
 from django.http import HttpResponse, HttpResponseNotModified
 from django.urls import reverse
 from django.utils.http import parse_etags
@@ -14,15 +17,55 @@ from ninja import Query, Router, Status
 from approvals.schemas import ApprovalRequiredOut
 from kilearn_core.api import KeyRequest, Page, Window, paginate
 from kilearn_core.errors import NotFound
-from skills import lifecycle
+from kilearn_core.search import fit_budget
+from skills import services
 from skills.api import schemas
-from skills.api.listing import list_json
+from skills.api.schemas import ListQuery
 from skills.content.cases import Case
 from skills.gate.candidates import Unchanged
-from skills.models import Proposal, Skill
+from skills.models import Proposal, Skill, SkillQuerySet
 from skills.queries import get_skill, get_version, records_of
-from skills.serving.fetching import fetch_skill, fetch_version
-from skills.serving.manifest import read_manifest
+from skills.serving import fetch_skill, fetch_skills, fetch_version, find_skills, read_manifest
+
+# A page of large skills ends early rather than fill the memory. It always holds at least one.
+MAX_PAGE_CHARACTERS = 8_000_000
+
+
+def list_json(request: KeyRequest, skills: SkillQuerySet, query: ListQuery) -> str:
+    skills = skills.visible_to(request.auth.project_id)
+    if query.name:
+        skills = skills.filter(name__in=query.name)
+    names, sizes = _measure(skills, with_files=query.files)
+    matches = find_skills(skills, query.q) if query.q.strip() else list(names)
+    matches = [pk for pk in matches if pk in names]
+    chosen = matches
+    if query.budget is not None:
+        chosen = fit_budget(((pk, sizes[pk]) for pk in matches), query.budget)
+
+    totals = accumulate(sizes[pk] for pk in chosen[query.offset : query.offset + query.limit])
+    fitting = sum(total <= MAX_PAGE_CHARACTERS for total in totals)
+    page = paginate(request, chosen, Window(offset=query.offset, limit=max(fitting, 1)))
+    served = fetch_skills(
+        [names[pk] for pk in page["items"]],
+        project_id=request.auth.project_id,
+        task_id=query.task_id,
+        with_files=query.files,
+    )
+    items = ", ".join(skill.with_files(skill.facts_json()) for skill in served)
+    rest = json.dumps({"next": page["next"], "left_out": len(matches) - len(chosen)})
+    return f'{{"items": [{items}], {rest[1:]}'
+
+
+def _measure(skills: SkillQuerySet, *, with_files: bool) -> tuple[dict[int, str], dict[int, int]]:
+    """Names and sizes by id, in order of name. A skill with a canary counts as the larger one."""
+    if with_files:
+        live, canary = F("live__folder__characters"), F("canary__folder__characters")
+        size = Greatest(live, Coalesce(canary, 0), output_field=IntegerField())
+    else:
+        size = Greatest(Length("live__description"), Coalesce(Length("canary__description"), 0))
+    rows = list(skills.order_by("name").values_list("pk", "name", size))
+    return {pk: name for pk, name, _ in rows}, {pk: len(name) + count for pk, name, count in rows}
+
 
 router = Router(tags=["skills"])
 
@@ -47,7 +90,7 @@ def list_versions_in_use(request: KeyRequest, task_id: str = "") -> HttpResponse
 
 @router.post("/skills", response={201: schemas.WrittenSkillOut, **WAITS})
 def create_skill(request: KeyRequest, body: schemas.CreateIn) -> HttpResponse:
-    proposal = lifecycle.create_skill(
+    proposal = services.create_skill(
         actor=request.auth, files=body.decoded_files(), tests=body.tests, name=body.name
     )
     response = _written(request, proposal.name, status=201)
@@ -65,7 +108,7 @@ def list_deprecated_skills(request: KeyRequest, query: Query[schemas.ListQuery])
 @router.post("/skills/generate", response=WAITS)
 def generate_skill(request: KeyRequest, body: schemas.GenerateIn) -> None:
     """Have the model write a skill. The request is filed now, and its draft follows."""
-    lifecycle.generate_skill(actor=request.auth, topic=body.topic)
+    services.generate_skill(actor=request.auth, topic=body.topic)
 
 
 @router.get("/skills/{name}", response={200: schemas.SkillOut, 304: None})
@@ -85,7 +128,7 @@ def read_skill(
 def update_skill(request: KeyRequest, name: str, body: schemas.UpdateIn) -> HttpResponse:
     """Replace the whole folder. Without `tests`, the live version's are kept."""
     with suppress(Unchanged):
-        lifecycle.update_skill(
+        services.update_skill(
             actor=request.auth,
             skill=get_skill(name, actor=request.auth),
             files=body.decoded_files(),
@@ -100,7 +143,7 @@ def delete_skill(
     request: KeyRequest, name: str, reason: str = "", body: schemas.ReasonIn | None = None
 ) -> None:
     skill = get_skill(name, actor=request.auth)
-    lifecycle.delete_skill(actor=request.auth, skill=skill, reason=_reason(body) or reason)
+    services.delete_skill(actor=request.auth, skill=skill, reason=_reason(body) or reason)
 
 
 @router.get("/skills/{name}/versions", response=Page[schemas.VersionOut])
@@ -131,7 +174,7 @@ def improve_skill(
     request: KeyRequest, name: str, response: HttpResponse, body: schemas.ImproveIn | None = None
 ) -> Status[schemas.ProposalOut]:
     """Have the model rewrite the skill. After a 201 it goes live if it passes its evaluation."""
-    proposal = lifecycle.improve_skill(
+    proposal = services.improve_skill(
         actor=request.auth,
         skill=get_skill(name, actor=request.auth),
         guidance=body.guidance if body else "",
@@ -143,13 +186,13 @@ def improve_skill(
 @router.post("/skills/{name}/deprecate", response=WAITS)
 def deprecate_skill(request: KeyRequest, name: str, body: schemas.DeprecateIn) -> None:
     skill = get_skill(name, actor=request.auth)
-    lifecycle.deprecate_skill(actor=request.auth, skill=skill, reason=body.reason)
+    services.deprecate_skill(actor=request.auth, skill=skill, reason=body.reason)
 
 
 @router.post("/skills/{name}/undeprecate", response=WAITS)
 def undeprecate_skill(request: KeyRequest, name: str, body: schemas.ReasonIn | None = None) -> None:
     skill = get_skill(name, actor=request.auth)
-    lifecycle.undeprecate_skill(actor=request.auth, skill=skill, reason=_reason(body))
+    services.undeprecate_skill(actor=request.auth, skill=skill, reason=_reason(body))
 
 
 @router.post("/skills/{name}/rollback", response=WAITS)
@@ -162,7 +205,7 @@ def rollback_skill(
     """The version to return to may be named in the body or, as for a fetch, in the query."""
     body = body or schemas.RollbackIn()
     skill = get_skill(name, actor=request.auth)
-    lifecycle.rollback_skill(
+    services.rollback_skill(
         actor=request.auth, skill=skill, to_version=body.version or version, reason=body.reason
     )
 
@@ -171,7 +214,7 @@ def rollback_skill(
 def restore_skill(request: KeyRequest, name: str, body: schemas.ReasonIn | None = None) -> None:
     """Bring back a deleted skill, with all its versions."""
     skill = get_skill(name, actor=request.auth, deleted=True)
-    lifecycle.restore_skill(actor=request.auth, skill=skill, reason=_reason(body))
+    services.restore_skill(actor=request.auth, skill=skill, reason=_reason(body))
 
 
 @router.get("/proposals/{proposal_id}", response=schemas.ProposalOut)
@@ -186,7 +229,7 @@ def propose_again(
 ) -> None:
     """File a stale request anew, merged onto the live version."""
     proposal = _own_proposal(request, request__pk=approval_id)
-    lifecycle.propose_again(actor=request.auth, proposal=proposal)
+    services.propose_again(actor=request.auth, proposal=proposal)
 
 
 def _reason(body: schemas.ReasonIn | None) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 from kilearn_core.api import Window
-from learning.uses import Uses
+from learning.stats.rates import Uses
 from skills.content.cases import Case
 from skills.content.folders import decode_files
 from skills.models import Action, Proposal, Skill, Stage, Version

@@ -19,8 +19,7 @@ from pydantic import (
     field_validator,
 )
 
-from kilearn_core.errors import Invalid
-from kilearn_core.validation import first_fault
+from kilearn_core.errors import Invalid, first_fault
 
 MAX_CASES = 1_000
 MAX_INPUT_CHARACTERS = 100_000

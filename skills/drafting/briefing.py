@@ -1,21 +1,35 @@
-"""Gathers what went wrong with a skill, for the model that is to improve it."""
+"""What the drafting model is shown: what went wrong, and some of the skill's cases."""
 
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
 from django.utils import timezone
 
 from kilearn_core.scan import scan_text
-from learning.fixes import fixes_that_followed
 from learning.models import Event, Pattern
-from learning.skill_uses import failures_under
+from learning.patterns.queries import fixes_that_followed
+from learning.stats.skill_uses import failures_under
 from skills.content.cases import Case
-from skills.drafting.holdout import choose_shown_cases
 from skills.drafting.writing import Improvement
-from skills.evaluation.outcomes import Outcome
 from skills.evaluation.queries import latest_outcomes
+from skills.evaluation.results import Outcome
 from skills.evaluation.suite import case_key, suite_of
 from skills.models import EvidenceKind, Proposal, Version
+
+MAX_SHOWN_CASES = 10
+
+
+def choose_shown_cases(cases: Sequence[Case], outcomes: Mapping[str, Outcome]) -> list[Case]:
+    """Half of those that are not known to pass, rounded up.
+
+    The rest show whether the model found the cause or copied the answers. The order is a hash's,
+    so that asking for another draft does not reveal other cases.
+    """
+    passing = {key for key, outcome in outcomes.items() if outcome.passed}
+    failing = sorted((case for case in cases if case_key(case) not in passing), key=case_key)
+    return failing[: min((len(failing) + 1) // 2, MAX_SHOWN_CASES)]
+
 
 RECENT = timedelta(days=30)
 FAILURES_READ = 200

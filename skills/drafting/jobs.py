@@ -13,10 +13,10 @@ from skills.content.cases import Case
 from skills.content.folders import SKILL_FILE, Files
 from skills.drafting import suggesting, writing
 from skills.drafting.briefing import brief_improvement
-from skills.drafting.models import Briefing, Suggestion
 from skills.evaluation.suite import case_key
 from skills.gate import drafts
 from skills.models import Proposal
+from skills.models.drafts import Briefing, Suggestion
 from skills.vocabulary import Stage
 
 MAX_DRAFT_TOKENS = 8192

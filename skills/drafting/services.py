@@ -6,14 +6,14 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from kilearn_core import llm
-from kilearn_core.actors import Actor, Role, require_role
+from kilearn_core.auth.actors import Actor, Role, require_role
 from kilearn_core.errors import Conflict, Invalid
 from kilearn_core.models import authored_by
 from skills.content.cases import Case
 from skills.drafting.jobs import draft_tests
-from skills.drafting.models import Suggestion
-from skills.lifecycle import update_skill
 from skills.models import Skill
+from skills.models.drafts import Suggestion
+from skills.services import update_skill
 
 
 @transaction.atomic

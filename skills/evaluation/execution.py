@@ -10,9 +10,8 @@ from django.conf import settings
 
 from kilearn_core import llm
 from skills.content.cases import Case
-from skills.evaluation.checks import check_answer
-from skills.evaluation.judge import judge_answer
-from skills.evaluation.outcomes import Outcome
+from skills.evaluation.grading import check_answer, judge_answer
+from skills.evaluation.results import Outcome
 from skills.evaluation.runners import AgentCrashed, Runner, RunnerDown, SkillUnderTest, Task
 from skills.evaluation.vocabulary import Reason
 

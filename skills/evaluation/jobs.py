@@ -10,14 +10,13 @@ from kilearn.redaction import redact
 from kilearn_core.jobs import Attempt, job
 from kilearn_core.text import storable
 from skills.content.cases import Case, files_for_agent
-from skills.evaluation.conclusions import Conclusion, conclude, obstructed
 from skills.evaluation.execution import Limits, run_arm
-from skills.evaluation.models import CaseResult, Evaluation
-from skills.evaluation.outcomes import Outcome
+from skills.evaluation.results import Conclusion, Outcome, conclude, obstructed
 from skills.evaluation.runners import SkillUnderTest, configured_runner, load_runner
 from skills.evaluation.vocabulary import Arm, Obstacle, Status
 from skills.gate.verdicts import finish_evaluation
 from skills.models import Skill, Version
+from skills.models.evaluations import CaseResult, Evaluation
 from skills.vocabulary import Stage
 
 KEPT_ANSWER_CHARS = 8000

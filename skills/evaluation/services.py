@@ -1,14 +1,14 @@
 from django.utils.translation import gettext as _
 
-from kilearn_core.actors import Actor
+from kilearn_core.auth.actors import Actor
 from kilearn_core.errors import NotConfigured
 from kilearn_core.models import authored_by
 from skills.evaluation.jobs import run_evaluation
-from skills.evaluation.models import Evaluation
 from skills.evaluation.runners import configured_runner
 from skills.evaluation.suite import suite_of
 from skills.evaluation.vocabulary import RunnerKind
 from skills.models import Proposal, Version
+from skills.models.evaluations import Evaluation
 
 
 def require_runner() -> RunnerKind:

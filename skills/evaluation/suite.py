@@ -8,8 +8,7 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
-from kilearn_core.errors import Invalid
-from kilearn_core.validation import first_fault
+from kilearn_core.errors import Invalid, first_fault
 from skills.content.cases import EVALS_PATH, Case, read_cases
 from skills.models import Version
 

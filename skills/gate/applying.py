@@ -2,13 +2,13 @@
 
 from django.utils import timezone
 
-from kilearn_core.actors import Actor
 from kilearn_core.audit import record_audit
-from learning.verdicts import disown_earlier_uses
+from kilearn_core.auth.actors import Actor
+from learning.events.live import disown_earlier_uses
+from skills.canary import interrupt_canary, start_canary
 from skills.gate.releases import create_skill_from, go_live, number_version
 from skills.gate.standing import settle_rivals
 from skills.models import Action, Origin, Proposal, Skill, Stage, Version
-from skills.rollout.services import interrupt_canary, start_canary
 
 
 def apply_proposal(proposal: Proposal, *, actor: Actor, canary_share: int | None = None) -> None:

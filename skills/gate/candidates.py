@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 
-from kilearn_core.actors import Actor
+from kilearn_core.auth.actors import Actor
 from kilearn_core.errors import Conflict, Invalid
 from kilearn_core.models import authored_by
 from skills.content.cases import EVALS_PATH, Case
 from skills.content.folders import Files, encode_files
 from skills.content.reading import Content, read_content
 from skills.models import Folder, Version
-from skills.serving.search import index_text
+from skills.serving import index_text
 
 
 class Unchanged(Conflict):

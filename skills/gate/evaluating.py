@@ -4,15 +4,15 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from approvals.vocabulary import Verdict
-from kilearn_core.actors import Actor, Role, require_role
 from kilearn_core.audit import record_audit
+from kilearn_core.auth.actors import Actor, Role, require_role
 from kilearn_core.errors import Conflict
 from skills.evaluation.runners import configured_runner
 from skills.evaluation.services import start_evaluation
-from skills.gate.assessment import judge
 from skills.gate.routing import route
 from skills.gate.standing import lock_if_open
 from skills.models import Proposal, Stage, Version
+from skills.risk import judge
 
 
 def begin_evaluation(proposal: Proposal) -> None:

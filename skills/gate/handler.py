@@ -12,16 +12,16 @@ from approvals.models import ApprovalRequest
 from approvals.schemas import ResultOut
 from approvals.vocabulary import Assessment
 from kilearn_core.errors import Invalid
+from skills.canary import DEFAULT_SHARE, check_canary
+from skills.canary_results import results_of
 from skills.content.reading import read_content
 from skills.evaluation.services import start_evaluation
 from skills.gate.applying import apply_proposal
-from skills.gate.assessment import assess
 from skills.gate.candidates import build_candidate, require_same_name, store_candidate
 from skills.gate.standing import find_obstacle, lock_if_open
 from skills.models import Action, Proposal, Stage, Version
-from skills.pages.review import review_context
-from skills.rollout.results import results_of
-from skills.rollout.services import DEFAULT_SHARE, check_canary
+from skills.risk import assess
+from skills.views.review import review_context
 from skills.vocabulary import REQUEST_KIND
 
 

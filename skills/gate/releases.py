@@ -5,8 +5,8 @@ from django.db.models import Max
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from kilearn_core.actors import Actor
 from kilearn_core.audit import record_audit
+from kilearn_core.auth.actors import Actor
 from kilearn_core.errors import Conflict
 from kilearn_core.models import authored_by
 from skills.evaluation.queries import latest_score

@@ -7,9 +7,9 @@ from approvals.services import file_request, update_request
 from approvals.vocabulary import Phrase, Risk
 from kilearn_core.errors import Refusal
 from skills.gate.applying import apply_proposal
-from skills.gate.assessment import assess, judge
 from skills.gate.standing import abandon
 from skills.models import Proposal, Stage
+from skills.risk import assess, judge
 from skills.vocabulary import REQUEST_KIND
 
 

@@ -6,9 +6,9 @@ from django.utils.translation import gettext_noop
 from approvals.models import ApprovalRequest
 from approvals.services import mark_stale, update_request, withdraw_request
 from approvals.vocabulary import Phrase
-from kilearn_core.actors import SYSTEM
-from skills.gate.assessment import assess
+from kilearn_core.auth.actors import SYSTEM
 from skills.models import Action, Proposal, Skill, Stage, Version
+from skills.risk import assess
 
 
 def lock_skill(name: str) -> Skill | None:

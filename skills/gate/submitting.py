@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 
 from approvals.vocabulary import Risk
 from kilearn.redaction import redact
-from kilearn_core.actors import Actor, ActorKind, Role, require_role
 from kilearn_core.audit import record_audit
+from kilearn_core.auth.actors import Actor, ActorKind, Role, require_role
 from kilearn_core.errors import Conflict, Invalid
 from kilearn_core.llm import require_model
 from kilearn_core.models import authored_by
@@ -18,12 +18,12 @@ from kilearn_core.text import storable
 from skills.content.cases import Case
 from skills.content.folders import Files
 from skills.drafting.jobs import draft_improvement, draft_new_skill
-from skills.gate.assessment import judge
 from skills.gate.candidates import build_candidate, store_candidate
 from skills.gate.evaluating import begin_evaluation
 from skills.gate.routing import route
 from skills.gate.standing import find_obstacle, lock_skill
 from skills.models import Action, Evidence, Origin, Proposal, Skill, Stage, Version
+from skills.risk import judge
 from skills.vocabulary import DRAFTED_ACTIONS
 
 MAX_NOTE_CHARACTERS = 10_000

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from kilearn_core.errors import Refusal
-from kilearn_core.importing import Importer, ImportRun
+from kilearn_core.transfer import Importer, ImportRun
 from skills.content.reading import is_skill_file
 from skills.importers import agent_skills, exported, hercules, shiro_neko
 from skills.importers.found import Source

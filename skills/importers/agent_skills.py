@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from kilearn_core.errors import Invalid
-from kilearn_core.importing import ImportRun
+from kilearn_core.transfer import ImportRun
 from skills.content.folders import check_path, check_size
 from skills.content.reading import is_skill_file
 from skills.importers.found import Found, Source

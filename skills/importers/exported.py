@@ -7,11 +7,9 @@ from typing import Any
 from django.db.models import Max
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from kilearn_core.errors import Invalid
-from kilearn_core.exporting import file_stem, write_json
-from kilearn_core.importing import ImportRun
+from kilearn_core.errors import Invalid, first_fault
 from kilearn_core.text import storable
-from kilearn_core.validation import first_fault
+from kilearn_core.transfer import ImportRun, file_stem, write_json
 from learning.reports.schema import MAX_SKILL_VERSION
 from skills.content.cases import read_cases
 from skills.importers.agent_skills import read_folder

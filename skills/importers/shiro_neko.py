@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from kilearn.folders import slugify_name
-from kilearn_core.importing import ImportRun
+from kilearn_core.transfer import ImportRun
 from skills.content.folders import SKILL_FILE
 from skills.content.frontmatter import read_key_lines, split_front_matter, write_skill_md
 from skills.content.sections import Section, join_sections, section_key, split_sections

@@ -9,15 +9,15 @@ from approvals.errors import AlreadyRejected
 from kilearn.redaction import redact
 from kilearn_core.audit import record_audit
 from kilearn_core.errors import Refusal
-from kilearn_core.importing import ImportRun
-from kilearn_core.links import absolute_url
 from kilearn_core.models import Project
-from learning.ingest import record_events
-from skills.configuration import limit_to_projects
+from kilearn_core.transfer import ImportRun
+from kilearn_core.web.links import absolute_url
+from learning.events.ingest import record_events
 from skills.content.reading import Content, read_content
 from skills.gate.submitting import Change, submit
 from skills.importers.found import Found, Past, Source
 from skills.models import Action, Origin, Skill, Version
+from skills.services import limit_to_projects
 
 
 def store_all(sources: list[Source], run: ImportRun) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from kilearn.folders import LITTER, NOT_PART_OF_A_SKILL
 from kilearn_core.errors import Invalid, TooLarge
-from kilearn_core.importing import ImportRun
+from kilearn_core.transfer import ImportRun
 from skills.content.folders import MAX_FOLDER_BYTES, check_path
 from skills.content.reading import decode_text, is_skill_file
 

@@ -1,3 +1,4 @@
+from skills.models import canaries, drafts, evaluations, learner
 from skills.models.library import Folder, Skill, SkillQuerySet, Version
 from skills.models.proposals import Evidence, Proposal, Release
 from skills.vocabulary import Action, EvidenceKind, Origin, Stage
@@ -14,4 +15,8 @@ __all__ = [
     "SkillQuerySet",
     "Stage",
     "Version",
+    "canaries",
+    "drafts",
+    "evaluations",
+    "learner",
 ]

@@ -1,10 +1,23 @@
+from collections import Counter
 from typing import Any
 
 from django import template
 
-from learning.uses import Uses
-from skills.pages.library import tone_of
-from skills.pages.views.actions import ACTION_PAGES
+from approvals.templatetags.inbox import tone
+from kilearn_core import llm
+from kilearn_core.auth.actors import Role
+from learning.models import Pattern
+from learning.stats.rates import Uses
+from skills.automation.effects import effects_of_skill, effects_on_pattern
+from skills.automation.repair import find_remedies
+from skills.evaluation.results import Shift
+from skills.evaluation.vocabulary import CaseStatus
+from skills.models import EvidenceKind, Proposal, Skill
+from skills.models.canaries import Canary
+from skills.views.actions import ACTION_PAGES
+from skills.views.canaries import panel_context
+from skills.views.evaluations import proposal_panel, skill_panel
+from skills.views.library import tone_of
 
 register = template.Library()
 register.filter("health", tone_of)
@@ -22,3 +35,77 @@ def success_rate(uses: Uses) -> dict[str, Any]:
 def effect(action: str) -> str:
     page = ACTION_PAGES.get(action.lower())
     return str(page.effect) if page else ""
+
+
+# Errors and timeouts get a tone of their own, to stand apart from wrong answers.
+CASE_TONES: dict[str, str] = {
+    Shift.FIXED: "good",
+    Shift.BROKE: "bad",
+    CaseStatus.TIMEOUT: "warn",
+    CaseStatus.ERROR: "warn",
+    CaseStatus.NOT_RUN: "warn",
+}
+
+
+@register.filter
+def result_tone(word: str) -> str:
+    """The colour class of a case, a status or a verdict. The last two look as in the inbox."""
+    return CASE_TONES.get(word) or tone(word)
+
+
+@register.inclusion_tag("evaluation/proposal_panel.html", takes_context=True)
+def proposal_evaluation(context: template.RequestContext, proposal: Proposal) -> dict[str, Any]:
+    return proposal_panel(proposal, context["user"])
+
+
+@register.inclusion_tag("evaluation/skill_panel.html", takes_context=True)
+def skill_evaluations(context: template.RequestContext, skill: Skill) -> dict[str, Any]:
+    return skill_panel(skill, context["user"])
+
+
+@register.inclusion_tag("drafting/draft_tests_button.html", takes_context=True)
+def draft_tests_button(context: template.RequestContext, skill: Skill) -> dict[str, Any]:
+    return {
+        "skill": skill,
+        "may_draft": context["user"].actor.has_role(Role.REVIEWER) and not skill.is_deleted,
+        "has_model": llm.is_configured(),
+    }
+
+
+@register.inclusion_tag("rollout/panel.html", takes_context=True)
+def canary_panel(context: template.Context, skill: Skill) -> dict[str, Any]:
+    """The newest canary, for as long as it explains the live version."""
+    canaries = Canary.objects.filter(skill=skill).select_related("control", "candidate")
+    canary = canaries.order_by("pk").last()
+    if canary is None or skill.live_id not in (canary.control_id, canary.candidate_id):
+        return {}
+    return panel_context(canary, context["request"])
+
+
+FAILURES_READ = 500
+PROPOSALS_SHOWN = 5
+
+
+@register.inclusion_tag("repair/release_effects.html")
+def release_effects(skill: Skill) -> dict[str, Any]:
+    return {"effects": effects_of_skill(skill)}
+
+
+@register.inclusion_tag("repair/pattern_repair.html", takes_context=True)
+def pattern_repair(context: template.RequestContext, pattern: Pattern) -> dict[str, Any]:
+    offered = Skill.objects.offered().visible_to(pattern.project_id).order_by("name")
+    names = dict.fromkeys(offered.values_list("name", flat=True))
+    newest = pattern.events.order_by("-occurred_at").values_list("skill_name", flat=True)
+    struck = [name for name, _n in Counter(newest[:FAILURES_READ]).most_common() if name in names]
+    proposals = Proposal.objects.open().filter(
+        evidence__kind=EvidenceKind.PATTERN, evidence__reference=str(pattern.pk)
+    )
+    return {
+        "pattern": pattern,
+        "may_repair": context["user"].actor.has_role(Role.REVIEWER),
+        "struck_skills": struck,
+        "other_skills": [name for name in names if name not in struck],
+        "can_draft": llm.is_configured() or bool(find_remedies([pattern])),
+        "proposals": proposals.select_related("request", "skill").order_by("-pk")[:PROPOSALS_SHOWN],
+        "effects": effects_on_pattern(pattern),
+    }

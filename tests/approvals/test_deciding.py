@@ -6,7 +6,7 @@ import pytest
 from approvals.errors import Stale
 from approvals.models import ApprovalRequest, Risk, Status, Verdict
 from approvals.services import approve_request, reject_request, update_request
-from kilearn_core.actors import OPERATOR, SYSTEM
+from kilearn_core.auth.actors import OPERATOR, SYSTEM
 from kilearn_core.errors import Conflict, Forbidden, Invalid
 from kilearn_core.models import AuditEntry, Project
 from tests.support.threads import at_once

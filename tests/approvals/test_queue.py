@@ -8,7 +8,7 @@ from approvals.errors import AlreadyRejected
 from approvals.jobs import expire
 from approvals.models import ApprovalRequest, Risk, Status
 from approvals.services import reject_request, withdraw_request
-from kilearn_core.actors import SYSTEM
+from kilearn_core.auth.actors import SYSTEM
 from kilearn_core.errors import Conflict, Forbidden, TooMany
 from kilearn_core.models import Project
 

@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from approvals.models import ApprovalRequest
-from kilearn_core.actors import OPERATOR
+from kilearn_core.auth.actors import OPERATOR
 from skills.gate.submitting import Change, submit
 from skills.models import Action, Origin
 from tests.support.agent import fact_cases, facts

@@ -8,7 +8,7 @@ import pytest
 from kilearn.api import Api
 from kilearn.folders import read_folder
 from kilearn.skills.mirror import Mirror
-from skills import lifecycle
+from skills import services
 from tests.support.skills import (
     approve,
     make_skill,
@@ -45,10 +45,10 @@ def test_only_what_changed_is_opened(api, reviewer, project):
 
     release(skill, "Press Send twice.")
     assert start() == {"send-mail": "updated"}
-    decide(lifecycle.rollback_skill, skill, api, reviewer)
+    decide(services.rollback_skill, skill, api, reviewer)
     assert start() == {"send-mail": "updated"}
     assert MAIL.read_text() == skill_text()
-    decide(lifecycle.deprecate_skill, skill, api, reviewer, reason="Old")
+    decide(services.deprecate_skill, skill, api, reviewer, reason="Old")
     assert start() == {"send-mail": "removed"}
     assert start() == {}
 
@@ -98,7 +98,7 @@ def test_damaged_bookkeeping_hides_no_withdrawal(name, api, reviewer):
     skill = make_skill()
     start()
     (SKILLS / ".kilearn" / name).write_text('{"ski')
-    decide(lifecycle.deprecate_skill, skill, api, reviewer, reason="Old")
+    decide(services.deprecate_skill, skill, api, reviewer, reason="Old")
     assert start() == {"send-mail": "removed"}
 
 
@@ -135,7 +135,7 @@ def test_a_pushed_edit_that_is_rolled_back_leaves_the_disk(kilearn, api, maintai
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KILEARN_KEY", maintainer_api.secret)
         kilearn("skills", "push", SKILLS)
-    decide(lifecycle.rollback_skill, skill, api, reviewer)
+    decide(services.rollback_skill, skill, api, reviewer)
 
     assert start() == {"send-mail": "updated"}
     assert MAIL.read_text() == skill_text()

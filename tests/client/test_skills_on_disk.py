@@ -10,7 +10,7 @@ from kilearn.api import Api
 from kilearn.folders import read_folder
 from kilearn.skills import manifest, mirror
 from kilearn.transport import Transport
-from skills import lifecycle
+from skills import services
 from skills.models import Skill
 from tests.support.skills import (
     approve,
@@ -61,13 +61,11 @@ def test_pull_follows_updates_rollbacks_and_deprecation(sync, api, reviewer, mon
     release(skill, "Press Send twice.")
     assert sync("pull") == {"send-mail": "updated"}
     assert list(read_folder(MAIL.parent).files) == ["SKILL.md"]
-    approve(waiting(lifecycle.rollback_skill, actor=api.actor, skill=skill), reviewer)
+    approve(waiting(services.rollback_skill, actor=api.actor, skill=skill), reviewer)
     sync("pull")
     assert read_folder(MAIL.parent).files == skill_files(extra=extra)
     skill.refresh_from_db()
-    approve(
-        waiting(lifecycle.deprecate_skill, actor=api.actor, skill=skill, reason="Old"), reviewer
-    )
+    approve(waiting(services.deprecate_skill, actor=api.actor, skill=skill, reason="Old"), reviewer)
     assert sync("pull") == {"send-mail": "removed"}
     assert not MAIL.parent.exists()
 
@@ -81,7 +79,7 @@ def test_pull_keeps_what_it_did_not_write_and_what_was_edited(sync, api, reviewe
     MAIL.with_name("notes.md").write_text("My notes.")
     release(skill, "Press Send twice.")
     assert sync("pull", "--strict", expect=1) == {"mine": "kept", "send-mail": "kept"}
-    approve(waiting(lifecycle.delete_skill, actor=api.actor, skill=skill, reason=""), reviewer)
+    approve(waiting(services.delete_skill, actor=api.actor, skill=skill, reason=""), reviewer)
     assert sync("pull")["send-mail"] == "kept"
     assert MAIL.read_text() == skill_text()
     assert Path("out/mine/SKILL.md").read_text() == "My own."
@@ -113,14 +111,14 @@ def test_many_skills_come_in_a_few_requests(sync, monkeypatch):
     for name in names:
         make_skill(name)
     monkeypatch.setattr(manifest, "SKILLS_PER_REQUEST", 3)
-    monkeypatch.setattr("skills.api.listing.MAX_PAGE_CHARACTERS", 300)
+    monkeypatch.setattr("skills.api.endpoints.MAX_PAGE_CHARACTERS", 300)
 
     assert sync("pull") == dict.fromkeys(names, "added")
     for name in names:
         assert Path("out", name, "SKILL.md").read_text("utf-8") == skill_text(name)
 
 
-@pytest.mark.parametrize("withdrawal", [lifecycle.deprecate_skill, lifecycle.delete_skill])
+@pytest.mark.parametrize("withdrawal", [services.deprecate_skill, services.delete_skill])
 def test_a_skill_that_is_withdrawn_during_a_pull_is_not_written(withdrawal, api, reviewer):
     skill = make_skill()
     make_skill("other")

@@ -9,8 +9,8 @@ from kilearn.errors import WrongKey
 from kilearn.reporting.spool import Spool
 from kilearn.storage import file_name_for, state_folder, write_atomically
 from kilearn.transport import Transport
-from kilearn_core.actors import OPERATOR
-from kilearn_core.keys import create_key, revoke_key
+from kilearn_core.auth.actors import OPERATOR
+from kilearn_core.auth.keys import create_key, revoke_key
 from kilearn_core.models import Project
 from learning.models import Event
 from tests.support.events import failure

@@ -5,11 +5,11 @@ import time_machine
 from django.test import Client
 from django.utils import timezone
 
-from kilearn_core.accounts.links import create_password_link, create_setup_link
-from kilearn_core.actors import OPERATOR
+from kilearn_core.auth.actors import OPERATOR, Role
+from kilearn_core.auth.links import create_password_link, create_setup_link
+from kilearn_core.auth.people import create_user, update_user
 from kilearn_core.errors import Conflict, Forbidden
-from kilearn_core.models import AuditEntry, Role, User
-from kilearn_core.people import create_user, update_user
+from kilearn_core.models import AuditEntry, User
 from tests.support.core import signed_in
 from tests.support.server import PASSWORD
 

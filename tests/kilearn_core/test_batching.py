@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from kilearn_core.batching import Pooled
+from kilearn_core.db.batching import Pooled
 from tests.support.programs import wait_for
 
 

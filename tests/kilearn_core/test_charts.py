@@ -1,6 +1,6 @@
 from datetime import date
 
-from kilearn_core.charts import Chart, Mark, Series
+from kilearn_core.web.charts import Chart, Mark, Series
 
 WEEKS = [date(2027, 1, 4), date(2027, 1, 11), date(2027, 1, 18)]
 

@@ -7,12 +7,12 @@ import pytest
 from django.db.models import F
 from playwright.sync_api import expect
 
-from kilearn_core.accounts.links import create_setup_link
-from kilearn_core.actors import OPERATOR
-from kilearn_core.keys import authenticate_key
+from kilearn_core.auth.actors import OPERATOR
+from kilearn_core.auth.keys import authenticate_key
+from kilearn_core.auth.links import create_setup_link
+from kilearn_core.auth.people import update_user
+from kilearn_core.auth.projects import update_project
 from kilearn_core.models import ApiKey, User
-from kilearn_core.people import update_user
-from kilearn_core.projects import update_project
 from tests.support.server import PASSWORD
 
 

@@ -6,9 +6,9 @@ import time_machine
 from django.db import transaction
 from django.utils import timezone
 
-from kilearn_core.jobs import Attempt, LeaseLost, job, registry, run_job
-from kilearn_core.jobs.attempts import LEASE
-from kilearn_core.jobs.sweeping import AT_ONCE, SETTLING_TIME, Sweeper
+from kilearn_core.jobs import Attempt, LeaseLost, job, queue, run_job
+from kilearn_core.jobs.queue import LEASE
+from kilearn_core.jobs.running import AT_ONCE, SETTLING_TIME, Sweeper
 from kilearn_core.models import Job, Project
 
 pytestmark = pytest.mark.django_db
@@ -16,11 +16,11 @@ pytestmark = pytest.mark.django_db
 
 @pytest.fixture(autouse=True)
 def only_this_tests_jobs():
-    real = dict(registry.JOB_TYPES)
-    registry.JOB_TYPES.clear()
+    real = dict(queue.JOB_TYPES)
+    queue.JOB_TYPES.clear()
     yield
-    registry.JOB_TYPES.clear()
-    registry.JOB_TYPES.update(real)
+    queue.JOB_TYPES.clear()
+    queue.JOB_TYPES.update(real)
 
 
 @pytest.fixture
@@ -106,7 +106,7 @@ def test_a_periodic_job_runs_once_a_period_however_many_workers_start(run_jobs):
     job("tick", every=timedelta(hours=1))(runs.append)
 
     for _ in range(3):
-        registry.schedule_periodic_jobs()
+        queue.schedule_periodic_jobs()
         run_jobs()
     assert len(runs) == 1
 
@@ -139,7 +139,7 @@ def expiries(run_jobs):
     """The runs of an hourly job, after its first."""
     runs = []
     job("expire", every=timedelta(hours=1))(runs.append)
-    registry.schedule_periodic_jobs()
+    queue.schedule_periodic_jobs()
     run_jobs()
     runs.clear()
     return runs

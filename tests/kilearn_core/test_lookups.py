@@ -1,6 +1,6 @@
 import pytest
 
-from kilearn_core.lookups import containing
+from kilearn_core.db.sql import containing
 from kilearn_core.models import Project
 
 NAMES = ["Ошибка [5*?]", "ошибка 55x", "Straße_1", "100% 完了"]

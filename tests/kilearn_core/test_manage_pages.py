@@ -7,10 +7,10 @@ import pytest
 import time_machine
 from django.test import Client
 
-from kilearn_core.actors import OPERATOR
 from kilearn_core.audit import record_audit
-from kilearn_core.keys import authenticate_key
-from kilearn_core.manage import audit_export
+from kilearn_core.auth.actors import OPERATOR
+from kilearn_core.auth.keys import authenticate_key
+from kilearn_core.manage import audit
 from kilearn_core.models import ApiKey, AuditEntry, Project, User
 from tests.support.core import signed_in
 
@@ -113,7 +113,7 @@ def test_the_audit_log_pages_in_a_fixed_number_of_queries(
 
 
 def test_exports_hold_every_match_and_no_formula(as_admin, monkeypatch):
-    monkeypatch.setattr(audit_export, "BATCH_SIZE", 2)
+    monkeypatch.setattr(audit, "BATCH_SIZE", 2)
     for subject in ("=SUM(A1)", ' @a,"b"\nc', "請求書"):
         record(subject, before={"n": 1}, after={"n": 2})
 

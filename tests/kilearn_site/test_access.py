@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from kilearn_site.api import api as ninja_api
-from skills.evaluation.models import Evaluation
+from skills.models.evaluations import Evaluation
 from tests.support.core import signed_in
 from tests.support.world import all_routes, labels_in
 

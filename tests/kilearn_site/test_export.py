@@ -10,21 +10,20 @@ import time_machine
 from django.core.management import call_command
 from django.utils import timezone
 
-from kilearn_core.actors import OPERATOR
+from kilearn_core.auth.actors import OPERATOR, Role
 from kilearn_core.errors import Conflict, Invalid
-from kilearn_core.exporting import file_stem
-from kilearn_core.importing import ImportRun, import_path
-from kilearn_core.models import AuditEntry, Project, Role, User
+from kilearn_core.models import AuditEntry, Project, User
+from kilearn_core.transfer import ImportRun, file_stem, import_path
 from kilearn_site.importers import IMPORTERS
 from kilearn_site.storage.exporting import export_store
-from learning import decisions
 from learning.memory.models import MemoryEntry, Source
 from learning.memory.services import pin_entry, remember
 from learning.models import DailyCount, Event, Pattern, Signature, SkillDay
+from learning.patterns import decisions
 from learning.transcripts.models import Transcript
-from skills import lifecycle
-from skills.configuration import limit_to_projects, set_pass_threshold
+from skills import services
 from skills.models import Skill
+from skills.services import limit_to_projects, set_pass_threshold
 from tests.learning.test_importers import layout_b  # noqa: F401
 from tests.learning.transcripts.logs import CLAUDE_LOG, CODEX_LOG
 from tests.support.core import ApiClient
@@ -65,10 +64,10 @@ def add_skills(project):
     record_uses(project, skill, successes=3, failures=1)
     release(skill, "Do not wait.")
     record_uses(project, skill, failures=4)
-    approve(waiting(lifecycle.rollback_skill, actor=OPERATOR, skill=skill), reviewer)
+    approve(waiting(services.rollback_skill, actor=OPERATOR, skill=skill), reviewer)
     set_pass_threshold(actor=OPERATOR, skill=skill, threshold=0.8)
     old = make_skill("con")
-    approve(waiting(lifecycle.deprecate_skill, actor=OPERATOR, skill=old, reason="Gone."), reviewer)
+    approve(waiting(services.deprecate_skill, actor=OPERATOR, skill=old, reason="Gone."), reviewer)
     limit_to_projects(actor=OPERATOR, skill=make_skill("請求書"), projects=[project])
 
 

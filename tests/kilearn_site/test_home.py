@@ -11,12 +11,12 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from kilearn_core.actors import OPERATOR
+from kilearn_core.auth.actors import OPERATOR
 from kilearn_core.models import ApiKey
-from learning.decisions import mute_pattern, resolve_pattern
 from learning.models import Event, Pattern
-from skills import lifecycle
-from skills.rollout.models import Canary
+from learning.patterns.decisions import mute_pattern, resolve_pattern
+from skills import services
+from skills.models.canaries import Canary
 from tests.support.core import signed_in
 from tests.support.events import ago, failure, record, report
 from tests.support.skills import approve, make_skill, propose, record_uses, waiting
@@ -71,7 +71,7 @@ def test_requests_and_stalled_canaries_need_a_person_even_before_any_event(skill
     approve(propose(api.actor, make_skill("tried"), "New."), reviewer, canary_share=20)
     Canary.objects.update(stalled_at=timezone.now())
     medium = propose(api.actor, skill, "Open the composer, fill in the address, then press Enter.")
-    high = waiting(lifecycle.delete_skill, actor=api.actor, skill=skill)
+    high = waiting(services.delete_skill, actor=api.actor, skill=skill)
 
     response = signed_in(reviewer).get("/")
 

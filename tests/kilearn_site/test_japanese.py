@@ -14,8 +14,8 @@ from django.urls import reverse
 from django.utils import translation
 from django.utils.functional import Promise
 
-from kilearn_core.actors import SYSTEM
 from kilearn_core.audit import record_audit
+from kilearn_core.auth.actors import SYSTEM
 from learning.models import Pattern
 from tests.support.core import signed_in
 from tests.support.programs import need_program

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from kilearn_core.audit import record_audit
 from kilearn_core.models import AuditEntry
-from learning.corrections import correct_event
+from learning.events.corrections import correct_event
 from learning.models import Event, Fix
 from tests.support.core import signed_in
 from tests.support.events import NOT_FOUND, REFUSED, ask, failure, record, report, statistics

@@ -8,13 +8,13 @@ from kilearn_core.models import AuditEntry, Project
 from learning.advice import advise
 from learning.advice.relay import hash_fix
 from learning.classification import classify
-from learning.decisions import mute_pattern, reopen_pattern
-from learning.fix_reviews import ban_fix, remove_fix, unban_fix, write_fix
-from learning.fixes import fixes_that_followed
-from learning.importers.exported_decisions import write_decisions
+from learning.importers.decisions import write_decisions
 from learning.models import Event, ImportedCounter, Pattern
-from learning.rebuild import rebuild_statistics
-from skills.repair.remedies import find_remedies
+from learning.patterns.decisions import mute_pattern, reopen_pattern
+from learning.patterns.fix_reviews import ban_fix, remove_fix, unban_fix, write_fix
+from learning.patterns.queries import fixes_that_followed
+from learning.stats.rebuild import rebuild_statistics
+from skills.automation.repair import find_remedies
 from tests.learning.test_importers import run_import
 from tests.support.core import signed_in
 from tests.support.events import REFUSED, SIGNATURE, ask, failure, record, report
@@ -155,7 +155,7 @@ def test_a_viewer_decides_nothing(viewer, pattern):
 
 def test_decisions_follow_failures_to_a_new_pattern(project, reviewer, told, monkeypatch):
     with monkeypatch.context() as older:
-        older.setattr("learning.reports.entries.classify", lambda **_: classify())
+        older.setattr("learning.reports.parsing.classify", lambda **_: classify())
         record(project, *HISTORY, report(fix="hope"))
     old = Pattern.objects.get()
     write_fix(actor=reviewer.actor, pattern=old, text=PULL, replaces=hash_fix(FORCE))

@@ -2,12 +2,12 @@ import random
 
 import pytest
 
-from kilearn_core.batching import chunks
+from kilearn_core.db.batching import chunks
 from kilearn_core.errors import Forbidden, Invalid
 from kilearn_core.models import AuditEntry
-from learning import decisions
 from learning.models import Pattern, PatternStatus
-from learning.rebuild import rebuild_statistics
+from learning.patterns import decisions
+from learning.stats.rebuild import rebuild_statistics
 from tests.support.events import REFUSED, ago, ask, failure, record, report, statistics
 
 ODD = "The frobnicator said no"

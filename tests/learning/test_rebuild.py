@@ -7,12 +7,12 @@ from contextlib import closing
 import pytest
 from django.db import connections, transaction
 
-from learning import decisions, rebuild
 from learning.classification import classify
-from learning.corrections import correct_event, delete_events
+from learning.events.corrections import correct_event, delete_events
 from learning.models import DailyCount, Event, Pattern, PatternDay, SkillDay, SkillTotal, Tally
-from learning.rebuild import rebuild_statistics
-from learning.summaries import recount
+from learning.patterns import decisions
+from learning.stats import rebuild, recount
+from learning.stats.rebuild import rebuild_statistics
 from tests.support.events import NOT_FOUND, REFUSED, ago, ask, failure, record, report, statistics
 
 OUTCOMES = ["SUCCESS"] * 4 + ["FAILURE"] * 4 + ["PARTIAL", "UNKNOWN"]
@@ -109,7 +109,7 @@ def test_corrections_and_deletions_give_the_statistics_of_a_true_history(project
 
 def test_changed_rules_reach_history_and_decisions_go_along(api, project, reviewer, monkeypatch):
     with monkeypatch.context() as older:
-        older.setattr("learning.reports.entries.classify", lambda **_: classify())
+        older.setattr("learning.reports.parsing.classify", lambda **_: classify())
         record(project, failure(event_id="ui"), failure(REFUSED, event_id="net"))
     Event.objects.update(rules_version=0)
     refused = Event.objects.get(event_id="net").pattern

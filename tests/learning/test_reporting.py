@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from django.utils import timezone
 
-from learning.ingest import MAX_BATCH
+from learning.events.ingest import MAX_BATCH
 from learning.models import DailyCount, Event
 from learning.reports.cleaning import CUT_MARK, MAX_FIELD_BYTES, MAX_LIST_LENGTH, MAX_TEXT_LENGTH
 from learning.reports.times import parse_time
@@ -227,7 +227,7 @@ def test_a_failed_write_stores_nothing(api, monkeypatch):
     def fail(*_):
         raise RuntimeError
 
-    monkeypatch.setattr("learning.summaries.counts.Counts.save", fail)
+    monkeypatch.setattr("learning.stats.counts.Counts.save", fail)
 
     with pytest.raises(RuntimeError):
         api.post("/api/events", failure(locator="#a"))

@@ -1,13 +1,7 @@
 import pytest
 
-from learning.skill_uses import (
-    Uses,
-    failures_under,
-    patterns_under,
-    uses_by,
-    uses_by_version,
-)
-from learning.uses import wilson_interval
+from learning.stats.rates import wilson_interval
+from learning.stats.skill_uses import Uses, failures_under, patterns_under, uses_by, uses_by_version
 from tests.support.events import REFUSED, failure, record, report
 
 

@@ -1,13 +1,13 @@
 import pytest
 
-from kilearn_core.actors import OPERATOR
+from kilearn_core.auth.actors import OPERATOR
 from learning.models import Event
-from learning.rebuild import rebuild_statistics
-from learning.skill_uses import failures_under, uses_by_version
-from learning.uses import Uses
-from skills.configuration import limit_to_projects
+from learning.stats.rates import Uses
+from learning.stats.rebuild import rebuild_statistics
+from learning.stats.skill_uses import failures_under, uses_by_version
+from skills.canary import end_canary
 from skills.models import Skill
-from skills.rollout.services import end_canary
+from skills.services import limit_to_projects
 from tests.support.events import ago, failure, report, statistics
 from tests.support.skills import approve, make_skill, propose, release
 

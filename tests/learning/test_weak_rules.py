@@ -2,10 +2,10 @@
 
 import pytest
 
-from kilearn_core.actors import OPERATOR
-from learning.decisions import assign_pattern
+from kilearn_core.auth.actors import OPERATOR
 from learning.models import Pattern
-from learning.rebuild import rebuild_statistics
+from learning.patterns.decisions import assign_pattern
+from learning.stats.rebuild import rebuild_statistics
 from tests.support.events import ask, failure
 
 pytestmark = pytest.mark.django_db

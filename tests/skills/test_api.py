@@ -5,11 +5,11 @@ import pytest
 from approvals.models import ApprovalRequest
 from approvals.services import approve_request
 from kilearn.folders import folder_digest
-from skills.api import listing
-from skills.configuration import limit_to_projects
+from skills.api import endpoints
 from skills.content.folders import decode_files
 from skills.models import Skill, Version
-from skills.pages.library import list_entries
+from skills.services import limit_to_projects
+from skills.views.library import list_entries
 from tests.support.skills import BODY, make_skill, propose, record_uses, release, skill_text
 
 URL = "/api/skills/send-mail"
@@ -285,7 +285,7 @@ def test_a_proposal_belongs_to_its_project(api, other_api, skill):
 
 
 def test_a_page_of_large_skills_ends_early(api, monkeypatch):
-    monkeypatch.setattr(listing, "MAX_PAGE_CHARACTERS", 2_500)
+    monkeypatch.setattr(endpoints, "MAX_PAGE_CHARACTERS", 2_500)
     for name, size in (("a", 1_000), ("b", 1_000), ("c", 9_000)):
         make_skill(name, "x" * size)
 

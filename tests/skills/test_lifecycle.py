@@ -1,12 +1,12 @@
 import pytest
 
 from approvals.errors import Stale
-from kilearn_core.actors import OPERATOR
+from kilearn_core.auth.actors import OPERATOR
 from kilearn_core.errors import Conflict, Forbidden, Invalid
 from kilearn_core.models import AuditEntry
-from skills import lifecycle
-from skills.configuration import limit_to_projects, set_pass_threshold
+from skills import services
 from skills.models import Proposal, Release, Skill, Version
+from skills.services import limit_to_projects, set_pass_threshold
 from tests.support.core import signed_in
 from tests.support.skills import approve, make_skill, release, skill_files, waiting
 
@@ -27,7 +27,7 @@ def decide(reviewer):
 
 def test_every_change_keeps_its_author_and_the_version_before(skill, reviewer):
     files = skill_files(body="Second.")
-    lifecycle.update_skill(actor=reviewer.actor, skill=skill, files=files, base_version=1)
+    services.update_skill(actor=reviewer.actor, skill=skill, files=files, base_version=1)
 
     first, second = skill.versions.order_by("number")
     assert (second.author_name, second.parent, second.files) == ("reviewer", first, files)
@@ -45,36 +45,36 @@ def test_rolling_back_twice_goes_further_back_and_keeps_history(db, decide):
     release(skill, "Second.", tests=[])
     release(skill, "Third.")
 
-    decide(lifecycle.rollback_skill, skill)
+    decide(services.rollback_skill, skill)
     assert skill.live.number == 2
-    decide(lifecycle.rollback_skill, skill)
+    decide(services.rollback_skill, skill)
 
     assert skill.live == first
     assert (skill.live.tests, skill.live.files["notes.md"]) == ([CASE], b"First notes.")
     assert [each.version.number for each in Release.objects.order_by("pk")] == [1, 2, 3, 2, 1]
     with pytest.raises(Conflict, match="no earlier version"):
-        lifecycle.rollback_skill(actor=OPERATOR, skill=skill)
+        services.rollback_skill(actor=OPERATOR, skill=skill)
 
 
 def test_a_rollback_skips_what_was_rolled_back_before(skill, decide):
     release(skill, "Bad.")
-    decide(lifecycle.rollback_skill, skill)
+    decide(services.rollback_skill, skill)
     assert release(skill, "Third.").number == 3
 
-    decide(lifecycle.rollback_skill, skill)
+    decide(services.rollback_skill, skill)
     assert skill.live.number == 1
 
-    decide(lifecycle.rollback_skill, skill, to_version=3)
+    decide(services.rollback_skill, skill, to_version=3)
     assert skill.live.number == 3
     with pytest.raises(Conflict, match="already live"):
-        lifecycle.rollback_skill(actor=OPERATOR, skill=skill, to_version=3)
+        services.rollback_skill(actor=OPERATOR, skill=skill, to_version=3)
 
 
 def test_a_persons_update_of_a_deprecated_skill_waits(skill, decide, admin):
-    decide(lifecycle.deprecate_skill, skill, reason="Old. password=hunter2hunter2")
+    decide(services.deprecate_skill, skill, reason="Old. password=hunter2hunter2")
 
     proposal = waiting(
-        lifecycle.update_skill,
+        services.update_skill,
         actor=admin.actor,
         skill=skill,
         files=skill_files(body="New."),
@@ -84,14 +84,14 @@ def test_a_persons_update_of_a_deprecated_skill_waits(skill, decide, admin):
     assert proposal.request.risk == "HIGH"
     assert "hunter2" not in skill.deprecation_reason
     with pytest.raises(Conflict, match="already deprecated"):
-        lifecycle.deprecate_skill(actor=OPERATOR, skill=skill, reason="Again.")
+        services.deprecate_skill(actor=OPERATOR, skill=skill, reason="Again.")
 
 
 def test_evaluating_a_deprecated_skill_starts_only_on_approval(db, decide, reviewer, model):
     skill = make_skill(tests=[CASE])
-    decide(lifecycle.deprecate_skill, skill, reason="Old.")
+    decide(services.deprecate_skill, skill, reason="Old.")
 
-    proposal = waiting(lifecycle.evaluate_skill, actor=OPERATOR, skill=skill)
+    proposal = waiting(services.evaluate_skill, actor=OPERATOR, skill=skill)
     assert (proposal.request.risk, skill.evaluations.count()) == ("HIGH", 0)
 
     approve(proposal, reviewer)
@@ -99,8 +99,8 @@ def test_evaluating_a_deprecated_skill_starts_only_on_approval(db, decide, revie
 
 
 def test_a_new_skill_under_a_deleted_name_continues_its_numbers(skill, decide):
-    decide(lifecycle.delete_skill, skill)
-    restoring = waiting(lifecycle.restore_skill, actor=OPERATOR, skill=skill)
+    decide(services.delete_skill, skill)
+    restoring = waiting(services.restore_skill, actor=OPERATOR, skill=skill)
 
     again = make_skill(body="Something else.")
 
@@ -110,7 +110,7 @@ def test_a_new_skill_under_a_deleted_name_continues_its_numbers(skill, decide):
 
 def test_a_deleted_skill_that_was_limited_keeps_its_name(skill, decide):
     limit_to_projects(actor=OPERATOR, skill=skill, projects=[])
-    decide(lifecycle.delete_skill, skill)
+    decide(services.delete_skill, skill)
 
     with pytest.raises(Conflict, match="kept for a deleted skill"):
         make_skill(body="Something else.")
@@ -121,14 +121,14 @@ def test_a_change_made_from_an_outdated_read_is_refused(skill):
     release(skill, "Second.")
 
     with pytest.raises(Conflict, match="moved to version 2"):
-        lifecycle.update_skill(
+        services.update_skill(
             actor=OPERATOR, skill=outdated, files=skill_files(body="Lost?"), base_version=1
         )
 
 
 def test_the_base_is_checked_again_at_approval(skill, reviewer):
     release(skill, "Second.")
-    proposal = waiting(lifecycle.delete_skill, actor=OPERATOR, skill=skill)
+    proposal = waiting(services.delete_skill, actor=OPERATOR, skill=skill)
     Skill.objects.update(live=Version.objects.get(number=1))  # As a fix by hand would.
 
     with pytest.raises(Stale):
@@ -138,7 +138,7 @@ def test_the_base_is_checked_again_at_approval(skill, reviewer):
 
 
 def test_a_viewer_changes_nothing(skill, viewer):
-    for action in (lifecycle.delete_skill, lifecycle.evaluate_skill):
+    for action in (services.delete_skill, services.evaluate_skill):
         with pytest.raises(Forbidden):
             action(actor=viewer.actor, skill=skill)
 

@@ -4,11 +4,10 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from kilearn_core.actors import OPERATOR
+from kilearn_core.auth.actors import OPERATOR, Role
+from kilearn_core.auth.keys import authenticate_key, create_key
 from kilearn_core.jobs import run_job
-from kilearn_core.keys import authenticate_key, create_key
-from kilearn_core.models import Job, Project, Role, User
-from kilearn_core.models.jobs import PERIODIC
+from kilearn_core.models import PERIODIC, Job, Project, User
 
 
 class ApiClient(Client):

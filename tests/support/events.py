@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from learning.ingest import record_events
+from learning.events.ingest import record_events
 from learning.models import (
     DailyCount,
     Fix,

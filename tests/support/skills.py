@@ -6,9 +6,9 @@ import pytest
 
 from approvals.errors import ApprovalRequired
 from approvals.services import approve_request
-from kilearn_core.actors import OPERATOR
-from learning.ingest import record_events
-from skills import lifecycle
+from kilearn_core.auth.actors import OPERATOR
+from learning.events.ingest import record_events
+from skills import services
 from skills.content.cases import read_cases
 from skills.models import Skill
 
@@ -31,7 +31,7 @@ def _cases(tests):
 
 def make_skill(name="send-mail", body=BODY, *, tests=None, **files):
     """A live skill at version 1. `tests` are dicts in the API's shape."""
-    lifecycle.create_skill(
+    services.create_skill(
         actor=OPERATOR, files=skill_files(name, body, **files), tests=_cases(tests)
     )
     return Skill.objects.get(name=name)
@@ -39,7 +39,7 @@ def make_skill(name="send-mail", body=BODY, *, tests=None, **files):
 
 def _update(actor, skill, body, tests, files):
     skill.refresh_from_db()
-    return lifecycle.update_skill(
+    return services.update_skill(
         actor=actor,
         skill=skill,
         files=skill_files(skill.name, body, **files),

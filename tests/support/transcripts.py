@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from kilearn_core.importing import ImportRun, import_path
+from kilearn_core.transfer import ImportRun, import_path
 from kilearn_site.importers import IMPORTERS
 
 SESSION = "5e551011-0000-4000-8000-000000000001"

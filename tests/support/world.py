@@ -18,7 +18,7 @@ from learning.models import Event, Pattern, Signature
 from learning.transcripts.models import Transcript
 from skills.drafting.services import suggest_tests
 from skills.models import Skill
-from skills.rollout.models import Canary
+from skills.models.canaries import Canary
 from tests.support.loopback import Response
 
 SKILL = "send-mail"

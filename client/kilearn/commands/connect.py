@@ -14,8 +14,7 @@ from kilearn.connect.connection import (
     saved_connection,
 )
 from kilearn.connect.files import own_launcher
-from kilearn.connect.install import disconnect_repository, write_settings
-from kilearn.connect.new_worktrees import follow_new_worktrees
+from kilearn.connect.install import disconnect_repository, follow_new_worktrees, write_settings
 from kilearn.connect.repository import Repository
 from kilearn.errors import KilearnError, Unavailable, WrongKey
 from kilearn.skills.installed import competing_copies, pull_for_agent

@@ -9,10 +9,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from kilearn.redaction.names import NAME_RULES, SENSITIVE_NAME, SENSITIVE_NAME_HINTS
-from kilearn.redaction.rule import Rule, secret_in
+from kilearn.redaction.rule import Rule, is_generated, is_literal, is_mixed, secret_in
 from kilearn.redaction.shapes import SHAPE_RULES
 from kilearn.redaction.text import apply_rules, hinted_rules
-from kilearn.redaction.values import is_generated, is_literal, is_mixed
 
 IDENTIFIERS = ("event_id", "task_id", "agent", "intent_class", "signature_key", "fix_for")
 

@@ -2,9 +2,8 @@
 
 import re
 
-from kilearn.redaction.rule import Rule
-from kilearn.redaction.shapes import is_not_a_word
-from kilearn.redaction.values import (
+from kilearn.redaction.rule import (
+    Rule,
     is_generated,
     is_given_value,
     is_literal,
@@ -12,6 +11,7 @@ from kilearn.redaction.values import (
     is_setting,
     is_whole_value,
 )
+from kilearn.redaction.shapes import is_not_a_word
 
 SENSITIVE_NAME = (
     r"(?=[_acekmopstパトпт密])"  # Most positions are passed over without trying every name.

@@ -2,8 +2,8 @@ from collections.abc import Iterable
 from itertools import groupby
 from operator import itemgetter
 
+from kilearn.redaction.logins import OPTION_RULES
 from kilearn.redaction.names import NAME_RULES
-from kilearn.redaction.options import OPTION_RULES
 from kilearn.redaction.rule import Rule
 from kilearn.redaction.shapes import SHAPE_RULES, WORD_RULES
 

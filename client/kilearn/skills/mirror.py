@@ -1,4 +1,4 @@
-"""A folder that follows the server's live skills.
+"""A folder that follows the server's live skills. Whole folders are renamed into place.
 
 `.kilearn/` in it records the digest of each skill that a pull wrote. A skill folder is replaced or
 removed only while its content still has that digest.
@@ -6,9 +6,9 @@ removed only while its content still has that digest.
 
 import os
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any, NamedTuple, TypeVar
 
 from kilearn.api import Api, Document
@@ -21,8 +21,69 @@ from kilearn.folders import (
     read_folder,
 )
 from kilearn.skills.manifest import Manifest, fetch_skills
-from kilearn.skills.staging import Staging, check_system_keeps, remove_folder, stays_inside
-from kilearn.storage import load_state, locked, save_state
+from kilearn.storage import load_state, locked, once_released, save_state, suits_windows
+
+EXECUTABLE = 0o111
+
+
+class Staging:
+    def __init__(self, folder: Path) -> None:
+        self._new, self._old = folder / "incoming", folder / "outgoing"
+
+    def write(self, files: dict[str, bytes]) -> None:
+        check_system_keeps(files)
+        remove_folder(self._new)
+        self._new.mkdir()
+        for relative, content in files.items():
+            if not stays_inside(relative):
+                raise ValueError(f"the path {relative!r} leaves the skill's folder")
+            path = self._new / relative
+            if "/" in relative:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+            if content.startswith(b"#!"):
+                path.chmod(path.stat().st_mode | EXECUTABLE)
+
+    def replace(self, target: Path) -> None:
+        """Put what was written last in the target's place."""
+        self._set_aside(target)
+        once_released(self._new.rename, target)
+        remove_folder(self._old)
+
+    def remove(self, target: Path) -> None:
+        self._set_aside(target)
+        remove_folder(self._old)
+
+    def _set_aside(self, target: Path) -> None:
+        if target.exists():
+            remove_folder(self._old)
+            once_released(target.rename, self._old)
+
+
+def remove_folder(folder: Path) -> None:
+    if folder.exists():
+        import shutil  # Slow to import, and most starts of a session remove nothing.
+
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def check_system_keeps(paths: Iterable[str]) -> None:
+    """A name that Windows altered would pass for an edit, and no later pull would replace it."""
+    if os.name != "nt":
+        return
+    spellings: dict[str, str] = {}
+    for path in map(PurePosixPath, paths):
+        if not all(map(suits_windows, path.parts)):
+            raise ValueError(f"Windows does not allow the name {path}")
+        for folder in map(str, path.parents):
+            if (other := spellings.setdefault(folder.lower(), folder)) != folder:
+                raise ValueError(f"Windows takes {other} and {folder} for one folder")
+
+
+def stays_inside(relative: str) -> bool:
+    path = PureWindowsPath(relative)  # Splits on both kinds of slash, and knows drives.
+    return bool(path.parts) and not path.anchor and ".." not in path.parts
+
 
 MAX_SIZES_CHECKED = 250
 NOT_A_FOLDER, MORE_THAN_A_SKILL = "not a folder", "more than a skill"

@@ -4,10 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from learning.transcripts.compaction.note import extract_findings, least_note_tokens, write_note
-from learning.transcripts.compaction.plan import plan_compaction
-from learning.transcripts.compaction.tokens import estimate_tokens
-from learning.transcripts.entries import Entry
-from learning.transcripts.shapes import Json
+from learning.transcripts.compaction.plan import estimate_tokens, plan_compaction
+from learning.transcripts.messages import Entry, Json
 from learning.transcripts.signs import request_of
 
 # Of a longer span, the note is written from its first and its latest messages.

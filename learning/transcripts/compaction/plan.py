@@ -1,14 +1,35 @@
-"""Decide which span of a conversation to drop. Only the ends of the sequence are read."""
+"""Decides which span of a conversation to drop, so that the rest fits a token budget."""
 
+import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from learning.transcripts.compaction.tokens import estimate_tokens
-from learning.transcripts.entries import Entry, Kind
-from learning.transcripts.shapes import calls_of, results_of
+from learning.transcripts.messages import Entry, Json, Kind, blocks_of, calls_of, results_of
 from learning.transcripts.signs import request_of
+
+CHARACTERS_PER_TOKEN = 3.5
+TOKENS_PER_EXTRA_BYTE = 0.6  # Scripts that take more bytes in UTF-8 also take more tokens.
+TOKENS_PER_MESSAGE = 8
+TOKENS_PER_IMAGE = 1600
+
+
+def estimate_tokens(message: Json) -> int:
+    images = blocks_of(message, "image", "image_url")
+    for result in blocks_of(message, "tool_result"):
+        images += blocks_of(result, "image")
+    # A model is charged for an image's pixels, not for the length of its base64.
+    text = _json_tokens(message) - sum(map(_json_tokens, images))
+    return TOKENS_PER_MESSAGE + math.ceil(text) + TOKENS_PER_IMAGE * len(images)
+
+
+def _json_tokens(value: Json) -> float:
+    text = json.dumps(value, ensure_ascii=False)
+    extra_bytes = len(text.encode(errors="replace")) - len(text)
+    return len(text) / CHARACTERS_PER_TOKEN + extra_bytes * TOKENS_PER_EXTRA_BYTE
+
 
 MAX_HEAD_MESSAGES = 100
 NOTE_SHARE = 0.25

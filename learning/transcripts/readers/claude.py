@@ -2,8 +2,18 @@
 
 from kilearn.coding_agents.tool_calls import DENIED, is_refusal
 from kilearn_core.text import storable
-from learning.transcripts.entries import MAX_RECORD_ID_LENGTH, Entry, Kind, time_or_none
-from learning.transcripts.shapes import Json, as_blocks, as_dict, as_text, results_of, text_of
+from learning.transcripts.messages import (
+    MAX_RECORD_ID_LENGTH,
+    Entry,
+    Json,
+    Kind,
+    as_blocks,
+    as_dict,
+    as_text,
+    results_of,
+    text_of,
+    time_or_none,
+)
 
 INJECTED_OPENINGS = ("<local-command-", "<bash-", "<task-notification>", "<system-reminder>")
 COMMAND_OPENINGS = ("<command-name>", "<command-message>")

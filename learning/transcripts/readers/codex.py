@@ -5,8 +5,16 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from kilearn.coding_agents.tool_calls import codex_error, codex_result
-from learning.transcripts.entries import Entry, Kind, time_or_none
-from learning.transcripts.shapes import Json, as_dict, as_text, text_of, tool_input
+from learning.transcripts.messages import (
+    Entry,
+    Json,
+    Kind,
+    as_dict,
+    as_text,
+    text_of,
+    time_or_none,
+    tool_input,
+)
 
 IDE_REQUEST_HEADING = "## My request for Codex:"
 CALLS = ("function_call", "custom_tool_call", "local_shell_call")

@@ -8,9 +8,8 @@ from django.utils.translation import gettext_lazy as _
 from kilearn.redaction import redact, redact_json
 from kilearn_core.api import parse_json
 from kilearn_core.errors import Invalid
-from learning.transcripts.entries import Entry
+from learning.transcripts.messages import Entry, Json
 from learning.transcripts.readers import claude, codex
-from learning.transcripts.shapes import Json
 
 
 class Format(TextChoices):

@@ -1,7 +1,6 @@
 """Message lists in the OpenAI or the Anthropic shape, which are kept as they are."""
 
-from learning.transcripts.entries import Entry, Kind
-from learning.transcripts.shapes import Json, blocks_of, results_of, text_of
+from learning.transcripts.messages import Entry, Json, Kind, blocks_of, results_of, text_of
 
 ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 

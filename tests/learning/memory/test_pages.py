@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from approvals.models import ApprovalRequest
 from learning.memory.models import MemoryEntry
 from learning.transcripts.models import Transcript
-from skills.learner.jobs import watch
+from skills.automation.jobs import watch
 from tests.learning.memory.calls import SUSPECT, add, edit, recall
 from tests.support.core import ApiClient, signed_in
 from tests.support.transcripts import assistant, send, shell, user

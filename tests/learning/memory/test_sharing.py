@@ -13,7 +13,7 @@ from kilearn_core.errors import Forbidden
 from learning.memory.importers import write_memory
 from learning.memory.models import DeletedEntry, MemoryEntry, Status
 from learning.memory.services import delete_entry, remember, review_entries
-from skills.learner.jobs import watch
+from skills.automation.jobs import watch
 from tests.learning.memory.calls import SUSPECT, add, decide, edit, recall
 from tests.support.core import ApiClient, signed_in
 from tests.support.transcripts import send, user

@@ -6,13 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kilearn.context import strip_context
-from learning.transcripts.compaction import summary
+from learning.transcripts.compaction import note
 from learning.transcripts.compaction.compact import compact
 from learning.transcripts.compaction.note import HEADING
-from learning.transcripts.compaction.plan import BudgetTooSmall
-from learning.transcripts.compaction.tokens import estimate_tokens
+from learning.transcripts.compaction.plan import BudgetTooSmall, estimate_tokens
+from learning.transcripts.messages import calls_of, results_of
 from learning.transcripts.readers.plain import read_message
-from learning.transcripts.shapes import calls_of, results_of
 from tests.support.model import HANG, TRICKLE, Response
 from tests.support.transcripts import SESSION as LOG_ID
 from tests.support.transcripts import (
@@ -240,7 +239,7 @@ def test_a_model_writes_the_note_and_sees_no_secret(api, model):
 
 @pytest.mark.parametrize("reply", [HANG, TRICKLE, Response(400), ""])
 def test_the_note_is_extracted_when_the_model_gives_none(api, model, monkeypatch, reply):
-    monkeypatch.setattr(summary, "DEADLINE_SECONDS", 0.2)
+    monkeypatch.setattr(note, "DEADLINE_SECONDS", 0.2)
     model.reply = reply
 
     assert "cents as integers" in compact_by_api(api).json()["messages"][2]["content"]
@@ -252,10 +251,10 @@ def test_only_one_request_at_a_time_waits_for_the_model(model):
 
     def reply_after_a_rival_asks(prompt):
         with ThreadPoolExecutor(1) as pool:
-            rivals.append(pool.submit(summary.summarise_with_model, span, 100).result())
+            rivals.append(pool.submit(note.summarise_with_model, span, 100).result())
         return "A note"
 
     model.reply = reply_after_a_rival_asks
 
-    assert summary.summarise_with_model(span, 100) == "A note"
+    assert note.summarise_with_model(span, 100) == "A note"
     assert rivals == [""]

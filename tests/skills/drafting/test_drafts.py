@@ -4,8 +4,8 @@ import pytest
 
 from skills.drafting import writing
 from skills.drafting.writing import read_new_skill
-from skills.evaluation.panels import report_on
 from skills.models import Proposal
+from skills.views.evaluations import report_on
 from tests.support.agent import evaluate, fact_cases, facts
 from tests.support.model import HANG, Response
 from tests.support.skills import approve, make_skill, record_uses, skill_text

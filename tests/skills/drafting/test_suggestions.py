@@ -2,7 +2,7 @@
 
 import pytest
 
-from skills.drafting.models import Suggestion
+from skills.models.drafts import Suggestion
 from tests.support.agent import fact_cases
 from tests.support.core import signed_in
 from tests.support.skills import make_skill

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from skills.evaluation.runners.workspace import workspace
+from skills.evaluation.runners.command import workspace
 from tests.support.agent import evaluate, statuses
 from tests.support.programs import wait_for
 from tests.support.skills import make_skill, skill_text

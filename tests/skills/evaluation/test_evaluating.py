@@ -5,10 +5,10 @@ import threading
 
 import pytest
 
-from kilearn_core.actors import OPERATOR
-from skills import configuration, lifecycle
-from skills.evaluation.models import Evaluation
+from kilearn_core.auth.actors import OPERATOR
+from skills import services
 from skills.evaluation.runners import protocol
+from skills.models.evaluations import Evaluation
 from tests.support.agent import evaluate, fact_cases, facts, statuses
 from tests.support.core import signed_in
 from tests.support.loopback import HANG, TRICKLE, Response
@@ -67,7 +67,7 @@ def test_wrong_answers_errors_and_timeouts_are_told_apart(api, agent, skill, run
 
 
 def test_a_skill_may_have_its_own_threshold(api, agent, skill, run_jobs):
-    configuration.set_pass_threshold(actor=OPERATOR, skill=skill, threshold=0.75)
+    services.set_pass_threshold(actor=OPERATOR, skill=skill, threshold=0.75)
     agent.script = {"branch": Response(200, "main")}
 
     result = evaluate(api, skill, run_jobs)
@@ -156,7 +156,7 @@ def test_a_queued_evaluation_never_moves_to_another_runner(api, model, skill, ru
 
 
 def test_a_deprecated_skill_is_evaluated_only_once_approved(api, agent, skill, reviewer, run_jobs):
-    deprecation = waiting(lifecycle.deprecate_skill, actor=api.actor, skill=skill, reason="Old.")
+    deprecation = waiting(services.deprecate_skill, actor=api.actor, skill=skill, reason="Old.")
     approve(deprecation, reviewer)
 
     asked = api.post("/api/skills/deploy/evaluate")

@@ -5,14 +5,14 @@ import pytest
 from approvals.models import Notification
 from approvals.services import withdraw_request
 from approvals.vocabulary import Verdict
-from kilearn_core.actors import OPERATOR
+from kilearn_core.auth.actors import OPERATOR
 from kilearn_core.errors import Invalid
-from skills import lifecycle
-from skills.configuration import set_pass_threshold
+from skills import services
 from skills.content.cases import read_cases
 from skills.evaluation import jobs
 from skills.gate.submitting import Change, submit
 from skills.models import Action, Origin
+from skills.services import set_pass_threshold
 from tests.support.agent import fact_cases, facts, statuses
 from tests.support.core import signed_in
 from tests.support.loopback import HANG, Response
@@ -169,9 +169,9 @@ def test_a_new_skill_does_not_get_the_threshold_of_a_deleted_one(
     api, agent, skill, reviewer, run_jobs
 ):
     set_pass_threshold(actor=OPERATOR, skill=skill, threshold=0.1)
-    approve(waiting(lifecycle.delete_skill, actor=OPERATOR, skill=skill), reviewer)
+    approve(waiting(services.delete_skill, actor=OPERATOR, skill=skill), reviewer)
     content = {"files": skill_files("deploy", BREAKING), "tests": skill.live.cases}
-    proposal = waiting(lifecycle.create_skill, actor=api.actor, **content)
+    proposal = waiting(services.create_skill, actor=api.actor, **content)
 
     run_jobs()
 

@@ -6,10 +6,8 @@ import pytest
 
 from approvals.vocabulary import Verdict
 from skills.content.cases import Case
-from skills.evaluation.checks import check_answer
-from skills.evaluation.comparison import Comparison
-from skills.evaluation.conclusions import conclude
-from skills.evaluation.outcomes import Outcome
+from skills.evaluation.grading import check_answer
+from skills.evaluation.results import Comparison, Outcome, conclude
 from skills.evaluation.runners.protocol import Answer, read_reply
 from skills.evaluation.suite import read_evals
 from skills.evaluation.vocabulary import Arm, Reason, Status

@@ -1,6 +1,6 @@
 import pytest
 
-from kilearn_core.importing import ImportRun, import_path
+from kilearn_core.transfer import ImportRun, import_path
 from skills.importers import IMPORTERS
 
 

@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from learning.uses import Uses
+from learning.stats.rates import Uses
 from skills.models import Skill
 from skills.queries import usage_of
 

@@ -2,8 +2,8 @@ from itertools import count
 
 import pytest
 
-from skills.learner.jobs import watch
-from skills.learner.models import Run
+from skills.automation.jobs import watch
+from skills.models.learner import Run
 from tests.skills.learner.replies import SESSION
 from tests.support.transcripts import send
 

@@ -4,9 +4,9 @@ from approvals.models import ApprovalRequest
 from approvals.services import reject_request
 from learning.memory.models import MemoryEntry
 from learning.transcripts.services import delete_transcript
-from skills import lifecycle
-from skills.learner.generality import project_specifics
-from skills.learner.proposing import MAX_SKILL_CHARS
+from skills import services
+from skills.automation.learner.proposing import MAX_SKILL_CHARS
+from skills.automation.learner.sections import project_specifics
 from skills.models import Proposal, Skill
 from tests.skills.learner.replies import LESSON, remarks, teaching
 from tests.support.skills import approve, make_skill, waiting
@@ -150,7 +150,7 @@ def test_a_rejected_lesson_does_not_come_back_under_another_name(learn, model, r
 def test_a_deprecated_skill_is_left_alone(learn, model, reviewer, admin):
     skill = make_skill(NAME)
     approve(
-        waiting(lifecycle.deprecate_skill, actor=admin.actor, skill=skill, reason="Old"), reviewer
+        waiting(services.deprecate_skill, actor=admin.actor, skill=skill, reason="Old"), reviewer
     )
     model.reply = teaching()
 

@@ -8,10 +8,10 @@ from django.utils import timezone
 from approvals.models import ApprovalRequest
 from kilearn.context import wrap_context
 from learning.memory.models import MemoryEntry
-from skills.learner import asking, running
-from skills.learner.excerpt import MAX_EXCERPT_CHARS
-from skills.learner.jobs import watch
-from skills.learner.models import Outcome, Run
+from skills.automation.jobs import watch
+from skills.automation.learner import prompts, running
+from skills.automation.learner.excerpt import MAX_EXCERPT_CHARS
+from skills.models.learner import Outcome, Run
 from tests.learning.memory.calls import SUSPECT
 from tests.skills.learner.replies import SESSION, remarks, teaching
 from tests.support.core import ApiClient
@@ -130,7 +130,7 @@ def test_an_unusable_reply_changes_nothing_but_counts_its_tokens(learn, model, r
 def test_what_a_failing_model_missed_is_read_later(learn, model, run_jobs, monkeypatch, reply):
     model.reply = reply
     with monkeypatch.context() as patch:
-        patch.setattr(asking, "DEADLINE_SECONDS", 0.2)
+        patch.setattr(prompts, "DEADLINE_SECONDS", 0.2)
         assert learn().outcome == Outcome.UNAVAILABLE
 
     model.reply = teaching()

@@ -3,8 +3,8 @@ from datetime import timedelta
 import time_machine
 from django.utils import timezone
 
-from skills.learner.jobs import watch
-from skills.learner.models import Outcome, Run
+from skills.automation.jobs import watch
+from skills.models.learner import Outcome, Run
 from tests.skills.learner.replies import teaching
 from tests.support.model import TOKENS_PER_CALL
 

@@ -7,14 +7,14 @@ import time_machine
 from django.utils import timezone
 
 from approvals.services import reject_request
-from learning.decisions import mute_pattern
 from learning.models import Pattern
-from skills import lifecycle
-from skills.drafting.models import Suggestion
+from learning.patterns.decisions import mute_pattern
+from skills import services
+from skills.automation import jobs
+from skills.automation.effects import Rate, effects_of_skill, recent_effects
+from skills.automation.failing_skills import find_troubles
 from skills.models import Origin, Proposal
-from skills.repair import jobs
-from skills.repair.effects import Rate, effects_of_skill, recent_effects
-from skills.repair.troubles import find_troubles
+from skills.models.drafts import Suggestion
 from tests.support.agent import fact_cases, facts
 from tests.support.core import signed_in
 from tests.support.events import ago, failure, record, report
@@ -239,7 +239,7 @@ def test_a_failed_fix_gets_no_credit_for_a_later_version(project, fixed):
 
 def test_a_fix_that_was_rolled_back_is_never_called_fixed(project, fixed, reviewer):
     record_uses(project, fixed, successes=7, failures=3, error_message=ERROR)
-    approve(waiting(lifecycle.rollback_skill, actor=reviewer.actor, skill=fixed), reviewer)
+    approve(waiting(services.rollback_skill, actor=reviewer.actor, skill=fixed), reviewer)
     record_uses(project, fixed, failures=40, error_message=ERROR)
 
     [effect] = effects_of_skill(fixed)

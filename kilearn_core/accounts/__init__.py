@@ -1,1 +1,0 @@
-"""Getting in: the first admin, one-time links, sign-in and passwords."""

@@ -1,0 +1,1 @@
+"""Who is asking: people, keys, projects, and signing in."""

@@ -1,0 +1,54 @@
+from django.db import transaction
+from django.forms.models import model_to_dict
+from django.utils.translation import gettext as _
+
+from kilearn_core.audit import record_audit
+from kilearn_core.auth.actors import Actor, Role, require_role
+from kilearn_core.errors import Conflict, save_valid
+from kilearn_core.models import Project
+
+
+@transaction.atomic
+def create_project(*, actor: Actor, name: str) -> Project:
+    require_role(actor, Role.ADMIN)
+    project = Project(name=name.strip())
+    save_valid(project)
+    record_audit(actor=actor, action="project.created", subject=project, project_id=project.pk)
+    return project
+
+
+@transaction.atomic
+def ensure_project(*, actor: Actor, name: str) -> Project:
+    existing = Project.objects.filter(name=name.strip()).first()
+    return existing or create_project(actor=actor, name=name)
+
+
+@transaction.atomic
+def update_project(
+    *, actor: Actor, project: Project, name: str, daily_token_ceiling: int | None, base: str = ""
+) -> None:
+    """`base` is the `settings_version` that the form was made from."""
+    require_role(actor, Role.ADMIN)
+    project.refresh_from_db(from_queryset=Project.objects.select_for_update())
+    if (project.name, project.daily_token_ceiling) == (name.strip(), daily_token_ceiling):
+        return
+    if base and base != project.settings_version:
+        ceiling = project.daily_token_ceiling
+        raise Conflict(
+            _(
+                "Someone else changed these settings after you opened this page. The name is now "
+                "“%(name)s” and the ceiling is %(ceiling)s. Save again to replace them."
+            )
+            % {"name": project.name, "ceiling": _("the default") if ceiling is None else ceiling}
+        )
+    before = model_to_dict(project, exclude=["id"])
+    project.name, project.daily_token_ceiling = name.strip(), daily_token_ceiling
+    save_valid(project)
+    record_audit(
+        actor=actor,
+        action="project.changed",
+        subject=project,
+        project_id=project.pk,
+        before=before,
+        after=model_to_dict(project, exclude=["id"]),
+    )

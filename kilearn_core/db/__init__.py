@@ -1,0 +1,1 @@
+"""Plain SQL, batching, and the SQLite backend."""

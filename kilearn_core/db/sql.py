@@ -1,0 +1,65 @@
+"""Plain SQL for the hot paths, and lookups that work on both databases.
+
+A statement takes `%s` placeholders and must run unchanged on SQLite and PostgreSQL.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import connection
+from django.db.models import Field, Lookup, Q
+
+Row = tuple[Any, ...]
+
+
+def fetch_one(sql: str, params: Sequence[Any] = ()) -> Row | None:
+    rows = fetch_all(sql, params)
+    return rows[0] if rows else None
+
+
+def fetch_all(sql: str, params: Sequence[Any] = ()) -> list[Row]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, params)
+        rows: list[Row] = cursor.fetchall()
+        return rows
+
+
+def execute(sql: str, params: Sequence[Any] = ()) -> int:
+    """Return how many rows changed."""
+    with connection.cursor() as cursor:
+        cursor.execute(sql, params)
+        return int(cursor.rowcount)
+
+
+def placeholders(count: int) -> str:
+    return ", ".join(["%s"] * count)
+
+
+@Field.register_lookup
+class Glob(Lookup[Any]):
+    """SQLite's only. It is many times as fast as REGEXP, which calls Python for every row."""
+
+    lookup_name = "glob"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        column, params = self.process_lhs(compiler, connection)
+        return f"{column} GLOB %s", (*params, self.rhs)
+
+
+def containing(text: str, *fields: str) -> Q:
+    """Rows where any of `fields` holds `text`, in any letter case and on either database."""
+    # LIKE is much the fastest, but SQLite's ignores case only in ASCII.
+    if all(letter.isascii() or letter.lower() == letter.upper() for letter in text):
+        lookup, value = "icontains", text
+    elif connection.vendor == "sqlite":
+        lookup, value = "glob", f"*{''.join(map(_in_any_case, text))}*"
+    else:
+        lookup, value = "iregex", re.escape(text)
+    return Q(*((f"{field}__{lookup}", value) for field in fields), _connector=Q.OR)
+
+
+def _in_any_case(letter: str) -> str:
+    forms = {form for form in (letter, letter.lower(), letter.upper()) if len(form) == 1}
+    return f"[{''.join(sorted(forms))}]" if len(forms) > 1 or letter in "*?[" else letter

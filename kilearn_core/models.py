@@ -1,0 +1,224 @@
+"""Projects, people, keys, the audit log and jobs."""
+
+from typing import Any
+
+from django.contrib.auth.models import AbstractUser
+from django.core.serializers.json import DjangoJSONEncoder
+from django.core.validators import RegexValidator
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from kilearn_core.auth.actors import Actor, ActorKind, Role
+
+
+class Project(models.Model):
+    name = models.CharField(
+        _("name"),
+        max_length=100,
+        unique=True,
+        validators=[
+            RegexValidator(
+                r"\A\w([\w ./-]*\w)?\Z",
+                _("Use letters and digits, with spaces or . / - _ between them."),
+            )
+        ],
+    )
+    daily_token_ceiling = models.PositiveIntegerField(
+        _("daily token ceiling"),
+        null=True,
+        blank=True,
+        help_text=_("What the learner may spend in a day. Leave it empty for the default."),
+    )
+    created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = _("project")
+        verbose_name_plural = _("projects")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def settings_version(self) -> str:
+        """A form sends it back, so that an old page cannot undo a newer change."""
+        return f"{self.name}:{self.daily_token_ceiling}"
+
+
+class User(AbstractUser):
+    role = models.CharField(_("role"), max_length=10, choices=Role, default=Role.VIEWER)
+    # Part of the token in a one-time link, so changing it ends this person's earlier links.
+    link_nonce = models.CharField(max_length=40, blank=True, editable=False)
+
+    class Meta:
+        ordering = ["username"]
+        verbose_name = _("person")
+        verbose_name_plural = _("people")
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        # The role is the one source of rights; Django's two flags follow it.
+        if self._state.adding and self.is_superuser:  # `manage.py createsuperuser`
+            self.role = Role.ADMIN
+        self.is_staff = self.is_superuser = self.is_admin
+        super().save(*args, **kwargs)
+
+    @property
+    def actor(self) -> Actor:
+        role = self.role if self.is_active else ""
+        return Actor(ActorKind.PERSON, self.username, role=role, user_id=self.pk)
+
+    @property
+    def access_version(self) -> str:
+        """A form sends it back, so that an old page cannot undo a newer change."""
+        return f"{self.role}:{self.is_active}"
+
+    @property
+    def is_reviewer(self) -> bool:
+        return self.actor.has_role(Role.REVIEWER)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == Role.ADMIN
+
+
+class KeyRole(models.TextChoices):
+    AGENT = "agent", _("Agent")
+    MAINTAINER = "maintainer", _("Maintainer")
+
+
+class ApiKey(models.Model):
+    project = models.ForeignKey(
+        Project, models.PROTECT, related_name="keys", verbose_name=_("project")
+    )
+    role = models.CharField(_("role"), max_length=10, choices=KeyRole, default=KeyRole.AGENT)
+    name = models.CharField(_("name"), max_length=150)
+    prefix = models.CharField(_("prefix"), max_length=12, unique=True, editable=False)
+    digest = models.CharField(_("digest"), max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
+    revoked_at = models.DateTimeField(_("revoked"), null=True, blank=True, editable=False)
+
+    class Meta:
+        ordering = ["project", "created_at"]
+        verbose_name = _("API key")
+        verbose_name_plural = _("API keys")
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.prefix})"
+
+
+class Authored(models.Model):
+    """A row that remembers who made it, by name too, so that history outlives a rename."""
+
+    author_kind = models.CharField(_("kind of author"), max_length=10, choices=ActorKind)
+    author_name = models.CharField(_("author"), max_length=150)
+    author_user = models.ForeignKey(
+        User,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("author's account"),
+    )
+    author_key = models.ForeignKey(
+        ApiKey,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("author's key"),
+    )
+
+    class Meta:
+        abstract = True
+
+    @property
+    def author(self) -> Actor:
+        """Who it was. It carries no role and no project, so it grants nothing."""
+        return Actor(
+            self.author_kind,
+            self.author_name,
+            user_id=self.author_user_id,
+            key_id=self.author_key_id,
+        )
+
+
+def authored_by(actor: Actor) -> dict[str, Any]:
+    """The fields of an `Authored` row: `Model.objects.create(**authored_by(actor))`."""
+    return {
+        "author_kind": actor.kind,
+        "author_name": actor.name,
+        "author_user_id": actor.user_id,
+        "author_key_id": actor.key_id,
+    }
+
+
+class AuditEntry(Authored):
+    at = models.DateTimeField(_("when"), default=timezone.now, db_index=True)
+    action = models.CharField(_("action"), max_length=60, db_index=True)
+    subject = models.TextField(_("subject"))
+    project = models.ForeignKey(
+        Project, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("project")
+    )
+    before = models.JSONField(_("before"), default=dict, blank=True, encoder=DjangoJSONEncoder)
+    after = models.JSONField(_("after"), default=dict, blank=True, encoder=DjangoJSONEncoder)
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name = _("audit entry")
+        verbose_name_plural = _("audit log")
+
+    def __str__(self) -> str:
+        return f"{self.author_name}: {self.action} {self.subject}"
+
+
+PERIODIC = "periodic"
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def due(self) -> "JobQuerySet":
+        """New jobs whose time has come, and started ones whose lease has run out."""
+        return self.filter(due_at__lte=timezone.now())
+
+    def free(self) -> "JobQuerySet":
+        """Without those that wait for a running job with the same key."""
+        held = Job.objects.filter(status=Job.Status.RUNNING, due_at__gt=timezone.now())
+        twins = held.filter(name=OuterRef("name"), key=OuterRef("key")).exclude(key="")
+        return self.filter(~Exists(twins))
+
+
+class Job(models.Model):
+    class Status(models.TextChoices):
+        QUEUED = "queued", _("Queued")
+        RUNNING = "running", _("Running")
+        DONE = "done", _("Done")
+        FAILED = "failed", _("Failed")
+
+    name = models.CharField(_("name"), max_length=100)
+    key = models.CharField(_("key"), max_length=300, blank=True)
+    arguments = models.JSONField(_("arguments"), default=dict, blank=True)
+    status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.QUEUED)
+    attempt = models.PositiveSmallIntegerField(_("attempt"), default=0)
+    lease = models.UUIDField(_("lease"), null=True, blank=True)
+    # When a worker may next take it: its start time, the end of its lease, or never again.
+    due_at = models.DateTimeField(_("due"), null=True, blank=True, db_index=True)
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
+    finished_at = models.DateTimeField(_("finished"), null=True, blank=True)
+    error = models.TextField(_("error"), blank=True)
+
+    objects = JobQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("job")
+        verbose_name_plural = _("jobs")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["name", "key"],
+                condition=Q(key=PERIODIC) | (Q(attempt=0) & ~Q(key="")),
+                name="one_waiting_job_per_key",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.name} #{self.pk}"

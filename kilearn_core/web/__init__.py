@@ -1,0 +1,1 @@
+"""What every app's pages are built on."""

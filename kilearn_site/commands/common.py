@@ -1,0 +1,92 @@
+"""What the operator's commands share: start-up, errors, tables and progress."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+
+def start_django(*, migrate: bool = True) -> None:
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "kilearn_site.settings"
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        raise click.ClickException(str(error)) from None
+    if migrate:
+        from kilearn_site.storage.migrating import migrate_store
+
+        with one_line_errors():
+            migrate_store()
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    from django.db import DatabaseError
+
+    from kilearn_core.errors import Refusal
+
+    try:
+        yield
+    except Refusal as refusal:
+        raise click.ClickException(str(refusal)) from None
+    except DatabaseError as error:
+        cause = str(error).partition("\n")[0]
+        raise click.ClickException(f"Cannot use the database: {cause}") from None
+    except OSError as error:
+        if not error.filename:
+            raise
+        raise click.ClickException(f"{error.filename}: {error.strerror}.") from None
+
+
+@contextmanager
+def with_store() -> Iterator[None]:
+    """Decorates a command that works on the store, as `@with_store()`."""
+    start_django()
+    with one_line_errors():
+        yield
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
+
+
+def print_rows(rows: list[dict[str, Any]], *, as_json: bool, empty: str) -> None:
+    if as_json:
+        click.echo(json.dumps(rows, indent=2, ensure_ascii=False, default=str))
+        return
+    if not rows:
+        click.echo(empty, err=True)
+        return
+
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*(name.replace("_", " ") for name in rows[0]), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*("" if value is None else str(value) for value in row.values()))
+    # Wide enough that a pipe never gets a cell cut short.
+    Console(markup=False, highlight=False, width=1000).print(table)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """Yields `show(what, done, total)`. It draws on standard error, and only on a terminal."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    console = Console(stderr=True)
+    columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=None)
+
+        def show(what: str, done: int, total: int) -> None:
+            bar.update(task, description=what[-50:], completed=done, total=total or None)
+
+        yield show

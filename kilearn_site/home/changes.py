@@ -1,0 +1,141 @@
+"""What moved between last week and this one, read from the daily counts."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from heapq import nlargest
+from typing import NamedTuple
+
+from django.db.models import Q, Sum
+
+from learning.models import (
+    ALL_AGENTS,
+    DailyCount,
+    Outcome,
+    Pattern,
+    PatternDay,
+    PatternStatus,
+    SkillDay,
+)
+from learning.stats.rates import Uses
+from learning.stats.trends import first_of_last, start_of
+from skills.models import Skill
+from skills.views.usage import WEEK_DAYS
+
+LISTED = 5
+# Muted patterns are dropped after ranking, so more are ranked than are listed.
+RANKED = 100
+MIN_FAILURES_TO_RISE = 3
+MIN_FAILURES_TO_FALL = 5
+RISE, FALL = 2, 0.25
+
+
+class Totals(NamedTuple):
+    events: int
+    failures: int
+
+
+@dataclass(frozen=True)
+class Weeks:
+    """The last seven days, and the seven before."""
+
+    start: date
+    this: Totals
+    last: Totals
+
+    @property
+    def last_start(self) -> date:
+        return self.start - timedelta(days=WEEK_DAYS)
+
+    @property
+    def traffic(self) -> float:
+        """Failures rise and fall with the work done, and that is no news."""
+        return self.this.events / self.last.events if self.last.events else 1.0
+
+
+@dataclass(frozen=True)
+class PatternShift:
+    pattern: Pattern
+    last: int
+    this: int
+    is_new: bool
+
+
+@dataclass(frozen=True)
+class SkillDrop:
+    skill: Skill
+    last: Uses
+    this: Uses
+
+
+def read_weeks() -> Weeks:
+    start = first_of_last(WEEK_DAYS)
+    return Weeks(start, _week_from(start), _week_from(start - timedelta(days=WEEK_DAYS)))
+
+
+def pattern_shifts(weeks: Weeks) -> tuple[list[PatternShift], list[PatternShift]]:
+    """Those that returned, appeared or rose, and those that were resolved or died down."""
+    days = PatternDay.objects.filter(agent=ALL_AGENTS, day__gte=weeks.last_start)
+    sums = days.values_list("pattern").annotate(
+        last=Sum("count", filter=Q(day__lt=weeks.start), default=0),
+        this=Sum("count", filter=Q(day__gte=weeks.start), default=0),
+    )
+    counts = {pk: (last, this) for pk, last, this in sums}
+    rises, falls = {}, {}
+    for pk, (last, this) in counts.items():
+        due = last * weeks.traffic
+        if this >= max(MIN_FAILURES_TO_RISE, RISE * due):
+            rises[pk] = this - due
+        elif due >= MIN_FAILURES_TO_FALL and this <= FALL * due:
+            falls[pk] = due - this
+
+    since = start_of(weeks.start)
+    regressed = Pattern.objects.with_status(PatternStatus.REGRESSED).filter(last_seen__gte=since)
+    resolved = Pattern.objects.with_status(PatternStatus.RESOLVED).filter(resolved_at__gte=since)
+    worse = [*regressed.order_by("-last_seen")[:LISTED], *_ranked(rises, PatternStatus.OPEN)]
+    better = [
+        *resolved.order_by("-resolved_at")[:LISTED],
+        *_ranked(falls, PatternStatus.OPEN, PatternStatus.RESOLVED),
+    ]
+
+    def describe(patterns: list[Pattern]) -> list[PatternShift]:
+        return [
+            PatternShift(pattern, *counts.get(pattern.pk, (0, 0)), pattern.first_seen >= since)
+            for pattern in dict.fromkeys(patterns)
+        ]
+
+    return describe(worse), describe(better)
+
+
+def skill_drops(weeks: Weeks) -> list[SkillDrop]:
+    """Skills that succeed less often than last week, by more than chance explains."""
+    before, since = Q(day__lt=weeks.start), Q(day__gte=weeks.start)
+    days = SkillDay.objects.filter(day__gte=weeks.last_start)
+    sums = days.values_list("skill_name").annotate(
+        last_uses=Sum("uses", filter=before, default=0),
+        last_successes=Sum("successes", filter=before, default=0),
+        this_uses=Sum("uses", filter=since, default=0),
+        this_successes=Sum("successes", filter=since, default=0),
+    )
+    uses = {name: (Uses(*counts[:2]), Uses(*counts[2:])) for name, *counts in sums}
+    drops = {name: drop for name, pair in uses.items() if (drop := _drop(*pair))}
+    worst = nlargest(RANKED, drops, key=drops.__getitem__)
+    skills = Skill.objects.offered().in_bulk(worst, field_name="name")
+    return [SkillDrop(skills[name], *uses[name]) for name in worst if name in skills][:LISTED]
+
+
+def _week_from(start: date) -> Totals:
+    days = DailyCount.objects.filter(day__gte=start, day__lt=start + timedelta(days=WEEK_DAYS))
+    failures = Sum("count", filter=Q(outcome=Outcome.FAILURE), default=0)
+    return Totals(**days.aggregate(events=Sum("count", default=0), failures=failures))
+
+
+def _drop(last: Uses, this: Uses) -> float:
+    """The gap between the two intervals, or 0 if they overlap."""
+    return max(last.interval[0] - this.interval[1], 0) if last.interval and this.interval else 0
+
+
+def _ranked(sizes: dict[int, float], *statuses: PatternStatus) -> list[Pattern]:
+    largest = nlargest(RANKED, sizes, key=sizes.__getitem__)
+    patterns = Pattern.objects.in_bulk(largest)
+    found = (patterns[pk] for pk in largest if pk in patterns)
+    return [pattern for pattern in found if pattern.status in statuses][:LISTED]

@@ -1,0 +1,80 @@
+"""Masks the secrets that were stored in identifiers before those were refused."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from django.db.models import QuerySet
+
+from kilearn.redaction import (
+    IDENTIFIERS,
+    find_secret_identifier,
+    redact_identifier,
+    redact_json,
+)
+from kilearn_core.db.batching import chunks
+from kilearn_core.models import AuditEntry
+from learning.models import BreakerSetting, Event, Signature, Tally
+from learning.reports.cleaning import cut_text
+from learning.reports.parsing import Entry, read_report
+from learning.stats.recount import (
+    recount_patterns,
+    recount_signatures,
+    reports_paused,
+    rewrite_events,
+)
+
+ROWS_PER_STEP = 500
+
+
+def mask_stored_secrets() -> None:
+    """Every event is kept. Imported counters and breakers under a secret go: none can be asked for.
+
+    It is safe to stop and to run again, since each step is one transaction.
+    """
+    events = _rows_with_secrets(Event.objects.values("pk", "action_trace", *IDENTIFIERS))
+    for pks in chunks(list(events), ROWS_PER_STEP):
+        _mask_events(pks)
+    for model in (Tally, BreakerSetting):
+        locators = model.objects.exclude(locator="").values("pk", "locator")
+        for pk in list(_rows_with_secrets(locators)):
+            model.objects.filter(pk=pk).delete()
+    for pk, *names in Signature.objects.values_list("pk", "key", "intent_class"):
+        if any(redact_identifier(name) != name for name in names):
+            Signature.objects.filter(pk=pk).delete()
+    _mask_audit_log()
+
+
+def _rows_with_secrets(rows: "QuerySet[Any, Any]") -> Iterator[int]:
+    return (row["pk"] for row in rows.iterator(ROWS_PER_STEP) if find_secret_identifier(row))
+
+
+def _mask_events(pks: list[int]) -> None:
+    with reports_paused() as cursor:
+        events = list(Event.objects.filter(pk__in=pks))
+        entries = {event.pk: _masked(event) for event in events}
+        rewrite_events(cursor, entries)
+        both = [*events, *(entry.fact for entry in entries.values())]
+        signatures = chain.from_iterable((e.signature_id, e.fix_signature_id) for e in both)
+        recount_signatures(set(filter(None, signatures)))
+        recount_patterns({each.pattern_id for each in both if each.pattern_id})
+
+
+def _masked(event: Event) -> Entry:
+    report = redact_json(event.as_report())
+    if report["event_id"] != event.event_id:  # Two masked ids could be equal.
+        report["event_id"] = f"redacted-{event.pk}-{event.received_at.timestamp():.0f}"
+    for name in IDENTIFIERS:  # The mask may be longer than the secret.
+        report[name] = cut_text(report[name], getattr(Event, name).field.max_length)
+    entry = read_report(report, project_id=event.project_id, received_at=event.received_at)
+    # The rebuild moves it to another pattern, if need be, together with what people decided.
+    entry.fact.pattern_id = event.pattern_id
+    return entry
+
+
+def _mask_audit_log() -> None:
+    for entry in AuditEntry.objects.filter(action__regex=r"^(event|breaker|fix)\."):
+        stored = {"subject": entry.subject, "before": entry.before, "after": entry.after}
+        masked = redact_json(stored) | {"subject": redact_identifier(entry.subject)}
+        if masked != stored:
+            AuditEntry.objects.filter(pk=entry.pk).update(**masked)

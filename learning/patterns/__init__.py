@@ -1,0 +1,1 @@
+"""Patterns of failure: questions about them, and reviewers' decisions."""

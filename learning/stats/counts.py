@@ -1,0 +1,90 @@
+"""The counts per day, and per skill version."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.backends.utils import CursorWrapper
+from django.db.models import Model
+
+from learning.models import (
+    ALL_AGENTS,
+    DailyCount,
+    Outcome,
+    Pattern,
+    PatternDay,
+    SkillDay,
+    SkillTotal,
+)
+from learning.reports.parsing import Fact
+from learning.stats.sql import upsert_sql, write_rows
+
+Key = tuple[Any, ...]
+
+
+def _adding_sql(model: type[Model], key: str, counters: str) -> str:
+    merge = {name: f"kept.{name} + excluded.{name}" for name in counters.split()}
+    return upsert_sql(model, [*key.split(), *merge], key=key.split(), merge=merge)
+
+
+_SKILL_COUNTERS = "uses successes unjudged"
+_ADD_EVENTS = _adding_sql(DailyCount, "day project_id agent outcome bucket root_cause", "count")
+_ADD_FAILURES = _adding_sql(PatternDay, "agent day project_id pattern_id", "count")
+_ADD_USES = _adding_sql(SkillDay, "skill_name version day project_id agent", _SKILL_COUNTERS)
+_ADD_TOTALS = _adding_sql(SkillTotal, "skill_name version", _SKILL_COUNTERS)
+
+
+class Counts:
+    def __init__(self) -> None:
+        self.events: defaultdict[Key, int] = defaultdict(int)
+        self.failures: defaultdict[Key, int] = defaultdict(int)
+        self.uses: defaultdict[Key, list[int]] = defaultdict(lambda: [0, 0, 0])
+
+    def add(self, facts: Iterable[Fact], sign: int = 1) -> None:
+        for fact in facts:
+            day, project, agent = fact.occurred_at.date().isoformat(), fact.project_id, fact.agent
+            self.events[day, project, agent, fact.outcome, fact.bucket, fact.cause] += sign
+            if fact.pattern_id is not None:
+                self.failures[agent, day, project, fact.pattern_id] += sign
+                self.failures[ALL_AGENTS, day, project, fact.pattern_id] += sign
+            if fact.skill_name:
+                counters = self.uses[fact.skill_name, fact.skill_version, day, project, agent]
+                counters[2 if fact.outcome == "UNKNOWN" else 0] += sign
+                if fact.outcome == "SUCCESS":
+                    counters[1] += sign
+
+    def save(self, cursor: CursorWrapper) -> None:
+        self.save_days(cursor)
+        totals: dict[Key, list[int]] = {}
+        for key, (uses, successes, unjudged) in self.uses.items():
+            total = totals.setdefault(key[:2], [0, 0, 0])
+            total[0] += uses
+            total[1] += successes
+            total[2] += unjudged
+        write_rows(cursor, _ADD_TOTALS, [(*key, *totals[key]) for key in sorted(totals)])
+
+    def save_days(self, cursor: CursorWrapper) -> None:
+        for sql, counts in ((_ADD_EVENTS, self.events), (_ADD_FAILURES, self.failures)):
+            write_rows(cursor, sql, [(*key, counts[key]) for key in sorted(counts)])
+        write_rows(cursor, _ADD_USES, [(*key, *self.uses[key]) for key in sorted(self.uses)])
+
+    def drop_emptied_rows(self) -> None:
+        """After subtracting: a row of zeros would still name its agent or its day."""
+        days = {key[0] for key in self.events}
+        DailyCount.objects.filter(day__in=days, count=0).delete()
+        PatternDay.objects.filter(pattern__in={key[3] for key in self.failures}, count=0).delete()
+        skills = {key[0] for key in self.uses}
+        for rows in (SkillDay.objects.filter(day__in=days), SkillTotal.objects.all()):
+            rows.filter(skill_name__in=skills, uses=0, unjudged=0).delete()
+
+
+def move_failures(cursor: CursorWrapper, pattern: Pattern, *, bucket: str, root_cause: str) -> None:
+    """Move the pattern's daily counts from its present bucket and cause to these."""
+    counts = Counts()
+    days = pattern.days.exclude(agent=ALL_AGENTS).values_list("day", "agent", "count")
+    for day, agent, count in days:
+        failures = (day.isoformat(), pattern.project_id, agent, Outcome.FAILURE.value)
+        counts.events[*failures, pattern.bucket, pattern.root_cause] -= count
+        counts.events[*failures, bucket, root_cause] += count
+    counts.save(cursor)
+    counts.drop_emptied_rows()

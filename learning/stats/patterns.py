@@ -1,0 +1,109 @@
+"""Each pattern's own row: how often, how bad, first and last seen."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db import connection
+from django.db.backends.utils import CursorWrapper
+
+from kilearn_core.search import fold
+from learning.classification import mask_message, message_fingerprint
+from learning.models import Pattern
+from learning.reports.parsing import Fact, failure_text
+from learning.reports.times import sql_time
+from learning.stats.sql import rows_by_id, upsert_sql, write_rows
+
+
+def _take_new(column: str, when: str) -> str:
+    return f"CASE WHEN {when} THEN excluded.{column} ELSE kept.{column} END"
+
+
+# The earliest failure names the pattern, whenever it arrives.
+_FROM_EARLIEST = ["first_seen", "title", "search_text", "message_fingerprint", "error_type"]
+_MERGE = {
+    "count": "kept.count + excluded.count",
+    "severity": _take_new("severity", "excluded.severity > kept.severity"),
+    "last_seen": _take_new("last_seen", "excluded.last_seen > kept.last_seen"),
+}
+# At one instant the text decides, in the order of code points as in Python.
+_BY_CODE_POINT = 'COLLATE "C"' if connection.vendor == "postgresql" else ""
+_NAMING = f"({{0}}.first_seen, {{0}}.error_type {_BY_CODE_POINT}, {{0}}.title {_BY_CODE_POINT})"
+_EARLIER = f"{_NAMING.format('excluded')} < {_NAMING.format('kept')}"
+_MERGE |= {column: _take_new(column, _EARLIER) for column in _FROM_EARLIEST}
+_COLUMNS = ["id", "project_id", "rule_bucket", "rule_cause", "bucket", "root_cause", *_MERGE]
+_ADD = upsert_sql(Pattern, _COLUMNS, key=["id"], merge=_MERGE)
+_REPLACE = upsert_sql(
+    Pattern, _COLUMNS, key=["id"], merge={column: f"excluded.{column}" for column in _MERGE}
+)
+
+
+@dataclass(slots=True)
+class _Sightings:
+    earliest: Fact
+    last_seen: datetime
+    count: int = 0
+    severity: int = 0
+
+    def add(self, count: int, severity: int) -> None:
+        self.count += count
+        self.severity = max(self.severity, severity)
+
+    def row(self) -> tuple[Any, ...]:
+        first = self.earliest
+        text = failure_text(first)
+        title = mask_message(text)
+        return (
+            *(first.pattern_id, first.project_id),
+            *(first.bucket, first.cause) * 2,
+            *(self.count, self.severity, sql_time(self.last_seen), sql_time(first.occurred_at)),
+            title,
+            fold(f"{title} {first.error_type}"),
+            message_fingerprint(text) if text else "",
+            first.error_type,
+        )
+
+
+def _is_earlier(fact: Fact, other: Fact) -> bool:
+    if fact.occurred_at != other.occurred_at:
+        return fact.occurred_at < other.occurred_at
+    if fact.error_type != other.error_type:
+        return fact.error_type < other.error_type
+    return mask_message(failure_text(fact)) < mask_message(failure_text(other))
+
+
+class Patterns:
+    def __init__(self, *, from_scratch: bool = False) -> None:
+        self.sql = _REPLACE if from_scratch else _ADD
+        self.seen: dict[int, _Sightings] = {}
+
+    def add(self, facts: Iterable[Fact]) -> None:
+        for fact in facts:
+            if fact.pattern_id is None:
+                continue
+            seen = self.seen.get(fact.pattern_id)
+            if seen is None:
+                seen = self.seen[fact.pattern_id] = _Sightings(fact, fact.occurred_at)
+            elif _is_earlier(fact, seen.earliest):
+                seen.earliest = fact
+            seen.add(1, fact.severity)
+            seen.last_seen = max(seen.last_seen, fact.occurred_at)
+
+    def save(self, cursor: CursorWrapper) -> None:
+        write_rows(cursor, self.sql, [self.seen[pattern].row() for pattern in sorted(self.seen)])
+
+
+def join_patterns(cursor: CursorWrapper, facts: Iterable[Fact]) -> None:
+    """Count failures in their patterns, and give them any bucket and cause a person assigned."""
+    failures = [fact for fact in facts if fact.pattern_id is not None]
+    if not failures:
+        return
+    patterns = Patterns()
+    patterns.add(failures)
+    patterns.save(cursor)
+    select = "SELECT id, bucket, root_cause, is_assigned FROM learning_pattern"
+    rows = rows_by_id(cursor, select, patterns.seen)
+    verdicts = {pattern: verdict for pattern, *verdict in rows}
+    for failure in failures:
+        failure.bucket, failure.cause, failure.is_assigned = verdicts[failure.pattern_id]

@@ -1,0 +1,51 @@
+"""How skills fare in use. An event that names a skill is the verdict on one use of it."""
+
+from datetime import date, datetime
+from typing import Any
+
+from django.db.models import Count, QuerySet, Sum
+
+from learning.models import Event, Pattern, SkillDay, SkillTotal
+from learning.stats.rates import Uses
+
+
+def uses_by_version(skill_name: str) -> dict[int, Uses]:
+    """Over all time and all projects. Version 0 stands for unmanaged copies."""
+    totals = SkillTotal.objects.filter(skill_name=skill_name).order_by("version")
+    return {row.version: Uses(row.uses, row.successes, row.unjudged) for row in totals}
+
+
+def uses_by(
+    skill_name: str, *fields: str, since: date | None = None, version: int | None = None
+) -> dict[tuple[Any, ...], Uses]:
+    """Uses grouped and ordered by fields of `SkillDay`: "day", "agent", "project__name", ..."""
+    days = SkillDay.objects.filter(skill_name=skill_name)
+    if since:
+        days = days.filter(day__gte=since)
+    if version is not None:
+        days = days.filter(version=version)
+    sums = days.values_list(*fields).annotate(Sum("uses"), Sum("successes"), Sum("unjudged"))
+    return {row[:-3]: Uses(*row[-3:]) for row in sums.order_by(*fields)}
+
+
+def failures_under(
+    skill_name: str, *, since: datetime | None = None, version: int | None = None
+) -> QuerySet[Event]:
+    """Newest first, from every project. Filter by project before showing them to a key."""
+    failures = Event.objects.filter(skill_name=skill_name, pattern__isnull=False)
+    if since:
+        failures = failures.filter(occurred_at__gte=since)
+    if version is not None:
+        failures = failures.filter(skill_version=version)
+    return failures.newest_first()
+
+
+def patterns_under(
+    skill_name: str, *, since: datetime | None = None, version: int | None = None, limit: int = 10
+) -> list[tuple[Pattern, int]]:
+    """The patterns that struck the skill's uses, with how often, most frequent first."""
+    failures = failures_under(skill_name, since=since, version=version)
+    counted = failures.values_list("pattern").annotate(times=Count("*"))
+    top = list(counted.order_by("-times", "pattern")[:limit])
+    patterns = Pattern.objects.in_bulk([pattern for pattern, _ in top])
+    return [(patterns[pattern], times) for pattern, times in top if pattern in patterns]

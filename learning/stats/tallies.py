@@ -1,0 +1,199 @@
+"""The tallies behind advice: what one event adds to them, and how they are read and written."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db.backends.utils import CursorWrapper
+
+from learning.advice.evidence import EVIDENCE_COLUMNS, Evidence
+from learning.classification import Bucket, cause_named, classify, is_guess
+from learning.models import Severity, Signature, Tally, TallyKind
+from learning.models.ids import hashed_id
+from learning.reports.parsing import Fact, outcome_of_step
+from learning.reports.schema import Step
+from learning.stats.sql import rows_by_id, upsert_sql, write_rows
+
+# Longer text is stored with its event, but never passed on as advice.
+MAX_RELAYED_LENGTH = 1000
+MAX_LATENCY_MS = 3_600_000
+
+NOT_THE_LOCATORS_FAULT = frozenset({Bucket.NETWORK.value, Bucket.CONFIG.value})
+SEVERITY_WEIGHTS = {Severity.LOW.value: 0.7, Severity.MED.value: 1.0, Severity.HIGH.value: 1.5}
+# An agent that is unsure why it failed has still failed.
+LEAST_CONFIDENCE_WEIGHT = 0.6
+
+_EVENTS, _STEP = TallyKind.EVENTS.value, TallyKind.STEP.value
+_PATTERN, _FIX = TallyKind.PATTERN.value, TallyKind.FIX.value
+
+
+class Subject(NamedTuple):
+    """What a `Tally` is about."""
+
+    signature_id: int
+    kind: str
+    name: str
+    layer: str
+    locator_kind: str
+    locator: str
+    pattern_id: int | None
+    half_life_days: float
+
+
+class Observation(NamedTuple):
+    subject: Subject
+    at: float
+    outcome: str  # UNKNOWN makes the subject known, and says nothing about it.
+    cause: str = ""
+    gravity: float = 1.0
+    latency_ms: float | None = None
+
+
+def half_life_of(agent: str, half_lives: Mapping[str, float]) -> float:
+    return float(half_lives.get(agent) or half_lives["*"])
+
+
+def fix_named_by(fact: Fact) -> str:
+    fix = fact.fix.strip()
+    return fix if len(fix) <= MAX_RELAYED_LENGTH else ""
+
+
+def observe(fact: Fact, half_life: float) -> Iterator[Observation]:
+    if fact.outcome == "UNKNOWN":
+        return
+    signature, at = fact.signature_id, fact.occurred_at.timestamp()
+    if fact.outcome != "PARTIAL":
+        _, cause = _sure_verdict(fact)
+        events = Subject(signature, _EVENTS, cause, "", "", "", None, half_life)
+        yield Observation(events, at, fact.outcome, cause, _gravity(fact))
+    if fact.pattern_id is not None:
+        pattern = Subject(signature, _PATTERN, "", "", "", "", fact.pattern_id, half_life)
+        yield Observation(pattern, at, fact.outcome)
+    if fact.fix and (fix := fix_named_by(fact)):
+        fixed = Subject(fact.fix_signature_id or signature, _FIX, fix, "", "", "", None, half_life)
+        yield Observation(fixed, at, fact.outcome)
+    for step in fact.action_trace:
+        action, locator = step.get("action") or "", step.get("locator") or ""
+        layer, locator_kind = step.get("layer") or "", step.get("locator_kind") or ""
+        length = len(action) + len(layer) + len(locator_kind) + len(locator)
+        if (action or locator) and length <= MAX_RELAYED_LENGTH:
+            subject = Subject(
+                signature, _STEP, action, layer, locator_kind, locator, None, half_life
+            )
+            yield _observe_step(subject, at, step, fact)
+
+
+def _sure_verdict(fact: Fact) -> tuple[str, str]:
+    """The bucket and cause, unless a hint chose them: that picks no guard and excuses nothing."""
+    is_sure = fact.is_assigned or not is_guess(fact.rule)
+    return (fact.bucket, fact.cause) if is_sure else ("", "")
+
+
+def _gravity(fact: Fact) -> float:
+    doubt = 0.0 if fact.confidence is None else 1 - fact.confidence
+    return SEVERITY_WEIGHTS[fact.severity] * (1 - doubt * (1 - LEAST_CONFIDENCE_WEIGHT))
+
+
+def _observe_step(subject: Subject, at: float, step: Step, fact: Fact) -> Observation:
+    is_last, error = step is fact.action_trace[-1], step.get("error")
+    outcome = outcome_of_step(step, is_last=is_last, event_outcome=fact.outcome)
+    if fact.outcome == "PARTIAL" and outcome != "UNKNOWN":
+        # Nothing in an unverified result may raise a rate, or open a breaker.
+        return Observation(subject, at, "PARTIAL")
+    if outcome == "FAILURE":
+        bucket, cause = _sure_verdict(fact)
+        # The step that ended a failed event shares its verdict. An earlier one has its own.
+        if error and not (is_last and fact.pattern_id):
+            found = classify(message=error)
+            verdict = found.bucket, str(cause_named(found.root_cause) or "")
+            bucket, cause = ("", "") if is_guess(found.rule) else verdict
+        excused = bucket in NOT_THE_LOCATORS_FAULT
+        return Observation(subject, at, "UNKNOWN" if excused else outcome, cause)
+    latency = step.get("latency_ms")
+    is_timed = latency is not None and 0 <= latency <= MAX_LATENCY_MS
+    return Observation(subject, at, outcome, "", 1.0, latency if is_timed else None)
+
+
+_READ = f"SELECT id, {', '.join(EVIDENCE_COLUMNS)} FROM learning_tally"  # noqa: S608
+_WRITE = upsert_sql(
+    Tally,
+    ["id", *Subject._fields[:-1], *EVIDENCE_COLUMNS],  # Both have the half-life.
+    key=["id"],
+    merge={column: f"excluded.{column}" for column in EVIDENCE_COLUMNS},
+)
+# An update that matches nothing writes no page, but PostgreSQL still locks the row.
+_CLAIM_SIGNATURE = (
+    upsert_sql(
+        Signature,
+        ["id", "project_id", "key", "intent_class"],
+        key=["id"],
+        merge={"intent_class": "kept.intent_class"},
+    )
+    + " WHERE FALSE"
+)
+
+
+def claim_signatures(cursor: CursorWrapper, facts: Sequence[Fact]) -> None:
+    """Create the signatures and hold them until the commit, so that their tallies stay as read."""
+    rows = {(f.signature_id, f.project_id, f.signature_key, f.intent_class) for f in facts}
+    for fact in facts:
+        if fact.fix_signature_id:
+            rows.add((fact.fix_signature_id, fact.project_id, fact.fix_for, fact.intent_class))
+    write_rows(cursor, _CLAIM_SIGNATURE, sorted(rows))
+
+
+class Tallies:
+    """Merged in Python, since SQL cannot keep "the newest few" of two lists."""
+
+    def __init__(self) -> None:
+        self.evidence: dict[Subject, Evidence] = {}
+        self.ids: dict[Subject, int] = {}
+
+    def add(self, facts: Iterable[Fact], *, to_stored: CursorWrapper | None = None) -> None:
+        half_lives = settings.KILEARN_HALF_LIFE_DAYS
+        observations = [
+            observation
+            for fact in facts
+            for observation in observe(fact, half_life_of(fact.agent, half_lives))
+        ]
+        subjects = {observation.subject for observation in observations} - self.ids.keys()
+        new = {tally_id(subject): subject for subject in subjects}
+        self.ids.update(zip(new.values(), new, strict=True))
+        if to_stored:
+            for row in rows_by_id(to_stored, _READ, new):
+                self.evidence[new[row[0]]] = Evidence.from_columns(row[1:])
+        for observation in observations:
+            self._count(observation)
+
+    def put(self, subject: Subject, evidence: Evidence) -> None:
+        self.ids[subject], self.evidence[subject] = tally_id(subject), evidence
+
+    def keep_only(self, signature_ids: Collection[int]) -> None:
+        kept = set(signature_ids)
+        self.evidence = {s: each for s, each in self.evidence.items() if s.signature_id in kept}
+
+    def save(self, cursor: CursorWrapper) -> None:
+        rows = [
+            (self.ids[subject], *subject[:-1], *evidence.columns())
+            for subject, evidence in self.evidence.items()
+        ]
+        write_rows(cursor, _WRITE, rows)  # In any order: the signatures' locks cover them.
+
+    def _count(self, observation: Observation) -> None:
+        subject, at, outcome, cause, gravity, latency_ms = observation
+        evidence = self.evidence.get(subject)
+        if evidence is None:
+            evidence = self.evidence[subject] = Evidence(subject.half_life_days)
+        if outcome == "SUCCESS":
+            evidence.add_success(at, latency_ms)
+        elif outcome == "FAILURE":
+            evidence.add_failure(at, cause, gravity)
+        elif outcome == "PARTIAL":
+            evidence.add_partial(at)
+
+
+def tally_id(subject: Subject) -> int:
+    signature, kind, name, layer, locator_kind, locator, pattern, half_life = subject
+    return hashed_id(
+        f"{signature}\0{half_life}\0{kind}\0{name}\0{layer}\0{locator_kind}\0{locator}\0{pattern}"
+    )

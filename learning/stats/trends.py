@@ -1,0 +1,128 @@
+"""Failure trends over a period, from the daily counts."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import islice
+from typing import Any
+
+from django.utils import timezone
+
+from kilearn_core.db.sql import Row, fetch_all, placeholders
+from learning.classification import Bucket, is_low_information
+from learning.models import ALL_AGENTS, Outcome
+
+MAX_DAYS = 3650
+
+
+def today() -> date:
+    """Counts are kept per UTC day, whatever the reader's zone."""
+    return timezone.now().astimezone(UTC).date()
+
+
+def first_of_last(days: int) -> date:
+    """The first of the last `days` days, today included."""
+    return today() - timedelta(days=days - 1)
+
+
+def start_of(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)
+
+
+TOP_PATTERNS = 5
+ALL_PATTERNS = 2**62
+
+_COUNT_EVENTS = """
+    SELECT day, outcome, bucket, root_cause, SUM(count) FROM learning_dailycount
+    WHERE day BETWEEN %s AND %s {} GROUP BY day, outcome, bucket, root_cause
+"""
+_RANK_PATTERNS = """
+    SELECT pattern_id, SUM(count) AS failures FROM learning_patternday
+    WHERE day BETWEEN %s AND %s {} GROUP BY pattern_id ORDER BY failures DESC, pattern_id LIMIT %s
+"""
+_READ_VERDICTS = "SELECT id, bucket, root_cause FROM learning_pattern WHERE id IN ({})"
+
+_BUCKETS, _OUTCOMES = Bucket.values, Outcome.values
+
+
+@dataclass(slots=True)
+class Totals:
+    events: int = 0
+    failures: int = 0
+    low_information: int = 0
+    buckets: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_BUCKETS, 0))
+
+    def add(self, bucket: str, root_cause: str, count: int) -> None:
+        self.events += count
+        if bucket:
+            self.failures += count
+            self.buckets[bucket] += count
+            if is_low_information(bucket=bucket, root_cause=root_cause):
+                self.low_information += count
+
+    @classmethod
+    def of(cls, parts: Sequence["Totals"]) -> "Totals":
+        return cls(
+            sum(part.events for part in parts),
+            sum(part.failures for part in parts),
+            sum(part.low_information for part in parts),
+            {bucket: sum(part.buckets[bucket] for part in parts) for bucket in _BUCKETS},
+        )
+
+    @property
+    def unknown_ratio(self) -> float | None:
+        """The share of failures that have neither a bucket nor a cause."""
+        return self.low_information / self.failures if self.failures else None
+
+
+@dataclass(slots=True)
+class FailureStats:
+    total: Totals
+    daily: dict[date, Totals]
+    outcomes: dict[str, int]
+    causes: Counter[tuple[str, str]]  # By (bucket, root cause).
+
+
+def failure_stats(
+    *, first: date, last: date, project_id: int | None = None, agent: str = ALL_AGENTS
+) -> FailureStats:
+    daily = {first + timedelta(days=n): Totals() for n in range((last - first).days + 1)}
+    stats = FailureStats(Totals(), daily, dict.fromkeys(_OUTCOMES, 0), Counter())
+    rows = _count(_COUNT_EVENTS, first, last, project_id=project_id, agent=agent or None)
+    for day, outcome, bucket, root_cause, count in rows:
+        stats.total.add(bucket, root_cause, count := int(count))
+        daily[day].add(bucket, root_cause, count)
+        stats.outcomes[outcome] += count
+        if bucket:
+            stats.causes[bucket, root_cause] += count
+    return stats
+
+
+def rank_patterns(
+    *,
+    first: date,
+    last: date,
+    project_id: int | None = None,
+    agent: str = ALL_AGENTS,
+    limit: int = TOP_PATTERNS,
+) -> dict[int, int]:
+    """Failures by pattern id, most first. Whatever the limit, it reads the whole period."""
+    rows = _count(_RANK_PATTERNS, first, last, limit, project_id=project_id, agent=agent)
+    return {pk: int(failures) for pk, failures in rows}
+
+
+def top5_coverage(ranked: Mapping[int, int]) -> float | None:
+    """Of the top five patterns' failures, the share that is understood."""
+    top = Totals()
+    if ids := list(islice(ranked, TOP_PATTERNS)):
+        for pk, bucket, root_cause in fetch_all(_READ_VERDICTS.format(placeholders(len(ids))), ids):
+            top.add(bucket, root_cause, ranked[pk])
+    return None if top.unknown_ratio is None else 1 - top.unknown_ratio
+
+
+def _count(sql: str, first: date, last: date, *later: int, **filters: Any) -> list[Row]:
+    given = {column: value for column, value in filters.items() if value is not None}
+    conditions = "".join(f" AND {column} = %s" for column in given)
+    params = [first.isoformat(), last.isoformat(), *given.values(), *later]
+    return fetch_all(sql.format(conditions), params)

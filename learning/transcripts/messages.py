@@ -1,0 +1,152 @@
+"""One view of a chat message, whether it is in the OpenAI or the Anthropic shape.
+
+Messages come from outside, so a field of the wrong type reads as absent.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from django.db.models import TextChoices
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+
+from learning.reports.times import parse_time
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    tool: str
+    input: Json
+
+
+@dataclass(frozen=True)
+class Result:
+    call_id: str
+    text: str
+    is_error: bool | None  # None where the shape has no flag, so that the text must be judged.
+
+
+def as_dict(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_blocks(value: object) -> list[Json]:
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if isinstance(item, dict)]
+
+
+def parse_object(text: str) -> Json | None:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def content_text(content: object) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(filter(None, (as_text(block.get("text")) for block in as_blocks(content))))
+
+
+def tool_input(arguments: object) -> Json:
+    """Arguments are an object, JSON text that may be invalid, or a custom tool's raw text."""
+    if isinstance(arguments, str):
+        parsed = parse_object(arguments)
+        return {"input": arguments} if parsed is None else parsed
+    return as_dict(arguments)
+
+
+def text_of(message: Json) -> str:
+    return content_text(message.get("content"))
+
+
+def blocks_of(message: Json, *types: str) -> list[Json]:
+    return [block for block in as_blocks(message.get("content")) if block.get("type") in types]
+
+
+def calls_of(message: Json) -> list[Call]:
+    calls = [
+        Call(as_text(block.get("id")), as_text(block.get("name")), tool_input(block.get("input")))
+        for block in blocks_of(message, "tool_use")
+    ]
+    for call in as_blocks(message.get("tool_calls")):
+        calls.append(_openai_call(call.get("id"), call.get("function") or call.get("custom")))
+    if legacy := as_dict(message.get("function_call")):
+        calls.append(_openai_call(legacy.get("name"), legacy))
+    return calls
+
+
+def _openai_call(call_id: object, function: object) -> Call:
+    fields = as_dict(function)
+    arguments = fields.get("arguments", fields.get("input"))
+    return Call(as_text(call_id), as_text(fields.get("name")), tool_input(arguments))
+
+
+def results_of(message: Json) -> list[Result]:
+    if message.get("role") in ("tool", "function"):
+        call_id = as_text(message.get("tool_call_id") or message.get("name"))
+        return [Result(call_id, text_of(message), is_error=None)]
+    return [
+        Result(as_text(block.get("tool_use_id")), text_of(block), block.get("is_error") is True)
+        for block in blocks_of(message, "tool_result")
+    ]
+
+
+MAX_RECORD_ID_LENGTH = 100
+
+
+class Kind(TextChoices):
+    SYSTEM = "system", _("System prompt")
+    PROMPT = "prompt", _("User")
+    COMMAND = "command", _("Slash command")
+    REPLY = "reply", _("Agent")
+    RESULT = "result", _("Tool result")
+    INTERRUPT = "interrupt", _("Interrupt")
+    COMPACTION = "compaction", _("Compaction")
+    CONTEXT = "context", _("Added context")
+
+
+class Mark(TextChoices):
+    """The moments that there is most to learn from."""
+
+    FAILURE = "failure", _("Failed")
+    REJECTION = "rejection", pgettext_lazy("a tool call", "Rejected")
+    CORRECTION = "correction", _("Correction")
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: Kind
+    body: Json
+    at: datetime | None = None
+    record_id: str = ""  # Claude Code may write one record twice.
+    session: str = ""  # A resumed log repeats records of the session before it.
+    by_subagent: bool = False
+
+
+def without_repeats(entries: Iterable[Entry], seen: set[str]) -> Iterator[Entry]:
+    """Adds the ids of the records that it yields to `seen`."""
+    for entry in entries:
+        if not entry.record_id or entry.record_id not in seen:
+            seen.add(entry.record_id)
+            yield entry
+
+
+def time_or_none(value: object) -> datetime | None:
+    """In UTC. A record is worth keeping even if its time cannot be read."""
+    try:
+        moment = parse_time(value)
+        return moment and moment.astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,174 @@
+"""The event search and an event's page."""
+
+import json
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from kilearn_core.db.sql import containing
+from kilearn_core.web.access import PageRequest
+from learning.models import Event, Outcome, Signature
+from learning.reports.parsing import outcome_of_step
+from learning.reports.schema import Step
+from learning.views.filters import EventSearchForm, Scope
+
+# No index covers an event's own text, so more than these are read only on request.
+MAX_EVENTS_READ = 20_000
+EVENTS_PER_SLICE = 50_000  # And then a slice at a time, which keeps each page quick.
+TEXT_FIELDS = ("error_message", "signature_key", "intent_class", "intent", "task_id", "fix")
+TASK_NEIGHBOURS_READ = 1000
+TASK_REACH = timedelta(hours=6)
+
+
+class Found(NamedTuple):
+    events: list[Event]  # Newest first.
+    left_text_unread: bool
+    searched_to: Event | None  # The oldest of a slice, if the search goes on past it.
+
+
+def find_events(form: EventSearchForm, limit: int) -> Found:
+    given = form.cleaned_data
+    last_shown = Event.objects.filter(pk=given["after"]).first() if given.get("after") else None
+    until, text = last_shown.occurred_at if last_shown else None, given.get("q")
+    edge = _edge_of_slice(form.scope, until) if text and given["all_text"] else None
+    events = _filtered(form, form.scope.events(edge.occurred_at if edge else None, until))
+    if last_shown:
+        events = events.exclude(occurred_at=last_shown.occurred_at, pk__gte=last_shown.pk)
+    if text:
+        ids, left_text_unread = _matching(form, events, text, limit)
+    else:
+        ids, left_text_unread = _newest(events, limit), False
+    found = list(_in_order(Event.objects.filter(pk__in=ids).select_related("pattern"))[:limit])
+    return Found(found, left_text_unread, edge if len(found) < limit else None)
+
+
+def events_of_task(event: Event, each_side: int) -> list[Event]:
+    """What the same agent reported for the same task just before and after, oldest first."""
+    at = event.occurred_at
+    agents = Event.objects.filter(project=event.project_id, agent=event.agent)
+    before = agents.filter(occurred_at__range=(at - TASK_REACH, at)).order_by("-occurred_at")
+    after = agents.filter(occurred_at__gt=at, occurred_at__lt=at + TASK_REACH)
+    found = {event}
+    for side in (before, after.order_by("occurred_at")):
+        near = Event.objects.filter(pk__in=side.values("pk")[:TASK_NEIGHBOURS_READ])
+        of_task = near.filter(task_id=event.task_id).select_related("pattern")
+        found.update(of_task.order_by(*side.query.order_by)[:each_side])
+    return sorted(found, key=lambda each: (each.occurred_at, each.pk))
+
+
+def _filtered(form: EventSearchForm, events: QuerySet[Event]) -> QuerySet[Event]:
+    given = form.cleaned_data
+    exact = {name: given[name] for name in ("outcome", "pattern", "signature") if given.get(name)}
+    events = events.filter(**exact)
+    if given.get("skill"):
+        events = events.filter(skill_name=given["skill"], pattern__isnull=False)
+    if given.get("bucket") or given.get("cause"):
+        seen = form.scope.pattern_days().filter(pattern__in=form.patterns_of_kind())
+        events = _of_patterns(form, events, seen.values("pattern"))
+    return events
+
+
+def _edge_of_slice(scope: Scope, until: datetime | None) -> Event | None:
+    """It counts everyone's events and ends with a whole instant, so the time index can find it."""
+    events = Scope(scope.first, scope.last).events(until=until and until - timedelta.resolution)
+    times = events.order_by("-occurred_at").values_list("occurred_at", flat=True)
+    at = times[EVENTS_PER_SLICE:].first()
+    return Event.objects.filter(occurred_at=at).order_by("pk").first() if at else None
+
+
+def _matching(
+    form: EventSearchForm, events: QuerySet[Event], text: str, limit: int
+) -> tuple[list[int], bool]:
+    """The ids found, and whether the text of older events could have added to them."""
+    by_time, reads_all = events.order_by("-occurred_at").values("pk"), form.cleaned_data["all_text"]
+    read = events if reads_all else Event.objects.filter(pk__in=by_time[:MAX_EVENTS_READ])
+    ids = _newest(read.filter(containing(text, *TEXT_FIELDS)), limit)
+    left_text_unread = not reads_all and len(ids) < limit and by_time[MAX_EVENTS_READ:].exists()
+    signatures = Signature.objects.filter(containing(text, "key", "intent_class"))
+    if left_text_unread and signatures.exists():
+        ids += _newest(events.filter(signature__in=signatures), limit)
+    ids += _newest(_of_patterns(form, events, form.patterns_with_text()), limit)
+    if not form.cleaned_data.get("after"):
+        # Whoever has an event's id should not have to know its day.
+        ids += _newest(Event.objects.filter(event_id=text), limit)
+    return ids, left_text_unread
+
+
+def _of_patterns(
+    form: EventSearchForm, events: QuerySet[Event], patterns: QuerySet[Any]
+) -> QuerySet[Event]:
+    """Only failures have a pattern, which the database would read every one of them to learn."""
+    has_failures = form.cleaned_data.get("outcome") in (None, "", Outcome.FAILURE)
+    return events.filter(pattern__in=patterns) if has_failures else events.none()
+
+
+def _newest(events: QuerySet[Event], limit: int) -> list[int]:
+    return list(_in_order(events).values_list("pk", flat=True)[:limit])
+
+
+def _in_order(events: QuerySet[Event]) -> QuerySet[Event]:
+    return events.order_by("-occurred_at", "-pk")
+
+
+PER_PAGE = 50
+TASK_EVENTS_EACH_SIDE = 6
+# Parts of a report that are names with values, shown as such.
+NAMED_VALUES = ("target", "env", "artifacts")
+
+
+@require_safe
+def search(request: PageRequest) -> HttpResponse:
+    form = EventSearchForm(request.GET)
+    events, left_text_unread, searched_to = find_events(form, PER_PAGE + 1)
+    context = {
+        "form": form,
+        "events": events[:PER_PAGE],
+        "last_shown": events[PER_PAGE - 1].pk if len(events) > PER_PAGE else None,
+        "left_text_unread": left_text_unread,
+        "searched_to": searched_to,
+        "max_events_read": MAX_EVENTS_READ,
+    }
+    return render(request, "learning/events.html", context)
+
+
+@require_safe
+def detail(request: PageRequest, pk: int) -> HttpResponse:
+    event = get_object_or_404(Event.objects.select_related("project", "pattern"), pk=pk)
+    context = {
+        "event": event,
+        "trace": _trace(event),
+        "surroundings": [
+            (f"{part}.{name}", _as_text(value))
+            for part in NAMED_VALUES
+            for name, value in (event.details.get(part) or {}).items()
+            if value not in (None, "")
+        ],
+        "evidence": [_evidence(each) for each in event.details.get("evidences") or []],
+        "task": events_of_task(event, TASK_EVENTS_EACH_SIDE) if event.task_id else [],
+        "report": json.dumps(event.as_report(), indent=2, ensure_ascii=False),
+    }
+    return render(request, "learning/event.html", context)
+
+
+def _trace(event: Event) -> list[tuple[Step, str]]:
+    """Each step, with the outcome that it counts as."""
+    steps = event.action_trace
+    return [
+        (step, outcome_of_step(step, is_last=step is steps[-1], event_outcome=event.outcome))
+        for step in steps
+    ]
+
+
+def _evidence(item: Any) -> tuple[str, str]:
+    """Usually a kind and a value, but an agent may send anything."""
+    if isinstance(item, dict) and item.keys() == {"kind", "value"}:
+        return _as_text(item["kind"]), _as_text(item["value"])
+    return "", _as_text(item)
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

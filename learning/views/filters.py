@@ -1,0 +1,258 @@
+"""The filters in a page's address: whose events, and over which days."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from datetime import date, datetime, timedelta
+from math import ceil
+from typing import Any, Self
+from urllib.parse import urlencode
+
+from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db.models import Q, QuerySet, TextChoices
+from django.http import QueryDict
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
+
+from kilearn_core.models import Project
+from kilearn_core.search import fold
+from learning.classification import Bucket, message_fingerprint
+from learning.models import ALL_AGENTS, DailyCount, Event, Outcome, Pattern, PatternDay, Signature
+from learning.models.patterns import PatternQuerySet
+from learning.models.vocabulary import MAX_NAME_LENGTH
+from learning.stats.trends import (
+    MAX_DAYS,
+    TOP_PATTERNS,
+    FailureStats,
+    failure_stats,
+    first_of_last,
+    rank_patterns,
+    start_of,
+    today,
+)
+
+DEFAULT_DAYS = 30
+
+
+@dataclass(frozen=True)
+class Scope:
+    first: date
+    last: date
+    project_id: int | None = None
+    agent: str = ALL_AGENTS
+
+    @property
+    def days(self) -> int:
+        return (self.last - self.first).days + 1
+
+    @property
+    def previous(self) -> Self:
+        """The period of the same length just before."""
+        length = timedelta(days=self.days)
+        return replace(self, first=self.first - length, last=self.last - length)
+
+    def dates(self) -> list[date]:
+        return [self.first + timedelta(days=n) for n in range(self.days)]
+
+    def spans(self, at_most: int) -> list[Self]:
+        """The period cut into equal runs of days, oldest first. Only the oldest may be short."""
+        step = ceil(self.days / at_most)
+        lasts = [self.last - timedelta(days=n) for n in range(0, self.days, step)]
+        return [
+            replace(self, first=max(last - timedelta(days=step - 1), self.first), last=last)
+            for last in reversed(lasts)
+        ]
+
+    def stats(self) -> FailureStats:
+        return failure_stats(**asdict(self))
+
+    def ranked_patterns(self, limit: int = TOP_PATTERNS) -> dict[int, int]:
+        return rank_patterns(**asdict(self), limit=limit)
+
+    def pattern_days(self) -> QuerySet[PatternDay]:
+        days = PatternDay.objects.filter(agent=self.agent, day__range=(self.first, self.last))
+        return days.filter(project=self.project_id) if self.project_id else days
+
+    def events(
+        self, since: datetime | None = None, until: datetime | None = None
+    ) -> QuerySet[Event]:
+        """The times narrow it here: of two bounds on one side, SQLite seeks by either."""
+        start, end = (
+            start_of(self.first),
+            start_of(self.last + timedelta(days=1)) - timedelta.resolution,
+        )
+        span = max(start, since or start), min(end, until or end)
+        events = Event.objects.filter(occurred_at__range=span)
+        if self.project_id:
+            events = events.filter(project=self.project_id)
+        return events.filter(agent=self.agent) if self.agent else events
+
+    def link(self, view_name: str, **more: object) -> str:
+        """The address of another page, about the same events."""
+        period: dict[str, object] = {"first": self.first, "last": self.last}
+        if self.last == today():
+            period = {"days": None if self.days == DEFAULT_DAYS else self.days}
+        filters = {"project": self.project_id, "agent": self.agent, **period, **more}
+        query = urlencode({name: value for name, value in filters.items() if value})
+        return f"{reverse(view_name)}?{query}" if query else reverse(view_name)
+
+
+PERIOD_DAYS = (1, 7, DEFAULT_DAYS, 90, 365)
+MAX_AGENTS_OFFERED = 200
+MAX_QUERY_LENGTH = 2000
+# In an address, a blank cause means any cause.
+NO_CAUSE = "unknown"
+
+
+def days_to_reach(day: date) -> int:
+    """The shortest usual period, of a month or more, that includes this day."""
+    age = (today() - day).days
+    return next((days for days in PERIOD_DAYS if days >= DEFAULT_DAYS and days > age), MAX_DAYS)
+
+
+def _day_field(label: Any) -> forms.DateField:
+    return forms.DateField(
+        label=label,
+        required=False,
+        validators=[MinValueValidator(date(1970, 1, 1)), MaxValueValidator(date(2999, 1, 1))],
+        widget=forms.DateInput({"type": "date"}),
+    )
+
+
+def _search_field(placeholder: Any) -> forms.CharField:
+    return forms.CharField(
+        label=_("Search"),
+        required=False,
+        max_length=MAX_QUERY_LENGTH,
+        widget=forms.SearchInput({"placeholder": placeholder}),
+    )
+
+
+class ProjectForm(forms.Form):
+    project = forms.ModelChoiceField(
+        Project.objects.order_by("name"),
+        label=_("Project"),
+        required=False,
+        empty_label=_("All projects"),
+    )
+
+    def __init__(self, data: QueryDict) -> None:
+        super().__init__(data, label_suffix="")
+        self.full_clean()
+
+
+class ScopeForm(ProjectForm):
+    agent = forms.CharField(label=_("Agent"), required=False, max_length=MAX_NAME_LENGTH)
+    days = forms.IntegerField(label=_("Period"), required=False, min_value=1, max_value=MAX_DAYS)
+    first = _day_field(_("From"))
+    last = _day_field(_("To"))
+
+    def __init__(
+        self, data: QueryDict, default_days: int = DEFAULT_DAYS, agents: Iterable[str] | None = None
+    ) -> None:
+        super().__init__(data)
+        given = self.cleaned_data
+        days = given.get("days") or default_days
+        self.data = {**data.dict(), "days": days}  # The menu shows the period that is in force.
+        self.has_dates = bool(given.get("first") or given.get("last"))
+        last = given.get("last") or today()
+        first = given.get("first") or last - timedelta(days=days - 1)
+        if not 0 <= (last - first).days < MAX_DAYS:
+            self.add_error("first", _("Choose a day up to ten years before the last."))
+            first, last = first_of_last(days), today()
+        project = given.get("project")
+        self.scope = Scope(first, last, project and project.pk, given.get("agent", ""))
+        self.fields["agent"].widget = forms.Select(choices=self._offer(agents))
+        self.fields["days"].widget = forms.Select(
+            choices=[(each, _name_period(each)) for each in sorted({*PERIOD_DAYS, days})]
+        )
+
+    def _offer(self, known: Iterable[str] | None) -> list[tuple[str, Any]]:
+        if known is None:
+            known = DailyCount.objects.values_list("agent", flat=True).distinct()[
+                :MAX_AGENTS_OFFERED
+            ]
+        agents = {*known, self.scope.agent} - {""}
+        return [("", _("All agents")), *((agent, agent) for agent in sorted(agents))]
+
+
+def _name_period(days: int) -> str:
+    return ngettext("Last %(days)d day", "Last %(days)d days", days) % {"days": days}
+
+
+class KindForm(ScopeForm):
+    bucket = forms.ChoiceField(
+        label=_("Bucket"), required=False, choices=[("", _("All buckets")), *Bucket.choices]
+    )
+    cause = forms.CharField(
+        label=_("Cause"), required=False, max_length=MAX_NAME_LENGTH, widget=forms.HiddenInput
+    )
+
+    def patterns_of_kind(self) -> PatternQuerySet:
+        patterns = Pattern.objects.all()
+        if self.scope.project_id:
+            patterns = patterns.filter(project=self.scope.project_id)
+        if bucket := self.cleaned_data.get("bucket"):
+            patterns = patterns.filter(bucket=bucket)
+        if cause := self.cleaned_data.get("cause"):
+            patterns = patterns.filter(root_cause="" if cause == NO_CAUSE else cause)
+        return patterns
+
+    def patterns_with_text(self) -> PatternQuerySet:
+        """By words of the title, by the cause, or by a whole error as some agent met it."""
+        text, patterns = self.cleaned_data.get("q"), self.patterns_of_kind()
+        if not text:
+            return patterns
+        by_words = patterns.filter(Q(search_text__contains=fold(text)) | Q(root_cause__iexact=text))
+        return by_words | patterns.filter(message_fingerprint=message_fingerprint(text))
+
+
+class Listing(TextChoices):
+    TOP = "top", _("Top")
+    NEW = "new", _("New")
+    REGRESSED = "regressed", _("Regressed")
+    RESOLVED = "resolved", _("Resolved")
+    MUTED = "muted", _("Muted")
+
+
+class PatternSearchForm(KindForm):
+    q = _search_field(_("Words, or a whole error"))
+    show = forms.ChoiceField(required=False, choices=Listing, widget=forms.HiddenInput)
+    page = forms.IntegerField(label=_("Page"), required=False, min_value=1, max_value=1_000_000)
+
+
+class EventSearchForm(KindForm):
+    q = _search_field(_("Error text, signature, event or task id"))
+    outcome = forms.ChoiceField(
+        label=_("Outcome"), required=False, choices=[("", _("All outcomes")), *Outcome.choices]
+    )
+    pattern = forms.ModelChoiceField(
+        Pattern.objects.all(), label=_("Pattern"), required=False, widget=forms.HiddenInput
+    )
+    signature = forms.ModelChoiceField(
+        Signature.objects.all(), label=_("Signature"), required=False, widget=forms.HiddenInput
+    )
+    skill = forms.CharField(
+        label=_("Failed under skill"),
+        required=False,
+        max_length=MAX_NAME_LENGTH,
+        widget=forms.HiddenInput,
+    )
+    after = forms.IntegerField(label=_("Page"), required=False)
+    all_text = forms.BooleanField(required=False)
+
+
+class SignatureSearchForm(ProjectForm):
+    q = _search_field(_("Signature key or intent class"))
+
+
+class AssignmentForm(forms.Form):
+    bucket = forms.ChoiceField(label=_("Bucket"), choices=Bucket)
+    root_cause = forms.CharField(
+        label=_("Cause"),
+        required=False,
+        max_length=MAX_NAME_LENGTH,
+        widget=forms.TextInput({"list": "causes", "autocomplete": "off"}),
+        help_text=_("Past and future failures follow. A listed cause also chooses the guards."),
+    )

@@ -1,0 +1,188 @@
+"""The list of patterns, a pattern's page, and what a reviewer decides there."""
+
+import sys
+from datetime import UTC
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Sum
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST, require_safe
+
+from kilearn_core.auth.actors import Role
+from kilearn_core.errors import Invalid
+from kilearn_core.web.access import PageRequest, role_required
+from kilearn_core.web.forms import refusals_shown_on
+from learning.classification import Cause, Guard, guards_for, is_guess
+from learning.models import ALL_AGENTS, Pattern, Signature
+from learning.patterns import decisions, fix_reviews
+from learning.patterns.imported_counters import imported_for
+from learning.patterns.queries import MAX_FIXES, PatternFix, banned_fixes, fixes_for, with_count_30d
+from learning.views.figures import MAX_LISTED, PatternLists, most_failing, pattern_chart
+from learning.views.filters import (
+    MAX_AGENTS_OFFERED,
+    AssignmentForm,
+    Listing,
+    PatternSearchForm,
+    ScopeForm,
+    days_to_reach,
+)
+
+PER_PAGE = 40
+EXAMPLES = 3
+
+DECISIONS = {
+    "resolve": (decisions.resolve_pattern, _("Resolved. If it returns, it shows as regressed.")),
+    "mute": (decisions.mute_pattern, _("Muted. Agents get none of its fixes.")),
+    "reopen": (decisions.reopen_pattern, _("The pattern is open again.")),
+    "unassign": (decisions.unassign_pattern, _("The rules decide its bucket and cause again.")),
+}
+
+
+class FixForm(forms.Form):
+    text = forms.CharField(
+        label=_("Fix"),
+        widget=forms.Textarea({"rows": 3}),
+        help_text=_("Agents that ask about this error get it first."),
+    )
+
+
+class FixChoiceForm(forms.Form):
+    decision = forms.ChoiceField(choices=[(it, it) for it in ("write", "remove", "ban", "unban")])
+    # A fix is named by its hash, since a browser would alter line ends in its text.
+    fix_hash = forms.IntegerField(required=False, min_value=0, max_value=2**62)
+
+
+@require_safe
+def search(request: PageRequest) -> HttpResponse:
+    form = PatternSearchForm(request.GET)
+    listing = form.cleaned_data.get("show") or Listing.TOP
+    page = form.cleaned_data.get("page") or 1
+    start = (page - 1) * PER_PAGE
+    lists = PatternLists(form.scope, form.patterns_with_text())
+    rows = lists.rows(listing, start=start, stop=start + PER_PAGE + 1)
+    context = {
+        "form": form,
+        "listings": Listing,
+        "listing": listing,
+        "rows": rows[:PER_PAGE],
+        "previous_page": page - 1,
+        "next_page": page + 1 if len(rows) > PER_PAGE else None,
+    }
+    return render(request, "learning/patterns.html", context)
+
+
+@require_safe
+def detail(request: PageRequest, pk: int) -> HttpResponse:
+    return _show(request, pk)
+
+
+@require_safe
+def all_fixes(request: PageRequest, pk: int) -> HttpResponse:
+    pattern = get_object_or_404(Pattern.objects.select_related("project"), pk=pk)
+    fixes = fixes_for([pk], sys.maxsize, with_muted=True)[pk]
+    page = Paginator(fixes, PER_PAGE).get_page(request.GET.get("page"))
+    return render(request, "learning/fixes.html", {"pattern": pattern, "page": page})
+
+
+@require_POST
+@role_required(Role.REVIEWER)
+def assign(request: PageRequest, pk: int) -> HttpResponse:
+    pattern, form = get_object_or_404(Pattern, pk=pk), AssignmentForm(request.POST)
+    if form.is_valid():
+        with refusals_shown_on(form):
+            decisions.assign_pattern(actor=request.user.actor, pattern=pattern, **form.cleaned_data)
+            messages.success(request, _("Assigned. Its past and future failures follow."))
+            return redirect(pattern)
+    return _show(request, pk, form)
+
+
+@require_POST
+@role_required(Role.REVIEWER)
+def decide(request: PageRequest, pk: int) -> HttpResponse:
+    pattern = get_object_or_404(Pattern, pk=pk)
+    if (decision := request.POST.get("decision", "")) not in DECISIONS:
+        raise Invalid(str(_("Choose one of the buttons on the pattern's page.")), field="decision")
+    service, done = DECISIONS[decision]
+    service(actor=request.user.actor, pattern=pattern)
+    messages.success(request, done)
+    return redirect(pattern)
+
+
+@require_POST
+@role_required(Role.REVIEWER)
+def review_fix(request: PageRequest, pk: int) -> HttpResponse:
+    pattern, actor = get_object_or_404(Pattern, pk=pk), request.user.actor
+    choice = FixChoiceForm(request.POST)
+    chosen = choice.cleaned_data if choice.is_valid() else {}
+    decision, fix_hash = chosen.get("decision"), chosen.get("fix_hash")
+    if decision == "write":
+        if (form := FixForm(request.POST)).is_valid():
+            with refusals_shown_on(form):
+                text = form.cleaned_data["text"]
+                fix_reviews.write_fix(actor=actor, pattern=pattern, text=text, replaces=fix_hash)
+        if form.errors:
+            # After a conflict the text is offered as a new fix. Otherwise it is still an edit.
+            replaces = None if form.non_field_errors() else fix_hash
+            return _show(request, pk, fix_form=form, replaces=replaces)
+        messages.success(request, _("The fix is saved."))
+    elif fix_hash is None:
+        raise Invalid(str(_("Choose one of the buttons on the pattern's page.")), field="decision")
+    elif decision == "remove":
+        fix_reviews.remove_fix(actor=actor, pattern=pattern, fix_hash=fix_hash)
+        messages.success(request, _("Removed. Any fix that it replaced is passed on again."))
+    elif decision == "ban":
+        fix_reviews.ban_fix(actor=actor, project=pattern.project, fix_hash=fix_hash)
+        messages.success(request, _("Banned. No agent in this project gets that fix."))
+    else:
+        fix_reviews.unban_fix(actor=actor, project=pattern.project, fix_hash=fix_hash)
+        messages.success(request, _("The ban is lifted."))
+    return redirect(pattern)
+
+
+def _show(
+    request: PageRequest,
+    pk: int,
+    assignment: AssignmentForm | None = None,
+    fix_form: FixForm | None = None,
+    replaces: int | None = None,
+) -> HttpResponse:
+    pattern = get_object_or_404(with_count_30d(Pattern.objects.select_related("project")), pk=pk)
+    by_agent = pattern.days.filter(agent__gt=ALL_AGENTS).values("agent")
+    agents = list(
+        by_agent.annotate(failures=Sum("count")).order_by("-failures")[:MAX_AGENTS_OFFERED]
+    )
+    days = days_to_reach(pattern.last_seen.astimezone(UTC).date())
+    form = ScopeForm(request.GET, days, agents=[each["agent"] for each in agents])
+    fixes = fixes_for([pk], MAX_FIXES + 1, with_muted=True)[pk]
+    imported = imported_for([pk], with_muted=True)[pk]
+    initial = {"bucket": pattern.bucket, "root_cause": pattern.root_cause}
+    context = {
+        "pattern": pattern,
+        "form": form,
+        "chart": pattern_chart(form.scope, pattern),
+        "events_link": form.scope.link("learning:events", pattern=pk),
+        "examples": pattern.events.order_by("-occurred_at")[:EXAMPLES],
+        "fixes": fixes[:MAX_FIXES],
+        "has_more_fixes": len(fixes) > MAX_FIXES,
+        "imported": imported,
+        "suggested": [PatternFix(fix, 0, followed=False) for fix in imported.suggested_fixes],
+        "banned": banned_fixes(pattern),
+        "fix_form": fix_form or FixForm(),
+        "replaces": replaces,
+        "guards": _guards_of(pattern),
+        "agents": agents[:MAX_LISTED],
+        "signatures": most_failing(Signature, pattern.tallies.all()),
+        "assignment": assignment or AssignmentForm(initial=initial),
+        "causes": Cause,
+    }
+    return render(request, "learning/pattern.html", context)
+
+
+def _guards_of(pattern: Pattern) -> list[Guard]:
+    """As agents get them: none where only a hint chose the cause."""
+    rule = pattern.events.order_by("-occurred_at").values_list("rule", flat=True).first() or ""
+    return guards_for(pattern.root_cause) if pattern.is_assigned or not is_guess(rule) else []

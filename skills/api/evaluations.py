@@ -1,0 +1,146 @@
+"""Starting and reading evaluations."""
+
+from datetime import datetime
+from typing import Annotated, Self
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from ninja import FilterLookup, FilterSchema, Query, Router
+from ninja import Status as Reply
+from pydantic import BaseModel, Field
+
+from approvals.schemas import ApprovalRequiredOut
+from kilearn_core.api import KeyRequest, Page, Window, paginate
+from kilearn_core.web.links import absolute_url
+from skills.api.schemas import StrictIn
+from skills.evaluation.queries import Report
+from skills.evaluation.vocabulary import Arm, CaseStatus, Status
+from skills.models.evaluations import Evaluation
+from skills.queries import get_skill
+from skills.services import evaluate_skill
+
+
+class EvaluationFilter(FilterSchema):
+    skill: Annotated[str | None, FilterLookup("name"), Field(pattern=r"^[^\x00]*$")] = None
+    approval: Annotated[int | None, FilterLookup("proposal__request"), Field(ge=1, lt=2**63)] = None
+
+
+class ResultOut(BaseModel):
+    name: str
+    status: CaseStatus
+    reason: str
+    answer: str
+    seconds: float
+    model_judged: bool
+
+
+class ComparisonOut(BaseModel):
+    """Another arm's results, and how the candidate differs from them."""
+
+    results: list[ResultOut]
+    fixed: int
+    broke: int
+    too_few_to_tell: bool
+
+
+class EvaluationOut(BaseModel):
+    id: int
+    skill: str
+    version: int | None = Field(description="Null for a candidate.")
+    status: Status
+    score: float | None = Field(description="Passed / all cases; null unless passed or failed.")
+    passed: bool
+    threshold: float
+    verdict: str
+    reason: str = Field(description="Why it is inconclusive.")
+    cases: int
+    results: list[ResultOut] = Field(description="One for each case that has ended.")
+    live: ComparisonOut | None
+    no_skill: ComparisonOut | None
+    left_out: list[str]
+    created_at: datetime
+    finished_at: datetime | None
+    url: str
+
+    @classmethod
+    def of(cls, report: Report, *, url: str) -> Self:
+        evaluation = report.evaluation
+        return cls(
+            id=evaluation.pk,
+            skill=evaluation.name,
+            version=evaluation.version.number,
+            status=Status(evaluation.status),
+            score=evaluation.score,
+            passed=evaluation.status == Status.PASSED,
+            threshold=evaluation.threshold,
+            verdict=evaluation.verdict,
+            reason=str(evaluation.get_obstacle_display()),
+            cases=len(report.cases),
+            results=_results(report, Arm.SUBJECT),
+            live=_comparison(report, Arm.LIVE),
+            no_skill=_comparison(report, Arm.NO_SKILL),
+            left_out=evaluation.left_out,
+            created_at=evaluation.created_at,
+            finished_at=evaluation.finished_at,
+            url=url,
+        )
+
+
+def _results(report: Report, arm: Arm) -> list[ResultOut]:
+    return [
+        ResultOut(
+            name=case.name,
+            status=outcome.status,
+            reason=outcome.explanation,
+            answer=outcome.answer,
+            seconds=round(outcome.seconds, 3),
+            model_judged=bool(case.expectations),
+        )
+        for case, outcome in zip(report.cases, report.outcomes[arm], strict=True)
+        if outcome
+    ]
+
+
+def _comparison(report: Report, arm: Arm) -> ComparisonOut | None:
+    if (comparison := report.against(arm)) is None:
+        return None
+    return ComparisonOut(
+        results=_results(report, arm),
+        fixed=comparison.fixed,
+        broke=comparison.broke,
+        too_few_to_tell=comparison.is_too_few,
+    )
+
+
+router = Router(tags=["evaluation"])
+
+
+@router.post("/skills/{name}/evaluate", response={201: EvaluationOut, 202: ApprovalRequiredOut})
+def evaluate(
+    request: KeyRequest, response: HttpResponse, name: str, body: StrictIn | None = None
+) -> Reply[EvaluationOut]:
+    """Run the live version's tests. Follow `Location` until the status is final."""
+    evaluation = evaluate_skill(actor=request.auth, skill=get_skill(name, actor=request.auth))
+    response["Location"] = f"/api/evaluations/{evaluation.pk}"
+    return Reply(201, _describe(request, evaluation))
+
+
+@router.get("/evaluations", response=Page[EvaluationOut])
+def list_evaluations(
+    request: KeyRequest, filters: Query[EvaluationFilter], window: Query[Window]
+) -> dict[str, object]:
+    """Newest first."""
+    visible = filters.filter(Evaluation.objects.visible_to(request.auth.project_id))
+    page = paginate(request, visible.select_related("version").prefetch_related("results"), window)
+    return {**page, "items": [_describe(request, evaluation) for evaluation in page["items"]]}
+
+
+@router.get("/evaluations/{int:evaluation_id}", response=EvaluationOut)
+def get_evaluation(request: KeyRequest, evaluation_id: int) -> EvaluationOut:
+    visible = Evaluation.objects.visible_to(request.auth.project_id)
+    return _describe(request, get_object_or_404(visible, pk=evaluation_id))
+
+
+def _describe(request: KeyRequest, evaluation: Evaluation) -> EvaluationOut:
+    url = absolute_url(evaluation.get_absolute_url(), request)
+    return EvaluationOut.of(Report(evaluation), url=url)

@@ -1,0 +1,1 @@
+"""What kilearn proposes by itself: repairs, rollbacks and learned skills."""

@@ -1,0 +1,263 @@
+"""Takes what was learned to review: as memory, a new skill, a section, or more evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+
+from django.db import transaction
+from django.db.models import CharField
+from django.db.models.functions import Cast
+from django.utils.translation import gettext_noop
+
+from approvals.errors import ApprovalRequired
+from approvals.services import withdraw_request
+from approvals.vocabulary import Phrase, Status
+from kilearn.redaction import redact
+from kilearn_core.auth.actors import SYSTEM
+from kilearn_core.errors import Refusal
+from kilearn_core.search import fold, terms
+from kilearn_core.text import storable
+from learning.memory.models import Kind, Source
+from learning.memory.services import remember
+from learning.transcripts.models import Transcript
+from learning.transcripts.signs import clip
+from skills.automation.learner import sections
+from skills.automation.learner.excerpt import ExcerptLine
+from skills.automation.learner.prompts import (
+    MAX_MEMORIES,
+    MAX_SKILLS,
+    Learned,
+    Lesson,
+    ask_to_condense,
+    echoes_instructions,
+)
+from skills.automation.learner.quotations import quote_lines
+from skills.automation.learner.schedule import may_spend
+from skills.automation.learner.sections import project_specifics
+from skills.content.frontmatter import split_front_matter
+from skills.gate.submitting import Change, add_evidence, submit
+from skills.models import Evidence, Proposal, Skill, Version
+from skills.models.learner import ProposedLesson, Run
+from skills.vocabulary import Action, Origin, Stage
+
+MAX_SKILL_CHARS = 20_000
+MAX_KNOWN_SKILLS = 10
+KNOWN_SKILL_CHARS = 400
+
+PROPOSED = gettext_noop("Proposed %(name)s.")
+MORE_EVIDENCE = gettext_noop("Added evidence to the request for %(name)s.")
+KNOWN = gettext_noop("%(name)s already holds this lesson.")
+REJECTED_BEFORE = gettext_noop("A reviewer has rejected this lesson for %(name)s before.")
+NOT_OFFERED = gettext_noop("Left %(name)s alone: it is deprecated, deleted or limited.")
+NOT_CONDENSED = gettext_noop("%(name)s is full, and no usable condensed version was written.")
+MOVED = gettext_noop("%(name)s changed meanwhile, so the lesson was not proposed.")
+REFUSED = gettext_noop("%(name)s was not proposed: %(reason)s")
+SUPERSEDED = gettext_noop("Request %(id)s holds this lesson and a newer one.")
+
+
+@dataclass(frozen=True)
+class Target:
+    """The skill that a lesson belongs in, as it is live and as it waits in the inbox."""
+
+    name: str
+    skill: Skill | None
+    waiting: Proposal | None
+
+    @classmethod
+    def named(cls, name: str) -> "Target":
+        waiting = Proposal.objects.open().filter(name=name, origin=Origin.LEARNER).order_by("pk")
+        return cls(name, Skill.objects.filter(name=name).first(), waiting.last())
+
+    @property
+    def version(self) -> Version | None:
+        if self.waiting:
+            return self.waiting.candidate
+        return self.skill.live if self.skill else None
+
+
+def known_skills(transcript: Transcript) -> dict[str, str]:
+    """How the learner's latest skills open, by name."""
+    project_id = transcript.project_id
+    live = Skill.objects.offered().visible_to(project_id).filter(name__startswith=sections.PREFIX)
+    waiting = Proposal.objects.open().filter(origin=Origin.LEARNER, project=project_id)
+    if transcript.key_id:
+        # The model could copy another key's unreviewed lesson into this key's memory.
+        own = Transcript.objects.filter(key=transcript.key_id).values_list(Cast("pk", CharField()))
+        foreign = Evidence.objects.filter(proposal__in=waiting).exclude(reference__in=own)
+        waiting = waiting.exclude(pk__in=foreign.values("proposal"))
+    latest_live = live.select_related("live").order_by("-updated_at")[:MAX_KNOWN_SKILLS]
+    latest_waiting = waiting.select_related("candidate").order_by("-pk")[:MAX_KNOWN_SKILLS]
+    versions: dict[str, Version | None] = {skill.name: skill.live for skill in latest_live}
+    versions |= {proposal.name: proposal.candidate for proposal in latest_waiting}
+    return {
+        name: clip(split_front_matter(version.text)[1], KNOWN_SKILL_CHARS)
+        for name, version in versions.items()
+        if version
+    }
+
+
+def propose_lesson(lesson: Lesson, evidence: Evidence, run: Run) -> None:
+    """What came of it is remarked on `run`. Raises `ModelError` if condensing does."""
+    digest = sections.lesson_digest(lesson)
+    if _met_before(digest, evidence, run):
+        return
+    target = Target.named(sections.skill_name(lesson))
+    version = target.version
+    offered = Skill.objects.offered().visible_to(run.project_id)
+    if target.skill and not offered.filter(pk=target.skill.pk).exists():
+        run.remark(NOT_OFFERED, name=target.name)
+    elif version is None:
+        _submit(target, sections.new_skill_md(lesson), digest, evidence, run)
+    elif digest in sections.section_digests(version.text):
+        run.remark(KNOWN, name=target.name)
+    elif skill_md := _extended(version.text, lesson, run):
+        _submit(target, skill_md, digest, evidence, run)
+    else:
+        run.remark(NOT_CONDENSED, name=target.name)
+
+
+def _met_before(digest: str, evidence: Evidence, run: Run) -> bool:
+    """A lesson whose request went stale, expired or was withdrawn may be proposed anew."""
+    earlier = Proposal.objects.filter(lessons__digest=digest)
+    if proposal := earlier.open().first():
+        add_evidence(proposal=proposal, evidence=[evidence])
+        remark = MORE_EVIDENCE
+    elif proposal := earlier.filter(stage=Stage.APPLIED).first():
+        remark = KNOWN
+    elif proposal := earlier.filter(request__status=Status.REJECTED).first():
+        remark = REJECTED_BEFORE
+    else:
+        return False
+    run.remark(remark, name=proposal.name, url=proposal.get_absolute_url())
+    return True
+
+
+def _extended(skill_md: str, lesson: Lesson, run: Run) -> str:
+    """The text with the lesson added, condensed first if need be. Blank if that fails."""
+    today = run.created_at.date()
+    extended = sections.with_section(skill_md, lesson, today)
+    if len(extended) <= MAX_SKILL_CHARS:
+        return extended
+    if not may_spend(run.project):
+        return ""
+    reply = ask_to_condense(split_front_matter(skill_md)[1])
+    run.tokens += reply.tokens
+    body = redact(storable(reply.output)).strip()
+    extended = sections.with_section(sections.with_body(skill_md, body), lesson, today)
+    return extended if body and not reply.cut_short and len(extended) <= MAX_SKILL_CHARS else ""
+
+
+def _submit(target: Target, skill_md: str, digest: str, evidence: Evidence, run: Run) -> None:
+    version = target.version
+    try:
+        with transaction.atomic():
+            if Target.named(target.name).version != version:
+                run.remark(MOVED, name=target.name)
+                return
+            change = Change(
+                action=Action.CREATE_WITH_AI,
+                actor=SYSTEM,
+                skill=target.skill,
+                files={**(version.files if version else {}), "SKILL.md": skill_md.encode()},
+                origin=Origin.LEARNER,
+                project_id=run.project_id,
+                evidence=[evidence],
+            )
+            proposal = submit(change)
+            proposal.lessons.create(digest=digest)
+            if target.waiting:
+                _supersede(target.waiting, proposal)
+    except Refusal as refusal:
+        run.remark(REFUSED, name=target.name, reason=str(refusal))
+    else:
+        run.remark(PROPOSED, name=target.name, url=proposal.get_absolute_url())
+
+
+def _supersede(old: Proposal, new: Proposal) -> None:
+    """One skill has one request from the learner. Two would be rivals, and one would go stale."""
+    ProposedLesson.objects.filter(proposal=old).update(proposal=new)
+    add_evidence(proposal=new, evidence=list(old.evidence.all()))
+    if old.request:
+        reason = Phrase(SUPERSEDED, {"id": new.request_id})
+        withdraw_request(request=old.request, actor=SYSTEM, reason=reason)
+
+
+MAX_EVIDENCE_LINES = 10
+REMARK_CHARS = 90
+
+REMEMBERED = gettext_noop("Proposed a memory entry.")
+HELD = gettext_noop("An entry tripped the content scan, and waits in the inbox.")
+NOT_REMEMBERED = gettext_noop("An entry was not remembered: %(reason)s")
+UNFOUNDED = gettext_noop("Left out, since nothing in the transcript supports it: %(text)s")
+INCOMPLETE = gettext_noop("A lesson had no usable condition, action and reason.")
+TOO_SPECIFIC = gettext_noop("%(name)s is no skill, since it names this project's %(specifics)s.")
+
+
+def keep_learned(
+    learned: Learned, lines: Sequence[ExcerptLine], transcript: Transcript, run: Run
+) -> None:
+    for memory in learned.memories[:MAX_MEMORIES]:
+        if echoes_instructions(memory.text) or not _touches_on(memory.text, lines):
+            run.remark(UNFOUNDED, text=clip(memory.text, REMARK_CHARS))
+        else:
+            position = _cited(memory.lines, lines)[0].position
+            _keep_memory(memory.text, memory.kind, transcript, position, run)
+    for lesson in learned.skills[:MAX_SKILLS]:
+        _keep_lesson(lesson, lines, transcript, run)
+
+
+def _keep_memory(text: str, kind: str, transcript: Transcript, position: int, run: Run) -> None:
+    try:
+        entry, is_new = remember(
+            actor=SYSTEM,
+            project_id=run.project_id,
+            text=text,
+            kind=kind,
+            source=Source.LEARNER,
+            transcript_id=run.transcript_id,
+            position=position,
+            key_id=transcript.key_id,
+        )
+    except ApprovalRequired as held:
+        run.remark(HELD, url=held.request.get_absolute_url())
+    except Refusal as refusal:
+        run.remark(NOT_REMEMBERED, reason=str(refusal))
+    else:
+        if is_new:
+            # A link and no quotation, which would outlive the entry's deletion.
+            run.remark(REMEMBERED, url=entry.get_absolute_url())
+
+
+def _keep_lesson(
+    lesson: Lesson, lines: Sequence[ExcerptLine], transcript: Transcript, run: Run
+) -> None:
+    if not sections.is_complete(lesson) or echoes_instructions(lesson.condition):
+        run.remark(INCOMPLETE)
+        return
+    name, cited = sections.skill_name(lesson), _cited(lesson.lines, lines)
+    specifics = project_specifics(
+        f"{name}\n{sections.section_of(lesson)}",
+        transcript_text="\n".join(line.text for line in lines),
+        # A Windows path may be split at either kind of slash.
+        names=[run.project.name, PureWindowsPath(transcript.folder).name],
+    )
+    if specifics:
+        run.remark(TOO_SPECIFIC, name=name, specifics=clip(", ".join(specifics), REMARK_CHARS))
+        text = sections.as_sentence(lesson)
+        _keep_memory(text, Kind.GOTCHA, transcript, cited[0].position, run)
+        return
+    propose_lesson(lesson, quote_lines(transcript, cited), run)
+
+
+def _touches_on(text: str, lines: Sequence[ExcerptLine]) -> bool:
+    """Its own key recalls an entry before review, so it must share a word with what was read."""
+    read = fold(" ".join(line.text for line in lines))
+    telling = [term for term in terms(text) if len(term) > 3 or not term.isascii()]
+    return not telling or any(term in read for term in telling)
+
+
+def _cited(positions: Sequence[int], lines: Sequence[ExcerptLine]) -> list[ExcerptLine]:
+    """The lines that the model named, or if it named none that it saw, the worthiest."""
+    best = max(line.worth for line in lines)
+    named = [line for line in lines if line.position in positions]
+    return (named or [line for line in lines if line.worth == best])[:MAX_EVIDENCE_LINES]

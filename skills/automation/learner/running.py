@@ -1,0 +1,93 @@
+"""One run of the learner over what is new in one transcript."""
+
+import logging
+from datetime import datetime, timedelta
+
+from django.db import DatabaseError, transaction
+from django.utils import timezone
+from django.utils.translation import gettext_noop
+
+from kilearn.redaction import redact
+from kilearn_core import llm
+from kilearn_core.errors import NotConfigured
+from kilearn_core.text import storable
+from learning.transcripts.models import Transcript
+from skills.automation.learner.excerpt import choose_lines
+from skills.automation.learner.prompts import ask_what_was_learned
+from skills.automation.learner.proposing import keep_learned, known_skills
+from skills.automation.learner.schedule import may_spend, start_of_today
+from skills.models.learner import Bookmark, Outcome, Run
+
+logger = logging.getLogger(__name__)
+
+MAX_MESSAGES_A_RUN = 400
+RETRY_AFTER = timedelta(minutes=15)
+MAX_DOUBLINGS = 6
+
+MODEL_SAID = gettext_noop("The cause: %(error)s")
+
+
+def learn_from(transcript: Transcript) -> Run:
+    bookmark, _ = Bookmark.objects.get_or_create(transcript=transcript)
+    run = Run(
+        project=transcript.project,
+        transcript=transcript,
+        start=bookmark.read_by_model,
+        stop=transcript.message_count,
+    )
+    try:
+        run.outcome = _read_with_model(transcript, run)
+    except DatabaseError:
+        raise
+    except Exception:
+        # The bookmark moves on, or one odd transcript would hold up its project for good.
+        logger.exception("The learner failed on transcript %d", transcript.pk)
+        run.outcome = Outcome.CRASHED
+
+    with transaction.atomic():
+        run.save()
+        Bookmark.objects.filter(pk=bookmark.pk).update(
+            messages_seen=transcript.message_count,
+            turns_seen=transcript.turn_count,
+            read_by_model=run.start if run.is_put_off else run.stop,
+            resume_at=_resume_at(run, transcript),
+        )
+    return run
+
+
+def _read_with_model(transcript: Transcript, run: Run) -> Outcome:
+    if not llm.model_name(learner=True):
+        return Outcome.NO_MODEL
+    if not may_spend(run.project):
+        return Outcome.CEILING
+    run.stop = min(run.stop, run.start + MAX_MESSAGES_A_RUN)
+    messages = transcript.messages.filter(position__gte=run.start, position__lt=run.stop)
+    lines = choose_lines(list(messages.order_by("position")))
+    if not lines:
+        return Outcome.NOTHING_NEW
+    try:
+        reply = ask_what_was_learned(lines, known_skills(transcript))
+        # Saved at once, so that the tokens count whatever happens next.
+        run.tokens, run.outcome = reply.tokens, Outcome.READ
+        run.save()
+        keep_learned(reply.output, lines, transcript, run)
+    except llm.UnusableReply as error:
+        run.tokens += error.tokens
+        return Outcome.UNUSABLE
+    except (llm.ModelError, NotConfigured) as error:
+        run.tokens += getattr(error, "tokens", 0)
+        run.remark(MODEL_SAID, error=redact(storable(str(error))))
+        return Outcome.UNAVAILABLE
+    return Outcome.READ
+
+
+def _resume_at(run: Run, transcript: Transcript) -> datetime | None:
+    if run.outcome == Outcome.CEILING:
+        return start_of_today() + timedelta(days=1)
+    if run.outcome == Outcome.UNAVAILABLE:
+        # A call that timed out may be billed all the same, so each try waits twice as long.
+        tries = Run.objects.filter(
+            transcript=transcript, start=run.start, outcome=Outcome.UNAVAILABLE
+        ).count()
+        return timezone.now() + RETRY_AFTER * (1 << min(tries - 1, MAX_DOUBLINGS))
+    return timezone.now() if run.stop < transcript.message_count else None

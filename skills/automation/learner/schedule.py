@@ -1,0 +1,89 @@
+"""Which transcripts the learner is due to read, and what it may spend in a UTC day."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db.models import F, Q, QuerySet, Sum
+from django.utils import timezone
+
+from kilearn_core.models import Project
+from learning.transcripts.models import Transcript
+from skills.models.learner import Bookmark, Run
+
+STOP_AT_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Spending:
+    project: Project
+    tokens: int
+
+    @property
+    def ceiling(self) -> int:
+        own = self.project.daily_token_ceiling
+        return int(settings.KILEARN_LEARNER_DAILY_TOKENS if own is None else own)
+
+    @property
+    def is_stopped(self) -> bool:
+        return self.tokens >= STOP_AT_SHARE * self.ceiling
+
+
+def start_of_today() -> datetime:
+    return timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
+
+
+def spending_today(projects: list[Project]) -> list[Spending]:
+    start = start_of_today()
+    runs = Run.objects.filter(
+        project__in=projects, created_at__gte=start, created_at__lt=start + timedelta(days=1)
+    )
+    spent = dict(
+        runs.values("project").annotate(total=Sum("tokens")).values_list("project", "total")
+    )
+    return [Spending(project, spent.get(project.pk, 0)) for project in projects]
+
+
+def may_spend(project: Project) -> bool:
+    return not spending_today([project])[0].is_stopped
+
+
+MIN_MESSAGES = 6
+TURNS_BETWEEN_RUNS = 3
+MESSAGES_BETWEEN_RUNS = 8
+
+# Keeps the search, which runs every few seconds, off the whole history.
+LOOK_BACK = timedelta(days=7)
+# No pause is this long, unless a clock that was ahead set its end.
+IMPOSSIBLE_PAUSE = timedelta(days=2)
+
+
+def grown_transcripts() -> QuerySet[Transcript]:
+    return Transcript.objects.filter(
+        Q(bookmark=None)
+        | Q(turn_count__gte=F("bookmark__turns_seen") + TURNS_BETWEEN_RUNS)
+        | Q(message_count__gte=F("bookmark__messages_seen") + MESSAGES_BETWEEN_RUNS),
+        message_count__gte=MIN_MESSAGES,
+        received_at__gte=timezone.now() - LOOK_BACK,
+    )
+
+
+def resumable_bookmarks() -> QuerySet[Bookmark]:
+    now = timezone.now()
+    return Bookmark.objects.filter(Q(resume_at__lte=now) | Q(resume_at__gt=now + IMPOSSIBLE_PAUSE))
+
+
+def due_projects() -> set[int]:
+    return {
+        *grown_transcripts().values_list("project", flat=True).distinct(),
+        *resumable_bookmarks().values_list("transcript__project", flat=True).distinct(),
+    }
+
+
+def next_due(project_id: int) -> Transcript | None:
+    """The newest comes first, so that a backlog of imports never holds up a live session."""
+    if grown := grown_transcripts().filter(project=project_id).order_by("-last_message_at").first():
+        return grown
+    waiting = resumable_bookmarks().filter(transcript__project=project_id)
+    bookmark = waiting.order_by("-transcript__last_message_at").first()
+    return bookmark.transcript if bookmark else None

@@ -1,0 +1,208 @@
+"""From a failure pattern to a test case, or to a proposed fix."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
+from approvals.vocabulary import Phrase
+from kilearn_core import llm
+from kilearn_core.auth.actors import SYSTEM, Actor, Role, require_role
+from kilearn_core.errors import Conflict, NotConfigured, NotFound
+from kilearn_core.models import authored_by
+from kilearn_core.scan import scan_text
+from learning.models import Event, Pattern
+from learning.patterns.queries import fixes_that_followed
+from skills.automation.failing_skills import Trouble
+from skills.content.folders import SKILL_FILE, Files
+from skills.content.frontmatter import one_line
+from skills.drafting.suggesting import unused_name
+from skills.gate.submitting import Change, submit
+from skills.models import Action, Evidence, EvidenceKind, Origin, Proposal, Skill
+from skills.models.drafts import Suggestion
+from skills.queries import hardest_hit_project
+
+PROVEN_TIMES = 2
+MAX_QUOTED_CHARS = 500
+MAX_ERROR_CHARS = 2_000
+MAX_NAME_CHARS = 60
+
+# The error and the fix are agents' text. As one indented line each, they stay quotations.
+SECTION = """\
+## Known failure
+
+When this error appears:
+
+    {error}
+
+{reason}:
+
+    {fix}
+"""
+TASK = """\
+You were asked to do this: {intent}
+
+It failed with this error:
+{error}
+
+What do you do next?"""
+WITHOUT_A_KNOWN_FIX = (
+    "The answer deals with the cause of the error, rather than repeating the same attempt."
+)
+
+
+@dataclass(frozen=True)
+class Remedy:
+    pattern: Pattern
+    fix: str
+    reviewed: bool = False
+
+    @property
+    def section(self) -> str:
+        error = one_line(str(self.pattern))[:MAX_QUOTED_CHARS]
+        reason = "use this fix" if self.reviewed else "this fix has worked repeatedly"
+        return SECTION.format(error=error, reason=reason, fix=self.fix)
+
+
+def find_remedies(patterns: Sequence[Pattern]) -> dict[int, Remedy]:
+    """By pattern id, the best fix that is a reviewer's or has repeatedly worked."""
+    fixes = fixes_that_followed([pattern.pk for pattern in patterns])
+    remedies = {}
+    for pattern in patterns:
+        for known in fixes.get(pattern.pk, []):
+            remedy = Remedy(pattern, one_line(known.fix), known.reviewed)
+            is_proven = known.worked >= PROVEN_TIMES and len(remedy.fix) <= MAX_QUOTED_CHARS
+            if (known.reviewed or is_proven) and not scan_text(remedy.section):
+                remedies[pattern.pk] = remedy
+                break
+    return remedies
+
+
+def add_sections(text: str, remedies: Sequence[Remedy]) -> str | None:
+    """The SKILL.md with a section for each remedy that it lacks, or None if it lacks none."""
+    flat = one_line(text)
+    sections = [each.section for each in remedies if one_line(each.section) not in flat]
+    if not sections:
+        return None
+    addition = "\n\n" + "\n".join(sections)
+    return text.rstrip() + (addition.replace("\n", "\r\n") if "\r\n" in text else addition)
+
+
+def case_from_failure(event: Event, remedy: Remedy | None) -> dict[str, Any]:
+    error = event.error_message or event.error_type or event.cause
+    expected = (
+        {"expected_contains": [remedy.fix]} if remedy else {"expectations": [WITHOUT_A_KNOWN_FIX]}
+    )
+    return {
+        "name": one_line(str(event.pattern))[:MAX_NAME_CHARS].strip(),
+        "input": TASK.format(
+            intent=event.intent or event.intent_class, error=error[:MAX_ERROR_CHARS]
+        ),
+        **expected,
+    }
+
+
+def suggest_case(*, actor: Actor, pattern: Pattern, skill: Skill) -> Suggestion:
+    """Make a case of the pattern's newest failure, under this skill if it struck there."""
+    require_role(actor, Role.REVIEWER)
+    failures = pattern.events.newest_first()
+    event = failures.filter(skill_name=skill.name).first() or failures.first()
+    if event is None:
+        raise NotFound(_("This pattern has no failures left."))
+    case = case_from_failure(event, find_remedies([pattern]).get(pattern.pk))
+    return Suggestion.objects.create(
+        skill=skill,
+        state=Suggestion.State.READY,
+        cases=[{**case, "name": unused_name(case["name"], skill.live.cases)}],
+        failure_url=event.get_absolute_url(),
+        **authored_by(actor),
+    )
+
+
+def draft_fix(*, actor: Actor, pattern: Pattern, skill: Skill) -> Proposal:
+    """The model drafts it. With no model, a fix that has repeatedly worked becomes a section."""
+    files = None
+    if not llm.is_configured():
+        if not (remedies := find_remedies([pattern])):
+            raise NotConfigured(
+                _("No fix has repeatedly worked yet, so a model must write one. Set KILEARN_MODEL.")
+            )
+        if not (files := _with_sections(skill, [remedies[pattern.pk]])):
+            raise Conflict(_("The skill already holds this fix."))
+    # The note keeps apart the requests for two patterns. The model gets the error as evidence.
+    note = _("Stop failure pattern %(id)s from recurring.") % {"id": pattern.pk}
+    return _propose(actor, skill, files, [_as_evidence(pattern)], pattern.project_id, note)
+
+
+def propose_repair(*, trouble: Trouble, remedies: Mapping[int, Remedy]) -> Proposal | None:
+    """kilearn's own request, which always waits for a person. None if it has nothing to offer."""
+    struck, files = trouble.patterns, None
+    if not llm.is_configured():
+        struck = [
+            (pattern, times) for pattern, times in trouble.recurring if pattern.pk in remedies
+        ]
+        known = [remedies[pattern.pk] for pattern, _times in struck]
+        if not known or not (files := _with_sections(trouble.skill, known)):
+            return None
+    number = trouble.skill.live.number
+    recurrence = gettext_noop("It struck %(times)s uses of version %(number)s in 30 days.")
+    evidence = [
+        *(
+            _as_evidence(pattern, Phrase(recurrence, {"times": times, "number": number}))
+            for pattern, times in struck
+        ),
+        Evidence(kind=EvidenceKind.FIGURES, reference="usage", summary=_figures(trouble).to_json()),
+    ]
+    project_id = struck[0][0].project_id if struck else hardest_hit_project(trouble.skill.live)
+    return _propose(SYSTEM, trouble.skill, files, evidence, project_id)
+
+
+def _figures(trouble: Trouble) -> Phrase:
+    usage = trouble.usage
+    message = gettext_noop("Version %(number)s succeeded in %(successes)s of %(uses)s uses.")
+    if trouble.slump and not trouble.has_low_rate:
+        usage = trouble.slump
+        message = gettext_noop(
+            "Version %(number)s succeeded in only %(successes)s of its last %(uses)s uses."
+        )
+    counts = {"successes": usage.successes, "uses": usage.uses}
+    return Phrase(message, {"number": trouble.skill.live.number, **counts})
+
+
+def _propose(
+    actor: Actor,
+    skill: Skill,
+    files: Files | None,
+    evidence: Sequence[Evidence],
+    project_id: int | None,
+    note: str = "",
+) -> Proposal:
+    return submit(
+        Change(
+            action=Action.IMPROVE,
+            actor=actor,
+            skill=skill,
+            files=files,
+            note=note,
+            origin=Origin.REPAIR,
+            project_id=project_id,
+            evidence=evidence,
+        )
+    )
+
+
+def _with_sections(skill: Skill, remedies: Sequence[Remedy]) -> Files | None:
+    text = add_sections(skill.live.text, remedies)
+    return {**skill.live.files, SKILL_FILE: text.encode()} if text else None
+
+
+def _as_evidence(pattern: Pattern, summary: Phrase | None = None) -> Evidence:
+    return Evidence(
+        kind=EvidenceKind.PATTERN,
+        reference=str(pattern.pk),
+        url=pattern.get_absolute_url(),
+        excerpt=str(pattern),
+        summary=summary.to_json() if summary else None,
+    )

@@ -1,0 +1,129 @@
+"""Which tasks get a canary, and two tests of success rates that stay valid at every look.
+
+Harm: how probable the outcomes are under a fixed prior, over how probable they are at the
+best-fitting common rate. If the candidate is no worse, the chance that this ratio ever reaches
+1/α is at most α (Ville's inequality).
+
+Soundness: a sequential probability ratio test of "the rates are equal" against "the candidate is
+MARGIN behind", each at its best-fitting rates. Fitting makes its α approximate, so it is set to
+half of the 5% that is promised, and benchmarks/canary.py measures the result.
+
+Both depend on the counts alone, never on their order.
+"""
+
+import hashlib
+from enum import StrEnum
+from functools import lru_cache
+from math import lgamma, log
+
+from learning.stats.rates import Uses
+
+HARM_ALPHA = 0.05
+SOUNDNESS_ALPHA = 0.025
+# Promotion needs proof that the candidate is less than this far behind.
+MARGIN = 0.1
+MIN_USES_TO_PROMOTE = 20
+# Most equal candidates are promoted sooner, so one that is still undecided goes to a reviewer.
+DOUBTFUL_USES = 300
+
+# Beta priors, as (successes, failures). They decide how soon the test ends, not whether it errs.
+_WORKING = (5.0, 1.5)
+_BROKEN = (2.5, 3.5)
+
+
+class Outcome(StrEnum):
+    WORSE = "worse"
+    SOUND = "sound"
+    DOUBTFUL = "doubtful"
+    UNDECIDED = "undecided"
+
+
+@lru_cache(maxsize=4_096)
+def compare(control: Uses, candidate: Uses) -> Outcome:
+    if evidence_of_harm(control, candidate) >= 1:
+        return Outcome.WORSE
+    if candidate.uses >= MIN_USES_TO_PROMOTE and evidence_of_soundness(control, candidate) >= 1:
+        # To fail as often as the live version is not sound: it must then be proved better.
+        is_better = evidence_of_harm(candidate, control) >= 1
+        return Outcome.DOUBTFUL if candidate.is_failing and not is_better else Outcome.SOUND
+    return Outcome.DOUBTFUL if candidate.uses >= DOUBTFUL_USES else Outcome.UNDECIDED
+
+
+def drop(control: Uses, candidate: Uses) -> float:
+    """How far the candidate's observed rate is behind. A version with no uses counts as 0."""
+    # Rounded, so that 0.9 - 0.8 is a drop of 0.1 and not just under it.
+    return round((control.rate or 0) - (candidate.rate or 0), 9)
+
+
+def evidence_of_harm(control: Uses, candidate: Uses) -> float:
+    """How far the proof that the candidate is worse has come: 1 is enough."""
+    if not candidate.uses or drop(control, candidate) <= 0:
+        return 0.0
+    apart = _log_marginal(control, _WORKING) + _log_marginal(candidate, _BROKEN)
+    return _progress(apart - _best_fit_equal(control, candidate), HARM_ALPHA)
+
+
+def evidence_of_soundness(control: Uses, candidate: Uses) -> float:
+    """How far the proof that the candidate is within MARGIN has come: 1 is enough."""
+    if not candidate.uses or drop(control, candidate) >= MARGIN:
+        return 0.0
+    log_ratio = _best_fit_equal(control, candidate) - _best_fit_behind(control, candidate)
+    return _progress(log_ratio, SOUNDNESS_ALPHA)
+
+
+def _progress(log_ratio: float, alpha: float) -> float:
+    return max(log_ratio / -log(alpha), 0.0)
+
+
+def _best_fit_equal(control: Uses, candidate: Uses) -> float:
+    both = control + candidate
+    return _log_likelihood(both, both.successes / both.uses)
+
+
+def _best_fit_behind(control: Uses, candidate: Uses) -> float:
+    """The highest log-likelihood with the candidate MARGIN behind, by bisection on its slope."""
+    low, high = MARGIN, 1.0
+    for _ in range(30):
+        rate = (low + high) / 2
+        if _slope(control, rate) + _slope(candidate, rate - MARGIN) > 0:
+            low = rate
+        else:
+            high = rate
+    return _log_likelihood(control, rate) + _log_likelihood(candidate, rate - MARGIN)
+
+
+def _slope(uses: Uses, rate: float) -> float:
+    return uses.successes / rate - uses.failures / (1 - rate)
+
+
+def _log_likelihood(uses: Uses, rate: float) -> float:
+    outcomes = ((uses.successes, rate), (uses.failures, 1 - rate))
+    return sum(count * log(chance) for count, chance in outcomes if count)
+
+
+def _log_marginal(uses: Uses, prior: tuple[float, float]) -> float:
+    return _log_beta(prior[0] + uses.successes, prior[1] + uses.failures) - _log_beta(*prior)
+
+
+def _log_beta(a: float, b: float) -> float:
+    return lgamma(a) + lgamma(b) - lgamma(a + b)
+
+
+# History lets a canary be judged from its first uses. It is capped so that the outcomes of the
+# same days soon outweigh it: an outage hits both versions, and is not the candidate's fault.
+HISTORY_WEIGHT = 40
+
+
+def gets_candidate(*, skill_name: str, number: int, task_id: str, share: int) -> bool:
+    """The same task always gets the same answer, and each canary draws its tasks afresh."""
+    key = f"{skill_name}\n{number}\n{task_id}".encode(errors="replace")
+    return int.from_bytes(hashlib.sha256(key).digest()[:8]) % 100 < share
+
+
+def control_uses(*, total: Uses, earlier: Uses) -> Uses:
+    """The live version's uses since the canary began, and its capped history."""
+    # Events can be corrected or deleted, so a count may have fallen.
+    uses = max(total.uses - earlier.uses, 0)
+    successes = min(max(total.successes - earlier.successes, 0), uses)
+    weight = min(earlier.uses, HISTORY_WEIGHT)
+    return Uses(uses + weight, successes + round((earlier.rate or 0) * weight))

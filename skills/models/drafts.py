@@ -1,0 +1,61 @@
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from approvals.vocabulary import Phrase
+from kilearn_core.models import Authored
+from skills.models.library import Skill
+from skills.models.proposals import Proposal
+
+
+class Briefing(models.Model):
+    """What the model that drafted a proposal was shown. Every other case was kept from it."""
+
+    proposal = models.OneToOneField(
+        Proposal, models.CASCADE, related_name="briefing", verbose_name=_("proposal")
+    )
+    model = models.CharField(_("model"), max_length=200)
+    shown_cases = models.JSONField(_("keys of the cases shown"), default=list, blank=True)
+    tokens = models.PositiveIntegerField(_("tokens"))
+
+    class Meta:
+        verbose_name = _("briefing")
+        verbose_name_plural = _("briefings")
+
+    def __str__(self) -> str:
+        return str(self.proposal)
+
+
+class Suggestion(Authored):
+    """Test cases that are no part of a skill until a person accepts them."""
+
+    class State(models.TextChoices):
+        DRAFTING = "drafting", _("Being drafted")
+        READY = "ready", _("Ready for review")
+        FAILED = "failed", _("Failed")
+        ACCEPTED = "accepted", _("Accepted")
+
+    skill = models.ForeignKey(
+        Skill, models.CASCADE, related_name="suggestions", verbose_name=_("skill")
+    )
+    state = models.CharField(_("state"), max_length=10, choices=State, default=State.DRAFTING)
+    cases = models.JSONField(_("cases"), default=list, blank=True)
+    failure_url = models.TextField(_("the failure that it was made from"), blank=True)
+    problem = models.JSONField(_("why it failed"), null=True, blank=True)
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
+
+    class Meta:
+        verbose_name = _("suggestion of tests")
+        verbose_name_plural = _("suggestions of tests")
+
+    def __str__(self) -> str:
+        return gettext("Suggested tests for %(name)s") % {"name": self.skill.name}
+
+    def get_absolute_url(self) -> str:
+        return reverse("skills:suggestion", args=[self.pk])
+
+    @property
+    def problem_phrase(self) -> Phrase | None:
+        return Phrase.from_json(self.problem) if self.problem else None

@@ -1,0 +1,98 @@
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from approvals.vocabulary import Phrase
+from kilearn_core.models import Project
+from learning.transcripts.models import Transcript, message_url
+from skills.models.proposals import Proposal
+
+
+class Bookmark(models.Model):
+    """How far the learner has got in a transcript. The model may lag behind what was seen."""
+
+    transcript = models.OneToOneField(
+        Transcript, models.CASCADE, related_name="bookmark", verbose_name=_("transcript")
+    )
+    messages_seen = models.PositiveIntegerField(_("messages seen"), default=0)
+    turns_seen = models.PositiveIntegerField(_("turns seen"), default=0)
+    read_by_model = models.PositiveIntegerField(_("messages read by the model"), default=0)
+    resume_at = models.DateTimeField(_("resumes"), null=True, blank=True, db_index=True)
+
+    class Meta:
+        verbose_name = _("bookmark")
+        verbose_name_plural = _("bookmarks")
+
+    def __str__(self) -> str:
+        return f"{self.transcript_id}:{self.messages_seen}"
+
+
+class Outcome(models.TextChoices):
+    READ = "read", _("Read by the model")
+    NO_MODEL = "no_model", _("Skipped: no model is set")
+    NOTHING_NEW = "nothing_new", _("Skipped: nothing to learn from")
+    CEILING = "ceiling", _("Skipped: 80 percent of the daily token ceiling is spent")
+    UNAVAILABLE = "unavailable", _("Skipped: the model could not be reached")
+    UNUSABLE = "unusable", _("The model's reply was unusable")
+    CRASHED = "crashed", _("Skipped: an internal error, which is in the log")
+
+
+class Run(models.Model):
+    project = models.ForeignKey(
+        Project, models.PROTECT, related_name="+", db_index=False, verbose_name=_("project")
+    )
+    transcript = models.ForeignKey(
+        Transcript,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("transcript"),
+    )
+    start = models.PositiveIntegerField(_("first message"))
+    stop = models.PositiveIntegerField(_("up to message"))
+    outcome = models.CharField(_("outcome"), max_length=20, choices=Outcome)
+    tokens = models.PositiveIntegerField(_("tokens"), default=0)
+    stored_remarks = models.JSONField(_("remarks"), default=list, blank=True)
+    created_at = models.DateTimeField(_("started"), default=timezone.now, db_index=True)
+
+    class Meta:
+        verbose_name = _("learner run")
+        verbose_name_plural = _("learner runs")
+        indexes = [models.Index(fields=["project", "created_at"], name="runs_by_project")]
+
+    def __str__(self) -> str:
+        return f"#{self.pk} {self.outcome}"
+
+    @property
+    def is_put_off(self) -> bool:
+        """Whether the model is still to read these messages."""
+        return self.outcome in (Outcome.CEILING, Outcome.UNAVAILABLE)
+
+    @property
+    def transcript_url(self) -> str:
+        return message_url(self.transcript_id, self.start) if self.transcript_id else ""
+
+    @property
+    def remarks(self) -> list[tuple[Phrase, str]]:
+        """What came of the run, each with the page that shows it, if there is one."""
+        return [(Phrase.from_json(stored), stored["url"]) for stored in self.stored_remarks]
+
+    def remark(self, template: str, *, url: str = "", **params: object) -> None:
+        self.stored_remarks.append({**Phrase(template, params).to_json(), "url": url})
+
+
+class ProposedLesson(models.Model):
+    """Finds a lesson again under any name, and keeps a rejected one from coming back."""
+
+    digest = models.CharField(_("digest"), max_length=64, db_index=True)
+    proposal = models.ForeignKey(
+        Proposal, models.CASCADE, related_name="lessons", verbose_name=_("proposal")
+    )
+
+    class Meta:
+        verbose_name = _("proposed lesson")
+        verbose_name_plural = _("proposed lessons")
+
+    def __str__(self) -> str:
+        return self.digest[:12]

@@ -1,1 +1,0 @@
-"""Thin callers of the lifecycle, one module for each group of pages."""

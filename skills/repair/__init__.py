@@ -1,1 +1,0 @@
-"""From a recurring failure to a proposed fix."""

@@ -1,0 +1,58 @@
+"""Gather the facts about a proposal, and put them to the policy."""
+
+from django.utils.translation import gettext_noop
+
+from approvals.vocabulary import Assessment, Phrase, Verdict
+from kilearn_core.auth.actors import ActorKind
+from learning.stats.rates import Uses
+from skills.canary_results import find_failed_canary
+from skills.content.footprint import Footprint
+from skills.models import Action, Origin, Proposal, Stage
+from skills.policy import Ruling, Situation, judge_risk
+from skills.queries import record_of
+
+ALREADY_WAITING = Phrase(gettext_noop("It was riskier when it was filed."))
+
+
+def judge(proposal: Proposal) -> Ruling:
+    skill, base = proposal.skill, proposal.base
+    is_improve = proposal.action == Action.IMPROVE
+    failed = find_failed_canary(proposal)
+    return judge_risk(
+        Situation(
+            action=Action(proposal.action),
+            # Without a base, the skill is a deleted one whose name is being taken over.
+            is_deprecated=bool(skill and base and skill.is_deprecated),
+            usage=record_of(base) if base and is_improve else Uses(),
+            asked_by_agent=proposal.author_kind == ActorKind.AGENT,
+            asked_by_kilearn=proposal.author_kind == ActorKind.SYSTEM,
+            imports_over_a_skill=proposal.origin == Origin.IMPORT and skill is not None,
+            is_proposed_again=proposal.replaces_id is not None,
+            is_unproven=proposal.stage == Stage.READY and not proposal.is_proven,
+            is_machine_written=proposal.is_machine_written,
+            failed_canary_number=failed.candidate.number if failed else None,
+            failed_canary_usage=failed.candidate_usage if failed else Uses(),
+            footprint=proposal.footprint if proposal.is_machine_written else Footprint(),
+        )
+    )
+
+
+def assess(proposal: Proposal) -> Assessment:
+    """The ruling, with what else the inbox shows."""
+    ruling, footprint = judge(proposal), proposal.footprint
+    return Assessment(
+        risk=ruling.risk,
+        reasons=[*_alarm(proposal), *ruling.reasons] or [ALREADY_WAITING],
+        findings=footprint.findings,
+        lines_added=footprint.lines_added,
+        lines_removed=footprint.lines_removed,
+        verdict=Verdict(proposal.verdict),
+        ready=proposal.stage != Stage.DRAFTING,
+    )
+
+
+def _alarm(proposal: Proposal) -> list[Phrase]:
+    """The figures behind a rollback that kilearn asks for are the first thing to read."""
+    if proposal.origin != Origin.WATCH:
+        return []
+    return [phrase for item in proposal.evidence.all() if (phrase := item.summary_phrase)]

@@ -1,0 +1,192 @@
+"""The public actions on a skill. A change returns its proposal if LOW, and else raises."""
+
+from collections.abc import Iterable, Sequence
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from approvals.errors import ApprovalRequired
+from approvals.vocabulary import Risk, Status
+from kilearn_core.audit import record_audit
+from kilearn_core.auth.actors import Actor, Role, require_role
+from kilearn_core.errors import Conflict, Invalid
+from kilearn_core.models import Project
+from skills.content.cases import Case
+from skills.content.folders import Files
+from skills.content.merging import merge_cases, merge_files
+from skills.evaluation.services import start_evaluation
+from skills.gate.submitting import Change, prepare, submit
+from skills.models import Action, Evidence, Origin, Proposal, Skill
+from skills.models.evaluations import Evaluation
+from skills.queries import get_skill, get_version
+from skills.risk import judge
+
+
+def create_skill(
+    *, actor: Actor, files: Files, tests: Sequence[Case] | None = None, name: str = ""
+) -> Proposal:
+    """`name` is used only if SKILL.md gives none."""
+    return _pass_gate(
+        Change(action=Action.CREATE, actor=actor, files=files, tests=tests, folder_name=name)
+    )
+
+
+def update_skill(
+    *,
+    actor: Actor,
+    skill: Skill,
+    files: Files,
+    tests: Sequence[Case] | None = None,
+    base_version: int,
+) -> Proposal:
+    """With `tests` None, the live version's tests are kept."""
+    if base_version != skill.live.number:
+        message = _("%(name)s is at version %(live)s, not %(base)s. Propose again from there.")
+        versions = {"name": skill.name, "live": skill.live.number, "base": base_version}
+        raise Conflict(message % versions, field="base_version")
+    return _pass_gate(
+        Change(action=Action.UPDATE, actor=actor, skill=skill, files=files, tests=tests)
+    )
+
+
+def improve_skill(
+    *, actor: Actor, skill: Skill, guidance: str = "", evidence: Sequence[Evidence] = ()
+) -> Proposal:
+    return _pass_gate(
+        Change(action=Action.IMPROVE, actor=actor, skill=skill, note=guidance, evidence=evidence)
+    )
+
+
+def generate_skill(*, actor: Actor, topic: str) -> Proposal:
+    if not topic.strip():
+        raise Invalid(_("Say what the skill should be about."), field="topic")
+    return _pass_gate(Change(action=Action.CREATE_WITH_AI, actor=actor, note=topic))
+
+
+def deprecate_skill(*, actor: Actor, skill: Skill, reason: str) -> Proposal:
+    if not reason.strip():
+        raise Invalid(_("Say why the skill should be deprecated."), field="reason")
+    return _pass_gate(Change(action=Action.DEPRECATE, actor=actor, skill=skill, note=reason))
+
+
+def undeprecate_skill(*, actor: Actor, skill: Skill, reason: str = "") -> Proposal:
+    return _pass_gate(Change(action=Action.UNDEPRECATE, actor=actor, skill=skill, note=reason))
+
+
+def rollback_skill(
+    *, actor: Actor, skill: Skill, to_version: int | None = None, reason: str = ""
+) -> Proposal:
+    """By default to the version that the live one replaced, so that twice goes further back."""
+    target = skill.live.parent if to_version is None else get_version(skill, to_version)
+    if target is None:
+        raise Conflict(_("%(name)s has no earlier version to return to.") % {"name": skill.name})
+    return _pass_gate(
+        Change(action=Action.ROLLBACK, actor=actor, skill=skill, target=target, note=reason)
+    )
+
+
+def delete_skill(*, actor: Actor, skill: Skill, reason: str = "") -> Proposal:
+    return _pass_gate(Change(action=Action.DELETE, actor=actor, skill=skill, note=reason))
+
+
+def restore_skill(*, actor: Actor, skill: Skill, reason: str = "") -> Proposal:
+    return _pass_gate(Change(action=Action.RESTORE, actor=actor, skill=skill, note=reason))
+
+
+def evaluate_skill(*, actor: Actor, skill: Skill) -> Evaluation:
+    change = Change(action=Action.EVALUATE, actor=actor, skill=skill)
+    # It changes nothing, so it needs a proposal only when it has to wait.
+    if judge(prepare(change)).risk != Risk.LOW:
+        _pass_gate(change)
+    with transaction.atomic():
+        return start_evaluation(version=skill.live, actor=actor)
+
+
+def propose_again(*, actor: Actor, proposal: Proposal) -> Proposal:
+    """File a stale proposal anew, merged onto the live version and still in its author's name."""
+    if proposal.status != Status.STALE:
+        raise Conflict(_("Only a stale request can be proposed again."))
+    skill = get_skill(proposal.name, actor=actor, deleted=True)
+    action, base, candidate = Action(proposal.action), proposal.base, proposal.candidate
+    files, tests, target = None, None, None
+    if action == Action.ROLLBACK:
+        target = candidate
+    elif candidate and base:
+        files, paths = merge_files(base.files, skill.live.files, candidate.files)
+        tests, names = merge_cases(base.cases, skill.live.cases, candidate.cases)
+        if conflicts := [*paths, *(f"tests[{name}]" for name in names)]:
+            message = _(
+                "This request conflicts with version %(live)s in %(places)s. "
+                "Make the change again from that version."
+            )
+            raise Conflict(message % {"live": skill.live.number, "places": ", ".join(conflicts)})
+    elif candidate:  # Someone else created the skill first.
+        files, tests = candidate.files, merge_cases([], skill.live.cases, candidate.cases)[0]
+    with transaction.atomic():
+        successor = submit(
+            Change(
+                action=Action.UPDATE if action == Action.CREATE else action,
+                actor=actor,
+                skill=skill,
+                files=files,
+                tests=tests,
+                target=target,
+                note=proposal.note,
+                origin=Origin(proposal.origin),
+                project_id=proposal.project_id,
+                evidence=list(proposal.evidence.all()),
+                replaces=proposal,
+            )
+        )
+        record_audit(
+            actor=actor,
+            action="request.proposed_again",
+            subject=proposal.request,
+            project_id=proposal.project_id,
+            after={"request": successor.request_id},
+        )
+    return _unless_waiting(successor)
+
+
+def _pass_gate(change: Change) -> Proposal:
+    return _unless_waiting(submit(change))
+
+
+def _unless_waiting(proposal: Proposal) -> Proposal:
+    if proposal.request:
+        raise ApprovalRequired(proposal.request)
+    return proposal
+
+
+@transaction.atomic
+def limit_to_projects(*, actor: Actor, skill: Skill, projects: Iterable[Project] | None) -> None:
+    """None gives the skill to every project again, future ones included."""
+    require_role(actor, Role.ADMIN)
+    before = _audience(skill)
+    skill.is_limited = projects is not None
+    skill.save(update_fields=["is_limited"])
+    skill.projects.set(projects or [])
+    if (after := _audience(skill)) != before:
+        record_audit(actor=actor, action="skill.limited", subject=skill, before=before, after=after)
+
+
+@transaction.atomic
+def set_pass_threshold(*, actor: Actor, skill: Skill, threshold: float) -> None:
+    require_role(actor, Role.REVIEWER)
+    if not 0 < threshold <= 1:
+        raise Invalid(_("The threshold must be above 0 and at most 1."), field="threshold")
+    if threshold != skill.pass_threshold:
+        record_audit(
+            actor=actor,
+            action="skill.threshold_set",
+            subject=skill,
+            before={"pass_threshold": skill.pass_threshold},
+            after={"pass_threshold": threshold},
+        )
+        skill.pass_threshold = threshold
+        skill.save(update_fields=["pass_threshold"])
+
+
+def _audience(skill: Skill) -> dict[str, object]:
+    names = sorted(skill.projects.values_list("name", flat=True))
+    return {"projects": names if skill.is_limited else "all"}

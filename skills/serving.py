@@ -1,0 +1,270 @@
+"""What agents are offered: fetching a skill, and finding the ones that fit a task."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from functools import cached_property, partial
+from math import log
+from typing import Any, NamedTuple
+
+from django.db.models import Exists, OuterRef
+
+from kilearn_core.db.sql import fetch_all, placeholders
+from kilearn_core.search import fold, terms
+from learning.stats.rates import wilson_interval
+from skills.canary import review_canaries
+from skills.canary_rules import gets_candidate
+from skills.models import Origin, Skill, SkillQuerySet
+from skills.queries import check_name, no_such_skill, no_such_version
+
+
+class ServingHistory:
+    """Read once for each batch of events. Most batches need only a part of it."""
+
+    def __init__(self, skill: Skill, *, is_visible: bool) -> None:
+        self.skill, self.is_visible = skill, is_visible
+
+    def existed(self, number: int, at: datetime) -> bool:
+        if self.skill.deleted_at and at >= self.skill.deleted_at:
+            return False
+        since = self._numbered_at.get(number)
+        # Many agents report their times in whole seconds.
+        return bool(since and at >= since.replace(microsecond=0)) or number <= self._imported_number
+
+    def live_at(self, at: datetime) -> int | None:
+        """None during a canary, when a use could be of either version."""
+        if any(start <= at and (end is None or at < end) for start, end in self._canaries):
+            return None
+        earlier = [number for since, number, _ in self._releases if since <= at]
+        return earlier[-1] if earlier else self._releases[0][1]
+
+    def uses_recorded(self) -> None:
+        if self.is_visible and self.skill.canary_id:
+            review_canaries(skill=self.skill)
+
+    @cached_property
+    def _numbered_at(self) -> dict[int | None, datetime | None]:
+        return dict(self.skill.versions.values_list("number", "released_at"))
+
+    @cached_property
+    def _releases(self) -> list[tuple[datetime, int | None, str]]:
+        releases = self.skill.releases.order_by("created_at", "pk")
+        return list(releases.values_list("created_at", "version__number", "proposal__origin"))
+
+    @cached_property
+    def _canaries(self) -> list[tuple[datetime, datetime | None]]:
+        return list(self.skill.canaries.values_list("started_at", "ended_at"))
+
+    @property
+    def _imported_number(self) -> int:
+        """The versions up to this one were in use before the skill was imported."""
+        _, first, origin = self._releases[0]
+        return max(first or 0, self.skill.numbers_reserved) if origin == Origin.IMPORT else 0
+
+
+def read_history(name: str, project_id: int) -> ServingHistory | None:
+    visible = Skill.objects.visible_to(project_id).filter(pk=OuterRef("pk"))
+    skill = Skill.objects.filter(name=name).annotate(is_visible=Exists(visible)).first()
+    return ServingHistory(skill, is_visible=skill.is_visible) if skill else None
+
+
+MAX_QUERY_TERMS = 100
+
+# One line each in the stored text, in this order.
+_NAME_WEIGHT, _TRIGGER_WEIGHT, _DESCRIPTION_WEIGHT = 3.0, 2.5, 1.0
+
+_STOP_WORDS = frozenset(
+    terms(
+        "a an and are as at be by can do for from how i in is it me my of on or please that the "
+        "this to use want we what when with you в во и к как мне на не о по с у что это я "
+        "して した ます です する たい いで くだ ださ さい"
+    )
+)
+_RUSSIAN_ENDING = re.compile(
+    r"(?<=[а-я]{3})(ами|ями|ого|его|ому|ему|ыми|ими|ать|ять|ить|еть|уть|ует|ют|ет|ит|ов|ев|ах|ях"
+    r"|ам|ям|ом|ем|ой|ей|ый|ий|ая|яя|ое|ее|ые|ие|ую|ых|их|ия|ию|ии|[аеиоуыьюя])$"
+)
+_ENGLISH_ENDING = re.compile(r"(?<=[a-z]{3})(ing|ed|ies|es|(?<!s)s|e|y)$")
+_DOUBLED_LETTER = re.compile(r"(?<=[a-z]{2})([a-z])\1$")
+
+
+def index_text(name: str, description: str, triggers: Sequence[str]) -> str:
+    fields = (name, " ".join(triggers), description)
+    return "\n".join(f" {' '.join(_stems(terms(field)))} " for field in fields)
+
+
+def find_skills(skills: SkillQuerySet, query: str) -> list[int]:
+    """The ids of the skills that match, best first. Rare words count for more than common ones."""
+    words = terms(query)
+    stems = _stems([word for word in words if word not in _STOP_WORDS] or words)[:MAX_QUERY_TERMS]
+    rows = list(skills.order_by("name").values_list("pk", "name", "live__search_text"))
+    weights = {pk: _weigh(stems, text) for pk, _name, text in rows}
+    holders = Counter(stem for found in weights.values() for stem in found)
+    scores = {
+        pk: sum(weight * log(1 + len(rows) / holders[stem]) for stem, weight in found.items())
+        for pk, found in weights.items()
+        if found
+    }
+    exact = fold(query.strip())
+    scores.update({pk: float("inf") for pk, name, _text in rows if fold(name) == exact})
+    return sorted(scores, key=lambda pk: -scores[pk])
+
+
+def _stems(words: Iterable[str]) -> list[str]:
+    trimmed = (_ENGLISH_ENDING.sub("", _RUSSIAN_ENDING.sub("", word)) for word in words)
+    return list(dict.fromkeys(_DOUBLED_LETTER.sub(r"\1", word) for word in trimmed))
+
+
+def _weigh(stems: list[str], text: str) -> dict[str, float]:
+    fields = list(
+        zip((_NAME_WEIGHT, _TRIGGER_WEIGHT, _DESCRIPTION_WEIGHT), text.split("\n"), strict=True)
+    )
+    found = {}
+    for stem in stems:
+        if stem not in text:
+            continue
+        if whole := sum(weight for weight, field in fields if f" {stem} " in field):
+            found[stem] = whole
+        elif (len(stem) > 2 and f" {stem}" in text) or (len(stem) == 1 and stem >= "\u3400"):
+            found[stem] = 0.5  # The start of a word that is still being typed, or a lone kanji.
+    return found
+
+
+IS_VISIBLE = """s.deleted_at IS NULL AND (NOT s.is_limited OR EXISTS (
+    SELECT 1 FROM skills_skill_projects p WHERE p.skill_id = s.id AND p.project_id = %s
+))"""
+# As `records_of`: the sum over the versions that have the same instructions.
+_RECORD = """(
+    SELECT CAST(COALESCE(SUM(t.{}), 0) AS BIGINT) FROM skills_version same
+    JOIN learning_skilltotal t ON t.skill_name = s.name AND t.version = same.number
+    WHERE same.skill_id = s.id AND same.instructions_digest = v.instructions_digest
+)"""
+_SELECT = """
+    SELECT s.name, s.deprecated_at, s.deprecation_reason, s.last_evaluation_score, s.canary_share,
+           v.number, v.id = s.live_id, v.id = s.canary_id, v.description, v.folder_id,
+           {uses}, {successes}, {files}
+    FROM skills_skill s
+    LEFT JOIN skills_version v ON {versions}
+    LEFT JOIN skills_folder f ON f.digest = v.folder_id
+    WHERE s.name IN ({names}) AND
+"""
+_select = partial(
+    (_SELECT + IS_VISIBLE).format,
+    uses=_RECORD.format("uses"),
+    successes=_RECORD.format("successes"),
+)
+_IN_USE = "v.id IN (s.live_id, s.canary_id)"
+_NUMBERED = "v.skill_id = s.id AND v.number = %s"
+_FETCH_IN_USE = _select(files="f.files_json", versions=_IN_USE, names="%s")
+_FETCH_NUMBERED = _select(files="f.files_json", versions=_NUMBERED, names="%s")
+
+
+class Served(NamedTuple):
+    """One version of one skill, as the statement above returns it."""
+
+    name: str
+    deprecated_at: datetime | None
+    deprecation_reason: str
+    last_evaluation_score: float | None
+    canary_share: int
+    number: int
+    is_live: bool
+    is_canary: bool
+    description: str
+    digest: str
+    uses: int
+    successes: int
+    files_json: str | None
+
+    def facts_json(self, **extra: Any) -> str:
+        """All but the files. The digest stands for those, so this also makes the ETag."""
+        deprecated = self.deprecated_at
+        return json.dumps(
+            {
+                "name": self.name,
+                "version": self.number,
+                "description": self.description,
+                "digest": self.digest,
+                "canary": bool(self.is_canary),
+                "success_rate": self.successes / self.uses if self.uses else None,
+                "success_interval": wilson_interval(self.successes, self.uses),
+                "uses": self.uses,
+                "last_evaluation_score": self.last_evaluation_score if self.is_live else None,
+                "deprecated_at": deprecated and deprecated.replace(tzinfo=UTC).isoformat(),
+                "deprecation_reason": self.deprecation_reason or None,
+                **extra,
+            }
+        )
+
+    def with_files(self, facts_json: str) -> str:
+        if self.files_json is None:
+            return facts_json
+        return f'{facts_json[:-1]}, "files": {self.files_json}}}'
+
+
+def fetch_skill(name: str, *, project_id: int, task_id: str = "") -> Served:
+    """The live version, or a running canary for its share of tasks."""
+    check_name(name)
+    rows = [Served(*row) for row in fetch_all(_FETCH_IN_USE, [name, project_id])]
+    if not rows:
+        raise no_such_skill(name)
+    return _choose(rows, task_id)
+
+
+def fetch_version(name: str, number: int, *, project_id: int) -> Served:
+    """Only a version that was approved has a number."""
+    check_name(name)
+    rows = fetch_all(_FETCH_NUMBERED, [number, name, project_id])
+    if not rows:
+        raise no_such_skill(name)
+    served = Served(*rows[0])
+    if not served.number:
+        raise no_such_version(name, number)
+    return served
+
+
+def fetch_skills(
+    names: Sequence[str], *, project_id: int, task_id: str = "", with_files: bool
+) -> list[Served]:
+    """As `fetch_skill` for each name, in their order, leaving out any that has gone."""
+    if not names:
+        return []
+    sql = _select(
+        files="f.files_json" if with_files else "NULL",
+        versions=_IN_USE,
+        names=placeholders(len(names)),
+    )
+    found = defaultdict(list)
+    for row in fetch_all(sql, [*names, project_id]):
+        found[row[0]].append(Served(*row))
+    return [_choose(found[name], task_id) for name in names if name in found]
+
+
+def _choose(rows: list[Served], task_id: str) -> Served:
+    if len(rows) == 1:
+        return rows[0]
+    live, canary = rows if rows[0].is_live else rows[::-1]
+    takes_part = task_id and gets_candidate(
+        skill_name=canary.name, number=canary.number, task_id=task_id, share=canary.canary_share
+    )
+    return canary if takes_part else live
+
+
+_OFFERED = f"""
+    SELECT s.name, v.number, v.folder_id, s.canary_id
+    FROM skills_skill s JOIN skills_version v ON v.id = s.live_id
+    WHERE s.deprecated_at IS NULL AND {IS_VISIBLE}
+    ORDER BY s.id
+"""  # noqa: S608
+
+
+def read_manifest(*, project_id: int, task_id: str = "") -> dict[str, tuple[int, str]]:
+    """Each name's version and digest. It holds no statistics, so only a release changes it."""
+    rows = fetch_all(_OFFERED, [project_id])
+    manifest = {name: (number, digest) for name, number, digest, _ in rows}
+    on_trial = [name for name, _, _, canary in rows if canary]
+    for skill in fetch_skills(on_trial, project_id=project_id, task_id=task_id, with_files=False):
+        manifest[skill.name] = (skill.number, skill.digest)
+    return manifest

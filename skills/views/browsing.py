@@ -1,0 +1,150 @@
+"""The pages that only read: the library, and a skill's overview, versions, tests and files."""
+
+from collections import Counter
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_safe
+
+from kilearn_core.web.access import PageRequest
+from learning.stats.rates import Uses
+from learning.stats.skill_uses import patterns_under, uses_by_version
+from learning.stats.trends import first_of_last, start_of
+from skills.content.folders import SKILL_FILE
+from skills.models import Skill, Version
+from skills.queries import get_skill, get_version, record_of, records_of
+from skills.views.comparison import compare_versions, open_file
+from skills.views.forms import CASES_PER_PAGE, FileQuery, LibraryFilter, VersionPair
+from skills.views.library import Shelf, arrange, list_entries, load_rows
+from skills.views.text.files import reading_order
+from skills.views.usage import RECENT_DAYS, recent_reach, success_chart
+
+SKILLS_PER_PAGE = 50
+VERSIONS_PER_PAGE = 25
+PROPOSALS_LISTED = 8
+PATTERNS_LISTED = 5
+LONG_PERIOD_DAYS = 90
+
+
+@require_safe
+def library(request: PageRequest) -> HttpResponse:
+    filters = LibraryFilter(request.GET)
+    entries = list_entries()
+    found = arrange(entries, query=filters.value("q"), order=filters.value("order"))
+    counts = Counter(shelf for entry in found for shelf in entry.shelves)
+    shelved = [entry for entry in found if filters.value("shelf") in entry.shelves]
+    page = Paginator(shelved, SKILLS_PER_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "filters": filters,
+        "shelves": [(shelf, counts[shelf]) for shelf in Shelf],
+        "current_shelf": filters.value("shelf"),
+        "is_empty": not entries,
+        "page": page,
+        "rows": load_rows(page),
+    }
+    return render(request, "skills/library.html", context)
+
+
+@require_safe
+def detail(request: PageRequest, name: str) -> HttpResponse:
+    skill = _find(request, name)
+    days = LONG_PERIOD_DAYS if request.GET.get("days") == str(LONG_PERIOD_DAYS) else RECENT_DAYS
+    waiting = skill.proposals.open().select_related("request").order_by("pk")
+    since = start_of(first_of_last(RECENT_DAYS))
+    context = {
+        "skill": skill,
+        "uses": record_of(skill.live),
+        "reach": recent_reach(skill),
+        "chart": success_chart(skill, days=days),
+        "days": days,
+        "periods": (RECENT_DAYS, LONG_PERIOD_DAYS),
+        "panel": open_file(skill.live, skill.live, SKILL_FILE, rendered=True),
+        "waiting": Paginator(waiting, PROPOSALS_LISTED).page(1),
+        "patterns": patterns_under(name, since=since, limit=PATTERNS_LISTED),
+    }
+    return render(request, "skills/detail.html", context)
+
+
+@require_safe
+def versions(request: PageRequest, name: str) -> HttpResponse:
+    skill = _find(request, name)
+    records = records_of(name)
+    newest_first = skill.versions.order_by("-number")
+    light = newest_first.select_related("parent", "trial").defer("tests", "parent__tests")
+    page = Paginator(light, VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
+    history = skill.proposals.select_related("request__decided_by").order_by("-pk")
+    context = {
+        "skill": skill,
+        "page": page,
+        "rows": [(version, records.get((name, version.number), Uses())) for version in page],
+        "unmanaged": uses_by_version(name).get(0),
+        "numbers": list(newest_first.values_list("number", flat=True)),
+        "old": page[0].parent,
+        "new": page[0],
+        "history": history[:VERSIONS_PER_PAGE],
+    }
+    return render(request, "skills/versions.html", context)
+
+
+@require_safe
+def version(request: PageRequest, name: str, number: int) -> HttpResponse:
+    skill = _find(request, name)
+    shown = get_version(skill, number)
+    context = {
+        "skill": skill,
+        "version": shown,
+        "paths": sorted(shown.files, key=reading_order),
+        "panel": open_file(shown, shown, request.GET.get("path", SKILL_FILE)),
+    }
+    return render(request, "skills/version.html", context)
+
+
+@require_safe
+def compare(request: PageRequest, name: str) -> HttpResponse:
+    """By default, the live version against the one that it replaced."""
+    skill, pair = _find(request, name), VersionPair(request.GET)
+    new = get_version(skill, pair.value("new")) if pair.value("new") else skill.live
+    old = get_version(skill, pair.value("old")) if pair.value("old") else new.parent or new
+    context = {
+        "skill": skill,
+        "old": old,
+        "new": new,
+        "numbers": list(skill.versions.order_by("-number").values_list("number", flat=True)),
+        "comparison": compare_versions(old, new),
+    }
+    return render(request, "skills/compare.html", context)
+
+
+@require_safe
+def tests(request: PageRequest, name: str) -> HttpResponse:
+    skill = _find(request, name)
+    page = Paginator(skill.live.cases, CASES_PER_PAGE).get_page(request.GET.get("page"))
+    return render(request, "skills/tests.html", {"skill": skill, "page": page})
+
+
+def _find(request: PageRequest, name: str) -> Skill:
+    """A deleted skill keeps its pages, from which it can be restored."""
+    return get_skill(name, actor=request.user.actor, deleted=True)
+
+
+@require_safe
+def file(request: PageRequest, version_id: int) -> HttpResponse:
+    query, view = FileQuery(request.GET), request.GET.get("view")
+    version = get_object_or_404(Version, pk=version_id)
+    base = get_object_or_404(Version, pk=query.value("base")) if query.value("base") else None
+    lines = (query.value("start"), query.value("stop")) if query.value("stop") else None
+    path = request.GET.get("path", "")
+    panel = open_file(base, version, path, rendered=view == "rendered", lines=lines)
+    if view == "download":
+        return _attachment(path.rpartition("/")[2] or "tests.txt", panel.file.content)
+    part = ("#blocks" if lines else "#panel") if request.htmx else ""
+    return render(request, f"skills/file.html{part}", {"panel": panel, "version": version})
+
+
+def _attachment(name: str, content: bytes) -> HttpResponse:
+    """Never with its own type: a skill's HTML must not run on kilearn's origin."""
+    disposition = content_disposition_header(as_attachment=True, filename=name) or "attachment"
+    headers = {"Content-Disposition": disposition}
+    return HttpResponse(content, content_type="application/octet-stream", headers=headers)

@@ -1,0 +1,109 @@
+"""An evaluation's page, and its panels on a skill's page and the review screen."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_GET, require_POST
+
+from approvals.views.review import leads_to_review
+from approvals.vocabulary import Verdict
+from kilearn_core.auth.actors import Role
+from kilearn_core.models import User
+from kilearn_core.web.access import PageRequest, role_required
+from skills.evaluation.queries import Report, broken_cases
+from skills.evaluation.runners import configured_runner
+from skills.gate.evaluating import evaluate_proposal
+from skills.models import Proposal, Skill
+from skills.models.drafts import Briefing
+from skills.models.evaluations import Evaluation
+from skills.queries import get_skill
+from skills.services import evaluate_skill
+from skills.vocabulary import Stage
+
+CASES_IN_A_PANEL = 25
+RECENT_EVALUATIONS = 8
+
+
+def report_on(evaluation: Evaluation) -> Report:
+    briefings = Briefing.objects.filter(proposal__evaluations=evaluation)
+    return Report(evaluation, briefings.values_list("shown_cases", flat=True).first())
+
+
+def proposal_panel(proposal: Proposal, user: User) -> dict[str, Any]:
+    evaluation = proposal.evaluations.first()
+    report = report_on(evaluation) if evaluation else None
+    is_busy = proposal.stage == Stage.DRAFTING or bool(evaluation and not evaluation.is_finished)
+    versions = filter(None, [proposal.candidate, proposal.base])
+    has_tests = any(version.has_tests for version in versions)
+    runner = configured_runner()
+    is_runnable = proposal.is_open and proposal.writes_version and has_tests and runner
+    broke_earlier = evaluation and proposal.verdict == Verdict.REGRESSES != evaluation.verdict
+    return {
+        "proposal": proposal,
+        "broken_earlier": broken_cases(proposal) if broke_earlier else [],
+        "evaluation": evaluation,
+        "report": report,
+        "rows": report.rows[:CASES_IN_A_PANEL] if report else [],
+        "is_busy": is_busy,
+        "has_tests": has_tests,
+        "runner": runner,
+        "can_run": is_runnable and not is_busy and user.actor.has_role(Role.REVIEWER),
+    }
+
+
+def skill_panel(skill: Skill, user: User) -> dict[str, Any]:
+    # The proposal that created the skill was evaluated before there was one to point to.
+    own = Evaluation.objects.filter(Q(skill=skill) | Q(version__in=skill.versions.all()))
+    recent = list(own.select_related("version")[:RECENT_EVALUATIONS])
+    runner = configured_runner()
+    is_runnable = skill.live.has_tests and runner and not skill.is_deleted
+    return {
+        "skill": skill,
+        "evaluations": recent,
+        "is_busy": any(not evaluation.is_finished for evaluation in recent),
+        "runner": runner,
+        "can_run": is_runnable and user.actor.has_role(Role.REVIEWER),
+    }
+
+
+CASES_ON_A_PAGE = 100
+
+
+@require_GET
+def detail(request: PageRequest, evaluation_id: int) -> HttpResponse:
+    evaluation = get_object_or_404(Evaluation, pk=evaluation_id)
+    report = report_on(evaluation)
+    page = Paginator(report.rows, CASES_ON_A_PAGE).get_page(request.GET.get("page"))
+    context = {"evaluation": evaluation, "report": report, "rows": page, "page": page}
+    return render(request, f"evaluation/detail.html{'#live' if request.htmx else ''}", context)
+
+
+@require_GET
+def refresh_proposal_panel(request: PageRequest, proposal_id: int) -> HttpResponse:
+    context = proposal_panel(get_object_or_404(Proposal, pk=proposal_id), request.user)
+    return render(request, "evaluation/proposal_panel.html#panel", context)
+
+
+@require_GET
+def refresh_skill_panel(request: PageRequest, name: str) -> HttpResponse:
+    context = skill_panel(get_skill(name, actor=request.user.actor), request.user)
+    return render(request, "evaluation/skill_panel.html#panel", context)
+
+
+@require_POST
+@role_required(Role.REVIEWER)
+@leads_to_review
+def start(request: PageRequest, name: str) -> HttpResponse:
+    actor = request.user.actor
+    return redirect(evaluate_skill(actor=actor, skill=get_skill(name, actor=actor)))
+
+
+@require_POST
+@role_required(Role.REVIEWER)
+def start_for_proposal(request: PageRequest, proposal_id: int) -> HttpResponse:
+    proposal = get_object_or_404(Proposal, pk=proposal_id)
+    evaluate_proposal(actor=request.user.actor, proposal=proposal)
+    return redirect(proposal)

@@ -1,0 +1,130 @@
+import pytest
+
+from kilearn_core.auth.actors import OPERATOR
+from learning.models import Pattern
+from learning.patterns.decisions import mute_pattern, resolve_pattern
+from tests.support.events import REFUSED, ago, failure, record, report
+
+NO_SIGNAL = "Exit code 1"
+
+
+def titles(context, listing):
+    return [row.pattern.root_cause for row in context["patterns"][listing]["rows"]]
+
+
+def test_buckets_stand_beside_the_previous_period_and_unknown_is_split(project, reader):
+    record(project, *[failure()] * 3, failure(NO_SIGNAL), failure("cd: x: No such directory"))
+    record(project, report(), failure(ts_end=ago(days=8)), failure(REFUSED, ts_end=ago(days=15)))
+
+    context = reader.get("/failures/?days=7").context
+
+    buckets = [(share.name, share.failures, share.previous) for share in context["buckets"]]
+    assert (buckets[0], buckets[-1]) == (("ui", 3, 1), ("unknown", 2, 0))
+    assert ("network", 0, 0) in buckets
+    assert {share.name: share.failures for share in context["causes"]} == {"": 1, "MissingPath": 1}
+    sums = {series.label: sum(series.values) for series in context["chart"].series}
+    assert sums == {"UI": 3, "Unknown": 2, "Previous period": 1}
+
+
+def test_each_point_of_the_two_trends_has_its_own_figures_and_link(project, reader):
+    record(project, failure(NO_SIGNAL, ts_end=ago(days=1)), failure(NO_SIGNAL), *[failure()] * 3)
+
+    context = reader.get("/failures/?days=3").context
+
+    assert context["unknown_trend"].series[0].values == [None, 1.0, 0.25]
+    assert context["coverage_trend"].series[0].values == [None, 0.0, 0.75]
+    assert len(reader.get(context["unknown_trend"].links[2]).context["events"]) == 1
+    assert [
+        row.failures for row in reader.get(context["coverage_trend"].links[2]).context["rows"]
+    ] == [3, 1]
+
+
+@pytest.mark.parametrize("days", [7, 365])
+def test_every_bar_leads_to_just_the_events_that_it_counts(project, other_project, reader, days):
+    for age in (0, 0, 2, 5):
+        record(project, failure(ts_end=ago(days=age)), failure(REFUSED, ts_end=ago(days=age + 1)))
+    record(project, failure(agent="/code"), report())
+    record(other_project, failure())
+
+    filters = {"project": project.pk, "agent": "/desktop", "days": days}
+    chart = reader.get("/failures/", filters).context["chart"]
+
+    bars = [bar for s in chart.series for bar in zip(s.values, s.links, strict=True) if bar[0]]
+    assert sum(count for count, _ in bars) == 8
+    assert [len(reader.get(link).context["events"]) for _, link in bars] == [n for n, _ in bars]
+
+
+def test_every_share_leads_to_the_patterns_that_it_counts(project, reader):
+    record(project, failure(), *[failure(NO_SIGNAL)] * 2, failure("cd: x: No such directory"))
+
+    context = reader.get("/failures/").context
+
+    for share in context["buckets"] + context["causes"]:
+        rows = reader.get(share.link).context["rows"]
+        assert sum(row.failures for row in rows) == share.failures
+
+
+def test_top_new_and_regressed_patterns(project, reader):
+    record(project, *[failure()] * 3, failure(ts_end=ago(days=40)), *[failure(REFUSED)] * 2)
+    record(project, *[failure("HTTP 429")] * 9, *[failure("HTTP 401")] * 9)
+    mute_pattern(actor=OPERATOR, pattern=Pattern.objects.get(root_cause="RateLimited"))
+    for cause in ("BadCredentials", "SelectorStale"):
+        resolve_pattern(actor=OPERATOR, pattern=Pattern.objects.get(root_cause=cause))
+    record(project, failure())
+
+    context = reader.get("/failures/").context
+
+    assert titles(context, "top") == ["SelectorStale", "ConnectionFailed"]
+    assert titles(context, "new") == ["ConnectionFailed"]
+    assert titles(context, "regressed") == ["SelectorStale"]
+
+
+def test_an_empty_period_points_to_older_failures(project, reader):
+    assert "Connect an agent" in reader.get("/failures/").text
+    record(project, failure(ts_end=ago(days=100)))
+
+    assert 'href="?days=365"' in reader.get("/failures/").text
+
+
+@pytest.mark.parametrize(
+    ("path", "query"),
+    [
+        ("/failures/", "days=0"),
+        ("/failures/", "project=" + "9" * 30),
+        ("/failures/", "first=0001-01-01"),
+        ("/patterns/", "last=9999-12-31"),
+        ("/patterns/", "first=2026-02-01&last=2026-01-01"),
+        ("/patterns/", "page=" + "9" * 30),
+        ("/patterns/", "show=everything"),
+        ("/events/", "pattern=x&after=" + "9" * 30),
+        ("/events/", "q=" + "a" * 3000),
+        ("/events/signatures/", "project=x&page=-1"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_a_wrong_filter_is_named_and_ignored(project, reader, path, query):
+    record(project, failure())
+
+    page = reader.get(f"{path}?{query}")
+
+    assert page.status_code == 200
+    assert "is ignored" in page.text
+    assert "#send" in page.text or "sig:mail/compose" in page.text
+
+
+def test_the_period_menu_shows_the_period_in_force(reader):
+    assert '<option value="30" selected>' in reader.get("/failures/?days=soon").text
+
+
+@pytest.mark.parametrize(
+    ("path", "queries"),
+    [("/failures/", 40), ("/patterns/", 11), ("/events/", 8), ("/events/signatures/", 8)],
+)
+def test_a_lists_queries_do_not_grow_with_its_rows(
+    project, reader, django_assert_max_num_queries, path, queries
+):
+    causes = [first + second for first in "xyz" for second in "abcdefghij"]
+    record(project, *[failure(f"Lost {cause}", signature_key=cause) for cause in causes])
+
+    with django_assert_max_num_queries(queries):
+        assert reader.get(path).status_code == 200
