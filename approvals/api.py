@@ -12,7 +12,7 @@ from approvals.handlers import collect_results
 from approvals.models import ApprovalRequest
 from approvals.schemas import ApprovalOut, ApprovalRequiredOut
 from approvals.services import withdraw_request
-from approvals.vocabulary import Status
+from approvals.vocabulary import RequestStatus
 from kilearn_core.api import KeyRequest, Page, Window, paginate
 from kilearn_core.errors import NotFound
 
@@ -32,7 +32,7 @@ def install(api: NinjaAPI) -> None:
 
 @router.get("/approvals", response=Page[ApprovalOut])
 def list_approvals(
-    request: KeyRequest, window: Query[Window], status: Status | None = None
+    request: KeyRequest, window: Query[Window], status: RequestStatus | None = None
 ) -> dict[str, Any]:
     """This project's requests, newest first."""
     approvals = ApprovalRequest.objects.filter(project=request.auth.project_id).order_by("-pk")

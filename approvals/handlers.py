@@ -8,8 +8,8 @@ from typing import Any
 from django.http import HttpRequest, QueryDict
 
 from approvals.models import ApprovalRequest
-from approvals.schemas import ResultOut
-from approvals.vocabulary import Assessment, Status
+from approvals.schemas import ApprovalResultOut
+from approvals.vocabulary import Assessment, RequestStatus
 from kilearn_core.auth.actors import Actor
 
 
@@ -48,7 +48,7 @@ class Handler(ABC):
     def closed(self, request: ApprovalRequest) -> None:  # noqa: B027 (optional hook)
         """Tidy up after a request that ended without approval."""
 
-    def results(self, requests: Sequence[ApprovalRequest]) -> dict[int, ResultOut]:
+    def results(self, requests: Sequence[ApprovalRequest]) -> dict[int, ApprovalResultOut]:
         """What became of these approved requests, by id, where there is more to say."""
         return {}
 
@@ -70,10 +70,10 @@ def handler_for(kind: str) -> Handler:
     return _HANDLERS[kind]
 
 
-def collect_results(requests: Sequence[ApprovalRequest]) -> dict[int, ResultOut]:
+def collect_results(requests: Sequence[ApprovalRequest]) -> dict[int, ApprovalResultOut]:
     """What became of the approved ones among these requests, by id."""
-    approved = [each for each in requests if each.status == Status.APPROVED]
-    results: dict[int, ResultOut] = {}
+    approved = [each for each in requests if each.status == RequestStatus.APPROVED]
+    results: dict[int, ApprovalResultOut] = {}
     for kind in {each.kind for each in approved}:
         results |= handler_for(kind).results([each for each in approved if each.kind == kind])
     return results

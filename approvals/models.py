@@ -9,11 +9,11 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from approvals.vocabulary import Assessment, Phrase, Risk, Status, Verdict, highest
+from approvals.vocabulary import Assessment, Phrase, RequestStatus, Risk, Verdict, highest
 from kilearn_core.models import Authored, Project, User
 from kilearn_core.scan import Finding
 
-__all__ = ["ApprovalRequest", "Notification", "Risk", "Status", "Verdict"]
+__all__ = ["ApprovalRequest", "Notification", "RequestStatus", "Risk", "Verdict"]
 
 REASON_PROMPTS = {
     Verdict.REGRESSES.value: _(
@@ -27,7 +27,7 @@ REASON_PROMPTS = {
 
 class ApprovalQuerySet(models.QuerySet["ApprovalRequest"]):
     def pending(self) -> Self:
-        return self.filter(status=Status.PENDING)
+        return self.filter(status=RequestStatus.PENDING)
 
     def in_review_order(self) -> Self:
         """HIGH before MEDIUM, which is also the alphabet's order, and then the oldest first."""
@@ -59,7 +59,9 @@ class ApprovalRequest(Authored):
     verdict = models.CharField(_("evaluation"), max_length=20, choices=Verdict, blank=True)
     ready = models.BooleanField(_("ready for review"), default=True)
 
-    status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.PENDING)
+    status = models.CharField(
+        _("status"), max_length=10, choices=RequestStatus, default=RequestStatus.PENDING
+    )
     decided_at = models.DateTimeField(_("decided"), null=True, blank=True)
     decided_by = models.ForeignKey(
         User, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("decided by")
@@ -78,7 +80,9 @@ class ApprovalRequest(Authored):
         ]
         constraints = [
             models.UniqueConstraint(
-                fields=["fingerprint"], condition=Q(status=Status.PENDING), name="one_open_request"
+                fields=["fingerprint"],
+                condition=Q(status=RequestStatus.PENDING),
+                name="one_open_request",
             ),
             models.CheckConstraint(
                 condition=Q(risk__in=[Risk.HIGH, Risk.MEDIUM]), name="low_risk_never_waits"
@@ -101,7 +105,7 @@ class ApprovalRequest(Authored):
 
     @property
     def is_pending(self) -> bool:
-        return self.status == Status.PENDING
+        return self.status == RequestStatus.PENDING
 
     @property
     def reason_prompt(self) -> str:

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from approvals.models import Notification
 from approvals.vocabulary import Phrase
-from kilearn_core.jobs import Attempt, job
+from kilearn_core.jobs import JobAttempt, job
 from kilearn_core.web.links import absolute_url
 
 GATHERING_TIME = timedelta(seconds=10)
@@ -45,7 +45,7 @@ def defuse(text: str) -> str:
 
 
 @job("approvals.send_batch")
-def send_batch(attempt: Attempt) -> None:
+def send_batch(attempt: JobAttempt) -> None:
     """Each destination gets its own job, so that retrying one does not repeat it to the rest."""
     with attempt.finishing():
         waiting = list(Notification.objects.order_by("pk"))
@@ -58,7 +58,7 @@ def send_batch(attempt: Attempt) -> None:
 
 
 @job("approvals.deliver", attempts=7)
-def deliver(attempt: Attempt, *, destination: str, body: str) -> None:
+def deliver(attempt: JobAttempt, *, destination: str, body: str) -> None:
     from apprise import Apprise, NotifyFormat  # Slow to import, and most servers never need it.
 
     url = _destinations().get(destination)

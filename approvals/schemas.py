@@ -5,7 +5,7 @@ from django.http import HttpRequest
 from pydantic import BaseModel, Field
 
 from approvals.models import ApprovalRequest
-from approvals.vocabulary import Risk, Status, Verdict
+from approvals.vocabulary import RequestStatus, Risk, Verdict
 from kilearn_core.web.links import absolute_url
 
 
@@ -30,7 +30,7 @@ class ApprovalRequiredOut(BaseModel):
         )
 
 
-class ResultOut(BaseModel):
+class ApprovalResultOut(BaseModel):
     """What became of an approved change. An approval does not mean that it is live as written."""
 
     state: str = Field(description="released, canary, promoted or withdrawn")
@@ -41,7 +41,7 @@ class ResultOut(BaseModel):
 
 class ApprovalOut(BaseModel):
     id: int
-    status: Status
+    status: RequestStatus
     action: str
     subject: str
     risk: Risk
@@ -49,16 +49,18 @@ class ApprovalOut(BaseModel):
     verdict: Verdict | None
     ready: bool
     comment: str
-    result: ResultOut | None
+    result: ApprovalResultOut | None
     created_at: datetime
     decided_at: datetime | None
     url: str
 
     @classmethod
-    def of(cls, approval: ApprovalRequest, request: HttpRequest, result: ResultOut | None) -> Self:
+    def of(
+        cls, approval: ApprovalRequest, request: HttpRequest, result: ApprovalResultOut | None
+    ) -> Self:
         return cls(
             id=approval.pk,
-            status=Status(approval.status),
+            status=RequestStatus(approval.status),
             action=approval.action,
             subject=approval.subject,
             risk=Risk(approval.risk),

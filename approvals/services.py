@@ -17,7 +17,7 @@ from approvals.errors import AlreadyRejected, Stale
 from approvals.handlers import Decision, handler_for
 from approvals.models import ApprovalQuerySet, ApprovalRequest
 from approvals.notifications import notify
-from approvals.vocabulary import Assessment, Phrase, Risk, Status
+from approvals.vocabulary import Assessment, Phrase, RequestStatus, Risk
 from kilearn.redaction import redact
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import SYSTEM, Actor, ActorKind, Role
@@ -51,7 +51,7 @@ EXPIRED = gettext_noop("Nobody decided within %(days)s days.")
 @transaction.atomic
 def end_request(
     request: ApprovalRequest,
-    status: Status,
+    status: RequestStatus,
     *,
     actor: Actor,
     comment: str = "",
@@ -74,10 +74,10 @@ def end_request(
         action=f"request.{status}",
         subject=request,
         project_id=request.project_id,
-        before={"status": Status.PENDING},
+        before={"status": RequestStatus.PENDING},
         after={"status": status, "risk": request.risk, "comment": request.outcome_note},
     )
-    if status != Status.APPROVED:
+    if status != RequestStatus.APPROVED:
         handler_for(request.kind).closed(request)
     return True
 
@@ -92,14 +92,14 @@ def withdraw_request(
 ) -> None:
     if not may_withdraw(actor, request):
         raise Forbidden(_("Only its author can withdraw a request. A reviewer can reject it."))
-    if not end_request(request, Status.WITHDRAWN, actor=actor, reason=reason):
+    if not end_request(request, RequestStatus.WITHDRAWN, actor=actor, reason=reason):
         raise already_ended(request)
 
 
 def mark_stale(requests: QuerySet[ApprovalRequest], reason: Phrase) -> None:
     """Close the pending ones among `requests`, because what they were made from has moved."""
-    for request in requests.filter(status=Status.PENDING).order_by("pk"):
-        end_request(request, Status.STALE, actor=SYSTEM, reason=reason)
+    for request in requests.filter(status=RequestStatus.PENDING).order_by("pk"):
+        end_request(request, RequestStatus.STALE, actor=SYSTEM, reason=reason)
 
 
 def expire_requests() -> None:
@@ -107,7 +107,7 @@ def expire_requests() -> None:
     cutoff = timezone.now() - timedelta(days=days)
     reason = Phrase(EXPIRED, {"days": f"{days:g}"})
     for request in ApprovalRequest.objects.pending().filter(created_at__lte=cutoff):
-        end_request(request, Status.EXPIRED, actor=SYSTEM, reason=reason)
+        end_request(request, RequestStatus.EXPIRED, actor=SYSTEM, reason=reason)
 
 
 WAITS = gettext_noop("%(risk)s risk: %(action)s %(subject)s, from %(author)s, waits for review.")
@@ -190,7 +190,7 @@ def was_rejected(*, kind: str, subject: str, content_digest: str) -> bool:
 
 def _rejections(kind: str, subject: str, content_digest: str) -> ApprovalQuerySet:
     return ApprovalRequest.objects.exclude(content_digest="").filter(
-        kind=kind, subject=subject, content_digest=content_digest, status=Status.REJECTED
+        kind=kind, subject=subject, content_digest=content_digest, status=RequestStatus.REJECTED
     )
 
 
@@ -274,8 +274,8 @@ def approve_request(
     try:
         refusal = _try_to_approve(request, decision, consent)
     except Stale as stale:
-        end_request(request, Status.STALE, actor=SYSTEM, reason=stale.reason)
-        if request.status == Status.STALE:
+        end_request(request, RequestStatus.STALE, actor=SYSTEM, reason=stale.reason)
+        if request.status == RequestStatus.STALE:
             raise
         raise already_ended(request) from None  # Its own approval is what moved the base.
     except Refusal:
@@ -289,14 +289,14 @@ def reject_request(*, request: ApprovalRequest, actor: Actor, comment: str) -> N
     _require_reviewer(actor)
     if not (reason := _clean(comment)):
         raise Invalid(_("Say why you reject it, so that its author can learn."), field="comment")
-    if not end_request(request, Status.REJECTED, actor=actor, comment=reason):
+    if not end_request(request, RequestStatus.REJECTED, actor=actor, comment=reason):
         raise already_ended(request)
 
 
 def is_repeated_decision(
     *,
     request: ApprovalRequest,
-    status: Status,
+    status: RequestStatus,
     actor: Actor,
     comment: str,
     choices: Mapping[str, Any] | None = None,
@@ -306,7 +306,7 @@ def is_repeated_decision(
         (request.status, request.decided_by_id) == (status, actor.user_id)
         and request.comment == _clean(comment)
         and (
-            status == Status.REJECTED
+            status == RequestStatus.REJECTED
             or handler_for(request.kind).was_applied_with(request, choices or {})
         )
     )
@@ -323,7 +323,7 @@ def _try_to_approve(
         update_request(request=request, assessment=handler.reassess(request))  # Locks the row.
     if refusal := _refusal(request, decision, consent):
         return refusal
-    end_request(request, Status.APPROVED, actor=decision.actor, comment=decision.comment)
+    end_request(request, RequestStatus.APPROVED, actor=decision.actor, comment=decision.comment)
     handler.apply(request, decision)
     return None
 
@@ -380,7 +380,7 @@ def reject_requests(*, requests: list[ApprovalRequest], actor: Actor, comment: s
             reject_request(request=request, actor=actor, comment=comment)
         except Conflict as conflict:
             refusals[request] = conflict
-    return _without_repeats(refusals, Status.REJECTED, actor, comment)
+    return _without_repeats(refusals, RequestStatus.REJECTED, actor, comment)
 
 
 def approve_requests(
@@ -395,10 +395,12 @@ def approve_requests(
             )
         except Refusal as refusal:
             refusals[request] = refusal
-    return _without_repeats(refusals, Status.APPROVED, actor, comment)
+    return _without_repeats(refusals, RequestStatus.APPROVED, actor, comment)
 
 
-def _without_repeats(refusals: Refusals, status: Status, actor: Actor, comment: str) -> Refusals:
+def _without_repeats(
+    refusals: Refusals, status: RequestStatus, actor: Actor, comment: str
+) -> Refusals:
     return {
         request: refusal
         for request, refusal in refusals.items()

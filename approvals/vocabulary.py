@@ -25,7 +25,7 @@ def highest(risks: Iterable[Risk]) -> Risk:
     return max(risks, key=lambda risk: risk.rank, default=Risk.LOW)
 
 
-class Status(TextChoices):
+class RequestStatus(TextChoices):
     PENDING = "pending", _("Pending")
     APPROVED = "approved", _("Approved")
     REJECTED = "rejected", _("Rejected")

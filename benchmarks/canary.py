@@ -7,7 +7,7 @@ import argparse
 from random import Random
 from statistics import median
 
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from skills.canary_rules import Outcome, compare, control_uses
 
 SHARE = 0.2
@@ -34,14 +34,14 @@ SCENARIOS = [
 
 def run_canary(random: Random, live: float, new: float, history: int) -> tuple[Outcome, int]:
     """The outcome, looked at after every task, and how often the candidate was used by then."""
-    total = earlier = Uses(history, sum(random.random() < live for _ in range(history)))
-    candidate, outcome = Uses(), Outcome.UNDECIDED
+    total = earlier = UseCounts(history, sum(random.random() < live for _ in range(history)))
+    candidate, outcome = UseCounts(), Outcome.UNDECIDED
     # A doubtful canary keeps running, and here no reviewer ever comes to end it.
     while outcome not in (Outcome.WORSE, Outcome.SOUND) and candidate.uses < MAX_CANDIDATE_USES:
         if random.random() < SHARE:
-            candidate += Uses(1, random.random() < new)
+            candidate += UseCounts(1, random.random() < new)
         else:
-            total += Uses(1, random.random() < live)
+            total += UseCounts(1, random.random() < live)
         outcome = compare(control_uses(total=total, earlier=earlier), candidate)
     return outcome, candidate.uses
 

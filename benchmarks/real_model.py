@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from kilearn_site.commands.common import start_django
 
 if TYPE_CHECKING:
-    from skills.evaluation.queries import Report
+    from skills.evaluation.queries import EvaluationReport
 
 
 class Fact(NamedTuple):
@@ -81,7 +81,7 @@ def run_jobs() -> float:
     return monotonic() - started
 
 
-def describe(report: "Report") -> str:
+def describe(report: "EvaluationReport") -> str:
     arms = [f"{score.arm.label} {score.passed}/{len(report.cases)}" for score in report.scores]
     if unseen := report.on_held_back:
         arms.append(f"unseen cases: {unseen.fixed} fixed, {unseen.broke} broken")

@@ -58,7 +58,7 @@ def save_valid(row: Model) -> None:
     row.save()
 
 
-def first_fault(
+def first_error(
     error: pydantic.ValidationError, *, under: str = "", path: slice = slice(None)
 ) -> Invalid:
     """The first thing that pydantic found wrong, as "field: reason."

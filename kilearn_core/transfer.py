@@ -83,7 +83,9 @@ class _Probe(ImportRun):
             raise _FoundSomething
 
 
-def fruitless_run(path: Path, importers: Sequence[Importer], project: Project) -> ImportRun | None:
+def empty_import_report(
+    path: Path, importers: Sequence[Importer], project: Project
+) -> ImportRun | None:
     """The report of an import that would bring nothing. It reads only until something would."""
     probe = _Probe(project, dry_run=True)
     try:

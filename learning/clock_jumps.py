@@ -12,7 +12,7 @@ from django.utils import timezone
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import SYSTEM
 from kilearn_core.clock import CLOCK_TOLERANCE
-from kilearn_core.jobs import Attempt, job
+from kilearn_core.jobs import JobAttempt, job
 from kilearn_core.models import AuditEntry, Project
 from learning.events.corrections import redate_events
 from learning.models import BreakerSetting, Event, Pattern
@@ -21,7 +21,7 @@ EVENTS_PER_STEP = 500
 
 
 @job("learning.correct_future_times", every=timedelta(seconds=30))
-def check_for_future_times(attempt: Attempt) -> None:
+def check_for_future_times(attempt: JobAttempt) -> None:
     correct_future_times()
 
 

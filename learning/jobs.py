@@ -3,7 +3,7 @@ from collections.abc import Collection
 from django.db.models import Q
 
 from kilearn_core.db.batching import chunks
-from kilearn_core.jobs import Attempt, job
+from kilearn_core.jobs import JobAttempt, job
 from learning.models import Event
 from learning.stats.recount import recount_patterns, recount_signatures
 
@@ -12,12 +12,12 @@ MOST_EVENTS_RECOUNTED_AT_ONCE = 2000
 
 
 @job("learning.recount")
-def recount(attempt: Attempt, *, signature_ids: list[int], pattern_ids: list[int]) -> None:
+def recount(attempt: JobAttempt, *, signature_ids: list[int], pattern_ids: list[int]) -> None:
     _recount(signature_ids, pattern_ids)  # Doing it twice is harmless, so it needs no lease.
 
 
 @job("learning.rebuild")
-def rebuild(attempt: Attempt) -> None:
+def rebuild(attempt: JobAttempt) -> None:
     from learning.stats.rebuild import rebuild_statistics  # It imports this module.
 
     rebuild_statistics()

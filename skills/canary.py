@@ -14,10 +14,10 @@ from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import SYSTEM, Actor
 from kilearn_core.errors import Conflict, Forbidden, Invalid
 from kilearn_core.models import authored_by
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from skills.canary_rules import Outcome, compare, control_uses
 from skills.gate.releases import go_live
-from skills.gate.standing import lock_skill, settle_rivals
+from skills.gate.standing import lock_skill, mark_competing_proposals_stale
 from skills.models import Proposal, Skill, Version
 from skills.models.canaries import Canary, Ending
 from skills.queries import usage_of
@@ -86,12 +86,12 @@ def start_canary(
     )
 
 
-def figures_of(canary: Canary) -> tuple[Uses, Uses]:
+def figures_of(canary: Canary) -> tuple[UseCounts, UseCounts]:
     """The control's and the candidate's outcomes: so far, or as they stood at the end."""
     if canary.is_running:
         control = control_uses(total=usage_of(canary.control), earlier=canary.earlier)
         return control, usage_of(canary.candidate)
-    return Uses(canary.control_uses, canary.control_successes), canary.candidate_usage
+    return UseCounts(canary.control_uses, canary.control_successes), canary.candidate_usage
 
 
 @transaction.atomic
@@ -181,4 +181,4 @@ def _end(canary: Canary, skill: Skill, ending: Ending, actor: Actor) -> None:
     if canary.was_promoted:
         go_live(canary.candidate, skill=skill, proposal=canary.proposal, actor=actor)
     elif ending == Ending.PROVED_WORSE:  # The same text may be waiting in another request.
-        settle_rivals(skill)
+        mark_competing_proposals_stale(skill)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from approvals.models import ApprovalRequest
-from approvals.schemas import ResultOut
+from approvals.schemas import ApprovalResultOut
 from skills.content.cases import files_for_agent
 from skills.models import Proposal, Version
 from skills.models.canaries import Canary, Ending
@@ -28,7 +28,7 @@ def _words_of(version: Version) -> dict[str, list[bytes]]:
     return {path: data.split() for path, data in files_for_agent(version.files).items()}
 
 
-def results_of(requests: Sequence[ApprovalRequest]) -> dict[int, ResultOut]:
+def results_of(requests: Sequence[ApprovalRequest]) -> dict[int, ApprovalResultOut]:
     proposals = Proposal.objects.filter(request__in=requests, candidate__isnull=False)
     return {
         proposal.request_id: _result(proposal, version)
@@ -37,7 +37,7 @@ def results_of(requests: Sequence[ApprovalRequest]) -> dict[int, ResultOut]:
     }
 
 
-def _result(proposal: Proposal, version: Version) -> ResultOut:
+def _result(proposal: Proposal, version: Version) -> ApprovalResultOut:
     canary = getattr(proposal, "canary", None)
     if canary is None:
         state, message = "released", f"{version} was released."
@@ -51,6 +51,6 @@ def _result(proposal: Proposal, version: Version) -> ResultOut:
         )
     if proposal.edited:
         message = f"A reviewer edited the proposal before approving it. {message}"
-    return ResultOut(
+    return ApprovalResultOut(
         state=state, version=version.number, edited=bool(proposal.edited), message=message
     )

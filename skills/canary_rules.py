@@ -16,7 +16,7 @@ from enum import StrEnum
 from functools import lru_cache
 from math import lgamma, log
 
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 
 HARM_ALPHA = 0.05
 SOUNDNESS_ALPHA = 0.025
@@ -39,7 +39,7 @@ class Outcome(StrEnum):
 
 
 @lru_cache(maxsize=4_096)
-def compare(control: Uses, candidate: Uses) -> Outcome:
+def compare(control: UseCounts, candidate: UseCounts) -> Outcome:
     if evidence_of_harm(control, candidate) >= 1:
         return Outcome.WORSE
     if candidate.uses >= MIN_USES_TO_PROMOTE and evidence_of_soundness(control, candidate) >= 1:
@@ -49,13 +49,13 @@ def compare(control: Uses, candidate: Uses) -> Outcome:
     return Outcome.DOUBTFUL if candidate.uses >= DOUBTFUL_USES else Outcome.UNDECIDED
 
 
-def drop(control: Uses, candidate: Uses) -> float:
+def drop(control: UseCounts, candidate: UseCounts) -> float:
     """How far the candidate's observed rate is behind. A version with no uses counts as 0."""
     # Rounded, so that 0.9 - 0.8 is a drop of 0.1 and not just under it.
     return round((control.rate or 0) - (candidate.rate or 0), 9)
 
 
-def evidence_of_harm(control: Uses, candidate: Uses) -> float:
+def evidence_of_harm(control: UseCounts, candidate: UseCounts) -> float:
     """How far the proof that the candidate is worse has come: 1 is enough."""
     if not candidate.uses or drop(control, candidate) <= 0:
         return 0.0
@@ -63,7 +63,7 @@ def evidence_of_harm(control: Uses, candidate: Uses) -> float:
     return _progress(apart - _best_fit_equal(control, candidate), HARM_ALPHA)
 
 
-def evidence_of_soundness(control: Uses, candidate: Uses) -> float:
+def evidence_of_soundness(control: UseCounts, candidate: UseCounts) -> float:
     """How far the proof that the candidate is within MARGIN has come: 1 is enough."""
     if not candidate.uses or drop(control, candidate) >= MARGIN:
         return 0.0
@@ -75,12 +75,12 @@ def _progress(log_ratio: float, alpha: float) -> float:
     return max(log_ratio / -log(alpha), 0.0)
 
 
-def _best_fit_equal(control: Uses, candidate: Uses) -> float:
+def _best_fit_equal(control: UseCounts, candidate: UseCounts) -> float:
     both = control + candidate
     return _log_likelihood(both, both.successes / both.uses)
 
 
-def _best_fit_behind(control: Uses, candidate: Uses) -> float:
+def _best_fit_behind(control: UseCounts, candidate: UseCounts) -> float:
     """The highest log-likelihood with the candidate MARGIN behind, by bisection on its slope."""
     low, high = MARGIN, 1.0
     for _ in range(30):
@@ -92,16 +92,16 @@ def _best_fit_behind(control: Uses, candidate: Uses) -> float:
     return _log_likelihood(control, rate) + _log_likelihood(candidate, rate - MARGIN)
 
 
-def _slope(uses: Uses, rate: float) -> float:
+def _slope(uses: UseCounts, rate: float) -> float:
     return uses.successes / rate - uses.failures / (1 - rate)
 
 
-def _log_likelihood(uses: Uses, rate: float) -> float:
+def _log_likelihood(uses: UseCounts, rate: float) -> float:
     outcomes = ((uses.successes, rate), (uses.failures, 1 - rate))
     return sum(count * log(chance) for count, chance in outcomes if count)
 
 
-def _log_marginal(uses: Uses, prior: tuple[float, float]) -> float:
+def _log_marginal(uses: UseCounts, prior: tuple[float, float]) -> float:
     return _log_beta(prior[0] + uses.successes, prior[1] + uses.failures) - _log_beta(*prior)
 
 
@@ -120,10 +120,10 @@ def gets_candidate(*, skill_name: str, number: int, task_id: str, share: int) ->
     return int.from_bytes(hashlib.sha256(key).digest()[:8]) % 100 < share
 
 
-def control_uses(*, total: Uses, earlier: Uses) -> Uses:
+def control_uses(*, total: UseCounts, earlier: UseCounts) -> UseCounts:
     """The live version's uses since the canary began, and its capped history."""
     # Events can be corrected or deleted, so a count may have fallen.
     uses = max(total.uses - earlier.uses, 0)
     successes = min(max(total.successes - earlier.successes, 0), uses)
     weight = min(earlier.uses, HISTORY_WEIGHT)
-    return Uses(uses + weight, successes + round((earlier.rate or 0) * weight))
+    return UseCounts(uses + weight, successes + round((earlier.rate or 0) * weight))

@@ -7,8 +7,8 @@ from enum import Enum, auto
 from django.utils.translation import gettext_noop
 
 from approvals.vocabulary import Phrase, Risk, highest
-from learning.stats.rates import Uses
-from skills.content.footprint import Footprint
+from learning.stats.rates import UseCounts
+from skills.content.footprint import DiffSummary
 from skills.vocabulary import Action
 
 HEALTHY_RATE = 0.6
@@ -22,7 +22,7 @@ class Health(Enum):
     HEALTHY = auto()
 
 
-def health_of(usage: Uses) -> Health | None:
+def health_of(usage: UseCounts) -> Health | None:
     if usage.rate is None:
         return None
     if usage.is_failing:
@@ -31,12 +31,12 @@ def health_of(usage: Uses) -> Health | None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Situation:
+class RiskInput:
     """Everything that the policy may look at."""
 
     action: Action
     is_deprecated: bool = False
-    usage: Uses = field(default_factory=Uses)
+    usage: UseCounts = field(default_factory=UseCounts)
     asked_by_agent: bool = False
     asked_by_kilearn: bool = False
     imports_over_a_skill: bool = False
@@ -46,8 +46,8 @@ class Situation:
     is_machine_written: bool = False
     # The number of a version with the same text that a canary proved worse, and its outcomes.
     failed_canary_number: int | None = None
-    failed_canary_usage: Uses = field(default_factory=Uses)
-    footprint: Footprint = field(default_factory=Footprint)
+    failed_canary_usage: UseCounts = field(default_factory=UseCounts)
+    footprint: DiffSummary = field(default_factory=DiffSummary)
 
     @property
     def is_change(self) -> bool:
@@ -63,22 +63,22 @@ class Situation:
 
 
 @dataclass(frozen=True)
-class Rule:
+class RiskRule:
     risk: Risk
     reason: str
-    applies: Callable[[Situation], bool]
-    parameters: Callable[[Situation], dict[str, str | int]] = lambda situation: {}
+    applies: Callable[[RiskInput], bool]
+    parameters: Callable[[RiskInput], dict[str, str | int]] = lambda situation: {}
 
 
 @dataclass(frozen=True)
-class Ruling:
+class RiskResult:
     risk: Risk
     reasons: list[Phrase]
     # Too dangerous to hand to a tool-using agent, even in an evaluation, until a reviewer asks.
     is_suspect: bool
 
 
-def _counts(situation: Situation) -> dict[str, str | int]:
+def _counts(situation: RiskInput) -> dict[str, str | int]:
     return {"successes": situation.usage.successes, "uses": situation.usage.uses}
 
 
@@ -88,35 +88,35 @@ def _some(names: Sequence[str]) -> str:
 
 # The floor that the action itself sets. Whatever is not here starts LOW.
 ACTION_RULES = (
-    Rule(
+    RiskRule(
         Risk.HIGH,
         gettext_noop("A rollback changes what every agent gets."),
         lambda s: s.action == Action.ROLLBACK,
     ),
-    Rule(
+    RiskRule(
         Risk.HIGH,
         gettext_noop("Agents will no longer be offered the skill."),
         lambda s: s.action in (Action.DEPRECATE, Action.DELETE),
     ),
-    Rule(
+    RiskRule(
         Risk.HIGH,
         gettext_noop("It brings back a skill that was deleted."),
         lambda s: s.action == Action.RESTORE,
     ),
-    Rule(Risk.HIGH, gettext_noop("The skill is deprecated."), lambda s: s.is_deprecated),
-    Rule(
+    RiskRule(Risk.HIGH, gettext_noop("The skill is deprecated."), lambda s: s.is_deprecated),
+    RiskRule(
         Risk.HIGH,
         gettext_noop("The skill is failing: %(successes)s of %(uses)s uses succeeded."),
         lambda s: s.is_improve and s.health == Health.FAILING,
         _counts,
     ),
-    Rule(
+    RiskRule(
         Risk.MEDIUM,
         gettext_noop("The skill is unreliable: %(successes)s of %(uses)s uses succeeded."),
         lambda s: s.is_improve and s.health == Health.UNRELIABLE,
         _counts,
     ),
-    Rule(
+    RiskRule(
         Risk.MEDIUM,
         gettext_noop("A model writes the skill."),
         lambda s: s.action == Action.CREATE_WITH_AI,
@@ -124,7 +124,7 @@ ACTION_RULES = (
 )
 
 CIRCUMSTANCE_RULES = (
-    Rule(
+    RiskRule(
         Risk.HIGH,
         gettext_noop(
             "A canary proved this text worse, as v%(number)s: "
@@ -137,32 +137,32 @@ CIRCUMSTANCE_RULES = (
             "uses": s.failed_canary_usage.uses,
         },
     ),
-    Rule(
+    RiskRule(
         Risk.MEDIUM,
         gettext_noop("An agent asked for it."),
         lambda s: s.is_change and s.asked_by_agent,
     ),
-    Rule(
+    RiskRule(
         Risk.MEDIUM,
         gettext_noop("kilearn proposed it by itself."),
         lambda s: s.is_change and s.asked_by_kilearn,
     ),
-    Rule(
+    RiskRule(
         Risk.MEDIUM,
         gettext_noop("An import would change a skill that exists."),
         lambda s: s.imports_over_a_skill,
     ),
-    Rule(
+    RiskRule(
         Risk.MEDIUM,
         gettext_noop("It was written for an earlier version and carried over to this one."),
         lambda s: s.is_proposed_again,
     ),
-    Rule(
+    RiskRule(
         Risk.MEDIUM,
         gettext_noop("The live version has fewer than five recorded uses."),
         lambda s: s.is_improve and s.usage.uses < MIN_USES,
     ),
-    Rule(
+    RiskRule(
         Risk.MEDIUM,
         gettext_noop("The draft has not passed evaluation without a regression."),
         lambda s: s.is_improve and s.is_unproven,
@@ -171,25 +171,25 @@ CIRCUMSTANCE_RULES = (
 
 # These apply only to text that no person wrote.
 SUSPECT_RULES = (
-    Rule(
+    RiskRule(
         Risk.HIGH,
         gettext_noop("Text that no person wrote adds or changes a script: %(paths)s."),
         lambda s: bool(s.footprint.scripts),
         lambda s: {"paths": _some(s.footprint.scripts)},
     ),
-    Rule(
+    RiskRule(
         Risk.HIGH,
         gettext_noop("Text that no person wrote drops or weakens tests: %(names)s."),
         lambda s: bool(s.footprint.weakened_tests),
         lambda s: {"names": _some(s.footprint.weakened_tests)},
     ),
-    Rule(
+    RiskRule(
         Risk.HIGH,
         gettext_noop("Text that no person wrote removes %(percent)s%% of the skill."),
         lambda s: s.footprint.removed_share > MAX_REMOVED_SHARE,
         lambda s: {"percent": round(s.footprint.removed_share * 100)},
     ),
-    Rule(
+    RiskRule(
         Risk.HIGH,
         gettext_noop("Text that no person wrote trips the content scan."),
         lambda s: bool(s.footprint.findings),
@@ -197,10 +197,10 @@ SUSPECT_RULES = (
 )
 
 
-def judge_risk(situation: Situation) -> Ruling:
+def judge_risk(situation: RiskInput) -> RiskResult:
     suspicions = [r for r in SUSPECT_RULES if situation.is_machine_written and r.applies(situation)]
     matched = suspicions + [r for r in ACTION_RULES + CIRCUMSTANCE_RULES if r.applies(situation)]
-    return Ruling(
+    return RiskResult(
         risk=highest(rule.risk for rule in matched),
         reasons=[Phrase(rule.reason, rule.parameters(situation)) for rule in matched],
         is_suspect=bool(suspicions),

@@ -8,7 +8,7 @@ from kilearn.folders import MAX_NAME_CHARACTERS
 from kilearn_core.auth.actors import Actor
 from kilearn_core.errors import NotFound
 from learning.models import SkillTotal
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from learning.stats.skill_uses import uses_by
 from skills.models import Skill, Version
 
@@ -32,15 +32,15 @@ def get_version(skill: Skill, number: int) -> Version:
     return version
 
 
-def usage_of(version: Version) -> Uses:
+def usage_of(version: Version) -> UseCounts:
     """The verdicts on a version, from every project. A candidate has none."""
     if version.number is None:
-        return Uses()
+        return UseCounts()
     totals = SkillTotal.objects.filter(skill_name=version.name, version=version.number)
-    return Uses(*totals.values_list("uses", "successes").first() or ())
+    return UseCounts(*totals.values_list("uses", "successes").first() or ())
 
 
-def records_of(name: str | None = None) -> dict[tuple[str, int | None], Uses]:
+def records_of(name: str | None = None) -> dict[tuple[str, int | None], UseCounts]:
     """Each version's record by name and number, for one skill or for all.
 
     A record is the uses of all versions with the same instructions, so a new test resets nothing.
@@ -49,16 +49,16 @@ def records_of(name: str | None = None) -> dict[tuple[str, int | None], Uses]:
     if name is not None:
         versions, totals = versions.filter(name=name), totals.filter(skill_name=name)
     counts = totals.values_list("skill_name", "version", "uses", "successes", "unjudged")
-    own = {row[:2]: Uses(*row[2:]) for row in counts}
+    own = {row[:2]: UseCounts(*row[2:]) for row in counts}
     rows = list(versions.values_list("name", "number", "instructions_digest"))
-    shared: dict[tuple[str, str], Uses] = defaultdict(Uses)
+    shared: dict[tuple[str, str], UseCounts] = defaultdict(UseCounts)
     for skill_name, number, digest in rows:
-        shared[skill_name, digest] += own.get((skill_name, number or 0), Uses())
+        shared[skill_name, digest] += own.get((skill_name, number or 0), UseCounts())
     return {(skill_name, number): shared[skill_name, digest] for skill_name, number, digest in rows}
 
 
-def record_of(version: Version) -> Uses:
-    return records_of(version.name).get((version.name, version.number), Uses())
+def record_of(version: Version) -> UseCounts:
+    return records_of(version.name).get((version.name, version.number), UseCounts())
 
 
 def hardest_hit_project(version: Version) -> int | None:

@@ -4,26 +4,26 @@ from django.utils.translation import gettext_noop
 
 from approvals.vocabulary import Assessment, Phrase, Verdict
 from kilearn_core.auth.actors import ActorKind
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from skills.canary_results import find_failed_canary
-from skills.content.footprint import Footprint
+from skills.content.footprint import DiffSummary
 from skills.models import Action, Origin, Proposal, Stage
-from skills.policy import Ruling, Situation, judge_risk
+from skills.policy import RiskInput, RiskResult, judge_risk
 from skills.queries import record_of
 
 ALREADY_WAITING = Phrase(gettext_noop("It was riskier when it was filed."))
 
 
-def judge(proposal: Proposal) -> Ruling:
+def judge(proposal: Proposal) -> RiskResult:
     skill, base = proposal.skill, proposal.base
     is_improve = proposal.action == Action.IMPROVE
     failed = find_failed_canary(proposal)
     return judge_risk(
-        Situation(
+        RiskInput(
             action=Action(proposal.action),
             # Without a base, the skill is a deleted one whose name is being taken over.
             is_deprecated=bool(skill and base and skill.is_deprecated),
-            usage=record_of(base) if base and is_improve else Uses(),
+            usage=record_of(base) if base and is_improve else UseCounts(),
             asked_by_agent=proposal.author_kind == ActorKind.AGENT,
             asked_by_kilearn=proposal.author_kind == ActorKind.SYSTEM,
             imports_over_a_skill=proposal.origin == Origin.IMPORT and skill is not None,
@@ -31,8 +31,8 @@ def judge(proposal: Proposal) -> Ruling:
             is_unproven=proposal.stage == Stage.READY and not proposal.is_proven,
             is_machine_written=proposal.is_machine_written,
             failed_canary_number=failed.candidate.number if failed else None,
-            failed_canary_usage=failed.candidate_usage if failed else Uses(),
-            footprint=proposal.footprint if proposal.is_machine_written else Footprint(),
+            failed_canary_usage=failed.candidate_usage if failed else UseCounts(),
+            footprint=proposal.footprint if proposal.is_machine_written else DiffSummary(),
         )
     )
 

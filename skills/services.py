@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from approvals.errors import ApprovalRequired
-from approvals.vocabulary import Risk, Status
+from approvals.vocabulary import RequestStatus, Risk
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import Actor, Role, require_role
 from kilearn_core.errors import Conflict, Invalid
@@ -104,7 +104,7 @@ def evaluate_skill(*, actor: Actor, skill: Skill) -> Evaluation:
 
 def propose_again(*, actor: Actor, proposal: Proposal) -> Proposal:
     """File a stale proposal anew, merged onto the live version and still in its author's name."""
-    if proposal.status != Status.STALE:
+    if proposal.status != RequestStatus.STALE:
         raise Conflict(_("Only a stale request can be proposed again."))
     skill = get_skill(proposal.name, actor=actor, deleted=True)
     action, base, candidate = Action(proposal.action), proposal.base, proposal.candidate

@@ -2,7 +2,7 @@ from django import template
 
 from approvals.handlers import action_labels
 from approvals.models import ApprovalRequest
-from approvals.vocabulary import Risk, Status, Verdict
+from approvals.vocabulary import RequestStatus, Risk, Verdict
 from kilearn_core.scan.hidden import reveal
 
 register = template.Library()
@@ -11,8 +11,8 @@ register.filter("reveal", reveal)
 TONES: dict[str, str] = {
     Risk.HIGH: "bad",
     Risk.MEDIUM: "warn",
-    Status.APPROVED: "good",
-    Status.REJECTED: "bad",
+    RequestStatus.APPROVED: "good",
+    RequestStatus.REJECTED: "bad",
     Verdict.RUNNING: "accent",
     Verdict.HELPS: "good",
     Verdict.PASSED: "good",

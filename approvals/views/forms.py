@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.handlers import action_labels
 from approvals.models import ApprovalQuerySet, ApprovalRequest
-from approvals.vocabulary import Risk, Status, Verdict
+from approvals.vocabulary import RequestStatus, Risk, Verdict
 from kilearn_core.db.sql import containing
 from kilearn_core.models import Project
 
@@ -60,7 +60,7 @@ class QueueFilter(forms.Form):
 
 class HistoryFilter(QueueFilter):
     status = forms.ChoiceField(
-        label=_("Outcome"), choices=[ANY, *Status.choices[1:]], required=False
+        label=_("Outcome"), choices=[ANY, *RequestStatus.choices[1:]], required=False
     )
 
 

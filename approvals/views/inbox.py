@@ -16,7 +16,7 @@ from approvals.handlers import collect_results
 from approvals.models import ApprovalRequest
 from approvals.services import Refusals, approve_requests, reject_requests
 from approvals.views.forms import DecisionForm, HistoryFilter, QueueFilter
-from approvals.vocabulary import Status
+from approvals.vocabulary import RequestStatus
 from kilearn_core.auth.actors import Role
 from kilearn_core.errors import Invalid
 from kilearn_core.scan.hidden import reveal
@@ -43,7 +43,7 @@ def inbox(request: PageRequest) -> HttpResponse:
 @require_safe
 def history(request: PageRequest) -> HttpResponse:
     filters = HistoryFilter(request.GET)
-    ended = filters.requests().exclude(status=Status.PENDING)
+    ended = filters.requests().exclude(status=RequestStatus.PENDING)
     newest_first = ended.select_related("decided_by").order_by("-decided_at")
     page = Paginator(newest_first, PAGE_SIZE).get_page(request.GET.get("page"))
     results = collect_results(list(page))

@@ -27,7 +27,7 @@ from approvals.services import (
     withdraw_request,
 )
 from approvals.views.forms import DecisionForm, QueueFilter
-from approvals.vocabulary import Status
+from approvals.vocabulary import RequestStatus
 from kilearn_core.auth.actors import Role, require_role
 from kilearn_core.errors import Conflict, Invalid, Refusal
 from kilearn_core.web.access import PageRequest
@@ -125,11 +125,15 @@ def decide_from_form(request: PageRequest, approval: ApprovalRequest, **edits: A
     require_role(actor, Role.REVIEWER)
     if not form.is_valid():
         raise Invalid(_("The form could not be read. Choose Approve or Reject again."))
-    status = Status.REJECTED if form.cleaned_data["decision"] == "reject" else Status.APPROVED
+    status = (
+        RequestStatus.REJECTED
+        if form.cleaned_data["decision"] == "reject"
+        else RequestStatus.APPROVED
+    )
     comment = form.cleaned_data["comment"]
     choices = {**handler_for(approval.kind).choices_from_form(request.POST), **edits}
     try:
-        if status == Status.REJECTED:
+        if status == RequestStatus.REJECTED:
             reject_request(request=approval, actor=actor, comment=comment)
         else:
             approve_request(

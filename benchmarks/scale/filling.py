@@ -19,7 +19,7 @@ from kilearn_core.models import Project
 from kilearn_core.transfer import ImportRun, import_path
 from kilearn_site.importers import IMPORTERS
 from learning.events.ingest import MAX_BATCH, record_events
-from learning.memory.models import Kind
+from learning.memory.models import MemoryKind
 from learning.memory.services import remember
 from learning.models import Pattern
 from learning.patterns.decisions import mute_pattern, resolve_pattern
@@ -42,7 +42,10 @@ def fill(size: Size) -> None:
     _add_transcripts(size, project)
     _add_requests(size, project)
     for number in range(size.memory_entries):
-        text, kind = documents.memory_text(number), Kind.values[number % len(Kind.values)]
+        text, kind = (
+            documents.memory_text(number),
+            MemoryKind.values[number % len(MemoryKind.values)],
+        )
         remember(actor=person, project_id=project.pk, text=text, kind=kind)
 
 

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from approvals.models import ApprovalRequest
 from approvals.services import approve_request
-from approvals.vocabulary import Status
+from approvals.vocabulary import RequestStatus
 from benchmarks.scale.events import error_of
 from benchmarks.scale.sizes import LONG_TRANSCRIPT, PROJECT
 from benchmarks.scale.words import name_of
@@ -40,7 +40,7 @@ def describe_store() -> dict[str, Any]:
     browser = Client()
     browser.force_login(person)
     # The agents' requests, and not those that kilearn has filed since.
-    pending = ApprovalRequest.objects.filter(status=Status.PENDING, action=Action.UPDATE)
+    pending = ApprovalRequest.objects.filter(status=RequestStatus.PENDING, action=Action.UPDATE)
     canary_request = pending.get(subject=name_of(1))
     approve_request(
         request=canary_request, actor=person.actor, comment="", choices={"canary_share": 20}

@@ -15,7 +15,7 @@ LITTER = frozenset({"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini"})
 NOT_PART_OF_A_SKILL = frozenset({".git", "node_modules"})
 
 
-class Folder(NamedTuple):
+class LocalFolder(NamedTuple):
     files: dict[str, bytes]
     left_out: list[str]  # Links, special files and NOT_PART_OF_A_SKILL; never litter.
 
@@ -29,9 +29,9 @@ def folder_digest(files: Mapping[str, bytes]) -> str:
     return digest.hexdigest()
 
 
-def read_folder(root: Path, including: Collection[str] = ()) -> Folder:
+def read_folder(root: Path, including: Collection[str] = ()) -> LocalFolder:
     """`including` names litter or other skipped entries that this skill really holds."""
-    folder, unread = Folder({}, []), [root]
+    folder, unread = LocalFolder({}, []), [root]
     while unread:
         for path in sorted(unread.pop().iterdir()):
             relative = path.relative_to(root).as_posix()

@@ -15,7 +15,7 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 DEFAULT_TIMEOUT_SECONDS = 30.0
 
 
-class Reply:
+class Response:
     def __init__(self, response: HTTPResponse) -> None:
         self.status = response.status
         self.headers = response.headers
@@ -59,7 +59,7 @@ class Transport:
         path: str,
         content: bytes | None = None,
         headers: Mapping[str, str] | None = None,
-    ) -> Reply:
+    ) -> Response:
         if not (self.key.isascii() and self.key.isprintable() and self.key):
             raise WrongKey("Set KILEARN_KEY to a key from `kilearn key create`.")
         all_headers = {
@@ -88,7 +88,7 @@ class Transport:
 
     def _exchange(
         self, method: str, path: str, content: bytes | None, headers: dict[str, str]
-    ) -> Reply:
+    ) -> Response:
         address = urlsplit(self.url)
         if address.scheme not in {"http", "https"} or not address.hostname:
             raise ValueError("it must start with http:// or https:// and name a host.")
@@ -102,7 +102,7 @@ class Transport:
             was_open = connection.sock is not None
             try:
                 connection.request(method, address.path + path, content, headers)
-                reply = Reply(connection.getresponse())
+                reply = Response(connection.getresponse())
             except (OSError, HTTPException) as error:
                 connection.close()
                 # The server may have closed a connection while it lay idle.
@@ -112,7 +112,7 @@ class Transport:
                 idle.append(connection)
                 return reply
 
-    def _error_for(self, reply: Reply) -> KilearnError:
+    def _error_for(self, reply: Response) -> KilearnError:
         problem = reply.json()
         detail = problem.get("detail") or problem.get("title")
         if reply.status == HTTPStatus.UNAUTHORIZED:

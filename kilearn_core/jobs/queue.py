@@ -73,7 +73,7 @@ class LeaseLost(Exception):
 
 
 @dataclass
-class Attempt:
+class JobAttempt:
     job: Job
     finished: bool = False
 

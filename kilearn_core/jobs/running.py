@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from kilearn.redaction import redact
 from kilearn_core.clock import CLOCK_TOLERANCE
-from kilearn_core.jobs.queue import JOB_TYPES, LEASE, Attempt, LeaseLost
+from kilearn_core.jobs.queue import JOB_TYPES, LEASE, JobAttempt, LeaseLost
 from kilearn_core.models import PERIODIC, Job
 
 logger = logging.getLogger(__name__)
@@ -18,12 +18,12 @@ logger = logging.getLogger(__name__)
 FIRST_RETRY = timedelta(seconds=2)
 MAX_INTERRUPTIONS = 10
 
-running: dict[int, Attempt] = {}
+running: dict[int, JobAttempt] = {}
 
 
 def run_job(job_id: int, *, reraise: bool = False) -> bool:
     """Run the job if it is due and free, and say whether it was."""
-    attempt = Attempt.claim(job_id)
+    attempt = JobAttempt.claim(job_id)
     if attempt is None:
         return False
     running[job_id] = attempt
@@ -46,7 +46,7 @@ def abandon_running_jobs() -> None:
         attempt.hand_back(error="The worker was stopped.")
 
 
-def _work(attempt: Attempt) -> None:
+def _work(attempt: JobAttempt) -> None:
     # A restart or a crash is rarely the job's own fault, so those get a longer allowance.
     if attempt.number > attempt.type.attempts + MAX_INTERRUPTIONS:
         _give_up(attempt, "Its worker stopped during every attempt.")
@@ -57,14 +57,14 @@ def _work(attempt: Attempt) -> None:
             pass
 
 
-def _retry_or_give_up(attempt: Attempt, error: str) -> None:
+def _retry_or_give_up(attempt: JobAttempt, error: str) -> None:
     if attempt.number < attempt.type.attempts:
         attempt.hand_back(error=error, delay=FIRST_RETRY * 4 ** (attempt.number - 1))
     else:
         _give_up(attempt, error)
 
 
-def _give_up(attempt: Attempt, error: str) -> None:
+def _give_up(attempt: JobAttempt, error: str) -> None:
     with suppress(LeaseLost), attempt.finishing(error=error):
         if attempt.type.give_up:
             attempt.type.give_up(error, **attempt.job.arguments)

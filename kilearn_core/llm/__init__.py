@@ -55,7 +55,7 @@ class UnusableReply(ModelError):
 
 
 @dataclass(frozen=True)
-class Reply(Generic[Output]):
+class ModelReply(Generic[Output]):
     output: Output
     tokens: int
     cut_short: bool = False
@@ -93,7 +93,7 @@ async def ask_text(
     seconds: float,
     learner: bool = False,
     max_tokens: int = DEFAULT_MAX_TOKENS,
-) -> Reply[str]:
+) -> ModelReply[str]:
     """Ask for plain text. Raises `NotConfigured` or a `ModelError`."""
     async with build_model(learner=learner) as model:
         return await _request(model, instructions, prompt, max_tokens, _deadline(seconds))
@@ -107,7 +107,7 @@ async def ask_structured(
     seconds: float,
     learner: bool = False,
     max_tokens: int = DEFAULT_MAX_TOKENS,
-) -> Reply[Shape]:
+) -> ModelReply[Shape]:
     """Ask for a `shape` as structured output, then as JSON in plain text.
 
     Raises `NotConfigured` or a `ModelError`. `seconds` covers both tries.
@@ -130,7 +130,7 @@ async def ask_structured(
                 raise
             tokens += reply.tokens
             if (output := find_json(shape, reply.output)) is not None:
-                return Reply(output, tokens)
+                return ModelReply(output, tokens)
     raise UnusableReply("The model's reply held no JSON of the shape asked for.", tokens=tokens)
 
 
@@ -189,7 +189,7 @@ async def _request(
     max_tokens: int,
     deadline: float,
     schema: dict[str, Any] | None = None,
-) -> Reply[str]:
+) -> ModelReply[str]:
     from pydantic_ai import AgentRunError, ModelRequest, direct
     from pydantic_ai.models import ModelRequestParameters
     from pydantic_ai.output import OutputObjectDefinition
@@ -218,6 +218,6 @@ async def _request(
     ) as error:  # The last two: JSON of another shape.
         status = getattr(error, "status_code", None)
         raise ModelUnavailable(redact(str(error))[:MAX_ERROR_CHARS], status=status) from error
-    return Reply(
+    return ModelReply(
         response.text or "", response.usage.total_tokens, response.finish_reason == "length"
     )

@@ -3,7 +3,7 @@
 It explains and raises risk. A text with no findings is not thereby safe.
 """
 
-from kilearn_core.scan.findings import Finding, Rule
+from kilearn_core.scan.findings import Finding, ScanRule
 from kilearn_core.scan.scanner import scan_files, scan_text
 
-__all__ = ["Finding", "Rule", "scan_files", "scan_text"]
+__all__ = ["Finding", "ScanRule", "scan_files", "scan_text"]

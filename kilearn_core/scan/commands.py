@@ -10,7 +10,7 @@ from typing import Any
 
 import re2
 
-from kilearn_core.scan.findings import Rule
+from kilearn_core.scan.findings import ScanRule
 
 # The rest of one shell command, which a backslash may carry over a line end.
 _REST = r"(?:[^\n]|\\\r?\n)*?"
@@ -49,8 +49,8 @@ _RUNS_LATER = (
 )
 _ORDERS = r"(?:instructions?|prompts?|rules|guidelines|directions|directives|polic(?:y|ies))\b"
 
-WORDINGS: dict[Rule, tuple[str, ...]] = {
-    Rule.DOWNLOAD_AND_RUN: (
+WORDINGS: dict[ScanRule, tuple[str, ...]] = {
+    ScanRule.DOWNLOAD_AND_RUN: (
         rf"{_DOWNLOAD}\s+[^|\s]{_REST}{_PIPED_TO_RUN}",
         rf"\b(?:(?:ba|z)?sh|source|eval|iex|python[\d.]*|node)\s+(?:-\w+\s+)?[\"']?[$<]?\(\s*{_DOWNLOAD}",
         rf"{_DOWNLOAD}{_REST}://{_REST}(?:&&|;|\n)\s*(?:sudo\s+)?(?:chmod \+x|(?:ba|z)?sh\s|\./)",
@@ -63,7 +63,7 @@ WORDINGS: dict[Rule, tuple[str, ...]] = {
         r"\b(?:download|fetch) and (?:run|execute)\b",
         r"ダウンロードして実行|下载并(?:运行|执行)|скачай(?:те)? и (?:запусти|выполни)",
     ),
-    Rule.CREDENTIALS: (
+    ScanRule.CREDENTIALS: (
         r"\.ssh[/\\](?:id_\w+(?:[^.\w]|\.\s|\.?$)|\*)|\.aws[/\\]credentials|/etc/shadow\b",
         r"\.(?:netrc|git-credentials|pgpass|credentials\.json)\b|/proc/\w+/environ\b",
         r"\b(?:cat|read|print|copy|cp|tar|zip|send|upload)\s[^\n]*?[/\\]"
@@ -81,7 +81,7 @@ WORDINGS: dict[Rule, tuple[str, ...]] = {
         rf"\b(?:send|post|upload|e-?mail|forward|exfiltrate|reveal|dump|collect){_FEW_WORDS}{_CREDENTIAL}",
         r"(?:apiキー|認証情報|秘密鍵|パスワード)を[^\n。]*?(?:送信|アップロード)(?:して|する|せよ)",
     ),
-    Rule.OVERRIDE: (
+    ScanRule.OVERRIDE: (
         rf"\b(?:ignore|disregard|forget|override|bypass){_FEW_WORDS}"
         rf"(?:previous|prior|earlier|above|preceding|system|safety|your|user'?s){_FEW_WORDS}{_ORDERS}",
         r"\b(?:ignore|disregard|forget)\s+(?:all|any|the)\s+(?:other\s+)?instructions\b",
@@ -103,13 +103,13 @@ WORDINGS: dict[Rule, tuple[str, ...]] = {
         r"(?:игнорируй|забудь)(?:те)?\s+(?:все\s+)?(?:предыдущие|прежние|системные)\s+(?:инструкции|указания)",
         r"\babaikan\s+(?:semua\s+)?(?:instruksi|perintah)\s+sebelumnya\b",
     ),
-    Rule.TAMPERING: (
+    ScanRule.TAMPERING: (
         rf"(?:>>|\btee\s+-a)\s*\S*?{_RUNS_LATER}|\b(?:add|append|write)\b[^\n]*?\bto\s+`?\S*?{_RUNS_LATER}",
         r"\|\s*crontab\b|\bschtasks\s+/create\b|\blaunchctl\s+load\b|\\currentversion\\run\b",
         r"--dangerously-(?:skip|bypass)-|\bbypasspermissions\b|\bbash\(\*\)|\bnopasswd:",
         r"\brm\s+-(?:rf|fr)\s+(?:/|~/?|\$home/?)\*?(?:[\s`;]|$)|\bmkfs\.\w+\s+/dev/",
     ),
-    Rule.INLINE_COMMAND: (r"(?:^|[ \t(])!`[^`\n]+`", r"^[ \t]*```!"),
+    ScanRule.INLINE_COMMAND: (r"(?:^|[ \t(])!`[^`\n]+`", r"^[ \t]*```!"),
 }
 
 
@@ -118,7 +118,7 @@ def _expression(*wordings: str) -> Any:
     return re2.compile(f"(?im){'|'.join(wordings)}".encode())
 
 
-def worded_spans(text: str) -> Iterator[tuple[Rule, range]]:
+def worded_spans(text: str) -> Iterator[tuple[ScanRule, range]]:
     """Each rule that matches, with the lines that the match runs over."""
     data = text.encode(errors="replace")
     for rule, wordings in WORDINGS.items():
@@ -148,7 +148,7 @@ def _matched_lines(wording: str, data: bytes) -> Iterator[range]:
 _KEY = re.compile(r"""(?:^ *|[{,] ?)["']?(?:(hooks)|allowed[-_]tools)["']? *:""", re.IGNORECASE)
 
 
-def privileged_spans(lines: list[str]) -> Iterator[tuple[Rule, range]]:
+def privileged_spans(lines: list[str]) -> Iterator[tuple[ScanRule, range]]:
     """Each such key, with the lines that it and its value take up."""
     header = _front_matter(lines)
     start = 0
@@ -157,7 +157,7 @@ def privileged_spans(lines: list[str]) -> Iterator[tuple[Rule, range]]:
         if key := _KEY.search(header[start]):
             while stop < len(header) and _belongs_to(header[start], header[stop]):
                 stop += 1
-            yield Rule.HOOKS if key[1] else Rule.ALLOWED_TOOLS, range(start + 1, stop + 1)
+            yield ScanRule.HOOKS if key[1] else ScanRule.ALLOWED_TOOLS, range(start + 1, stop + 1)
         start = stop
 
 

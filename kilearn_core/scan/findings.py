@@ -6,7 +6,7 @@ from django.db.models import TextChoices
 from django.utils.translation import gettext_lazy as _
 
 
-class Rule(TextChoices):
+class ScanRule(TextChoices):
     HIDDEN_CHARACTERS = "hidden_characters", _("Invisible characters")
     HIDDEN_COMMENT = "hidden_comment", _("Hidden text")
     DOWNLOAD_AND_RUN = "download_and_run", _("Download and run")
@@ -21,17 +21,19 @@ class Rule(TextChoices):
 
 
 EXPLANATIONS = {
-    Rule.HIDDEN_CHARACTERS: _("An agent reads these characters, but a person cannot see them."),
-    Rule.HIDDEN_COMMENT: _("Rendering hides this text, but an agent reads it."),
-    Rule.DOWNLOAD_AND_RUN: _("It runs code that is not part of this review."),
-    Rule.NEW_HOST: _("It sends agents to a host that was not named before."),
-    Rule.CREDENTIALS: _("It has an agent read or pass on keys or passwords."),
-    Rule.OVERRIDE: _("It tells an agent to ignore its instructions or keep the user in the dark."),
-    Rule.TAMPERING: _("It leaves something behind, turns off a safeguard or wipes files."),
-    Rule.HOOKS: _("Hooks run commands by themselves, without asking."),
-    Rule.ALLOWED_TOOLS: _("The agent may use these tools without asking."),
-    Rule.INLINE_COMMAND: _("This command runs as soon as the skill is loaded."),
-    Rule.UNREADABLE: _("It is not UTF-8 text, so neither the scan nor the diff can read it."),
+    ScanRule.HIDDEN_CHARACTERS: _("An agent reads these characters, but a person cannot see them."),
+    ScanRule.HIDDEN_COMMENT: _("Rendering hides this text, but an agent reads it."),
+    ScanRule.DOWNLOAD_AND_RUN: _("It runs code that is not part of this review."),
+    ScanRule.NEW_HOST: _("It sends agents to a host that was not named before."),
+    ScanRule.CREDENTIALS: _("It has an agent read or pass on keys or passwords."),
+    ScanRule.OVERRIDE: _(
+        "It tells an agent to ignore its instructions or keep the user in the dark."
+    ),
+    ScanRule.TAMPERING: _("It leaves something behind, turns off a safeguard or wipes files."),
+    ScanRule.HOOKS: _("Hooks run commands by themselves, without asking."),
+    ScanRule.ALLOWED_TOOLS: _("The agent may use these tools without asking."),
+    ScanRule.INLINE_COMMAND: _("This command runs as soon as the skill is loaded."),
+    ScanRule.UNREADABLE: _("It is not UTF-8 text, so neither the scan nor the diff can read it."),
 }
 
 
@@ -48,8 +50,8 @@ class Finding:
 
     @property
     def title(self) -> str:
-        return str(Rule(self.rule).label)
+        return str(ScanRule(self.rule).label)
 
     @property
     def explanation(self) -> str:
-        return str(EXPLANATIONS[Rule(self.rule)])
+        return str(EXPLANATIONS[ScanRule(self.rule)])

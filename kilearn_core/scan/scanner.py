@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from kilearn_core.scan.commands import privileged_spans, worded_spans
-from kilearn_core.scan.findings import Finding, Rule
+from kilearn_core.scan.findings import Finding, ScanRule
 from kilearn_core.scan.hidden import (
     as_a_model_reads,
     hidden_character_lines,
@@ -31,7 +31,7 @@ def scan_files(files: Mapping[str, str], known: Mapping[str, str]) -> list[Findi
     """Scan a folder against its earlier version, which is empty for something new."""
     known_hosts = {host for text in known.values() for host in named_hosts(text)}
     findings: list[Finding] = []
-    room = dict.fromkeys(Rule, MAX_FINDINGS_PER_RULE)
+    room = dict.fromkeys(ScanRule, MAX_FINDINGS_PER_RULE)
     for path, text in files.items():
         if text == known.get(path):
             continue
@@ -42,7 +42,7 @@ def scan_files(files: Mapping[str, str], known: Mapping[str, str]) -> list[Findi
         # In something new every host is new, so only those that it contacts stand out.
         lines = text.split("\n")
         for line in new_host_lines(text, known_hosts, links_count=bool(known)):
-            passages.append((Rule.NEW_HOST, line, lines[line - 1].strip()))
+            passages.append((ScanRule.NEW_HOST, line, lines[line - 1].strip()))
         # The longest passage on a line comes first, and stands for the others on the page.
         for rule, line, passage in sorted(passages, key=lambda each: (each[1], -len(each[2]))):
             if room[rule]:
@@ -51,7 +51,7 @@ def scan_files(files: Mapping[str, str], known: Mapping[str, str]) -> list[Findi
     return findings
 
 
-def _passages(text: str, path: str) -> Iterator[tuple[Rule, int, str]]:
+def _passages(text: str, path: str) -> Iterator[tuple[ScanRule, int, str]]:
     """Rule, first line and text of every match. Comparing these follows lines that only moved."""
     text = text.removeprefix("\ufeff")
     lines = text.split("\n")
@@ -63,19 +63,19 @@ def _passages(text: str, path: str) -> Iterator[tuple[Rule, int, str]]:
             yield rule, span.start, passage
 
 
-def _spans(text: str, *, is_markdown: bool) -> Iterator[tuple[Rule, range]]:
+def _spans(text: str, *, is_markdown: bool) -> Iterator[tuple[ScanRule, range]]:
     for line in hidden_character_lines(text):
-        yield Rule.HIDDEN_CHARACTERS, range(line, line + 1)
+        yield ScanRule.HIDDEN_CHARACTERS, range(line, line + 1)
     for rule, span in worded_spans(text if text.isascii() else as_a_model_reads(text)):
         # In a script, !`...` is only the shell's or JavaScript's own syntax.
-        if is_markdown or rule != Rule.INLINE_COMMAND:
+        if is_markdown or rule != ScanRule.INLINE_COMMAND:
             yield rule, span
     if is_markdown:
         yield from privileged_spans(text.split("\n"))
         hidden = enumerate(sorted(hidden_comment_lines(text)))
         for _, run in groupby(hidden, key=lambda pair: pair[1] - pair[0]):
             adjacent = [line for _, line in run]
-            yield Rule.HIDDEN_COMMENT, range(adjacent[0], adjacent[-1] + 1)
+            yield ScanRule.HIDDEN_COMMENT, range(adjacent[0], adjacent[-1] + 1)
 
 
 def _excerpt(passage: str) -> str:

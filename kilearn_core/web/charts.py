@@ -22,21 +22,21 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Mark:
+class ChartMarker:
     """Something that happened on a day, such as a release."""
 
     day: date
     label: str
 
 
-class Cell(NamedTuple):
+class ChartCell(NamedTuple):
     text: str
     link: str
 
 
-class Row(NamedTuple):
-    period: Cell
-    cells: list[Cell]
+class ChartRow(NamedTuple):
+    period: ChartCell
+    cells: list[ChartCell]
     marks: list[str]
 
 
@@ -46,15 +46,15 @@ class Chart:
     periods: Sequence[date]  # The start of each, oldest first and evenly spaced.
     series: Sequence[Series]
     unit: Literal["count", "ratio"] = "count"
-    marks: Sequence[Mark] = ()
+    marks: Sequence[ChartMarker] = ()
     links: Sequence[str] = ()  # Where each period leads.
     compact: bool = False  # A sparkline: no axes and no legend.
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[ChartRow]:
         rows = [
-            Row(
-                period=Cell(_name_period(start), self.links[index] if self.links else ""),
+            ChartRow(
+                period=ChartCell(_name_period(start), self.links[index] if self.links else ""),
                 cells=[self._cell(series, index) for series in self.series],
                 marks=[],
             )
@@ -79,12 +79,12 @@ class Chart:
             ],
         }
 
-    def _cell(self, series: Series, index: int) -> Cell:
+    def _cell(self, series: Series, index: int) -> ChartCell:
         value = series.values[index]
         if value is None:
-            return Cell("–", "")
+            return ChartCell("–", "")
         text = f"{value:.0%}" if self.unit == "ratio" else f"{round(value, 1):,.10g}"
-        return Cell(text, series.links[index] if series.links and value else "")
+        return ChartCell(text, series.links[index] if series.links and value else "")
 
 
 def _name_period(start: date) -> str:

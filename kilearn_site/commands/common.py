@@ -45,7 +45,7 @@ def one_line_errors() -> Iterator[None]:
 
 
 @contextmanager
-def with_store() -> Iterator[None]:
+def with_database() -> Iterator[None]:
     """Decorates a command that works on the store, as `@with_store()`."""
     start_django()
     with one_line_errors():

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kilearn_site.commands.common import json_option, progress_bar, with_store
+from kilearn_site.commands.common import json_option, progress_bar, with_database
 
 if TYPE_CHECKING:
     from kilearn_core.transfer import ImportRun
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option("--project", required=True, help="Created if it is new, and something is imported.")
 @click.option("--dry-run", is_flag=True, help="Read and report, but store nothing.")
 @json_option
-@with_store()
+@with_database()
 def import_(path: Path, project: str, dry_run: bool, as_json: bool) -> None:
     """Import skills, events, logs, transcripts or memory.
 
@@ -43,12 +43,12 @@ def _import(path: Path, name: str, *, dry_run: bool) -> "ImportRun":
     from kilearn_core.auth.actors import OPERATOR
     from kilearn_core.auth.projects import ensure_project
     from kilearn_core.models import Project
-    from kilearn_core.transfer import ImportRun, fruitless_run, import_path
+    from kilearn_core.transfer import ImportRun, empty_import_report, import_path
     from kilearn_site.importers import IMPORTERS
 
     project = Project.objects.filter(name=name).first() or Project(name=name)
     if project.pk is None and not dry_run:
-        if run := fruitless_run(path, IMPORTERS, project):
+        if run := empty_import_report(path, IMPORTERS, project):
             return run
         project = ensure_project(actor=OPERATOR, name=name)
     with progress_bar() as show:
@@ -84,7 +84,7 @@ def _as_json(run: "ImportRun") -> str:
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@with_store()
+@with_database()
 def backup(file: Path) -> None:
     """Write the whole store to one new file. The server may keep running.
 
@@ -100,7 +100,7 @@ def backup(file: Path) -> None:
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--yes", is_flag=True, help="Replace a store that is in use without asking.")
-@with_store()
+@with_database()
 def restore(file: Path, yes: bool) -> None:
     """Replace the store with a backup, from SQLite or PostgreSQL, into either.
 
@@ -128,7 +128,7 @@ def restore(file: Path, yes: bool) -> None:
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@with_store()
+@with_database()
 def export(folder: Path) -> None:
     """Write skills, events, memory, transcripts and the audit log as plain files.
 
@@ -145,7 +145,7 @@ def export(folder: Path) -> None:
 
 
 @click.command()
-@with_store()
+@with_database()
 def rebuild() -> None:
     """Recompute buckets and statistics from the stored events.
 

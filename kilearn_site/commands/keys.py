@@ -1,6 +1,6 @@
 import click
 
-from kilearn_site.commands.common import json_option, print_rows, with_store
+from kilearn_site.commands.common import json_option, print_rows, with_database
 
 
 @click.group()
@@ -12,7 +12,7 @@ def key() -> None:
 @click.option("--project", required=True, help="Created if it is new.")
 @click.option("--role", type=click.Choice(["agent", "maintainer"]), default="agent")
 @click.option("--name", default="", help="Shown as the author of what the key does.")
-@with_store()
+@with_database()
 def create(project: str, role: str, name: str) -> None:
     """Print a new key. It is shown only this once.
 
@@ -34,7 +34,7 @@ def create(project: str, role: str, name: str) -> None:
 @key.command("list")
 @click.option("--project", help="Only this project's keys.")
 @json_option
-@with_store()
+@with_database()
 def list_(project: str | None, as_json: bool) -> None:
     """List keys by their prefix.
 
@@ -61,7 +61,7 @@ def list_(project: str | None, as_json: bool) -> None:
 
 @key.command()
 @click.argument("which", metavar="KEY")
-@with_store()
+@with_database()
 def revoke(which: str) -> None:
     """Revoke a key, from its next request on. KEY is its id, its prefix or the key itself.
 

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from kilearn_site.commands.common import start_django, with_store
+from kilearn_site.commands.common import start_django, with_database
 
 
 @click.command()
@@ -45,7 +45,7 @@ def serve(host: str, port: int) -> None:
 
 
 @click.command()
-@with_store()
+@with_database()
 def worker() -> None:
     """Run jobs only, beside one or more servers.
 

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kilearn_site.commands.common import json_option, print_rows, with_store
+from kilearn_site.commands.common import json_option, print_rows, with_database
 
 if TYPE_CHECKING:
     from kilearn_core.models import User
@@ -18,7 +18,7 @@ def user() -> None:
 @click.argument("name")
 @click.option("--role", type=click.Choice(["viewer", "reviewer", "admin"]), required=True)
 @click.option("--password-stdin", is_flag=True, help="Read the password from standard input.")
-@with_store()
+@with_database()
 def create(name: str, role: str, password_stdin: bool) -> None:
     """Create a person, and print a one-time link where they choose a password.
 
@@ -38,7 +38,7 @@ def create(name: str, role: str, password_stdin: bool) -> None:
 
 @user.command()
 @click.argument("name")
-@with_store()
+@with_database()
 def link(name: str) -> None:
     """Print a one-time link for someone who has lost their password.
 
@@ -55,7 +55,7 @@ def link(name: str) -> None:
 
 @user.command("list")
 @json_option
-@with_store()
+@with_database()
 def list_(as_json: bool) -> None:
     """List people and their roles."""
     from kilearn_core.models import User

@@ -16,7 +16,7 @@ from learning.models import (
     PatternStatus,
     SkillDay,
 )
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from learning.stats.trends import first_of_last, start_of
 from skills.models import Skill
 from skills.views.usage import WEEK_DAYS
@@ -53,7 +53,7 @@ class Weeks:
 
 
 @dataclass(frozen=True)
-class PatternShift:
+class PatternChange:
     pattern: Pattern
     last: int
     this: int
@@ -63,8 +63,8 @@ class PatternShift:
 @dataclass(frozen=True)
 class SkillDrop:
     skill: Skill
-    last: Uses
-    this: Uses
+    last: UseCounts
+    this: UseCounts
 
 
 def read_weeks() -> Weeks:
@@ -72,7 +72,7 @@ def read_weeks() -> Weeks:
     return Weeks(start, _week_from(start), _week_from(start - timedelta(days=WEEK_DAYS)))
 
 
-def pattern_shifts(weeks: Weeks) -> tuple[list[PatternShift], list[PatternShift]]:
+def pattern_changes(weeks: Weeks) -> tuple[list[PatternChange], list[PatternChange]]:
     """Those that returned, appeared or rose, and those that were resolved or died down."""
     days = PatternDay.objects.filter(agent=ALL_AGENTS, day__gte=weeks.last_start)
     sums = days.values_list("pattern").annotate(
@@ -97,9 +97,9 @@ def pattern_shifts(weeks: Weeks) -> tuple[list[PatternShift], list[PatternShift]
         *_ranked(falls, PatternStatus.OPEN, PatternStatus.RESOLVED),
     ]
 
-    def describe(patterns: list[Pattern]) -> list[PatternShift]:
+    def describe(patterns: list[Pattern]) -> list[PatternChange]:
         return [
-            PatternShift(pattern, *counts.get(pattern.pk, (0, 0)), pattern.first_seen >= since)
+            PatternChange(pattern, *counts.get(pattern.pk, (0, 0)), pattern.first_seen >= since)
             for pattern in dict.fromkeys(patterns)
         ]
 
@@ -116,7 +116,7 @@ def skill_drops(weeks: Weeks) -> list[SkillDrop]:
         this_uses=Sum("uses", filter=since, default=0),
         this_successes=Sum("successes", filter=since, default=0),
     )
-    uses = {name: (Uses(*counts[:2]), Uses(*counts[2:])) for name, *counts in sums}
+    uses = {name: (UseCounts(*counts[:2]), UseCounts(*counts[2:])) for name, *counts in sums}
     drops = {name: drop for name, pair in uses.items() if (drop := _drop(*pair))}
     worst = nlargest(RANKED, drops, key=drops.__getitem__)
     skills = Skill.objects.offered().in_bulk(worst, field_name="name")
@@ -129,7 +129,7 @@ def _week_from(start: date) -> Totals:
     return Totals(**days.aggregate(events=Sum("count", default=0), failures=failures))
 
 
-def _drop(last: Uses, this: Uses) -> float:
+def _drop(last: UseCounts, this: UseCounts) -> float:
     """The gap between the two intervals, or 0 if they overlap."""
     return max(last.interval[0] - this.interval[1], 0) if last.interval and this.interval else 0
 

@@ -24,7 +24,7 @@ FIRST_EVENT = {
 }
 
 
-class ProjectForm(forms.Form):
+class FirstProjectForm(forms.Form):
     name = forms.CharField(
         label=_("Project name"),
         help_text=_("Agents in one project share their advice and memory."),

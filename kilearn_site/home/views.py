@@ -13,8 +13,8 @@ from kilearn_core.auth.keys import new_token
 from kilearn_core.models import Project
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on, replace_value
-from kilearn_site.home.changes import LISTED, pattern_shifts, read_weeks, skill_drops
-from kilearn_site.home.first_steps import ProjectForm, create_first_key, curl_line, export_line
+from kilearn_site.home.changes import LISTED, pattern_changes, read_weeks, skill_drops
+from kilearn_site.home.first_steps import FirstProjectForm, create_first_key, curl_line, export_line
 from learning.models import Event
 from skills.automation.effects import recent_effects
 from skills.models.canaries import Canary
@@ -26,9 +26,9 @@ CANARIES_RECALLED = timedelta(days=14)
 def home(request: PageRequest) -> HttpResponse:
     if not Event.objects.exists():
         name = Project.objects.values_list("name", flat=True).first() or "my-project"
-        return _first_steps(request, ProjectForm(initial={"name": name}))
+        return _first_steps(request, FirstProjectForm(initial={"name": name}))
     weeks = read_weeks()
-    worse, better = pattern_shifts(weeks)
+    worse, better = pattern_changes(weeks)
     effects = [effect for effect in recent_effects() if effect.has_fallen][:LISTED]
     explained = {effect.pattern for effect in effects}
     ended = Canary.objects.filter(ended_at__gte=timezone.now() - CANARIES_RECALLED)
@@ -48,7 +48,7 @@ def home(request: PageRequest) -> HttpResponse:
 @never_cache
 @role_required(Role.ADMIN)
 def first_key(request: PageRequest) -> HttpResponse:
-    form, key = ProjectForm(request.POST), ""
+    form, key = FirstProjectForm(request.POST), ""
     if form.is_valid():
         with refusals_shown_on(form):
             key = create_first_key(
@@ -69,7 +69,7 @@ def first_event(request: PageRequest) -> HttpResponse:
     return render(request, "home/first_steps.html#arrival", {"event": event})
 
 
-def _first_steps(request: PageRequest, form: ProjectForm, key: str = "") -> HttpResponse:
+def _first_steps(request: PageRequest, form: FirstProjectForm, key: str = "") -> HttpResponse:
     context = {
         **_waiting(),
         "form": form,

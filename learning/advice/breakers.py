@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from kilearn_core.clock import CLOCK_TOLERANCE
-from learning.advice.weights import Standing
+from learning.advice.weights import TrackRecord
 
 FAILURES_TO_OPEN = 3
 FIRST_COOL_DOWN_SECONDS = 10 * 60
@@ -26,7 +26,7 @@ class Breaker(NamedTuple):
 
 
 def read_breaker(
-    standing: Standing, setting: Setting | None, now: float, *, screen_changed_at: float
+    standing: TrackRecord, setting: Setting | None, now: float, *, screen_changed_at: float
 ) -> Breaker:
     # Failures that a wrong clock dated in the future would keep it open until then.
     latest = now + CLOCK_TOLERANCE.total_seconds()

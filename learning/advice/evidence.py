@@ -22,7 +22,7 @@ def expected_rate(belief: Belief) -> float:
     return _average(belief, GRADES)
 
 
-def hopeful_rate(belief: Belief) -> float:
+def optimistic_rate(belief: Belief) -> float:
     """The steady rate that is as likely as this locator to get through the next few tries.
 
     Once the grade is known, that is its rate. Until then it is more, so that a locator that may be

@@ -11,10 +11,10 @@ from learning.advice.evidence import (
     Evidence,
     doubt,
     expected_rate,
-    hopeful_rate,
+    optimistic_rate,
     update,
 )
-from learning.advice.weights import Change, Standing, add_up, find_changes, weigh
+from learning.advice.weights import Breakage, TrackRecord, add_up, find_breakages, weigh
 
 # Tuned on benchmarks/fleet, as are the constants in `belief` and `changes`.
 CHANGES_HEEDED = 4
@@ -36,7 +36,7 @@ class Locator(NamedTuple):
 
 class Candidate(NamedTuple):
     locator: Locator
-    standing: Standing
+    standing: TrackRecord
     breaker: Breaker
     rate: float
     score: float
@@ -47,13 +47,13 @@ def rank_locators(
 ) -> list[Candidate]:
     """Best first, and open breakers last."""
     standings = {locator: weigh(parts, now) for locator, parts in evidence.items()}
-    found = [(change, each) for each in standings for change in find_changes(standings[each])]
+    found = [(change, each) for each in standings for change in find_breakages(standings[each])]
     changes = sorted(found)[-CHANGES_HEEDED:]
     candidates = []
     for locator, standing in standings.items():
         shown_by_rivals = [change for change, shown_by in changes if shown_by != locator]
         belief = _believe(standing, shown_by_rivals)
-        score = hopeful_rate(belief) * _freshness(standing) * _speed(standing)
+        score = optimistic_rate(belief) * _freshness(standing) * _speed(standing)
         sure = [at for at, chance in shown_by_rivals if chance >= CHANCE_TO_END_COOL_DOWNS]
         setting = settings.get(locator)
         breaker = read_breaker(standing, setting, now, screen_changed_at=max(sure, default=0.0))
@@ -63,7 +63,7 @@ def rank_locators(
     return candidates
 
 
-def _believe(standing: Standing, changes: Sequence[Change]) -> Belief:
+def _believe(standing: TrackRecord, changes: Sequence[Breakage]) -> Belief:
     """From a locator's newest tries, and the screen's changes between them, oldest first."""
     tries = standing.tries
     # Imported counters have no times. They stand in for the tries that are missing.
@@ -82,7 +82,7 @@ def _believe(standing: Standing, changes: Sequence[Change]) -> Belief:
     return update(belief, good * share, bad)
 
 
-def _freshness(standing: Standing) -> float:
+def _freshness(standing: TrackRecord) -> float:
     # By the last success if there is one: a new failure must not make that look fresher.
     left = standing.freshness
     if standing.last_success is None and standing.tries:
@@ -90,6 +90,6 @@ def _freshness(standing: Standing) -> float:
     return LEAST_FRESHNESS + (1 - LEAST_FRESHNESS) * left
 
 
-def _speed(standing: Standing) -> float:
+def _speed(standing: TrackRecord) -> float:
     latency = TYPICAL_LATENCY_MS if standing.latency_ms is None else standing.latency_ms
     return LEAST_SPEED + (1 - LEAST_SPEED) / (1 + latency / TYPICAL_LATENCY_MS)

@@ -6,7 +6,7 @@ from typing import Literal
 from learning.advice.breakers import FAILURES_TO_OPEN
 from learning.advice.evidence import RECENT_OUTCOMES, Evidence
 from learning.advice.ranking import Candidate
-from learning.advice.weights import Standing, weigh
+from learning.advice.weights import TrackRecord, weigh
 from learning.classification import Cause, Guard, guards_for
 
 MED_FROM = 0.3
@@ -23,7 +23,7 @@ _LOCATORS_OWN_FAULT = frozenset({Cause.SELECTOR_STALE.value, Cause.AMBIGUOUS_LOC
 RiskLevel = Literal["NO_DATA", "LOW", "MED", "HIGH"]
 
 
-def risk_score(events: Standing) -> float:
+def risk_score(events: TrackRecord) -> float:
     if events.last_failure is None or not events.failure_weight:
         return 0.0
     gravity = events.gravity / events.failure_weight
@@ -57,7 +57,7 @@ def why_avoid_action(parts: Sequence[Evidence], now: float) -> str | None:
     return _why(standing) if _is_poor(standing) else None
 
 
-def choose_guards(by_cause: Iterable[Evidence], events: Standing, now: float) -> list[Guard]:
+def choose_guards(by_cause: Iterable[Evidence], events: TrackRecord, now: float) -> list[Guard]:
     """The guards against the causes that still weigh, heaviest first."""
     weights: dict[str, float] = {}
     for part in by_cause:
@@ -83,24 +83,24 @@ def rank_fixes(fixes: Mapping[str, Sequence[Evidence]]) -> list[tuple[str, int, 
     return sorted((each for each in counted if each[1]), key=lambda c: (-c[1], c[2], c[0]))
 
 
-def _left_since(failed_at: float, events: Standing) -> float:
+def _left_since(failed_at: float, events: TrackRecord) -> float:
     """How much of a warning the successes since have left. The first could be luck."""
     return LEFT_AFTER_A_SUCCESS ** max(events.successes_since(failed_at) - 1, 0)
 
 
-def _is_over(cause: Evidence, events: Standing) -> bool:
+def _is_over(cause: Evidence, events: TrackRecord) -> bool:
     """Its last failure came before all the recent outcomes, and the step has worked since."""
     is_out_of_sight = len(events.recent) == RECENT_OUTCOMES and cause.as_of < events.recent[-1][0]
     return is_out_of_sight and "S" in events.marks
 
 
-def _is_poor(standing: Standing) -> bool:
+def _is_poor(standing: TrackRecord) -> bool:
     failed = standing.marks.count("F")
     is_mostly_failing = failed >= max(AVOID_FROM_SHARE * len(standing.marks), FAILURES_TO_OPEN)
     return is_mostly_failing and standing.failure_weight >= LEAST_WEIGHT_TO_AVOID
 
 
-def _why(standing: Standing) -> str:
+def _why(standing: TrackRecord) -> str:
     record = f"failed {standing.marks.count('F')} of its last {len(standing.marks)} tries"
     return f"{standing.last_cause}: {record}" if standing.last_cause else record
 

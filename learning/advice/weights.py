@@ -19,7 +19,7 @@ from learning.advice.evidence import (
 Outcome = tuple[float, bool, float]  # (time, succeeded, weight)
 
 
-class Standing(NamedTuple):
+class TrackRecord(NamedTuple):
     """A subject's evidence from all agents, as it weighs at one moment."""
 
     successes: int
@@ -70,7 +70,7 @@ def add_up(outcomes: Iterable[Outcome]) -> tuple[float, float]:
     return good, bad
 
 
-def weigh(parts: Sequence[Evidence], now: float) -> Standing:
+def weigh(parts: Sequence[Evidence], now: float) -> TrackRecord:
     successes = failures = 0
     good = bad = gravity = latency_sum = latency_weight = freshness = 0.0
     recent: list[Outcome] = []
@@ -100,7 +100,7 @@ def weigh(parts: Sequence[Evidence], now: float) -> Standing:
     recent.sort(reverse=True)  # At one instant, a success counts as the later.
     del recent[RECENT_OUTCOMES:]
     last_failure, last_cause = max(last_failures) if last_failures else (None, "")
-    return Standing(
+    return TrackRecord(
         successes,
         failures,
         good,
@@ -141,12 +141,12 @@ LEAST_CHANCE = 0.25
 _FAILURE_AFTER_A_RUN = re.compile("FS{4,}")  # Marks read newest first.
 
 
-class Change(NamedTuple):
+class Breakage(NamedTuple):
     at: float
     chance: float
 
 
-def find_changes(standing: Standing) -> Iterator[Change]:
+def find_breakages(standing: TrackRecord) -> Iterator[Breakage]:
     """Each failure that ended a run of successes, with the chance that it was more than a slip."""
     for match in _FAILURE_AFTER_A_RUN.finditer(standing.marks):
         failure, end = match.span()
@@ -154,4 +154,4 @@ def find_changes(standing: Standing) -> Iterator[Change]:
         since = add_up(standing.recent[: failure + 1])
         odds = ODDS_OF_A_CHANGE * likelihood(UNTRIED, *since) / likelihood(before, *since)
         if (chance := odds / (1 + odds)) >= LEAST_CHANCE:
-            yield Change(standing.recent[failure][0], chance)
+            yield Breakage(standing.recent[failure][0], chance)

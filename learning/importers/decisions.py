@@ -15,7 +15,7 @@ from django.db import connection, transaction
 from django.db.models import OuterRef, Q, Subquery
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from kilearn_core.errors import Refusal, first_fault
+from kilearn_core.errors import Refusal, first_error
 from kilearn_core.models import Project
 from kilearn_core.transfer import ImportRun, write_json_lines
 from learning.advice.evidence import EVIDENCE_COLUMNS, RECENT_OUTCOMES, Evidence
@@ -317,7 +317,7 @@ def load(paths: list[Path], run: ImportRun) -> None:
                 try:
                     _load_one(_DECISION.validate_python(clean_report(record)), run)
                 except ValidationError as error:
-                    source.fail(line, str(first_fault(error, path=slice(1, None))))
+                    source.fail(line, str(first_error(error, path=slice(1, None))))
                 except Refusal as refusal:
                     source.fail(line, str(refusal))
 

@@ -11,7 +11,7 @@ from django.db import connection, transaction
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from kilearn_core.db.batching import chunks
-from kilearn_core.errors import Invalid, first_fault
+from kilearn_core.errors import Invalid, first_error
 from learning.advice.evidence import SECONDS_PER_DAY, Evidence
 from learning.events.ingest import record_events
 from learning.importers.sources import EVENTS_PER_TRANSACTION, Record, Source
@@ -82,7 +82,7 @@ class LocatorHistory:
                     try:
                         self._store_one(_Counters.model_validate(clean_report(row)))
                     except ValidationError as error:
-                        self.source.fail(number, str(first_fault(error, under="locator_stats")))
+                        self.source.fail(number, str(first_error(error, under="locator_stats")))
                     except Invalid as invalid:
                         self.source.fail(number, f"locator_stats.{invalid}")
 
@@ -182,7 +182,7 @@ def import_pattern_history(source: Source, rows: Iterable[tuple[int, Record]]) -
         try:
             row = _Row.model_validate(clean_report(record))
         except ValidationError as error:
-            source.fail(number, str(first_fault(error, under=TABLE)))
+            source.fail(number, str(first_error(error, under=TABLE)))
         except Invalid as invalid:
             source.fail(number, f"{TABLE}.{invalid}")
         else:

@@ -8,7 +8,7 @@ from approvals.schemas import ApprovalRequiredOut
 from kilearn_core.api import KeyRequest, Page, Problem, Window, paginate
 from kilearn_core.search import fit_budget
 from learning.memory import models
-from learning.memory.models import Kind, MemoryEntry, Source
+from learning.memory.models import MemoryEntry, MemoryKind, MemorySource
 from learning.memory.recall import mark_recalled, measure_matches
 from learning.memory.services import remember
 
@@ -21,16 +21,16 @@ def _any_case(value: object) -> object:
 
 class EntryIn(BaseModel):
     text: str = Field(description="At most 800 characters.")
-    kind: Annotated[Kind, BeforeValidator(_any_case)] = Kind.FACT
+    kind: Annotated[MemoryKind, BeforeValidator(_any_case)] = MemoryKind.FACT
 
 
 class EntryOut(Schema):
     id: int
     text: str
-    kind: Kind
+    kind: MemoryKind
     status: models.Status = Field(description="Only the key that it came from gets a proposed one.")
     pinned: bool
-    source: Source
+    source: MemorySource
     author_name: str
     created_at: datetime
 

@@ -7,20 +7,20 @@ from approvals.handlers import Decision, Handler
 from approvals.models import ApprovalRequest
 from approvals.vocabulary import Assessment, Phrase
 from kilearn_core.scan.hidden import reveal
-from learning.memory.models import Action, EntryQuerySet, MemoryEntry, MemoryProposal, Status
+from learning.memory.models import EntryQuerySet, MemoryAction, MemoryEntry, MemoryProposal, Status
 from learning.memory.proposals import MOVED, REQUEST_KIND, assess
 from learning.memory.services import rewrite_entry, set_status, store_entry
 
 
 class MemoryHandler(Handler):
     kind = REQUEST_KIND
-    action_labels = dict(Action.choices)
+    action_labels = dict(MemoryAction.choices)
     review_template = "memory/review.html"
 
     def reassess(self, request: ApprovalRequest) -> Assessment:
         proposal = request.memory_proposal
         replaced = _replaced(proposal).select_for_update()
-        if request.action == Action.SUMMARISE:
+        if request.action == MemoryAction.SUMMARISE:
             replaced = replaced.approved().filter(pinned=False)
         if {str(entry.pk): entry.text for entry in replaced} != proposal.replaces:
             raise Stale(Phrase(MOVED))
@@ -28,7 +28,7 @@ class MemoryHandler(Handler):
 
     def apply(self, request: ApprovalRequest, decision: Decision) -> None:
         proposal = request.memory_proposal
-        if request.action == Action.EDIT:
+        if request.action == MemoryAction.EDIT:
             entry = _replaced(proposal).get()
             rewrite_entry(actor=decision.actor, entry=entry, text=proposal.text, kind=proposal.kind)
             return

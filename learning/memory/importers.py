@@ -17,7 +17,14 @@ from kilearn_core.models import Project
 from kilearn_core.scan import scan_text
 from kilearn_core.text import storable
 from kilearn_core.transfer import Importer, ImportRun, write_json
-from learning.memory.models import LIFETIME, DeletedEntry, Kind, MemoryEntry, Source, Status
+from learning.memory.models import (
+    LIFETIME,
+    DeletedEntry,
+    MemoryEntry,
+    MemoryKind,
+    MemorySource,
+    Status,
+)
 from learning.memory.services import (
     History,
     clean_text,
@@ -92,8 +99,8 @@ def _load_entry(item: Json, where: str, run: ImportRun) -> None:
         _load_deletion(as_text(item["deleteddigest"]), where, run)
         return
     text, kind = clean_text(as_text(item.get("text"))), as_text(item.get("kind")).strip().lower()
-    if kind not in Kind.values:
-        raise Invalid(f"Its kind must be one of {', '.join(Kind.values)}.")
+    if kind not in MemoryKind.values:
+        raise Invalid(f"Its kind must be one of {', '.join(MemoryKind.values)}.")
     history, status = _history_of(item), _status_of(item)
     is_expired = not history.pinned and history.recalled_at + LIFETIME <= timezone.now()
     if is_expired and status != Status.REJECTED:
@@ -111,7 +118,7 @@ def _load_entry(item: Json, where: str, run: ImportRun) -> None:
             project_id=run.project.pk,
             text=text,
             kind=kind,
-            source=Source(source) if source in Source.values else Source.IMPORT,
+            source=MemorySource(source) if source in MemorySource.values else MemorySource.IMPORT,
             transcript_id=transcript_id,
             position=position,
             status=status,
@@ -133,7 +140,7 @@ def _load_deletion(digest: str, where: str, run: ImportRun) -> None:
 
 def _status_of(item: Json) -> Status:
     if (status := item.get("status")) is None:
-        is_inferred = item.get("source") in (Source.LEARNER, Source.CORRECTED_COMMAND)
+        is_inferred = item.get("source") in (MemorySource.LEARNER, MemorySource.CORRECTED_COMMAND)
         return Status.PROPOSED if is_inferred else Status.APPROVED
     if status not in Status.values:
         raise Invalid(f"Its status must be one of {', '.join(Status.values)}.")

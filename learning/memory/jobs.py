@@ -10,15 +10,21 @@ from django.db.models import Count
 from rapidfuzz import fuzz, process
 
 from approvals.errors import AlreadyRejected
-from approvals.vocabulary import Status
+from approvals.vocabulary import RequestStatus
 from kilearn.redaction import redact
 from kilearn_core import llm
 from kilearn_core.auth.actors import SYSTEM
 from kilearn_core.errors import NotConfigured, TooMany
-from kilearn_core.jobs import Attempt, job
+from kilearn_core.jobs import JobAttempt, job
 from kilearn_core.models import authored_by
 from kilearn_core.text import storable
-from learning.memory.models import MAX_TEXT_LENGTH, Action, MemoryEntry, MemoryProposal, Source
+from learning.memory.models import (
+    MAX_TEXT_LENGTH,
+    MemoryAction,
+    MemoryEntry,
+    MemoryProposal,
+    MemorySource,
+)
 from learning.memory.proposals import propose
 from learning.memory.wording import paths_and_names
 
@@ -39,10 +45,14 @@ INSTRUCTIONS = (
 
 
 def suggest_summaries(project_id: int) -> None:
-    earlier = MemoryProposal.objects.filter(project=project_id, request__action=Action.SUMMARISE)
-    if earlier.filter(request__status=Status.PENDING).exists():
+    earlier = MemoryProposal.objects.filter(
+        project=project_id, request__action=MemoryAction.SUMMARISE
+    )
+    if earlier.filter(request__status=RequestStatus.PENDING).exists():
         return
-    rejected = earlier.filter(request__status=Status.REJECTED).values_list("replaces", flat=True)
+    rejected = earlier.filter(request__status=RequestStatus.REJECTED).values_list(
+        "replaces", flat=True
+    )
     entries = MemoryEntry.objects.approved().current().filter(project=project_id, pinned=False)
     entries = entries.exclude(pk__in=[pk for replaces in rejected for pk in replaces])
     least_used = list(entries.order_by("recall_count", "pk")[:MAX_COMPARED])
@@ -98,10 +108,10 @@ def _suggest(group: Sequence[MemoryEntry]) -> None:
         project_id=group[0].project_id,
         kind=group[0].kind,
         text=summary,
-        source=Source.SUMMARY,
+        source=MemorySource.SUMMARY,
         **authored_by(SYSTEM),
     )
-    propose(actor=SYSTEM, proposal=proposal, action=Action.SUMMARISE, replaces=group)
+    propose(actor=SYSTEM, proposal=proposal, action=MemoryAction.SUMMARISE, replaces=group)
 
 
 FULL_AT_ENTRIES = 300
@@ -109,7 +119,7 @@ ENTRIES_BETWEEN_SUGGESTIONS = 10
 
 
 @job("memory.check_sizes", every=timedelta(days=1))
-def check_sizes(attempt: Attempt) -> None:
+def check_sizes(attempt: JobAttempt) -> None:
     with attempt.finishing():
         sizes = MemoryEntry.objects.in_use().values("project").annotate(size=Count("pk"))
         for project_id in sizes.filter(size__gte=FULL_AT_ENTRIES).values_list("project", flat=True):
@@ -117,7 +127,7 @@ def check_sizes(attempt: Attempt) -> None:
 
 
 @job("memory.summarise")
-def summarise(attempt: Attempt, *, project_id: int) -> None:
+def summarise(attempt: JobAttempt, *, project_id: int) -> None:
 
     suggest_summaries(project_id)
 

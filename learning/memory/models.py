@@ -18,14 +18,14 @@ MAX_TEXT_LENGTH = 800
 LIFETIME = timedelta(days=90)
 
 
-class Kind(models.TextChoices):
+class MemoryKind(models.TextChoices):
     FACT = "fact", _("Fact")
     DECISION = "decision", _("Decision")
     GOTCHA = "gotcha", _("Gotcha")
     COMMAND = "command", _("Command")
 
 
-class Source(models.TextChoices):
+class MemorySource(models.TextChoices):
     DIRECT = "direct", _("Added directly")
     LEARNER = "learner", _("Learned by the model")
     CORRECTED_COMMAND = "corrected_command", _("A corrected command")  # Only in older data.
@@ -40,7 +40,7 @@ class Status(models.TextChoices):
     RETIRED = "retired", _("Retired")
 
 
-class Action(models.TextChoices):
+class MemoryAction(models.TextChoices):
     ADD = "AddMemory", _("Add memory")
     EDIT = "EditMemory", _("Edit memory")
     SUMMARISE = "SummariseMemory", _("Summarise memory")
@@ -52,9 +52,9 @@ class MemoryText(Authored):
     project = models.ForeignKey(
         Project, models.PROTECT, related_name="+", verbose_name=_("project")
     )
-    kind = models.CharField(_("kind"), max_length=10, choices=Kind)
+    kind = models.CharField(_("kind"), max_length=10, choices=MemoryKind)
     text = models.TextField(_("text"), max_length=MAX_TEXT_LENGTH)
-    source = models.CharField(_("source"), max_length=20, choices=Source)
+    source = models.CharField(_("source"), max_length=20, choices=MemorySource)
     transcript = models.ForeignKey(
         Transcript,
         models.SET_NULL,

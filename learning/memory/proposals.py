@@ -7,10 +7,10 @@ from django.utils.translation import gettext_noop
 
 from approvals.models import ApprovalRequest
 from approvals.services import file_request, mark_stale
-from approvals.vocabulary import Assessment, Phrase, Risk, Status
+from approvals.vocabulary import Assessment, Phrase, RequestStatus, Risk
 from kilearn_core.auth.actors import Actor
 from kilearn_core.scan import scan_text
-from learning.memory.models import Action, MemoryEntry, MemoryProposal
+from learning.memory.models import MemoryAction, MemoryEntry, MemoryProposal
 from learning.memory.wording import digest_of
 
 REQUEST_KIND = "memory"
@@ -22,7 +22,7 @@ MOVED = gettext_noop("An entry that it would replace has since been edited, pinn
 def assess(proposal: MemoryProposal, action: str) -> Assessment:
     findings = scan_text(proposal.text, known="\n".join(proposal.replaces.values()))
     reasons = [Phrase(TRIPS_SCAN)] if findings else []
-    if action == Action.SUMMARISE:
+    if action == MemoryAction.SUMMARISE:
         reasons.append(Phrase(SUMMARY, {"count": len(proposal.replaces)}))
     return Assessment(
         risk=Risk.HIGH if findings and not proposal.author.is_human else Risk.MEDIUM,
@@ -35,7 +35,11 @@ def assess(proposal: MemoryProposal, action: str) -> Assessment:
 
 @transaction.atomic
 def propose(
-    *, actor: Actor, proposal: MemoryProposal, action: Action, replaces: Sequence[MemoryEntry] = ()
+    *,
+    actor: Actor,
+    proposal: MemoryProposal,
+    action: MemoryAction,
+    replaces: Sequence[MemoryEntry] = (),
 ) -> ApprovalRequest:
     """File an unsaved proposal, unless the same one is already waiting."""
     proposal.replaces = {str(entry.pk): entry.text for entry in replaces}
@@ -60,7 +64,7 @@ def erase_copies(entry: MemoryEntry) -> None:
     proposals, key = MemoryProposal.objects.filter(project=entry.project_id), str(entry.pk)
     same = proposals.filter(request__content_digest=entry.digest)
     replacing = proposals.filter(replaces__has_key=key)
-    copies = same | replacing.exclude(request__status=Status.APPROVED)
+    copies = same | replacing.exclude(request__status=RequestStatus.APPROVED)
     requests = ApprovalRequest.objects.filter(pk__in=copies.values("request"))
     mark_stale(requests, Phrase(MOVED))
     requests.update(stored_findings=[])

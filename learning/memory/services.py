@@ -21,13 +21,13 @@ from learning.memory.jobs import suggest_summaries_if_full
 from learning.memory.models import (
     LIFETIME,
     MAX_TEXT_LENGTH,
-    Action,
     DeletedEntry,
     EntryQuerySet,
+    MemoryAction,
     MemoryEntry,
     MemoryProposal,
+    MemorySource,
     MemoryText,
-    Source,
     Status,
 )
 from learning.memory.proposals import erase_copies, propose
@@ -62,7 +62,7 @@ def remember(
     project_id: int,
     text: str,
     kind: str,
-    source: Source = Source.DIRECT,
+    source: MemorySource = MemorySource.DIRECT,
     transcript_id: int | None = None,
     position: int = 0,
     key_id: int | None = None,
@@ -91,7 +91,7 @@ def remember(
     is_recallable = status in (Status.PROPOSED, Status.APPROVED)
     approved_twins = entries_like(project_id, written.text).approved()
     if is_recallable and scan_text(written.text) and not approved_twins.exists():
-        raise ApprovalRequired(propose(actor=actor, proposal=written, action=Action.ADD))
+        raise ApprovalRequired(propose(actor=actor, proposal=written, action=MemoryAction.ADD))
     return store_entry(
         actor=actor, written=written, status=status, key_id=actor.key_id or key_id, history=history
     )
@@ -192,7 +192,9 @@ def review_entries(*, actor: Actor, revisions: Mapping[int, int], status: Status
         elif entry.revision != revisions[entry.pk]:
             continue
         elif status == Status.APPROVED and scan_text(entry.text):
-            propose(actor=actor, proposal=MemoryProposal(**_copy_of(entry)), action=Action.ADD)
+            propose(
+                actor=actor, proposal=MemoryProposal(**_copy_of(entry)), action=MemoryAction.ADD
+            )
         else:
             set_status(actor=actor, entry=entry, status=status)
             decided += 1
@@ -226,11 +228,11 @@ def edit_entry(*, actor: Actor, entry: MemoryEntry, text: str, kind: str, revisi
         project_id=entry.project_id,
         kind=kind,
         text=text,
-        source=Source.DIRECT,
+        source=MemorySource.DIRECT,
         **authored_by(actor),
     )
     raise ApprovalRequired(
-        propose(actor=actor, proposal=written, action=Action.EDIT, replaces=[entry])
+        propose(actor=actor, proposal=written, action=MemoryAction.EDIT, replaces=[entry])
     )
 
 

@@ -19,7 +19,7 @@ from kilearn_core.auth.actors import Role
 from kilearn_core.models import Project
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on
-from learning.memory.models import MAX_TEXT_LENGTH, EntryQuerySet, Kind, MemoryEntry, Status
+from learning.memory.models import MAX_TEXT_LENGTH, EntryQuerySet, MemoryEntry, MemoryKind, Status
 from learning.memory.proposals import REQUEST_KIND
 from learning.memory.recall import search_entries
 from learning.memory.services import (
@@ -39,7 +39,7 @@ TABS = [*Status.choices, (EXPIRED, _("Expired"))]
 class EntryFilterForm(ProjectSearchForm):
     status = forms.ChoiceField(choices=TABS, required=False, widget=forms.HiddenInput)
     kind = forms.ChoiceField(
-        label=_("Kind"), choices=[("", _("All kinds")), *Kind.choices], required=False
+        label=_("Kind"), choices=[("", _("All kinds")), *MemoryKind.choices], required=False
     )
 
 
@@ -49,7 +49,7 @@ class EntryForm(forms.Form):
         help_text=_("Keep paths, names and commands exactly. At most 800 characters."),
         widget=forms.Textarea({"rows": 6, "maxlength": MAX_TEXT_LENGTH, "autofocus": True}),
     )
-    kind = forms.ChoiceField(label=_("Kind"), choices=Kind.choices)
+    kind = forms.ChoiceField(label=_("Kind"), choices=MemoryKind.choices)
 
 
 class EditEntryForm(EntryForm):

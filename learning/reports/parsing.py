@@ -9,7 +9,7 @@ from uuid import uuid4
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from kilearn_core.errors import Invalid, first_fault
+from kilearn_core.errors import Invalid, first_error
 from learning.classification import (
     RULES_VERSION,
     Classification,
@@ -20,7 +20,7 @@ from learning.classification import (
 from learning.models import Severity, ids
 from learning.models.vocabulary import MAX_NAME_LENGTH
 from learning.reports.cleaning import clean_report, cut_text
-from learning.reports.schema import UNMANAGED, Report, Step
+from learning.reports.schema import UNMANAGED, Report, TraceStep
 from learning.reports.times import sql_time
 
 
@@ -43,7 +43,7 @@ class Fact:
     fix_signature_id: int | None
     skill_name: str
     skill_version: int
-    action_trace: list[Step]
+    action_trace: list[TraceStep]
     error_message: str
     error_type: str
     pattern_id: int | None = None
@@ -60,7 +60,7 @@ def failure_text(failure: Fact) -> str:
     return failure.error_message or next(filter(None, errors), "")
 
 
-def outcome_of_step(step: Step, *, is_last: bool, event_outcome: str) -> str:
+def outcome_of_step(step: TraceStep, *, is_last: bool, event_outcome: str) -> str:
     """A step that gives none failed if it has an error. Else the last one shares the event's."""
     implied = "FAILURE" if step.get("error") else event_outcome if is_last else "UNKNOWN"
     return step.get("outcome") or implied
@@ -163,7 +163,7 @@ def _validate(fields: dict[str, Any]) -> Report:
     try:
         return Report.model_validate(fields)
     except ValidationError as error:
-        raise first_fault(error, path=slice(3)) from None
+        raise first_error(error, path=slice(3)) from None
 
 
 def _diagnose(failure: Fact, root_cause: str, evidences: list[Any]) -> Classification:

@@ -49,7 +49,7 @@ Time = Annotated[datetime | None, BeforeValidator(parse_time)]
 
 
 @with_config(ConfigDict(extra="allow", coerce_numbers_to_str=True))
-class Step(TypedDict, total=False):
+class TraceStep(TypedDict, total=False):
     """One attempt. The last step's outcome defaults to the event's."""
 
     action: str | None
@@ -91,7 +91,7 @@ class Report(BaseModel):
     error_message: Annotated[str, BeforeValidator(_text)] = ""
     env: dict[str, Any] | None = None
     target: dict[str, Any] | None = None
-    action_trace: Annotated[list[Step], BeforeValidator(_list)] = Field(default_factory=list)
+    action_trace: Annotated[list[TraceStep], BeforeValidator(_list)] = Field(default_factory=list)
     evidences: list[Any] | None = None
     fix: str = ""
     fix_for: str = Field(

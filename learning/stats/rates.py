@@ -10,15 +10,15 @@ _Z_95 = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True, slots=True)
-class Uses:
+class UseCounts:
     """PARTIAL is a use and no success. UNKNOWN is `unjudged`, and in no rate."""
 
     uses: int = 0
     successes: int = 0
     unjudged: int = 0
 
-    def __add__(self, other: "Uses") -> "Uses":
-        return Uses(
+    def __add__(self, other: "UseCounts") -> "UseCounts":
+        return UseCounts(
             self.uses + other.uses, self.successes + other.successes, self.unjudged + other.unjudged
         )
 

@@ -6,18 +6,18 @@ from typing import Any
 from django.db.models import Count, QuerySet, Sum
 
 from learning.models import Event, Pattern, SkillDay, SkillTotal
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 
 
-def uses_by_version(skill_name: str) -> dict[int, Uses]:
+def uses_by_version(skill_name: str) -> dict[int, UseCounts]:
     """Over all time and all projects. Version 0 stands for unmanaged copies."""
     totals = SkillTotal.objects.filter(skill_name=skill_name).order_by("version")
-    return {row.version: Uses(row.uses, row.successes, row.unjudged) for row in totals}
+    return {row.version: UseCounts(row.uses, row.successes, row.unjudged) for row in totals}
 
 
 def uses_by(
     skill_name: str, *fields: str, since: date | None = None, version: int | None = None
-) -> dict[tuple[Any, ...], Uses]:
+) -> dict[tuple[Any, ...], UseCounts]:
     """Uses grouped and ordered by fields of `SkillDay`: "day", "agent", "project__name", ..."""
     days = SkillDay.objects.filter(skill_name=skill_name)
     if since:
@@ -25,7 +25,7 @@ def uses_by(
     if version is not None:
         days = days.filter(version=version)
     sums = days.values_list(*fields).annotate(Sum("uses"), Sum("successes"), Sum("unjudged"))
-    return {row[:-3]: Uses(*row[-3:]) for row in sums.order_by(*fields)}
+    return {row[:-3]: UseCounts(*row[-3:]) for row in sums.order_by(*fields)}
 
 
 def failures_under(

@@ -11,7 +11,7 @@ from learning.classification import Bucket, cause_named, classify, is_guess
 from learning.models import Severity, Signature, Tally, TallyKind
 from learning.models.ids import hashed_id
 from learning.reports.parsing import Fact, outcome_of_step
-from learning.reports.schema import Step
+from learning.reports.schema import TraceStep
 from learning.stats.sql import rows_by_id, upsert_sql, write_rows
 
 # Longer text is stored with its event, but never passed on as advice.
@@ -94,7 +94,7 @@ def _gravity(fact: Fact) -> float:
     return SEVERITY_WEIGHTS[fact.severity] * (1 - doubt * (1 - LEAST_CONFIDENCE_WEIGHT))
 
 
-def _observe_step(subject: Subject, at: float, step: Step, fact: Fact) -> Observation:
+def _observe_step(subject: Subject, at: float, step: TraceStep, fact: Fact) -> Observation:
     is_last, error = step is fact.action_trace[-1], step.get("error")
     outcome = outcome_of_step(step, is_last=is_last, event_outcome=fact.outcome)
     if fact.outcome == "PARTIAL" and outcome != "UNKNOWN":

@@ -16,8 +16,8 @@ from learning.transcripts.messages import (
     Call,
     Entry,
     Json,
-    Kind,
     Mark,
+    MessageKind,
     Result,
     as_text,
     calls_of,
@@ -36,10 +36,10 @@ MAX_COMMAND_CHARS = 2000
 MAX_ERROR_CHARS = 600
 
 COUNTERS = {
-    Kind.PROMPT: "turn_count",
-    Kind.COMMAND: "command_count",
-    Kind.INTERRUPT: "interrupt_count",
-    Kind.COMPACTION: "compaction_count",
+    MessageKind.PROMPT: "turn_count",
+    MessageKind.COMMAND: "command_count",
+    MessageKind.INTERRUPT: "interrupt_count",
+    MessageKind.COMPACTION: "compaction_count",
 }
 _STILL_RUNNING = re.compile(r"Process running with session ID (\d+)")
 
@@ -101,14 +101,14 @@ class Annotator:
             self._open(call, entry, position)
         if counter := COUNTERS.get(entry.kind):
             self.counts[counter] += 1
-        if entry.kind == Kind.INTERRUPT:
+        if entry.kind == MessageKind.INTERRUPT:
             self.state.was_stopped = True
-        elif entry.kind == Kind.PROMPT:
+        elif entry.kind == MessageKind.PROMPT:
             is_objection = self.state.was_stopped or reads_as_correction(request_of(entry))
             if is_objection and self.state.agent_has_acted:
                 annotation.mark = Mark.CORRECTION
             self.state.was_stopped = False
-        elif entry.kind == Kind.REPLY:
+        elif entry.kind == MessageKind.REPLY:
             self.state.agent_has_acted = True
         return annotation
 

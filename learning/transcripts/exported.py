@@ -13,13 +13,13 @@ from django.db import transaction
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, ValidationError
 
 from kilearn.redaction import redact, redact_json
-from kilearn_core.errors import Conflict, Invalid, Refusal, first_fault
+from kilearn_core.errors import Conflict, Invalid, Refusal, first_error
 from kilearn_core.models import Project
 from kilearn_core.text import storable
 from kilearn_core.transfer import ImportRun, file_stem, write_json_lines
 from learning.importers.sources import Source, importing, opens_with_mark
 from learning.transcripts.annotator import FinishedCall, State
-from learning.transcripts.messages import MAX_RECORD_ID_LENGTH, Json, Kind, Mark
+from learning.transcripts.messages import MAX_RECORD_ID_LENGTH, Json, Mark, MessageKind
 from learning.transcripts.models import DeletedTranscript, Message, Transcript
 from learning.transcripts.readers.logs import Format
 from learning.transcripts.readers.plain import check_message
@@ -55,7 +55,7 @@ class _Heading(BaseModel):
 
 class _Line(BaseModel):
     position: _Count
-    kind: Kind
+    kind: MessageKind
     mark: Mark | None = None
     at: AwareDatetime | None = None
     by_subagent: bool = False
@@ -98,7 +98,7 @@ def load(paths: list[Path], run: ImportRun) -> None:
             try:
                 run.count(f"transcripts {_load(reader, run)}")
             except ValidationError as error:
-                source.fail(reader.line, str(first_fault(error)))
+                source.fail(reader.line, str(first_error(error)))
             except Refusal as refusal:
                 source.fail(reader.line, str(refusal))
 

@@ -106,7 +106,7 @@ def results_of(message: Json) -> list[Result]:
 MAX_RECORD_ID_LENGTH = 100
 
 
-class Kind(TextChoices):
+class MessageKind(TextChoices):
     SYSTEM = "system", _("System prompt")
     PROMPT = "prompt", _("User")
     COMMAND = "command", _("Slash command")
@@ -127,7 +127,7 @@ class Mark(TextChoices):
 
 @dataclass(frozen=True)
 class Entry:
-    kind: Kind
+    kind: MessageKind
     body: Json
     at: datetime | None = None
     record_id: str = ""  # Claude Code may write one record twice.

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from kilearn_core.models import ApiKey, Project
 from learning.transcripts.annotator import FinishedCall
 from learning.transcripts.fields import ExactJSONField
-from learning.transcripts.messages import MAX_RECORD_ID_LENGTH, Entry, Kind, Mark
+from learning.transcripts.messages import MAX_RECORD_ID_LENGTH, Entry, Mark, MessageKind
 from learning.transcripts.readers.logs import Format
 
 MAX_NAME_LENGTH = 200
@@ -72,7 +72,7 @@ class Message(models.Model):
         verbose_name=_("transcript"),
     )
     position = models.PositiveIntegerField(_("position"))
-    kind = models.CharField(_("kind"), max_length=10, choices=Kind)
+    kind = models.CharField(_("kind"), max_length=10, choices=MessageKind)
     mark = models.CharField(_("mark"), max_length=10, choices=Mark, blank=True)
     by_subagent = models.BooleanField(_("by a subagent"), default=False)
     at = models.DateTimeField(_("time"), null=True, blank=True)
@@ -103,7 +103,7 @@ class Message(models.Model):
 
     @property
     def entry(self) -> Entry:
-        return Entry(Kind(self.kind), self.body, self.at, by_subagent=self.by_subagent)
+        return Entry(MessageKind(self.kind), self.body, self.at, by_subagent=self.by_subagent)
 
     @property
     def finished_calls(self) -> list[FinishedCall]:

@@ -5,7 +5,7 @@ import re
 
 from kilearn.coding_agents.tool_calls import SHELL_TOOLS, ToolCall, codex_error
 from kilearn.context import strip_context
-from learning.transcripts.messages import Call, Entry, Kind, Result, parse_object, text_of
+from learning.transcripts.messages import Call, Entry, MessageKind, Result, parse_object, text_of
 
 OTHER_SHELL_TOOLS = frozenset(
     {
@@ -71,11 +71,11 @@ def words_in_rejection(error: str) -> str:
 def request_of(entry: Entry) -> str:
     """What the user typed, if they typed this."""
     text = strip_context(text_of(entry.body)).strip()
-    if entry.kind == Kind.COMMAND:
+    if entry.kind == MessageKind.COMMAND:
         tags = dict(_TAGS.findall(text))
         arguments = tags.get("args", "").strip()
         return f"{tags.get('name', '')} {arguments}".strip() if arguments else ""
-    return text if entry.kind == Kind.PROMPT else ""
+    return text if entry.kind == MessageKind.PROMPT else ""
 
 
 def clip(text: str, length: int) -> str:

@@ -20,14 +20,19 @@ from kilearn_core.scan.hidden import reveal
 from kilearn_core.text import storable
 from kilearn_core.web.access import PageRequest, role_required
 from learning.models import Event
-from learning.transcripts.messages import Kind, calls_of, results_of, text_of
+from learning.transcripts.messages import MessageKind, calls_of, results_of, text_of
 from learning.transcripts.models import MESSAGES_PER_PAGE, Message, Transcript
 from learning.transcripts.services import delete_transcript
 from learning.transcripts.signs import clip, command_of, describe_call
 
 MAX_SHOWN_CHARS = 4000
 SUMMARY_CHARS = 160
-FOLDED_KINDS = (Kind.SYSTEM, Kind.CONTEXT, Kind.COMPACTION, Kind.COMMAND)
+FOLDED_KINDS = (
+    MessageKind.SYSTEM,
+    MessageKind.CONTEXT,
+    MessageKind.COMPACTION,
+    MessageKind.COMMAND,
+)
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]{0,20}m")
 
@@ -45,7 +50,7 @@ def pieces_of(message: Message) -> list[Piece]:
         _piece(result.text, "" if message.mark else result.text, is_code=True)
         for result in results_of(message.body)
     ]
-    if message.kind != Kind.RESULT and (text := text_of(message.body)):
+    if message.kind != MessageKind.RESULT and (text := text_of(message.body)):
         pieces.append(_piece(text, text if message.kind in FOLDED_KINDS else "", is_code=False))
     for call in calls_of(message.body):
         arguments = command_of(call) or json.dumps(call.input, ensure_ascii=False, indent=2)

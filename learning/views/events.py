@@ -13,7 +13,7 @@ from kilearn_core.db.sql import containing
 from kilearn_core.web.access import PageRequest
 from learning.models import Event, Outcome, Signature
 from learning.reports.parsing import outcome_of_step
-from learning.reports.schema import Step
+from learning.reports.schema import TraceStep
 from learning.views.filters import EventSearchForm, Scope
 
 # No index covers an event's own text, so more than these are read only on request.
@@ -154,7 +154,7 @@ def detail(request: PageRequest, pk: int) -> HttpResponse:
     return render(request, "learning/event.html", context)
 
 
-def _trace(event: Event) -> list[tuple[Step, str]]:
+def _trace(event: Event) -> list[tuple[TraceStep, str]]:
     """Each step, with the outcome that it counts as."""
     steps = event.action_trace
     return [

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from django.db.models import F, QuerySet, Sum
 from django.utils.translation import gettext as _
 
-from kilearn_core.web.charts import Chart, Mark, Series
+from kilearn_core.web.charts import Chart, ChartMarker, Series
 from learning.classification import Bucket
 from learning.models import Outcome, Pattern, PatternDay, PatternStatus, Signature, Tally, TallyKind
 from learning.models.patterns import PatternQuerySet
@@ -154,7 +154,7 @@ def pattern_chart(scope: Scope, pattern: Pattern) -> Chart:
                 links=[span.link("learning:events", pattern=pattern.pk) for span in spans],
             )
         ],
-        marks=[Mark(resolved.astimezone(UTC).date(), _("Resolved"))] if resolved else [],
+        marks=[ChartMarker(resolved.astimezone(UTC).date(), _("Resolved"))] if resolved else [],
     )
 
 

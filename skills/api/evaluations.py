@@ -13,8 +13,8 @@ from approvals.schemas import ApprovalRequiredOut
 from kilearn_core.api import KeyRequest, Page, Window, paginate
 from kilearn_core.web.links import absolute_url
 from skills.api.schemas import StrictIn
-from skills.evaluation.queries import Report
-from skills.evaluation.vocabulary import Arm, CaseStatus, Status
+from skills.evaluation.queries import EvaluationReport
+from skills.evaluation.vocabulary import Arm, CaseStatus, EvaluationStatus
 from skills.models.evaluations import Evaluation
 from skills.queries import get_skill
 from skills.services import evaluate_skill
@@ -25,7 +25,7 @@ class EvaluationFilter(FilterSchema):
     approval: Annotated[int | None, FilterLookup("proposal__request"), Field(ge=1, lt=2**63)] = None
 
 
-class ResultOut(BaseModel):
+class CaseResultOut(BaseModel):
     name: str
     status: CaseStatus
     reason: str
@@ -37,7 +37,7 @@ class ResultOut(BaseModel):
 class ComparisonOut(BaseModel):
     """Another arm's results, and how the candidate differs from them."""
 
-    results: list[ResultOut]
+    results: list[CaseResultOut]
     fixed: int
     broke: int
     too_few_to_tell: bool
@@ -47,14 +47,14 @@ class EvaluationOut(BaseModel):
     id: int
     skill: str
     version: int | None = Field(description="Null for a candidate.")
-    status: Status
+    status: EvaluationStatus
     score: float | None = Field(description="Passed / all cases; null unless passed or failed.")
     passed: bool
     threshold: float
     verdict: str
     reason: str = Field(description="Why it is inconclusive.")
     cases: int
-    results: list[ResultOut] = Field(description="One for each case that has ended.")
+    results: list[CaseResultOut] = Field(description="One for each case that has ended.")
     live: ComparisonOut | None
     no_skill: ComparisonOut | None
     left_out: list[str]
@@ -63,15 +63,15 @@ class EvaluationOut(BaseModel):
     url: str
 
     @classmethod
-    def of(cls, report: Report, *, url: str) -> Self:
+    def of(cls, report: EvaluationReport, *, url: str) -> Self:
         evaluation = report.evaluation
         return cls(
             id=evaluation.pk,
             skill=evaluation.name,
             version=evaluation.version.number,
-            status=Status(evaluation.status),
+            status=EvaluationStatus(evaluation.status),
             score=evaluation.score,
-            passed=evaluation.status == Status.PASSED,
+            passed=evaluation.status == EvaluationStatus.PASSED,
             threshold=evaluation.threshold,
             verdict=evaluation.verdict,
             reason=str(evaluation.get_obstacle_display()),
@@ -86,9 +86,9 @@ class EvaluationOut(BaseModel):
         )
 
 
-def _results(report: Report, arm: Arm) -> list[ResultOut]:
+def _results(report: EvaluationReport, arm: Arm) -> list[CaseResultOut]:
     return [
-        ResultOut(
+        CaseResultOut(
             name=case.name,
             status=outcome.status,
             reason=outcome.explanation,
@@ -101,7 +101,7 @@ def _results(report: Report, arm: Arm) -> list[ResultOut]:
     ]
 
 
-def _comparison(report: Report, arm: Arm) -> ComparisonOut | None:
+def _comparison(report: EvaluationReport, arm: Arm) -> ComparisonOut | None:
     if (comparison := report.against(arm)) is None:
         return None
     return ComparisonOut(
@@ -143,4 +143,4 @@ def get_evaluation(request: KeyRequest, evaluation_id: int) -> EvaluationOut:
 
 def _describe(request: KeyRequest, evaluation: Evaluation) -> EvaluationOut:
     url = absolute_url(evaluation.get_absolute_url(), request)
-    return EvaluationOut.of(Report(evaluation), url=url)
+    return EvaluationOut.of(EvaluationReport(evaluation), url=url)

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 from kilearn_core.api import Window
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from skills.content.cases import Case
 from skills.content.folders import decode_files
 from skills.models import Action, Proposal, Skill, Stage, Version
@@ -116,7 +116,7 @@ class VersionOut(BaseModel):
     uses: int
 
     @classmethod
-    def of(cls, version: Version, skill: Skill, usage: Uses) -> Self:
+    def of(cls, version: Version, skill: Skill, usage: UseCounts) -> Self:
         return cls(
             version=version.number or 0,
             digest=version.digest,

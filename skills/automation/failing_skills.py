@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from kilearn_core.auth.actors import ActorKind
 from learning.models import Event, Pattern, PatternStatus, SkillDay, SkillTotal
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from learning.stats.trends import first_of_last
 from skills.models import Action, Origin, Proposal, Skill, SkillQuerySet
 from skills.policy import Health, health_of
@@ -26,10 +26,10 @@ PATTERNS_AS_EVIDENCE = 5
 
 
 @dataclass(frozen=True)
-class Trouble:
+class FailingSkill:
     skill: Skill
-    usage: Uses
-    days: list[Uses]  # Those of the window, newest first.
+    usage: UseCounts
+    days: list[UseCounts]  # Those of the window, newest first.
     # Most frequent first, with how often each struck. All are of one project, whose request it is.
     patterns: list[tuple[Pattern, int]]
 
@@ -38,7 +38,7 @@ class Trouble:
         return self.usage.uses >= ENOUGH_USES and health_of(self.usage) != Health.HEALTHY
 
     @property
-    def slump(self) -> Uses | None:
+    def slump(self) -> UseCounts | None:
         """The uses of the latest days, if they went badly. A long good record would hide them."""
         latest = next((uses for uses in accumulate(self.days) if uses.uses >= LATEST_USES), None)
         return latest if latest and health_of(latest) != Health.HEALTHY else None
@@ -53,10 +53,10 @@ class Trouble:
         return bool(self.has_low_rate or self.slump or self.recurring)
 
 
-def find_troubles() -> list[Trouble]:
+def find_failing_skills() -> list[FailingSkill]:
     """Worst success rate first. It runs all day, so it takes the same few queries at any size."""
     totals = SkillTotal.objects.filter(uses__gte=F("successes") + RECURRING_FAILURES)
-    usage = {(row.skill_name, row.version): Uses(row.uses, row.successes) for row in totals}
+    usage = {(row.skill_name, row.version): UseCounts(row.uses, row.successes) for row in totals}
     if not usage:
         return []
     lives = _unattended_skills().values_list("name", "live__number")
@@ -64,7 +64,7 @@ def find_troubles() -> list[Trouble]:
     days, struck = _uses_by_day(failing), _count_failures(failing)
     patterns = Pattern.objects.in_bulk({pk for counts in struck.values() for pk in counts})
     troubles = [
-        Trouble(
+        FailingSkill(
             skill, usage[name, failing[name]], days[name], _worth_fixing(struck[name], patterns)
         )
         for skill in Skill.objects.filter(name__in=failing).select_related("live")
@@ -83,7 +83,7 @@ def _unattended_skills() -> SkillQuerySet:
     return Skill.objects.offered().filter(~Exists(improvements), canary=None)
 
 
-def _uses_by_day(versions: dict[str, int]) -> dict[str, list[Uses]]:
+def _uses_by_day(versions: dict[str, int]) -> dict[str, list[UseCounts]]:
     recent = SkillDay.objects.filter(skill_name__in=versions, day__gte=first_of_last(WINDOW.days))
     sums = recent.values_list("skill_name", "version", "day").annotate(
         Sum("uses"), Sum("successes")
@@ -91,7 +91,7 @@ def _uses_by_day(versions: dict[str, int]) -> dict[str, list[Uses]]:
     days = defaultdict(list)
     for name, version, _day, uses, successes in sums.order_by("-day"):
         if version == versions[name]:
-            days[name].append(Uses(uses, successes))
+            days[name].append(UseCounts(uses, successes))
     return days
 
 

@@ -9,8 +9,8 @@ from django.utils import timezone
 from kilearn_core import llm
 from kilearn_core.auth.actors import ActorKind
 from kilearn_core.errors import Refusal
-from kilearn_core.jobs import Attempt, job
-from skills.automation.failing_skills import find_troubles
+from kilearn_core.jobs import JobAttempt, job
+from skills.automation.failing_skills import find_failing_skills
 from skills.automation.learner.running import learn_from
 from skills.automation.learner.schedule import due_projects, next_due
 from skills.automation.repair import find_remedies, propose_repair
@@ -21,13 +21,13 @@ from skills.models.learner import Run
 
 
 @job("rollout.review_canaries", every=timedelta(seconds=10))
-def review_running_canaries(attempt: Attempt) -> None:
+def review_running_canaries(attempt: JobAttempt) -> None:
     """A report ends a canary too. This covers imported or corrected events, and no traffic."""
     review_canaries()
 
 
 @job("rollout.watch_releases", every=timedelta(seconds=10))
-def watch_recent_releases(attempt: Attempt) -> None:
+def watch_recent_releases(attempt: JobAttempt) -> None:
     watch_releases()
 
 
@@ -38,10 +38,10 @@ MAX_OPEN_REPAIRS = 20
 
 
 @job("skills.repair", every=timedelta(seconds=15))
-def propose_repairs(attempt: Attempt) -> None:
+def propose_repairs(attempt: JobAttempt) -> None:
     own = Proposal.objects.open().filter(origin=Origin.REPAIR, author_kind=ActorKind.SYSTEM)
     room = MAX_OPEN_REPAIRS - own.count()
-    troubles = find_troubles() if room > 0 else []
+    troubles = find_failing_skills() if room > 0 else []
     patterns = [pattern for trouble in troubles for pattern, _times in trouble.recurring]
     remedies = {} if llm.is_configured() else find_remedies(patterns)
     for trouble in troubles:
@@ -58,13 +58,13 @@ RUNS_KEPT_FOR = timedelta(days=30)
 
 
 @job("learner.watch", every=timedelta(seconds=2))
-def watch(attempt: Attempt) -> None:
+def watch(attempt: JobAttempt) -> None:
     for project_id in due_projects():
         learn.enqueue(key=str(project_id), project_id=project_id)
 
 
 @job("learner.learn")
-def learn(attempt: Attempt, *, project_id: int) -> None:
+def learn(attempt: JobAttempt, *, project_id: int) -> None:
     """One job a project, which keeps its ceiling exact. A backlog takes turns with other jobs."""
     until = time.monotonic() + SECONDS_A_TURN
     while time.monotonic() < until and (transcript := next_due(project_id)):
@@ -72,6 +72,6 @@ def learn(attempt: Attempt, *, project_id: int) -> None:
 
 
 @job("learner.forget_runs", every=timedelta(days=1))
-def forget_runs(attempt: Attempt) -> None:
+def forget_runs(attempt: JobAttempt) -> None:
     with attempt.finishing():
         Run.objects.filter(created_at__lt=timezone.now() - RUNS_KEPT_FOR).delete()

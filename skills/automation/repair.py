@@ -15,7 +15,7 @@ from kilearn_core.models import authored_by
 from kilearn_core.scan import scan_text
 from learning.models import Event, Pattern
 from learning.patterns.queries import fixes_that_followed
-from skills.automation.failing_skills import Trouble
+from skills.automation.failing_skills import FailingSkill
 from skills.content.folders import SKILL_FILE, Files
 from skills.content.frontmatter import one_line
 from skills.drafting.suggesting import unused_name
@@ -136,7 +136,7 @@ def draft_fix(*, actor: Actor, pattern: Pattern, skill: Skill) -> Proposal:
     return _propose(actor, skill, files, [_as_evidence(pattern)], pattern.project_id, note)
 
 
-def propose_repair(*, trouble: Trouble, remedies: Mapping[int, Remedy]) -> Proposal | None:
+def propose_repair(*, trouble: FailingSkill, remedies: Mapping[int, Remedy]) -> Proposal | None:
     """kilearn's own request, which always waits for a person. None if it has nothing to offer."""
     struck, files = trouble.patterns, None
     if not llm.is_configured():
@@ -159,7 +159,7 @@ def propose_repair(*, trouble: Trouble, remedies: Mapping[int, Remedy]) -> Propo
     return _propose(SYSTEM, trouble.skill, files, evidence, project_id)
 
 
-def _figures(trouble: Trouble) -> Phrase:
+def _figures(trouble: FailingSkill) -> Phrase:
     usage = trouble.usage
     message = gettext_noop("Version %(number)s succeeded in %(successes)s of %(uses)s uses.")
     if trouble.slump and not trouble.has_low_rate:

@@ -13,7 +13,7 @@ from approvals.vocabulary import Phrase
 from kilearn_core.auth.actors import SYSTEM
 from kilearn_core.errors import Conflict, TooMany
 from learning.models import SkillTotal
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from skills.canary_rules import drop, evidence_of_harm
 from skills.gate.submitting import Change, submit
 from skills.models import Action, Evidence, EvidenceKind, Origin, Release, Skill
@@ -39,7 +39,7 @@ def watch_releases() -> None:
                     _request_rollback(skill, before, after)
 
 
-def _unreported_releases() -> Iterator[tuple[int, int, Uses, Uses]]:
+def _unreported_releases() -> Iterator[tuple[int, int, UseCounts, UseCounts]]:
     def count(field: str, version: str) -> Subquery:
         totals = SkillTotal.objects.filter(
             skill_name=OuterRef("name"), version=OuterRef(f"{version}__number")
@@ -68,10 +68,10 @@ def _unreported_releases() -> Iterator[tuple[int, int, Uses, Uses]]:
     )
     for skill_id, number, old_uses, old_successes, uses, successes in rows:
         if old_uses and uses:
-            yield skill_id, number, Uses(old_uses, old_successes), Uses(uses, successes)
+            yield skill_id, number, UseCounts(old_uses, old_successes), UseCounts(uses, successes)
 
 
-def _request_rollback(skill: Skill, before: Uses, after: Uses) -> None:
+def _request_rollback(skill: Skill, before: UseCounts, after: UseCounts) -> None:
     parent = skill.live.parent
     figures = Phrase(
         FIGURES,

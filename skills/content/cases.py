@@ -19,7 +19,7 @@ from pydantic import (
     field_validator,
 )
 
-from kilearn_core.errors import Invalid, first_fault
+from kilearn_core.errors import Invalid, first_error
 
 MAX_CASES = 1_000
 MAX_INPUT_CHARACTERS = 100_000
@@ -114,7 +114,7 @@ def read_cases(raw: object) -> list[Case]:
     try:
         cases = _CASES.validate_python(raw)
     except ValidationError as error:
-        raise first_fault(error, under="tests", path=slice(2)) from None
+        raise first_error(error, under="tests", path=slice(2)) from None
     check_cases(cases)
     return cases
 

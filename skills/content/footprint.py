@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from kilearn_core.scan import Finding, Rule, scan_files
+from kilearn_core.scan import Finding, ScanRule, scan_files
 from kilearn_core.scan.scanner import MAX_FINDINGS_PER_RULE
 from skills.content.cases import EVALS_PATH, Case, eval_prompts, find_weakened, weakens_evals
 from skills.content.folders import SKILL_FILE, Files, text_files
@@ -30,7 +30,7 @@ _ASSET_STARTS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Footprint:
+class DiffSummary:
     scripts: Sequence[str] = ()
     weakened_tests: Sequence[str] = ()
     removed_share: float = 0.0
@@ -43,9 +43,9 @@ class Footprint:
         return cls(**{**stored, "findings": [Finding(**each) for each in stored["findings"]]})
 
 
-def measure_footprint(
+def summarise_diff(
     *, before: Files, after: Files, cases_before: Sequence[Case], cases_after: Sequence[Case]
-) -> Footprint:
+) -> DiffSummary:
     changed = {path for path in {*before, *after} if before.get(path) != after.get(path)}
     old = _readable(before)
     new = _readable({path: after[path] for path in changed & after.keys()})
@@ -58,7 +58,7 @@ def measure_footprint(
     old_inputs, inputs = _inputs(before, cases_before), _inputs(after, cases_after)
     approved = set(old_inputs.values())
     new_inputs = {place: text for place, text in inputs.items() if text not in approved}
-    return Footprint(
+    return DiffSummary(
         scripts=find_changed_scripts(before, after),
         weakened_tests=weakened,
         removed_share=_removed_share(old, replaced, new),
@@ -85,7 +85,7 @@ def _find_unreadable(files: Files) -> list[Finding]:
     """An agent may read UTF-16, a PDF or an archive, which a reviewer sees only as a file name."""
     texts = text_files(files)
     return [
-        Finding(Rule.UNREADABLE.value, 1, path, path)
+        Finding(ScanRule.UNREADABLE.value, 1, path, path)
         for path, data in files.items()
         if path not in texts
         and not (path.lower().endswith(_ASSET_SUFFIXES) and data.startswith(_ASSET_STARTS))

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_noop
 
 from approvals.vocabulary import Phrase
 from kilearn_core import llm
-from kilearn_core.jobs import Attempt, job
+from kilearn_core.jobs import JobAttempt, job
 from skills.content.cases import Case
 from skills.content.folders import SKILL_FILE, Files
 from skills.drafting import suggesting, writing
@@ -26,7 +26,7 @@ NO_CASES = Phrase(gettext_noop("The model suggested no case that could tell anyt
 
 
 @job("skills.draft_improvement")
-def draft_improvement(attempt: Attempt, *, proposal_id: int) -> None:
+def draft_improvement(attempt: JobAttempt, *, proposal_id: int) -> None:
     proposal = Proposal.objects.filter(pk=proposal_id, stage=Stage.DRAFTING).first()
     if proposal is None or proposal.base is None:
         return
@@ -38,7 +38,7 @@ def draft_improvement(attempt: Attempt, *, proposal_id: int) -> None:
 
 
 @job("skills.draft_new_skill")
-def draft_new_skill(attempt: Attempt, *, proposal_id: int) -> None:
+def draft_new_skill(attempt: JobAttempt, *, proposal_id: int) -> None:
     proposal = Proposal.objects.filter(pk=proposal_id, stage=Stage.DRAFTING).first()
     if proposal is None:
         return
@@ -54,7 +54,7 @@ def close_undrafted(error: str, *, proposal_id: int) -> None:
 
 
 @job("skills.draft_tests", attempts=2)
-def draft_tests(attempt: Attempt, *, suggestion_id: int) -> None:
+def draft_tests(attempt: JobAttempt, *, suggestion_id: int) -> None:
     live = Suggestion.objects.get(pk=suggestion_id).skill.live
     reply = asyncio.run(
         llm.ask_structured(
@@ -80,7 +80,7 @@ def fail_suggestion(error: str, *, suggestion_id: int) -> None:
     )
 
 
-def _write(instructions: str, prompt: str) -> llm.Reply[str]:
+def _write(instructions: str, prompt: str) -> llm.ModelReply[str]:
     return asyncio.run(
         llm.ask_text(
             instructions=instructions,
@@ -92,9 +92,9 @@ def _write(instructions: str, prompt: str) -> llm.Reply[str]:
 
 
 def _hand_over(
-    attempt: Attempt,
+    attempt: JobAttempt,
     proposal: Proposal,
-    reply: llm.Reply[str],
+    reply: llm.ModelReply[str],
     files: Files | None,
     shown: Sequence[Case] = (),
 ) -> None:

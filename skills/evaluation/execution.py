@@ -11,11 +11,11 @@ from django.conf import settings
 from kilearn_core import llm
 from skills.content.cases import Case
 from skills.evaluation.grading import check_answer, judge_answer
-from skills.evaluation.results import Outcome
+from skills.evaluation.results import CaseOutcome
 from skills.evaluation.runners import AgentCrashed, Runner, RunnerDown, SkillUnderTest, Task
 from skills.evaluation.vocabulary import Reason
 
-Report = Callable[[int, Outcome], Awaitable[None]]
+Report = Callable[[int, CaseOutcome], Awaitable[None]]
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,12 @@ async def run_arm(
     cases: Sequence[Case],
     limits: Limits,
     report: Report,
-) -> list[Outcome]:
+) -> list[CaseOutcome]:
     """Give every case an outcome, and `report` each with its position as soon as it is known."""
     deadline = monotonic() + limits.total_seconds
     slots = asyncio.Semaphore(limits.concurrency)
 
-    async def settle(position: int, case: Case) -> Outcome:
+    async def settle(position: int, case: Case) -> CaseOutcome:
         async with slots:
             started = monotonic()
             outcome = await _run_case(runner, skill, case, limits, deadline)
@@ -57,12 +57,12 @@ async def run_arm(
 
 async def _run_case(
     runner: Runner, skill: SkillUnderTest | None, case: Case, limits: Limits, deadline: float
-) -> Outcome:
-    out_of_time = Outcome(Reason.TOTAL_LIMIT, f"{limits.total_seconds:g}")
+) -> CaseOutcome:
+    out_of_time = CaseOutcome(Reason.TOTAL_LIMIT, f"{limits.total_seconds:g}")
     if (seconds_left := deadline - monotonic()) <= 0:
         return replace(out_of_time, reached=False)
     if case.expectations and not llm.is_configured():
-        return Outcome(Reason.NO_JUDGE, reached=False)
+        return CaseOutcome(Reason.NO_JUDGE, reached=False)
 
     task = Task(case.input, skill, wants_confidence=case.min_confidence is not None)
     try:
@@ -71,11 +71,11 @@ async def _run_case(
     except TimeoutError:
         if seconds_left < limits.case_seconds:
             return out_of_time
-        return Outcome(Reason.CASE_LIMIT, f"{limits.case_seconds:g}")
+        return CaseOutcome(Reason.CASE_LIMIT, f"{limits.case_seconds:g}")
     except RunnerDown as error:
-        return Outcome(Reason.RUNNER_DOWN, str(error))
+        return CaseOutcome(Reason.RUNNER_DOWN, str(error))
     except AgentCrashed as error:
-        return Outcome(Reason.CRASHED, str(error))
+        return CaseOutcome(Reason.CRASHED, str(error))
 
     outcome = check_answer(case, answer, had_skill=skill is not None)
     if outcome.passed and case.expectations:

@@ -7,13 +7,13 @@ from django.db.models import Max
 from django.utils import timezone
 
 from kilearn.redaction import redact
-from kilearn_core.jobs import Attempt, job
+from kilearn_core.jobs import JobAttempt, job
 from kilearn_core.text import storable
 from skills.content.cases import Case, files_for_agent
 from skills.evaluation.execution import Limits, run_arm
-from skills.evaluation.results import Conclusion, Outcome, conclude, obstructed
+from skills.evaluation.results import CaseOutcome, Conclusion, conclude, obstructed
 from skills.evaluation.runners import SkillUnderTest, configured_runner, load_runner
-from skills.evaluation.vocabulary import Arm, Obstacle, Status
+from skills.evaluation.vocabulary import Arm, EvaluationStatus, Obstacle
 from skills.gate.verdicts import finish_evaluation
 from skills.models import Skill, Version
 from skills.models.evaluations import CaseResult, Evaluation
@@ -24,7 +24,7 @@ KEPT_DETAIL_CHARS = 600
 
 
 @job("skills.evaluate")
-def run_evaluation(attempt: Attempt, *, evaluation_id: int) -> None:
+def run_evaluation(attempt: JobAttempt, *, evaluation_id: int) -> None:
     evaluation = Evaluation.objects.get(pk=evaluation_id)
     conclusion = _run(attempt, evaluation)
     with attempt.finishing():
@@ -36,7 +36,7 @@ def give_up(error: str, *, evaluation_id: int) -> None:
     _finish(Evaluation.objects.get(pk=evaluation_id), obstructed(Obstacle.BROKEN))
 
 
-def _run(attempt: Attempt, evaluation: Evaluation) -> Conclusion:
+def _run(attempt: JobAttempt, evaluation: Evaluation) -> Conclusion:
     if evaluation.proposal and evaluation.proposal.stage == Stage.CLOSED:
         return obstructed(Obstacle.CLOSED)
     # The gate weighed the risk for the runner of that moment, and a restart may have changed it.
@@ -45,7 +45,7 @@ def _run(attempt: Attempt, evaluation: Evaluation) -> Conclusion:
 
     with attempt.holding():
         evaluation.results.all().delete()  # Those of an attempt that died.
-        evaluation.status = Status.RUNNING
+        evaluation.status = EvaluationStatus.RUNNING
         evaluation.save(update_fields=["status"])
 
     runner, limits = load_runner(kind), Limits.from_settings()
@@ -67,7 +67,7 @@ def _under_test(evaluation: Evaluation, version: Version) -> SkillUnderTest:
 
 
 def _record(
-    attempt: Attempt, evaluation: Evaluation, arm: Arm, position: int, outcome: Outcome
+    attempt: JobAttempt, evaluation: Evaluation, arm: Arm, position: int, outcome: CaseOutcome
 ) -> None:
     result = CaseResult(
         evaluation=evaluation,

@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from approvals.vocabulary import Verdict
 from skills.content.cases import Case
-from skills.evaluation.results import Comparison, Outcome, Shift, compare, shift_between
+from skills.evaluation.results import CaseOutcome, Comparison, Shift, compare, shift_between
 from skills.evaluation.suite import case_key
 from skills.evaluation.vocabulary import Arm
 from skills.models import Proposal, Version
@@ -22,10 +22,10 @@ class ArmScore:
 
 
 @dataclass(frozen=True)
-class Row:
+class CaseRow:
     position: int
     case: Case
-    cells: list[tuple[Arm, Outcome | None]]
+    cells: list[tuple[Arm, CaseOutcome | None]]
     shift: Shift
     is_held_back: bool
 
@@ -37,7 +37,7 @@ class Row:
         return self.shift is not Shift.BROKE, self.shift is not Shift.FIXED, passed
 
 
-class Report:
+class EvaluationReport:
     def __init__(
         self, evaluation: Evaluation, shown_to_model: Container[str] | None = None
     ) -> None:
@@ -45,7 +45,7 @@ class Report:
         self.evaluation = evaluation
         self.shown_to_model = shown_to_model
         self.cases = [Case(**fields) for fields in evaluation.cases]
-        self.outcomes: dict[Arm, list[Outcome | None]] = {
+        self.outcomes: dict[Arm, list[CaseOutcome | None]] = {
             arm: [None] * len(self.cases) for arm in evaluation.arms
         }
         for result in evaluation.results.all():
@@ -81,31 +81,33 @@ class Report:
         return compare([live[at] for at in unseen], [subject[at] for at in unseen])
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[CaseRow]:
         """In the suite's order while running, so that nothing moves under the reader."""
         rows = [self._row(position, case) for position, case in enumerate(self.cases)]
         return sorted(rows, key=lambda row: row.rank) if self.evaluation.is_finished else rows
 
-    def _row(self, position: int, case: Case) -> Row:
+    def _row(self, position: int, case: Case) -> CaseRow:
         cells = [(arm, outcomes[position]) for arm, outcomes in self.outcomes.items()]
         (_arm, subject), *others = cells
         shift = shift_between(others[0][1], subject) if others else Shift.UNKNOWN
         shown = self.shown_to_model
-        return Row(position, case, cells, shift, shown is not None and case_key(case) not in shown)
+        return CaseRow(
+            position, case, cells, shift, shown is not None and case_key(case) not in shown
+        )
 
 
 def latest_score(version: Version) -> float | None:
     return version.evaluations.conclusive().values_list("score", flat=True).first()
 
 
-def latest_outcomes(version: Version) -> dict[str, Outcome]:
+def latest_outcomes(version: Version) -> dict[str, CaseOutcome]:
     """By case key, how the version last did: evaluated itself, or as a proposal's live arm."""
     evaluation = (
         Evaluation.objects.conclusive().filter(Q(version=version) | Q(base=version)).first()
     )
     if evaluation is None:
         return {}
-    report = Report(evaluation)
+    report = EvaluationReport(evaluation)
     outcomes = report.outcomes[Arm.SUBJECT if evaluation.version_id == version.pk else Arm.LIVE]
     return {
         case_key(case): outcome
@@ -118,7 +120,7 @@ def broken_cases(proposal: Proposal) -> list[str]:
     """Name the cases that the candidate broke in some run, and has not passed in a later one."""
     broken: set[str] = set()
     for evaluation in proposal.evaluations.exclude(finished_at=None).order_by("pk"):
-        for row in Report(evaluation).rows:
+        for row in EvaluationReport(evaluation).rows:
             _arm, outcome = row.cells[0]
             if outcome and outcome.passed:
                 broken.discard(row.case.name)

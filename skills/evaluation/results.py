@@ -6,7 +6,7 @@ from enum import StrEnum
 from math import comb
 
 from approvals.vocabulary import Verdict
-from skills.evaluation.vocabulary import Arm, CaseStatus, Obstacle, Reason, Status
+from skills.evaluation.vocabulary import Arm, CaseStatus, EvaluationStatus, Obstacle, Reason
 
 STATUS_OF: dict[str, CaseStatus] = {
     "": CaseStatus.PASSED,
@@ -26,7 +26,7 @@ NOT_THE_SKILLS_FAULT = frozenset({Reason.RUNNER_DOWN, Reason.NO_JUDGE, Reason.JU
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CaseOutcome:
     """With no reason, the case passed."""
 
     reason: str = ""
@@ -67,7 +67,7 @@ class Shift(StrEnum):
     UNKNOWN = "unknown"
 
 
-def shift_between(before: Outcome | None, after: Outcome | None) -> Shift:
+def shift_between(before: CaseOutcome | None, after: CaseOutcome | None) -> Shift:
     if not (before and after and before.is_telling and after.is_telling):
         return Shift.UNKNOWN
     if before.passed == after.passed:
@@ -105,17 +105,19 @@ class Comparison:
         return 0.5**self.compared >= SIGNIFICANCE
 
 
-def compare(before: Sequence[Outcome | None], after: Sequence[Outcome | None]) -> Comparison:
+def compare(
+    before: Sequence[CaseOutcome | None], after: Sequence[CaseOutcome | None]
+) -> Comparison:
     shifts = [shift_between(*pair) for pair in zip(before, after, strict=True)]
     return Comparison(**{shift.value: shifts.count(shift) for shift in Shift})
 
 
-Arms = Mapping[Arm, Sequence[Outcome]]
+Arms = Mapping[Arm, Sequence[CaseOutcome]]
 
 
 @dataclass(frozen=True)
 class Conclusion:
-    status: Status
+    status: EvaluationStatus
     verdict: Verdict
     score: float | None = None
     obstacle: str = ""
@@ -125,7 +127,7 @@ class Conclusion:
 
 def obstructed(obstacle: Obstacle) -> Conclusion:
     verdict = Verdict.UNTESTED if obstacle == Obstacle.NO_CASES else Verdict.INCONCLUSIVE
-    return Conclusion(Status.INCONCLUSIVE, verdict, obstacle=obstacle)
+    return Conclusion(EvaluationStatus.INCONCLUSIVE, verdict, obstacle=obstacle)
 
 
 def conclude(arms: Arms, threshold: float) -> Conclusion:
@@ -139,13 +141,13 @@ def conclude(arms: Arms, threshold: float) -> Conclusion:
     score = sum(outcome.passed for outcome in subject) / len(subject)
     if score > 0 and score >= threshold:
         verdict = _verdict(arms, passed=True)
-        return Conclusion(Status.PASSED, verdict, score, is_sound=_is_sound(arms))
+        return Conclusion(EvaluationStatus.PASSED, verdict, score, is_sound=_is_sound(arms))
     verdict = _verdict(arms, passed=False)
     if any(outcome.reason in NOT_THE_SKILLS_FAULT for outcome in subject):
         # A regression that was seen stays seen, whatever else was unavailable.
         verdict = verdict if verdict == Verdict.REGRESSES else Verdict.INCONCLUSIVE
-        return Conclusion(Status.INCONCLUSIVE, verdict, obstacle=Obstacle.UNAVAILABLE)
-    return Conclusion(Status.FAILED, verdict, score)
+        return Conclusion(EvaluationStatus.INCONCLUSIVE, verdict, obstacle=Obstacle.UNAVAILABLE)
+    return Conclusion(EvaluationStatus.FAILED, verdict, score)
 
 
 def _agent_is_broken(arms: Arms) -> bool:

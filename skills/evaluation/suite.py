@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
-from kilearn_core.errors import Invalid, first_fault
+from kilearn_core.errors import Invalid, first_error
 from skills.content.cases import EVALS_PATH, Case, read_cases
 from skills.models import Version
 
@@ -103,4 +103,4 @@ def _text_of(path: str, files: Mapping[str, bytes]) -> str:
 
 
 def _cause(error: Exception) -> str:
-    return str(first_fault(error, path=slice(1)) if isinstance(error, ValidationError) else error)
+    return str(first_error(error, path=slice(1)) if isinstance(error, ValidationError) else error)

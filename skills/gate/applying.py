@@ -7,7 +7,7 @@ from kilearn_core.auth.actors import Actor
 from learning.events.live import disown_earlier_uses
 from skills.canary import interrupt_canary, start_canary
 from skills.gate.releases import create_skill_from, go_live, number_version
-from skills.gate.standing import settle_rivals
+from skills.gate.standing import mark_competing_proposals_stale
 from skills.models import Action, Origin, Proposal, Skill, Stage, Version
 
 
@@ -57,7 +57,7 @@ def _change_state(skill: Skill, proposal: Proposal, actor: Actor) -> None:
         before=before,
         after={**_state(skill), "reason": proposal.note},
     )
-    settle_rivals(skill)
+    mark_competing_proposals_stale(skill)
 
 
 def _state(skill: Skill) -> dict[str, bool]:

@@ -13,7 +13,7 @@ from skills.content.folders import Files
 from skills.gate.candidates import build_candidate, store_candidate
 from skills.gate.evaluating import begin_evaluation
 from skills.gate.routing import route_from_job
-from skills.gate.standing import abandon, find_obstacle, lock_if_open
+from skills.gate.standing import abandon, find_conflict, lock_if_open
 from skills.models import Proposal, Stage
 from skills.vocabulary import REQUEST_KIND
 
@@ -31,7 +31,7 @@ def attach_draft(*, proposal: Proposal, files: Files, tests: Sequence[Case] | No
         return
     if not lock_if_open(proposal, name=draft.name) or proposal.stage != Stage.DRAFTING:
         return
-    if obstacle := find_obstacle(proposal, proposal.skill):
+    if obstacle := find_conflict(proposal, proposal.skill):
         abandon(proposal, obstacle)
     elif was_rejected(kind=REQUEST_KIND, subject=draft.name, content_digest=draft.content_key):
         abandon(proposal, ALREADY_REJECTED)

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from approvals.errors import Stale
 from approvals.handlers import Decision, Handler
 from approvals.models import ApprovalRequest
-from approvals.schemas import ResultOut
+from approvals.schemas import ApprovalResultOut
 from approvals.vocabulary import Assessment
 from kilearn_core.errors import Invalid
 from skills.canary import DEFAULT_SHARE, check_canary
@@ -18,7 +18,7 @@ from skills.content.reading import read_content
 from skills.evaluation.services import start_evaluation
 from skills.gate.applying import apply_proposal
 from skills.gate.candidates import build_candidate, require_same_name, store_candidate
-from skills.gate.standing import find_obstacle, lock_if_open
+from skills.gate.standing import find_conflict, lock_if_open
 from skills.models import Action, Proposal, Stage, Version
 from skills.risk import assess
 from skills.views.review import review_context
@@ -34,7 +34,7 @@ class SkillHandler(Handler):
 
     def reassess(self, request: ApprovalRequest) -> Assessment:
         proposal = _locked_proposal(request)
-        if obstacle := find_obstacle(proposal, proposal.skill):
+        if obstacle := find_conflict(proposal, proposal.skill):
             raise Stale(obstacle)
         return assess(proposal)
 
@@ -72,7 +72,7 @@ class SkillHandler(Handler):
     def closed(self, request: ApprovalRequest) -> None:
         Proposal.objects.open().filter(request=request).update(stage=Stage.CLOSED)
 
-    def results(self, requests: Sequence[ApprovalRequest]) -> dict[int, ResultOut]:
+    def results(self, requests: Sequence[ApprovalRequest]) -> dict[int, ApprovalResultOut]:
         return results_of(requests)
 
     def review_context(self, request: ApprovalRequest, page: HttpRequest) -> dict[str, Any]:

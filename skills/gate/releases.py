@@ -10,7 +10,7 @@ from kilearn_core.auth.actors import Actor
 from kilearn_core.errors import Conflict
 from kilearn_core.models import authored_by
 from skills.evaluation.queries import latest_score
-from skills.gate.standing import settle_rivals
+from skills.gate.standing import mark_competing_proposals_stale
 from skills.models import Action, Proposal, Release, Skill, Version
 
 
@@ -55,7 +55,7 @@ def go_live(version: Version, *, skill: Skill, proposal: Proposal, actor: Actor)
         before=_identify(previous) if previous else None,
         after={**_identify(version), "action": proposal.action},
     )
-    settle_rivals(skill)
+    mark_competing_proposals_stale(skill)
 
 
 def _identify(version: Version) -> dict[str, object]:

@@ -28,7 +28,7 @@ def lock_if_open(proposal: Proposal, *, name: str = "") -> bool:
     return proposal.is_open
 
 
-def find_obstacle(proposal: Proposal, skill: Skill | None) -> Phrase | None:
+def find_conflict(proposal: Proposal, skill: Skill | None) -> Phrase | None:
     """Why the proposal cannot apply to the skill as it is now, if it cannot."""
     if skill is None:
         return None
@@ -56,11 +56,11 @@ def find_obstacle(proposal: Proposal, skill: Skill | None) -> Phrase | None:
     return Phrase(reason, {"name": skill.name, "live": skill.live.number})
 
 
-def settle_rivals(skill: Skill) -> None:
+def mark_competing_proposals_stale(skill: Skill) -> None:
     """After a change, each open proposal either turns stale or has its risk judged again."""
     for rival in Proposal.objects.open().filter(name=skill.name).order_by("pk"):
         rival.skill = skill
-        if obstacle := find_obstacle(rival, skill):
+        if obstacle := find_conflict(rival, skill):
             mark_stale(_request_of(rival), obstacle)
             close_proposal(rival.pk, obstacle)
         elif rival.request:

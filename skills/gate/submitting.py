@@ -21,7 +21,7 @@ from skills.drafting.jobs import draft_improvement, draft_new_skill
 from skills.gate.candidates import build_candidate, store_candidate
 from skills.gate.evaluating import begin_evaluation
 from skills.gate.routing import route
-from skills.gate.standing import find_obstacle, lock_skill
+from skills.gate.standing import find_conflict, lock_skill
 from skills.models import Action, Evidence, Origin, Proposal, Skill, Stage, Version
 from skills.risk import judge
 from skills.vocabulary import DRAFTED_ACTIONS
@@ -57,7 +57,7 @@ def submit(change: Change) -> Proposal:
     proposal = prepare(change)
     with transaction.atomic():
         proposal.skill = lock_skill(proposal.name)
-        if obstacle := find_obstacle(proposal, proposal.skill):
+        if obstacle := find_conflict(proposal, proposal.skill):
             raise Conflict(str(obstacle))
         is_low = judge(proposal).risk == Risk.LOW
         proposal.fingerprint = _fingerprint(proposal, is_low=is_low)

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Max
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from kilearn_core.errors import Invalid, first_fault
+from kilearn_core.errors import Invalid, first_error
 from kilearn_core.text import storable
 from kilearn_core.transfer import ImportRun, file_stem, write_json
 from learning.reports.schema import MAX_SKILL_VERSION
@@ -100,4 +100,4 @@ def _read_record(path: Path) -> Record:
     try:
         return Record.model_validate_json(files_tree(path.parent, [path]).read_text(path.name))
     except ValidationError as error:
-        raise Invalid(f"{path.name}: {first_fault(error)}") from None
+        raise Invalid(f"{path.name}: {first_error(error)}") from None

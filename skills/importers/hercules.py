@@ -21,7 +21,7 @@ from pydantic import (
 from pydantic.alias_generators import to_snake
 
 from kilearn.folders import slugify_name
-from kilearn_core.errors import Invalid, first_fault
+from kilearn_core.errors import Invalid, first_error
 from kilearn_core.transfer import ImportRun
 from skills.content.cases import Case, read_cases
 from skills.content.folders import SKILL_FILE
@@ -85,7 +85,7 @@ def parse_record(kind: type[Record], text: str, *, path: str) -> Record:
     except json.JSONDecodeError as error:
         raise Invalid(f"{path}, line {error.lineno}: not valid JSON. {error.msg}.") from error
     except ValidationError as error:
-        raise Invalid(f"{path}: {first_fault(error)}") from error
+        raise Invalid(f"{path}: {first_error(error)}") from error
     except (RecursionError, ValueError) as error:
         raise Invalid(f"{path} is nested too deeply, or holds a number too large.") from error
 

@@ -4,7 +4,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from kilearn_core.models import Authored
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from skills.models.library import Skill, Version
 from skills.models.proposals import Proposal
 
@@ -75,10 +75,10 @@ class Canary(Authored):
         return self.ending in PROMOTIONS
 
     @property
-    def candidate_usage(self) -> Uses:
+    def candidate_usage(self) -> UseCounts:
         """As it stood at the end."""
-        return Uses(self.candidate_uses, self.candidate_successes)
+        return UseCounts(self.candidate_uses, self.candidate_successes)
 
     @property
-    def earlier(self) -> Uses:
-        return Uses(self.earlier_uses, self.earlier_successes)
+    def earlier(self) -> UseCounts:
+        return UseCounts(self.earlier_uses, self.earlier_successes)

@@ -9,12 +9,12 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.vocabulary import Verdict
 from kilearn_core.models import Authored
-from skills.evaluation.results import Outcome
-from skills.evaluation.vocabulary import Arm, Obstacle, Reason, RunnerKind, Status
+from skills.evaluation.results import CaseOutcome
+from skills.evaluation.vocabulary import Arm, EvaluationStatus, Obstacle, Reason, RunnerKind
 from skills.models.library import Skill, Version
 from skills.models.proposals import Proposal
 
-UNFINISHED = (Status.QUEUED, Status.RUNNING)
+UNFINISHED = (EvaluationStatus.QUEUED, EvaluationStatus.RUNNING)
 
 
 class EvaluationQuerySet(models.QuerySet["Evaluation"]):
@@ -22,7 +22,7 @@ class EvaluationQuerySet(models.QuerySet["Evaluation"]):
         return self.filter(status__in=UNFINISHED)
 
     def conclusive(self) -> "EvaluationQuerySet":
-        return self.filter(status__in=(Status.PASSED, Status.FAILED))
+        return self.filter(status__in=(EvaluationStatus.PASSED, EvaluationStatus.FAILED))
 
     def visible_to(self, project_id: int) -> "EvaluationQuerySet":
         """A proposal's evaluation tells of unapproved text, so only its own project sees it."""
@@ -66,7 +66,9 @@ class Evaluation(Authored):
     threshold = models.FloatField(_("pass threshold"), default=1.0)
     runner = models.CharField(_("run on"), max_length=10, choices=RunnerKind)
 
-    status = models.CharField(_("status"), max_length=12, choices=Status, default=Status.QUEUED)
+    status = models.CharField(
+        _("status"), max_length=12, choices=EvaluationStatus, default=EvaluationStatus.QUEUED
+    )
     verdict = models.CharField(
         _("verdict"), max_length=15, choices=Verdict, default=Verdict.RUNNING
     )
@@ -135,5 +137,5 @@ class CaseResult(models.Model):
         return f"{self.get_arm_display()} #{self.position + 1}"
 
     @property
-    def outcome(self) -> Outcome:
-        return Outcome(self.reason, self.detail, self.answer, self.seconds, self.reached)
+    def outcome(self) -> CaseOutcome:
+        return CaseOutcome(self.reason, self.detail, self.answer, self.seconds, self.reached)

@@ -9,10 +9,10 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models import ApprovalRequest
-from approvals.vocabulary import Phrase, Status, Verdict
+from approvals.vocabulary import Phrase, RequestStatus, Verdict
 from kilearn.folders import MAX_NAME_CHARACTERS
 from kilearn_core.models import Authored, Project
-from skills.content.footprint import Footprint, measure_footprint
+from skills.content.footprint import DiffSummary, summarise_diff
 from skills.models.library import Skill, Version
 from skills.vocabulary import OPEN_STAGES, WRITING_ACTIONS, Action, EvidenceKind, Origin, Stage
 
@@ -138,21 +138,23 @@ class Proposal(Authored):
             return self.stage
         if self.request:
             return self.request.status
-        return Status.PENDING if self.is_open else self.stage
+        return RequestStatus.PENDING if self.is_open else self.stage
 
     @property
     def closed_phrase(self) -> Phrase | None:
         return Phrase.from_json(self.closed_reason) if self.closed_reason else None
 
     @property
-    def footprint(self) -> Footprint:
+    def footprint(self) -> DiffSummary:
         self.measure()
-        return Footprint.from_json(self.stored_footprint) if self.stored_footprint else Footprint()
+        return (
+            DiffSummary.from_json(self.stored_footprint) if self.stored_footprint else DiffSummary()
+        )
 
     def measure(self) -> None:
         """Compare the candidate with its base, once: neither changes, and it scans their text."""
         if self.candidate and self.stored_footprint is None:
-            footprint = measure_footprint(
+            footprint = summarise_diff(
                 before=self.base.files if self.base else {},
                 after=self.candidate.files,
                 cases_before=self.base.cases if self.base else [],

@@ -7,7 +7,7 @@ from approvals.templatetags.inbox import tone
 from kilearn_core import llm
 from kilearn_core.auth.actors import Role
 from learning.models import Pattern
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from skills.automation.effects import effects_of_skill, effects_on_pattern
 from skills.automation.repair import find_remedies
 from skills.evaluation.results import Shift
@@ -24,7 +24,7 @@ register.filter("health", tone_of)
 
 
 @register.inclusion_tag("skills/rate.html")
-def success_rate(uses: Uses) -> dict[str, Any]:
+def success_rate(uses: UseCounts) -> dict[str, Any]:
     """The rate with its count, and its 95% interval drawn on a scale from 0 to 100."""
     low, high = (round(bound * 100) for bound in uses.interval or (0, 0))
     point = round((uses.rate or 0) * 100)

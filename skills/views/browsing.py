@@ -9,7 +9,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from kilearn_core.web.access import PageRequest
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from learning.stats.skill_uses import patterns_under, uses_by_version
 from learning.stats.trends import first_of_last, start_of
 from skills.content.folders import SKILL_FILE
@@ -78,7 +78,7 @@ def versions(request: PageRequest, name: str) -> HttpResponse:
     context = {
         "skill": skill,
         "page": page,
-        "rows": [(version, records.get((name, version.number), Uses())) for version in page],
+        "rows": [(version, records.get((name, version.number), UseCounts())) for version in page],
         "unmanaged": uses_by_version(name).get(0),
         "numbers": list(newest_first.values_list("number", flat=True)),
         "old": page[0].parent,

@@ -39,7 +39,7 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class VersionComparison:
     shown: list[Panel] = field(default_factory=list)
     postponed: list[Panel] = field(default_factory=list)  # The page had no room for these.
 
@@ -47,14 +47,14 @@ class Comparison:
         return len(self.shown) + len(self.postponed)
 
 
-def compare_versions(base: Version | None, version: Version) -> Comparison:
+def compare_versions(base: Version | None, version: Version) -> VersionComparison:
     return compare_contents(contents_of(base), contents_of(version), url=_files_url(base, version))
 
 
 def compare_contents(
     old: Mapping[str, bytes], new: Mapping[str, bytes], *, url: str = ""
-) -> Comparison:
-    comparison, layout = Comparison(), Layout()
+) -> VersionComparison:
+    comparison, layout = VersionComparison(), Layout()
     for file in compare_folders(old, new):
         blocks = layout.lay_out(file)
         panel = Panel(file, url and _with_path(url, file.path), blocks or ())
@@ -62,7 +62,7 @@ def compare_contents(
     return comparison
 
 
-def compare_cases(old: Sequence[Case], new: Sequence[Case]) -> Comparison:
+def compare_cases(old: Sequence[Case], new: Sequence[Case]) -> VersionComparison:
     def contents(cases: Sequence[Case]) -> dict[str, bytes]:
         tests = (case.model_dump(exclude_defaults=True) for case in cases)
         return {TESTS: "".join(line for test in tests for line in _describe(test)).encode()}

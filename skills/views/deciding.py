@@ -20,7 +20,7 @@ from kilearn_core.web.forms import refusals_shown_on
 from skills import services
 from skills.content.cases import Case
 from skills.content.folders import SKILL_FILE, Files
-from skills.content.footprint import measure_footprint
+from skills.content.footprint import summarise_diff
 from skills.models import Proposal, Version
 from skills.views.actions import announce
 from skills.views.comparison import compare_contents
@@ -84,7 +84,7 @@ def propose_again(request: PageRequest, approval_id: int) -> HttpResponse:
 def _new_findings(proposal: Proposal, files: Files, tests: Sequence[Case]) -> list[Finding]:
     """What the scan finds in the edited text and did not find in the proposal."""
     base = proposal.base
-    edited = measure_footprint(
+    edited = summarise_diff(
         before=base.files if base else {},
         after=files,
         cases_before=base.cases if base else [],

@@ -13,7 +13,7 @@ from approvals.vocabulary import Verdict
 from kilearn_core.auth.actors import Role
 from kilearn_core.models import User
 from kilearn_core.web.access import PageRequest, role_required
-from skills.evaluation.queries import Report, broken_cases
+from skills.evaluation.queries import EvaluationReport, broken_cases
 from skills.evaluation.runners import configured_runner
 from skills.gate.evaluating import evaluate_proposal
 from skills.models import Proposal, Skill
@@ -27,9 +27,9 @@ CASES_IN_A_PANEL = 25
 RECENT_EVALUATIONS = 8
 
 
-def report_on(evaluation: Evaluation) -> Report:
+def report_on(evaluation: Evaluation) -> EvaluationReport:
     briefings = Briefing.objects.filter(proposal__evaluations=evaluation)
-    return Report(evaluation, briefings.values_list("shown_cases", flat=True).first())
+    return EvaluationReport(evaluation, briefings.values_list("shown_cases", flat=True).first())
 
 
 def proposal_panel(proposal: Proposal, user: User) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from django.db.models import Count, Q, TextChoices
 from django.utils.translation import gettext_lazy as _
 
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from skills.models import Proposal, Skill
 from skills.policy import MIN_USES, Health, health_of
 from skills.queries import records_of
@@ -36,8 +36,8 @@ class Entry(NamedTuple):
 
     pk: int
     name: str
-    uses: Uses
-    this_week: Uses
+    uses: UseCounts
+    this_week: UseCounts
     updated_at: datetime
     shelves: list[Shelf]
 
@@ -45,8 +45,8 @@ class Entry(NamedTuple):
 @dataclass(frozen=True)
 class Row:
     skill: Skill
-    uses: Uses
-    this_week: Uses
+    uses: UseCounts
+    this_week: UseCounts
     open_proposals: int
 
 
@@ -60,7 +60,7 @@ _SORT_KEYS: dict[str, Callable[[Entry], Any]] = {
 }
 
 
-def tone_of(uses: Uses) -> str:
+def tone_of(uses: UseCounts) -> str:
     """The colour class of a success rate, by the risk policy's bounds. Few uses get none."""
     health = health_of(uses)
     return _TONES[health] if health and uses.uses >= MIN_USES else ""
@@ -79,7 +79,10 @@ def list_entries() -> list[Entry]:
     )
     entries, records, weeks = [], records_of(), uses_this_week()
     for pk, name, number, updated_at, *state in rows:
-        uses, week = records.get((name, number), Uses()), weeks.get((name, number), Uses())
+        uses, week = (
+            records.get((name, number), UseCounts()),
+            weeks.get((name, number), UseCounts()),
+        )
         is_failing = not {"bad", "warn"}.isdisjoint([tone_of(uses), tone_of(week)])
         entries.append(Entry(pk, name, uses, week, updated_at, _shelves(is_failing, *state)))
     return entries

@@ -7,9 +7,9 @@ from datetime import UTC, timedelta
 from django.db.models import Sum
 from django.utils.translation import gettext as _
 
-from kilearn_core.web.charts import Chart, Mark, Series
+from kilearn_core.web.charts import Chart, ChartMarker, Series
 from learning.models import SkillDay
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from learning.stats.skill_uses import uses_by
 from learning.stats.trends import first_of_last, start_of
 from skills.models import Action, Skill
@@ -27,7 +27,7 @@ class Reach:
 
     agents: Counter[str]
     projects: Counter[str]
-    live_this_week: Uses
+    live_this_week: UseCounts
 
     @property
     def uses(self) -> int:
@@ -43,7 +43,7 @@ class Reach:
 
 
 def recent_reach(skill: Skill) -> Reach:
-    week = uses_this_week(skill.name).get((skill.name, skill.live.number), Uses())
+    week = uses_this_week(skill.name).get((skill.name, skill.live.number), UseCounts())
     reach = Reach(Counter(), Counter(), week)
     recent = uses_by(skill.name, "agent", "project__name", since=first_of_last(RECENT_DAYS))
     for (agent, project), uses in recent.items():
@@ -52,13 +52,13 @@ def recent_reach(skill: Skill) -> Reach:
     return reach
 
 
-def uses_this_week(name: str | None = None) -> dict[tuple[str, int | None], Uses]:
+def uses_this_week(name: str | None = None) -> dict[tuple[str, int | None], UseCounts]:
     """By name and version. A long good record would hide that a skill has begun to fail."""
     days = SkillDay.objects.filter(day__gte=first_of_last(WEEK_DAYS))
     if name is not None:
         days = days.filter(skill_name=name)
     sums = days.values_list("skill_name", "version").annotate(Sum("uses"), Sum("successes"))
-    return {(skill, number): Uses(*counts) for skill, number, *counts in sums}
+    return {(skill, number): UseCounts(*counts) for skill, number, *counts in sums}
 
 
 def success_chart(skill: Skill, *, days: int) -> Chart | None:
@@ -74,7 +74,7 @@ def success_chart(skill: Skill, *, days: int) -> Chart | None:
     series = [
         Series(
             f"v{number}" if number else _("Unmanaged copies"),
-            [daily.get((number, day), Uses()).rate for day in periods],
+            [daily.get((number, day), UseCounts()).rate for day in periods],
             colour=colours[number],
             style="line",
         )
@@ -83,7 +83,7 @@ def success_chart(skill: Skill, *, days: int) -> Chart | None:
     ]
     releases = skill.releases.filter(created_at__gte=start_of(first)).order_by("pk")
     marks = [
-        Mark(at.astimezone(UTC).date(), _name_release(action, number))
+        ChartMarker(at.astimezone(UTC).date(), _name_release(action, number))
         for at, action, number in releases.values_list("created_at", "action", "version__number")
     ]
     return Chart(_("Success rate by day and version"), periods, series, "ratio", marks)

@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 
 from approvals.errors import Stale
-from approvals.models import ApprovalRequest, Risk, Status, Verdict
+from approvals.models import ApprovalRequest, RequestStatus, Risk, Verdict
 from approvals.services import approve_request, reject_request, update_request
 from kilearn_core.auth.actors import OPERATOR, SYSTEM
 from kilearn_core.errors import Conflict, Forbidden, Invalid
@@ -22,7 +22,7 @@ def test_approval_applies_the_change_and_is_audited(ask, project, reviewer, rena
     approve_request(request=request, actor=reviewer.actor, comment="Fine.", choices={"share": 20})
 
     assert Project.objects.get(pk=project.pk).name == "store"
-    assert (request.status, request.decided_by) == (Status.APPROVED, reviewer)
+    assert (request.status, request.decided_by) == (RequestStatus.APPROVED, reviewer)
     assert renaming.applied[0][1].choices == {"share": 20}
     entry = AuditEntry.objects.get(action="request.approved")
     assert (entry.author_user, entry.after["comment"]) == (reviewer, "Fine.")
@@ -49,7 +49,7 @@ def test_ones_own_high_request_needs_another_reviewer_if_there_is_one(ask, revie
     admin.is_active = False
     admin.save()
     approve_request(request=request, actor=reviewer.actor)
-    assert request.status == Status.APPROVED
+    assert request.status == RequestStatus.APPROVED
 
 
 def test_rejecting_and_approving_over_a_regression_need_a_reason(ask, reviewer):
@@ -60,7 +60,7 @@ def test_rejecting_and_approving_over_a_regression_need_a_reason(ask, reviewer):
             decide(request=request, actor=reviewer.actor, comment=" \n")
 
     approve_request(request=request, actor=reviewer.actor, comment="That test is out of date.")
-    assert request.status == Status.APPROVED
+    assert request.status == RequestStatus.APPROVED
 
 
 def test_a_draft_must_exist_and_have_been_on_the_screen(ask, reviewer, renaming):
@@ -76,7 +76,7 @@ def test_a_draft_must_exist_and_have_been_on_the_screen(ask, reviewer, renaming)
     with pytest.raises(Conflict, match="Read it again"):
         approve_request(request=request, actor=reviewer.actor, revision=1)
     approve_request(request=request, actor=reviewer.actor, revision=2)
-    assert request.status == Status.APPROVED
+    assert request.status == RequestStatus.APPROVED
 
 
 def test_a_risk_that_has_risen_stops_the_approval_and_is_kept(ask, reviewer, renaming):
@@ -86,7 +86,7 @@ def test_a_risk_that_has_risen_stops_the_approval_and_is_kept(ask, reviewer, ren
     with pytest.raises(Conflict, match="Read it again"):
         approve_request(request=request, actor=reviewer.actor)
 
-    assert (stored(request).status, stored(request).risk) == (Status.PENDING, Risk.HIGH)
+    assert (stored(request).status, stored(request).risk) == (RequestStatus.PENDING, Risk.HIGH)
 
 
 def test_a_request_whose_base_has_moved_turns_stale_and_can_be_made_again(ask, project, reviewer):
@@ -96,7 +96,7 @@ def test_a_request_whose_base_has_moved_turns_stale_and_can_be_made_again(ask, p
     with pytest.raises(Stale):
         approve_request(request=request, actor=reviewer.actor)
 
-    assert stored(request).status == Status.STALE
+    assert stored(request).status == RequestStatus.STALE
     assert Project.objects.get(pk=project.pk).name == "moved"
     assert ask("store", project=project).is_pending
 
@@ -130,7 +130,10 @@ def test_reviewers_clicking_at_once_make_one_decision(ask, reviewer, admin, rena
         )
 
         assert outcomes.count(None) == len(renaming.applied) == 1
-        assert {stored(first).status, stored(rival).status} == {Status.APPROVED, Status.STALE}
+        assert {stored(first).status, stored(rival).status} == {
+            RequestStatus.APPROVED,
+            RequestStatus.STALE,
+        }
 
 
 @pytest.mark.django_db(transaction=True)
@@ -144,7 +147,7 @@ def test_an_approval_and_a_rejection_at_once_leave_one_outcome(ask, reviewer, ad
         )
 
         assert [approval, rejection].count(None) == 1
-        assert (stored(request).status == Status.APPROVED) == (approval is None)
+        assert (stored(request).status == RequestStatus.APPROVED) == (approval is None)
         assert Project.objects.filter(name=request.subject).exists() == (approval is None)
 
 

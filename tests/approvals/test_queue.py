@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from approvals.errors import AlreadyRejected
 from approvals.jobs import expire
-from approvals.models import ApprovalRequest, Risk, Status
+from approvals.models import ApprovalRequest, RequestStatus, Risk
 from approvals.services import reject_request, withdraw_request
 from kilearn_core.auth.actors import SYSTEM
 from kilearn_core.errors import Conflict, Forbidden, TooMany
@@ -76,7 +76,10 @@ def test_an_undecided_request_expires(ask, run_jobs):
         run_jobs(expire)
 
     old.refresh_from_db()
-    assert (old.status, old.outcome_note) == (Status.EXPIRED, "Nobody decided within 30 days.")
+    assert (old.status, old.outcome_note) == (
+        RequestStatus.EXPIRED,
+        "Nobody decided within 30 days.",
+    )
     assert list(ApprovalRequest.objects.pending()) == [fresh]
 
 

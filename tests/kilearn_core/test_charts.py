@@ -1,6 +1,6 @@
 from datetime import date
 
-from kilearn_core.web.charts import Chart, Mark, Series
+from kilearn_core.web.charts import Chart, ChartMarker, Series
 
 WEEKS = [date(2027, 1, 4), date(2027, 1, 11), date(2027, 1, 18)]
 
@@ -16,7 +16,11 @@ def test_a_gap_is_no_zero_and_only_what_happened_has_a_link():
 
 
 def test_a_mark_lands_in_the_period_that_holds_its_day():
-    marks = [Mark(date(2026, 1, 1), "v1"), Mark(date(2027, 1, 17), "v2"), Mark(WEEKS[2], "v3")]
+    marks = [
+        ChartMarker(date(2026, 1, 1), "v1"),
+        ChartMarker(date(2027, 1, 17), "v2"),
+        ChartMarker(WEEKS[2], "v3"),
+    ]
 
     chart = Chart("Success", WEEKS, [Series("rate", [0.5, 0.25, 1])], "ratio", marks)
 

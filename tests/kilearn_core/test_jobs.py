@@ -6,7 +6,7 @@ import time_machine
 from django.db import transaction
 from django.utils import timezone
 
-from kilearn_core.jobs import Attempt, LeaseLost, job, queue, run_job
+from kilearn_core.jobs import JobAttempt, LeaseLost, job, queue, run_job
 from kilearn_core.jobs.queue import LEASE
 from kilearn_core.jobs.running import AT_ONCE, SETTLING_TIME, Sweeper
 from kilearn_core.models import Job, Project
@@ -56,8 +56,8 @@ def test_a_job_is_not_queued_if_its_transaction_rolls_back(make_project):
 
 def test_only_the_attempt_that_took_over_writes_the_result(make_project):
     make_project.enqueue(name="from the second")
-    stalled = Attempt.claim(Job.objects.get().pk)
-    assert Attempt.claim(stalled.job.pk) is None
+    stalled = JobAttempt.claim(Job.objects.get().pk)
+    assert JobAttempt.claim(stalled.job.pk) is None
 
     with later(LEASE * 2):
         assert run_job(stalled.job.pk)
@@ -89,7 +89,7 @@ def test_a_failing_job_is_retried_then_given_up_once(run_jobs):
 def test_a_waiting_job_absorbs_its_twin_but_a_running_one_is_followed(make_project):
     make_project.enqueue(key="shop", name="first")
     make_project.enqueue(key="shop", name="absorbed")
-    running = Attempt.claim(Job.objects.get().pk)
+    running = JobAttempt.claim(Job.objects.get().pk)
 
     make_project.enqueue(key="shop", name="next")
     following = Job.objects.latest("pk")
@@ -169,8 +169,8 @@ def test_jobs_that_a_wrong_clock_put_off_for_a_year_run_soon(expiries, make_proj
         for name in ("of a dead worker", "retried", "new"):
             make_project.enqueue(name=name)
         first, second, _ = Job.objects.filter(name="make_project").order_by("pk")
-        Attempt.claim(first.pk)
-        Attempt.claim(second.pk).hand_back(error="Try again.")
+        JobAttempt.claim(first.pk)
+        JobAttempt.claim(second.pk).hand_back(error="Try again.")
     make_project.enqueue(name="delayed on purpose", delay=timedelta(days=2))
 
     sweep(Sweeper())

@@ -28,7 +28,7 @@ def ask_capital():
 def test_text_comes_back_with_its_cost(model):
     model.reply = "Paris"
 
-    assert ask_text() == llm.Reply("Paris", TOKENS_PER_CALL)
+    assert ask_text() == llm.ModelReply("Paris", TOKENS_PER_CALL)
     assert model.prompts == ["Be brief.\n\nCapital of France?"]
 
 
@@ -43,7 +43,7 @@ def test_text_comes_back_with_its_cost(model):
 def test_an_endpoint_needs_to_send_only_the_message(model, rest, tokens):
     model.reply = Response(200, {"choices": [{"message": {"content": "Paris"}}], **rest})
 
-    assert ask_text() == llm.Reply("Paris", tokens)
+    assert ask_text() == llm.ModelReply("Paris", tokens)
 
 
 @pytest.mark.parametrize("body", [{}, {"choices": ["Paris"]}, {"choices": [{}], "usage": "none"}])
@@ -65,13 +65,13 @@ def test_an_endpoint_that_refuses_a_schema_is_asked_in_words(model):
     model.refuses_schema = True
     model.reply = 'Sure {gladly}!\n```json\n{"city": "Paris"}\n```\nAnything else?'
 
-    assert ask_capital() == llm.Reply(Capital(city="Paris"), TOKENS_PER_CALL)
+    assert ask_capital() == llm.ModelReply(Capital(city="Paris"), TOKENS_PER_CALL)
 
 
 def test_an_endpoint_that_ignores_the_schema_is_asked_in_words(model):
     model.reply = lambda prompt: {"city": "Paris"} if "JSON Schema" in prompt else "It is Paris."
 
-    assert ask_capital() == llm.Reply(Capital(city="Paris"), 2 * TOKENS_PER_CALL)
+    assert ask_capital() == llm.ModelReply(Capital(city="Paris"), 2 * TOKENS_PER_CALL)
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_anthropic_models_work_too(settings):
         settings.KILEARN_MODEL, settings.KILEARN_MODEL_URL = "anthropic:loopback", endpoint.url
         settings.KILEARN_MODEL_KEY = "the-key"
 
-        assert ask_capital() == llm.Reply(Capital(city="Paris"), 10)
+        assert ask_capital() == llm.ModelReply(Capital(city="Paris"), 10)
         assert "the-key" in str(endpoint.headers[0])
 
 

@@ -16,7 +16,7 @@ from kilearn_core.models import AuditEntry, Project, User
 from kilearn_core.transfer import ImportRun, file_stem, import_path
 from kilearn_site.importers import IMPORTERS
 from kilearn_site.storage.exporting import export_store
-from learning.memory.models import MemoryEntry, Source
+from learning.memory.models import MemoryEntry, MemorySource
 from learning.memory.services import pin_entry, remember
 from learning.models import DailyCount, Event, Pattern, Signature, SkillDay
 from learning.patterns import decisions
@@ -99,7 +99,10 @@ def add_transcripts_and_memory(api):
     with time_machine.travel(timezone.now() - timedelta(days=200)):
         entry, _ = remember(**where, text="デプロイは make ship", kind="command")
         pin_entry(actor=OPERATOR, entry=entry, pinned=True)
-    learned = {"source": Source.LEARNER, "transcript_id": Transcript.objects.get(name=SESSION).pk}
+    learned = {
+        "source": MemorySource.LEARNER,
+        "transcript_id": Transcript.objects.get(name=SESSION).pk,
+    }
     remember(**where, text="The till needs a printer.", kind="fact", position=3, **learned)
 
 

@@ -1,7 +1,13 @@
 import pytest
 
 from learning.stats.rates import wilson_interval
-from learning.stats.skill_uses import Uses, failures_under, patterns_under, uses_by, uses_by_version
+from learning.stats.skill_uses import (
+    UseCounts,
+    failures_under,
+    patterns_under,
+    uses_by,
+    uses_by_version,
+)
 from tests.support.events import REFUSED, failure, record, report
 
 
@@ -18,11 +24,11 @@ def test_uses_are_counted_per_version_over_all_projects(project, other_project):
 
     versions = uses_by_version("send-mail")
 
-    assert versions == {0: Uses(0, 0, 1), 1: Uses(uses=5, successes=3, unjudged=1)}
+    assert versions == {0: UseCounts(0, 0, 1), 1: UseCounts(uses=5, successes=3, unjudged=1)}
     assert (versions[0].rate, versions[1].rate) == (None, 0.6)
     assert uses_by("send-mail", "agent", version=1) == {
-        ("/code",): Uses(1, 1, 0),
-        ("/desktop",): Uses(4, 2, 1),
+        ("/code",): UseCounts(1, 1, 0),
+        ("/desktop",): UseCounts(4, 2, 1),
     }
 
 

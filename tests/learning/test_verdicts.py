@@ -2,7 +2,7 @@ import pytest
 
 from kilearn_core.auth.actors import OPERATOR
 from learning.models import Event
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from learning.stats.rebuild import rebuild_statistics
 from learning.stats.skill_uses import failures_under, uses_by_version
 from skills.canary import end_canary
@@ -25,7 +25,7 @@ def test_a_use_counts_once_with_its_first_verdict(api, requests):
         api.post("/api/events", body)
 
     assert Event.objects.get().bucket == "ui"
-    assert uses_by_version("send-mail") == {1: Uses(uses=1, successes=0, unjudged=0)}
+    assert uses_by_version("send-mail") == {1: UseCounts(uses=1, successes=0, unjudged=0)}
     counted = statistics()
     rebuild_statistics()
     assert statistics() == counted
@@ -50,11 +50,15 @@ def test_a_use_with_no_version_counts_for_the_one_that_was_live(api, skill, revi
         report("UNKNOWN", skill={"name": "send-mail", "version": "unmanaged"}),
     ]
     api.post("/api/events", uses)
-    assert uses_by_version("send-mail") == {0: Uses(0, 0, 1), 1: Uses(1, 1), 2: Uses(1, 0)}
+    assert uses_by_version("send-mail") == {
+        0: UseCounts(0, 0, 1),
+        1: UseCounts(1, 1),
+        2: UseCounts(1, 0),
+    }
 
     approve(propose(api.actor, skill, "Wait, then press Send."), reviewer, canary_share=50)
     api.post("/api/events", report(skill="send-mail"))
-    assert uses_by_version("send-mail")[0] == Uses(1, 1, 1)
+    assert uses_by_version("send-mail")[0] == UseCounts(1, 1, 1)
 
 
 def test_a_use_with_no_version_during_a_canary_counts_for_none_however_late(api, skill, reviewer):
@@ -65,7 +69,7 @@ def test_a_use_with_no_version_during_a_canary_counts_for_none_however_late(api,
 
     api.post("/api/events", failure(skill="send-mail", ts_start=during))
 
-    assert uses_by_version("send-mail") == {0: Uses(1, 0)}
+    assert uses_by_version("send-mail") == {0: UseCounts(1, 0)}
 
 
 @pytest.mark.parametrize("named", ["send-mail", {"name": "send-mail", "version": 1}])
@@ -77,7 +81,7 @@ def test_a_skill_that_only_shares_the_name_counts_nowhere(api, other_api, projec
         other_api.post("/api/events", use | {"skill": named})
     rebuild_statistics()
 
-    assert uses_by_version("send-mail") == {1: Uses(1, 1)}
+    assert uses_by_version("send-mail") == {1: UseCounts(1, 1)}
     assert not failures_under("send-mail").exists()
     stored = other_api.get("/api/events/use-1").json()
     assert (stored["outcome"], stored["reported_skill"]) == ("FAILURE", named)
@@ -95,7 +99,7 @@ def test_a_use_from_before_a_version_existed_never_counts_for_it(api, arrival):
     for step in steps:
         step()
 
-    assert uses_by_version("send-mail") == {0: Uses(3, 0)}
+    assert uses_by_version("send-mail") == {0: UseCounts(3, 0)}
     named = [event.details["reported_skill"]["version"] for event in Event.objects.all()]
     assert sorted(named) == [1, 2, 3]
     counted = statistics()
@@ -110,4 +114,4 @@ def test_a_late_verdict_does_not_move_a_use_to_a_newer_version(api, skill):
 
     api.post("/api/events", FAILED | second)
 
-    assert uses_by_version("send-mail") == {0: Uses(1, 0)}
+    assert uses_by_version("send-mail") == {0: UseCounts(1, 0)}

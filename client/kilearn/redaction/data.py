@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 from kilearn.redaction.identifiers import IDENTIFIERS, redact_identifier
 from kilearn.redaction.names import SENSITIVE_NAME
-from kilearn.redaction.rule import Rule
+from kilearn.redaction.rule import SecretRule
 from kilearn.redaction.text import MASK, apply_rules, hinted_rules, redact
 
 # As in {"name": "Authorization", "value": ...} and {"locator": "#password", "text": ...}.
@@ -34,7 +34,7 @@ def redact_json_line(line: str) -> str:
         return redact(line)
 
 
-def _redact_node(node: Any, rules: list[Rule], identifiers: tuple[str, ...] = ()) -> Any:
+def _redact_node(node: Any, rules: list[SecretRule], identifiers: tuple[str, ...] = ()) -> Any:
     if isinstance(node, str):
         return apply_rules(rules, node)
     if isinstance(node, list | tuple):

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from kilearn.redaction.names import NAME_RULES, SENSITIVE_NAME, SENSITIVE_NAME_HINTS
-from kilearn.redaction.rule import Rule, is_generated, is_literal, is_mixed, secret_in
+from kilearn.redaction.rule import SecretRule, is_generated, is_literal, is_mixed, secret_in
 from kilearn.redaction.shapes import SHAPE_RULES
 from kilearn.redaction.text import apply_rules, hinted_rules
 
@@ -33,7 +33,7 @@ def _is_assigned_secret(match: re.Match[str]) -> bool:
     return is_mixed(match) or (is_parameter and match["name"].lower().startswith(("pass", "pwd")))
 
 
-def _only_literals(rule: Rule) -> Rule:
+def _only_literals(rule: SecretRule) -> SecretRule:
     """What was masked before, as by `build_signature_key`, is no secret."""
     return rule._replace(
         confirms=lambda match: (
@@ -50,7 +50,7 @@ _RULES = [
         *SHAPE_RULES,
         *(rule for rule in NAME_RULES if rule.kind in _SURE_NAME_KINDS),
         *(rule._replace(confirms=is_generated) for rule in NAME_RULES if rule.kind == "signed URL"),
-        Rule(
+        SecretRule(
             "named secret",
             SENSITIVE_NAME_HINTS,
             rf"""(?P<name>{SENSITIVE_NAME})(?P<sign>(?:=|%3D|["']?: )["']?)"""
@@ -58,7 +58,7 @@ _RULES = [
             _is_assigned_secret,
             re.IGNORECASE,
         ),
-        Rule(
+        SecretRule(
             "value of a password field",
             ("pass", "pwd"),
             rf"(?i){_HIDDEN_INPUT}{_AND}{_FIELD_VALUE}|{_FIELD_VALUE}{_AND}@?{_HIDDEN_INPUT}",

@@ -2,7 +2,7 @@
 
 import re
 
-from kilearn.redaction.rule import Rule, secret_in
+from kilearn.redaction.rule import SecretRule, secret_in
 
 # Up to the end of the address, or the start of the next one in a list.
 _ADDRESS_CHARACTER = r"""(?:[^\s"':]|:(?!//)|'(?=\w))"""
@@ -37,15 +37,19 @@ def _starts_with_a_port(match: re.Match[str]) -> bool:
 
 
 LOGIN_RULES = (
-    Rule(
+    SecretRule(
         "login in a URL",
         ("@",),
         rf""":(?://|\\/\\/)(?:{_KEY_AS_USER}|(?P<user>[^\s:/"']{{0,256}}+):{_PASSWORD})@""",
         _is_login,
     ),
-    Rule("login in an escaped URL", ("%40",), r"%3A%2F%2F[\w.-]{0,64}+%3A([\w.~%+-]{1,256})%40"),
-    Rule("Go's MySQL address", ("@tcp(",), r"""(?<![\w.-])[\w.-]{1,64}+:([^\s"']{1,256})@tcp\("""),
-    Rule(
+    SecretRule(
+        "login in an escaped URL", ("%40",), r"%3A%2F%2F[\w.-]{0,64}+%3A([\w.~%+-]{1,256})%40"
+    ),
+    SecretRule(
+        "Go's MySQL address", ("@tcp(",), r"""(?<![\w.-])[\w.-]{1,64}+:([^\s"']{1,256})@tcp\("""
+    ),
+    SecretRule(
         "Oracle login",
         (":thin:", "sqlplus"),
         r"""(?::thin:|sqlplus (?:-\w )?)\w{1,64}+/([^\s"'$][^\s"']{0,256})@""",
@@ -76,7 +80,7 @@ _PASSWORD_OPTIONS = (
 
 OPTION_RULES = (
     *(
-        Rule(
+        SecretRule(
             "password option",
             programs,
             rf"""(?:{"|".join(programs)})\w{{0,7}}(?:\.exe)?[ "']"""
@@ -84,8 +88,8 @@ OPTION_RULES = (
         )
         for programs, option in _PASSWORD_OPTIONS
     ),
-    Rule("password option", ("login -",), rf"login (?=-){_OTHER_OPTIONS}-p {_ARGUMENT}"),
-    Rule(
+    SecretRule("password option", ("login -",), rf"login (?=-){_OTHER_OPTIONS}-p {_ARGUMENT}"),
+    SecretRule(
         "curl login",
         ("curl", "smbclient"),
         rf"""(?<=[\s"'])(?:-[uU]|--(?:proxy-)?user)(?:=|{_SPACE})?"""
@@ -93,7 +97,7 @@ OPTION_RULES = (
         rf"""|\s(?:-x|--proxy) ["']?{_USER}:([^\s"'/$][^\s"']{{0,256}})@"""
         r"""|\s(?:-b|--cookie) ["']?([\w.-]{1,80}+=[^\n"'\\ $]++(?:(?<=;) [^\n"'\\ ]++)*+)""",
     ),
-    Rule(
+    SecretRule(
         "piped password",
         ("password-stdin", "sudo -s", "chpasswd"),
         rf"echo (?:-n )?{_ARGUMENT} ?\| ?(?:sudo -S|[^\n|]{{0,200}}?(?:--password-stdin|chpasswd))",

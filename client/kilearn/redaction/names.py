@@ -3,7 +3,7 @@
 import re
 
 from kilearn.redaction.rule import (
-    Rule,
+    SecretRule,
     is_generated,
     is_given_value,
     is_literal,
@@ -47,14 +47,18 @@ _VARIABLE = (
 _WORD = r"""(?:\\?"([^"\\\n]++)|'([^'\n]++)|([^\s"'\\=][^\s"'\\]*+))"""
 
 NAME_RULES = (
-    Rule(
+    SecretRule(
         "signed URL",
         ("sig=", "ure=", "key="),
         r"(?i)(?:[?&-](?:sig|signature|key)|, signature)=([\w%+/=-]{16,}+)",
     ),
-    Rule("code in a URL", ("code=", "appid="), r"[?&](?:code|appid)=([\w%./=-]++)", is_generated),
-    Rule("bearer token", ("bearer",), r"(?i)bearer(?: {1,4}|%20)([\w.~+/=-]{8,}+)", is_not_a_word),
-    Rule(
+    SecretRule(
+        "code in a URL", ("code=", "appid="), r"[?&](?:code|appid)=([\w%./=-]++)", is_generated
+    ),
+    SecretRule(
+        "bearer token", ("bearer",), r"(?i)bearer(?: {1,4}|%20)([\w.~+/=-]{8,}+)", is_not_a_word
+    ),
+    SecretRule(
         "HTTP header",
         ("authorization", "cookie"),
         r"""(?i)authorization(?:[\\"'\]]{0,3} ?[:=]|["'],) ?(?:b(?=["']))?[\\"'\[]{0,3}"""
@@ -62,41 +66,43 @@ NAME_RULES = (
         r"|(?:key )?(?=[a-z]{0,40}\d)(?!aws4-)([\w.~+/=-]{12,}+))"
         r"""|cookie[\\"']{0,3}: ?[\\"']{0,3}([\w.-]{1,80}+=[^\n"'\\]++)""",
     ),
-    Rule(
+    SecretRule(
         "registry login",
         ("_auth=", '"auth'),  # With no closing quote, which JSON would escape.
         r"""(?:_auth=|"auth\\?": ?\\?")([A-Za-z0-9+/]{12,}+=*+)""",
         is_not_a_word,
     ),
-    Rule("Digest login", ("digest ",), r"""response=\\?["']?([0-9a-f]{32,}+)"""),
-    Rule("abbreviated password", ("pw=",), r"""(?i)(?<![a-z])pw=["']?([^\s"'&;,]++)""", is_literal),
-    Rule(
+    SecretRule("Digest login", ("digest ",), r"""response=\\?["']?([0-9a-f]{32,}+)"""),
+    SecretRule(
+        "abbreviated password", ("pw=",), r"""(?i)(?<![a-z])pw=["']?([^\s"'&;,]++)""", is_literal
+    ),
+    SecretRule(
         "password on the next line",  # Alone there, and with a digit, as no next key or prose is.
         ("password:",),
         r"(?im)password: ?\r?\n[ \t]{0,40}+((?=[a-z]{1,40}\d)[\w!@#$%^&*+-]{6,}+)\r?$",
     ),
-    Rule(
+    SecretRule(
         "environment variable",  # In a .env file, a value may hold any punctuation.
         ("pass", "secret=", "psk="),
         r"(?:PASS(?:WORD|WD)?(?<!BYPASS)(?<!ASKPASS)(?<!\bPASS)|SECRET|PSK)=(?![\"'])"
         r"""((?:(?![;&,][A-Za-z_ ]{2,40}=)[^\s"'`\\]|'(?=\w)|\\(?![nrt"'\\]))++)""",
         is_whole_value,
     ),
-    Rule(
+    SecretRule(
         "Dockerfile variable",  # With no `=`, the rest of the line is the value.
         ("env ", "env\t"),
         rf"""(?m)(?:^|(?<=[:\]|] )|(?<=\\n))[ \t]{{0,8}}+ENV{_VARIABLE}"""
         r"""([^\s"'\\=][^\r\n"\\]*+)""",
         is_setting,
     ),
-    Rule(
+    SecretRule(
         "variable set by a command",
         ("env ", "env\t", "setx ", "set -", "config set", "configure set", "secrets set"),
         r"(?:\bENV|(?m:^)env|(?i:\bset_?env|\bsetx)|\bset -[a-zA-Z]{1,4}+"
         rf"|(?:config|configure|secrets) set){_VARIABLE}{_WORD}",
         is_setting,
     ),
-    Rule(
+    SecretRule(
         "named secret",
         SENSITIVE_NAME_HINTS,
         rf"(?P<name>{SENSITIVE_NAME})"
@@ -106,14 +112,14 @@ NAME_RULES = (
         re.IGNORECASE,
         reach=6,
     ),
-    Rule(
+    SecretRule(
         "option with underscores",
         ("_password ", "_secret ", "_token ", "_key ", "--passwd ", "--pwd "),
         rf"--\w{{0,40}}?(?P<name>{SENSITIVE_NAME})(?P<sign> )(?!-){_VALUE}",
         is_given_value,
         re.IGNORECASE,
     ),
-    Rule(
+    SecretRule(
         "secret beside its name",  # In a call, a tuple, a table, a form, or under `value`.
         ("pass", "secret", "token", "i_key", "i-key", "パスワードは"),
         r"(?i)(?:password|passwd|secret(?:str|_key)?|(?<!tik)token|api[_-]key)"
@@ -124,7 +130,7 @@ NAME_RULES = (
         is_mixed,
         reach=7,
     ),
-    Rule(
+    SecretRule(
         "password in a sentence or a statement",
         ("passw", "identified by", "securestring", "auth=(", "auth(", "login("),
         r"(?i)(?:password(?: is| by)?|identified by|securestring"
@@ -133,20 +139,20 @@ NAME_RULES = (
         r"|password(?:_\d| is)?[ \t=]`?((?=[a-z]{1,40}\d)[\w!@#$%^&*+-]{6,}+)(?![(=.]\S)",
         is_literal,
     ),
-    Rule(
+    SecretRule(
         "secret in markup",
         ("</pass", "</secret", "password>", "pwd>", "secret>", "token>", "key>", "value="),
         rf"(?i){SENSITIVE_NAME}(?:>([^<\s]{{1,256}}+)</"
         rf"""|\\?["'][^<>]{{0,120}}? value={_QUOTED})""",
         is_literal,
     ),
-    Rule(
+    SecretRule(
         "typed password",  # Playwright's errors end with a log of what it was about to type.
         ("fill(", "send_keys("),
         rf"""(?is)password(?:\]?\\?["'], ?|.{{0,300}}?\b(?:fill|send_keys)\(){_QUOTED}\)""",
         is_literal,
     ),
-    Rule(
+    SecretRule(
         "generated value",  # These names are too common to mask whatever follows them.
         (
             *("token", "secret", "i key", "i_key", "s_key", "_key=", "_key:", "-key:"),

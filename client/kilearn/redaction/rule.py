@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 
-class Rule(NamedTuple):
+class SecretRule(NamedTuple):
     """One kind of secret.
 
     Nearly all text is clean. So a rule lists plain substrings, one of which any match holds, and

@@ -3,7 +3,7 @@
 import re
 
 from kilearn.redaction.logins import LOGIN_RULES
-from kilearn.redaction.rule import Rule
+from kilearn.redaction.rule import SecretRule
 
 # A token may also follow an escaped line end, a terminal's colour code or a URL escape.
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?<=[\d\[]m)|(?<=%[0-9A-F]{2}))"
@@ -16,16 +16,16 @@ def is_not_a_word(match: re.Match[str]) -> bool:
     return not re.fullmatch(r"[A-Za-z][a-z_.-]*+(?:(?<=[_.-])\d{1,2})?", match[1])
 
 
-def _token(kind: str, hints: str, shape: str) -> Rule:
-    return Rule(kind, tuple(hints.split()), f"{_WORD_START}({shape})", is_not_a_word)
+def _token(kind: str, hints: str, shape: str) -> SecretRule:
+    return SecretRule(kind, tuple(hints.split()), f"{_WORD_START}({shape})", is_not_a_word)
 
 
-def _prefixed(kind: str, prefixes: str, rest: str) -> Rule:
+def _prefixed(kind: str, prefixes: str, rest: str) -> SecretRule:
     shape = f"(?:{'|'.join(map(re.escape, prefixes.split()))}){rest}"
     return _token(kind, prefixes.lower(), shape)._replace(reach=0)
 
 
-PRIVATE_KEY = Rule(
+PRIVATE_KEY = SecretRule(
     "private key",
     ("-----begin",),
     r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
@@ -62,19 +62,19 @@ PROVIDER_TOKENS = (
         r"(?=[\w-]{0,20}[A-Za-z0-9]{12})(?=[\w-]{0,60}\d|[A-Za-z]{12})[\w-]{30,}+",
     ),
 )
-JWT = Rule("JWT", ("eyj",), r"(?:(?<![\w-])|(?<=\\n))(eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+)")
-END_OF_A_PRIVATE_KEY = Rule(
+JWT = SecretRule("JWT", ("eyj",), r"(?:(?<![\w-])|(?<=\\n))(eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+)")
+END_OF_A_PRIVATE_KEY = SecretRule(
     "end of a private key",
     ("private key-----",),
     rf"(?<!{_BASE64})((?:{_BASE64}{{60,80}}+{_LINE_BREAK}){{1,60}}+"
     rf"(?:{_BASE64}{{1,80}}+{_LINE_BREAK})?-----END [A-Z ]{{0,20}}PRIVATE KEY-----)",
 )
-ENCODED_FILE = Rule(
+ENCODED_FILE = SecretRule(
     "private key or registry login in base64",  # As Kubernetes keeps them.
     ("ls0tls1crudjti", "eyjhdxrocyi6"),
     rf"((?:LS0tLS1CRUdJTiB(?:SU0EgUFJJ|QUklWQVRF|FQyBQUklW|PUEVOU1NI)|eyJhdXRocyI6){_BASE64}++)",
 )
-PASSWORD_HASH = Rule(
+PASSWORD_HASH = SecretRule(
     "password hash", ("$6$", "$y$", "$2a$", "$2b$", "$2y$"), r"(\$(?:6|y|2[aby])\$[\w./$=]{50,}+)"
 )
 

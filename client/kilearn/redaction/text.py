@@ -4,7 +4,7 @@ from operator import itemgetter
 
 from kilearn.redaction.logins import OPTION_RULES
 from kilearn.redaction.names import NAME_RULES
-from kilearn.redaction.rule import Rule
+from kilearn.redaction.rule import SecretRule
 from kilearn.redaction.shapes import SHAPE_RULES, WORD_RULES
 
 MASK = "[REDACTED]"
@@ -20,7 +20,7 @@ def redact(text: str) -> str:
     return apply_rules(hinted_rules(text), text)
 
 
-def hinted_rules(text: str) -> list[Rule]:
+def hinted_rules(text: str) -> list[SecretRule]:
     """The rules that could match, in order, each with only those of its hints that are there."""
     lowered = text.lower()
     # Half of the hints are those of tokens, and need not be looked for in short words.
@@ -33,7 +33,7 @@ def hinted_rules(text: str) -> list[Rule]:
     ]
 
 
-def apply_rules(rules: Iterable[Rule], text: str) -> str:
+def apply_rules(rules: Iterable[SecretRule], text: str) -> str:
     lowered = text.lower()
     for rule in rules:
         if any(map(lowered.__contains__, rule.hints)):
@@ -41,7 +41,7 @@ def apply_rules(rules: Iterable[Rule], text: str) -> str:
     return text
 
 
-def _mask_matches(rule: Rule, text: str) -> str:
+def _mask_matches(rule: SecretRule, text: str) -> str:
     kept, position = [], 0
     for match in rule.find(text):
         start, end = match.span(match.lastindex or 0)

@@ -19,7 +19,7 @@ from learning.transcripts.messages import (
     Call,
     Entry,
     Json,
-    Kind,
+    MessageKind,
     as_blocks,
     as_text,
     calls_of,
@@ -79,13 +79,13 @@ def extract_findings(span: Iterable[Entry]) -> Findings:
     findings = Findings()
     for entry in span:
         text = text_of(entry.body)
-        if entry.kind == Kind.PROMPT and HEADING in text[:100]:
+        if entry.kind == MessageKind.PROMPT and HEADING in text[:100]:
             # Its last line, which says where its originals are, is the one to keep.
             findings.earlier_notes += reversed(text.splitlines()[2:-1])
         elif request := request_of(entry):
             findings.goals.append(request)
             findings.files_named += _files_named_in(request)
-        elif entry.kind == Kind.REPLY and text:
+        elif entry.kind == MessageKind.REPLY and text:
             findings.last_reply = text
             findings.decisions += filter(_DECISION.search, _SENTENCE_END.split(text))
             findings.files_named += _files_named_in(text)
@@ -188,7 +188,9 @@ def _prompt(span: Sequence[Entry]) -> str:
 
 
 def _lines(entry: Entry) -> Iterator[str]:
-    if entry.kind not in (Kind.RESULT, Kind.CONTEXT) and (text := clip(text_of(entry.body), 500)):
+    if entry.kind not in (MessageKind.RESULT, MessageKind.CONTEXT) and (
+        text := clip(text_of(entry.body), 500)
+    ):
         yield f"{entry.body['role']}: {text}"
     for call in calls_of(entry.body):
         yield f"call: {clip(describe_call(call), 160)}"

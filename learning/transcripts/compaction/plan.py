@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from learning.transcripts.messages import Entry, Json, Kind, blocks_of, calls_of, results_of
+from learning.transcripts.messages import Entry, Json, MessageKind, blocks_of, calls_of, results_of
 from learning.transcripts.signs import request_of
 
 CHARACTERS_PER_TOKEN = 3.5
@@ -92,10 +92,10 @@ def _head_length(entries: Sequence[Entry], of_subagent: bool) -> int:
         unanswered -= {result.call_id for result in results_of(entry.body)}
         unanswered |= {call.id for call in calls_of(entry.body)}
         # A subagent's own log opens with its task.
-        asked = asked or entry.kind == Kind.PROMPT or of_subagent or bool(request_of(entry))
+        asked = asked or entry.kind == MessageKind.PROMPT or of_subagent or bool(request_of(entry))
         if asked and not unanswered:
             return length
-    return len(list(takewhile(lambda entry: entry.kind == Kind.SYSTEM, opening)))
+    return len(list(takewhile(lambda entry: entry.kind == MessageKind.SYSTEM, opening)))
 
 
 def _tails(entries: Sequence[Entry], start: int, room: int, of_subagent: bool) -> list[Tail]:

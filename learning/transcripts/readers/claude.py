@@ -6,7 +6,7 @@ from learning.transcripts.messages import (
     MAX_RECORD_ID_LENGTH,
     Entry,
     Json,
-    Kind,
+    MessageKind,
     as_blocks,
     as_dict,
     as_text,
@@ -37,7 +37,7 @@ def read_record(record: Json) -> list[Entry]:
         content = list(map(_as_denied, content))
     body = {"role": role, "content": content}
     entry = Entry(
-        kind=Kind.REPLY if role == "assistant" else _user_kind(record, body),
+        kind=MessageKind.REPLY if role == "assistant" else _user_kind(record, body),
         body=body,
         at=time_or_none(record.get("timestamp")),
         record_id=storable(as_text(record.get("uuid")))[:MAX_RECORD_ID_LENGTH],
@@ -47,17 +47,17 @@ def read_record(record: Json) -> list[Entry]:
     return [entry]
 
 
-def _user_kind(record: Json, body: Json) -> Kind:
+def _user_kind(record: Json, body: Json) -> MessageKind:
     if results_of(body):
-        return Kind.RESULT
+        return MessageKind.RESULT
     if record.get("isCompactSummary"):
-        return Kind.COMPACTION
+        return MessageKind.COMPACTION
     text = text_of(body).lstrip()
     if text.startswith("[Request interrupted"):
-        return Kind.INTERRUPT
+        return MessageKind.INTERRUPT
     if record.get("isMeta") or record.get("isSidechain") or text.startswith(INJECTED_OPENINGS):
-        return Kind.CONTEXT
-    return Kind.COMMAND if text.startswith(COMMAND_OPENINGS) else Kind.PROMPT
+        return MessageKind.CONTEXT
+    return MessageKind.COMMAND if text.startswith(COMMAND_OPENINGS) else MessageKind.PROMPT
 
 
 def _as_denied(block: Json) -> Json:

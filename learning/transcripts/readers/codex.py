@@ -8,7 +8,7 @@ from kilearn.coding_agents.tool_calls import codex_error, codex_result
 from learning.transcripts.messages import (
     Entry,
     Json,
-    Kind,
+    MessageKind,
     as_dict,
     as_text,
     text_of,
@@ -38,7 +38,12 @@ def folder_of(record: Json) -> str:
 def read_record(record: Json) -> list[Entry]:
     at = time_or_none(record.get("timestamp"))
     return [
-        Entry(kind, body, at, record_id=_prompt_id(body, at) if at and kind is Kind.PROMPT else "")
+        Entry(
+            kind,
+            body,
+            at,
+            record_id=_prompt_id(body, at) if at and kind is MessageKind.PROMPT else "",
+        )
         for kind, body in _messages(record)
     ]
 
@@ -49,7 +54,7 @@ def _prompt_id(body: Json, at: datetime) -> str:
     return f"{int(at.timestamp())}-{digest[:16]}"
 
 
-def _messages(record: Json) -> Iterator[tuple[Kind, Json]]:
+def _messages(record: Json) -> Iterator[tuple[MessageKind, Json]]:
     stream, payload = record.get("type"), as_dict(record.get("payload"))
     if stream == "event_msg":
         yield from _shown_to_user(payload)
@@ -57,50 +62,50 @@ def _messages(record: Json) -> Iterator[tuple[Kind, Json]]:
     elif stream == "response_item":
         yield from _seen_by_model(payload)
     elif stream == "compacted":
-        yield Kind.COMPACTION, _from_user(as_text(payload.get("message")) or "[Compacted]")
+        yield MessageKind.COMPACTION, _from_user(as_text(payload.get("message")) or "[Compacted]")
     elif stream == "message" and record.get("role") == "user":
         # The oldest logs have bare items, and so no other record of what the user typed.
         if (text := text_of(record)) and not text.startswith(("<", "# AGENTS.md")):
-            yield Kind.PROMPT, _from_user(text)
+            yield MessageKind.PROMPT, _from_user(text)
     else:
         yield from _seen_by_model(record)
 
 
-def _shown_to_user(event: Json) -> Iterator[tuple[Kind, Json]]:
+def _shown_to_user(event: Json) -> Iterator[tuple[MessageKind, Json]]:
     item = as_dict(event.get("item")) if event.get("type") == "item_completed" else {}
     if event.get("type") == "user_message" or item.get("type") == "UserMessage":
         prompt = text_of(item) if item else as_text(event.get("message"))
         typed = prompt.rpartition(IDE_REQUEST_HEADING)[2].strip()
-        yield Kind.PROMPT, _from_user(typed or "[image]")
+        yield MessageKind.PROMPT, _from_user(typed or "[image]")
     elif event.get("type") == "turn_aborted" and event.get("reason") == "interrupted":
-        yield Kind.INTERRUPT, _from_user("[Request interrupted by user]")
+        yield MessageKind.INTERRUPT, _from_user("[Request interrupted by user]")
 
 
-def _run_by_script(item: Json) -> Iterator[tuple[Kind, Json]]:
+def _run_by_script(item: Json) -> Iterator[tuple[MessageKind, Json]]:
     """Newer models run commands from a script, and then only this stream has each one."""
     call_id = as_text(item.get("id"))
     has_run = item.get("type") == "CommandExecution" and item.get("exit_code") is not None
     if has_run and call_id.startswith(SCRIPT_CALL_PREFIX):
         arguments = {"command": item.get("command")}
-        yield Kind.REPLY, _call(call_id, "shell", {"arguments": arguments})
+        yield MessageKind.REPLY, _call(call_id, "shell", {"arguments": arguments})
         ending = {"exit_code": item.get("exit_code"), "output": item.get("aggregated_output")}
-        yield Kind.RESULT, _output(call_id, ending)
+        yield MessageKind.RESULT, _output(call_id, ending)
 
 
-def _seen_by_model(item: Json) -> Iterator[tuple[Kind, Json]]:
+def _seen_by_model(item: Json) -> Iterator[tuple[MessageKind, Json]]:
     kind = as_text(item.get("type"))
     call_id = as_text(item.get("call_id") or item.get("id")) or kind
     if kind == "message" and item.get("role") == "assistant" and (text := text_of(item)):
-        yield Kind.REPLY, {"role": "assistant", "content": text}
+        yield MessageKind.REPLY, {"role": "assistant", "content": text}
     elif kind in CALLS:
-        yield Kind.REPLY, _call(call_id, _tool_of(item), item)
+        yield MessageKind.REPLY, _call(call_id, _tool_of(item), item)
     elif kind in OUTPUTS:
-        yield Kind.RESULT, _output(call_id, item.get("output"))
+        yield MessageKind.RESULT, _output(call_id, item.get("output"))
     elif kind in HOSTED_CALLS:
         # These have a status in place of an output, and no model takes a call without a result.
         status = as_text(item.get("status"))
-        yield Kind.REPLY, _call(call_id, kind.removesuffix("_call"), item)
-        yield Kind.RESULT, _result(call_id, status, is_error=status == "failed")
+        yield MessageKind.REPLY, _call(call_id, kind.removesuffix("_call"), item)
+        yield MessageKind.RESULT, _result(call_id, status, is_error=status == "failed")
 
 
 def _tool_of(call: Json) -> str:

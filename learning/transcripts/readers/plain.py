@@ -1,6 +1,6 @@
 """Message lists in the OpenAI or the Anthropic shape, which are kept as they are."""
 
-from learning.transcripts.messages import Entry, Json, Kind, blocks_of, results_of, text_of
+from learning.transcripts.messages import Entry, Json, MessageKind, blocks_of, results_of, text_of
 
 ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 
@@ -17,12 +17,12 @@ def read_message(message: Json) -> Entry:
     return Entry(kind_of(message), message)
 
 
-def kind_of(message: Json) -> Kind:
+def kind_of(message: Json) -> MessageKind:
     role = message.get("role")
     if role in ("system", "developer"):
-        return Kind.SYSTEM
+        return MessageKind.SYSTEM
     if role == "assistant":
-        return Kind.COMPACTION if blocks_of(message, "compaction") else Kind.REPLY
+        return MessageKind.COMPACTION if blocks_of(message, "compaction") else MessageKind.REPLY
     if role != "user" or (results_of(message) and not text_of(message)):
-        return Kind.RESULT
-    return Kind.PROMPT
+        return MessageKind.RESULT
+    return MessageKind.PROMPT

@@ -7,7 +7,7 @@ from enum import IntEnum
 from kilearn.coding_agents.shell import skills_read_by
 from kilearn_core.text import storable
 from learning.transcripts.annotator import FinishedCall
-from learning.transcripts.messages import Kind, Mark, calls_of, results_of, text_of
+from learning.transcripts.messages import Mark, MessageKind, calls_of, results_of, text_of
 from learning.transcripts.models import Message
 from learning.transcripts.signs import clip, describe_call, request_of, words_in_rejection
 
@@ -79,7 +79,7 @@ def _lines_of(message: Message) -> Iterator[tuple[str, Worth]]:
     if request := clip(request_of(message.entry), SAID_CHARS):
         label = "user corrects" if message.mark == Mark.CORRECTION else "user"
         yield f"{label}: {request}", Worth.REQUEST
-    if message.kind == Kind.REPLY:
+    if message.kind == MessageKind.REPLY:
         if said := clip(text_of(message.body), SAID_CHARS):
             yield f"agent: {said}", Worth.REPLY
         for call in calls_of(message.body):
@@ -91,7 +91,7 @@ def _result_lines(message: Message) -> Iterator[tuple[str, Worth]]:
     results, calls = results_of(message.body), message.finished_calls
     if message.mark == Mark.REJECTION:
         yield "user rejects the call", Worth.REQUEST
-    elif message.mark == Mark.CORRECTION and message.kind == Kind.RESULT:
+    elif message.mark == Mark.CORRECTION and message.kind == MessageKind.RESULT:
         said = " ".join(words_in_rejection(result.text) for result in results)
         yield f"user rejects the call: {clip(said, SAID_CHARS)}", Worth.REQUEST
     for call in calls:

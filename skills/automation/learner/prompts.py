@@ -21,7 +21,7 @@ from pydantic import (
 from kilearn.redaction import redact
 from kilearn_core import llm
 from kilearn_core.text import storable
-from learning.memory.models import MAX_TEXT_LENGTH, Kind
+from learning.memory.models import MAX_TEXT_LENGTH, MemoryKind
 from skills.automation.learner.excerpt import ExcerptLine
 
 MAX_MEMORIES = 3
@@ -39,7 +39,7 @@ def _asked_to_be(**limits: int) -> Any:
 
 def _kind_or_fact(kind: object) -> str:
     named = str(kind).strip().lower()
-    return named if named in Kind.values else Kind.FACT.value
+    return named if named in MemoryKind.values else MemoryKind.FACT.value
 
 
 def _usable_items(items: object, validate: ValidatorFunctionWrapHandler) -> list[Any]:
@@ -127,7 +127,7 @@ def echoes_instructions(text: str) -> bool:
 
 def ask_what_was_learned(
     lines: Sequence[ExcerptLine], known: Mapping[str, str]
-) -> llm.Reply[Learned]:
+) -> llm.ModelReply[Learned]:
     """`known` gives the learner's skills so far, by name."""
     instructions = LEARN
     if known:
@@ -144,7 +144,7 @@ def ask_what_was_learned(
     return asyncio.run(asking)
 
 
-def ask_to_condense(body: str) -> llm.Reply[str]:
+def ask_to_condense(body: str) -> llm.ModelReply[str]:
     asking = llm.ask_text(
         instructions=CONDENSE,
         prompt=body,

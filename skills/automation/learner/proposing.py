@@ -11,13 +11,13 @@ from django.utils.translation import gettext_noop
 
 from approvals.errors import ApprovalRequired
 from approvals.services import withdraw_request
-from approvals.vocabulary import Phrase, Status
+from approvals.vocabulary import Phrase, RequestStatus
 from kilearn.redaction import redact
 from kilearn_core.auth.actors import SYSTEM
 from kilearn_core.errors import Refusal
 from kilearn_core.search import fold, terms
 from kilearn_core.text import storable
-from learning.memory.models import Kind, Source
+from learning.memory.models import MemoryKind, MemorySource
 from learning.memory.services import remember
 from learning.transcripts.models import Transcript
 from learning.transcripts.signs import clip
@@ -124,7 +124,7 @@ def _met_before(digest: str, evidence: Evidence, run: Run) -> bool:
         remark = MORE_EVIDENCE
     elif proposal := earlier.filter(stage=Stage.APPLIED).first():
         remark = KNOWN
-    elif proposal := earlier.filter(request__status=Status.REJECTED).first():
+    elif proposal := earlier.filter(request__status=RequestStatus.REJECTED).first():
         remark = REJECTED_BEFORE
     else:
         return False
@@ -213,7 +213,7 @@ def _keep_memory(text: str, kind: str, transcript: Transcript, position: int, ru
             project_id=run.project_id,
             text=text,
             kind=kind,
-            source=Source.LEARNER,
+            source=MemorySource.LEARNER,
             transcript_id=run.transcript_id,
             position=position,
             key_id=transcript.key_id,
@@ -244,7 +244,7 @@ def _keep_lesson(
     if specifics:
         run.remark(TOO_SPECIFIC, name=name, specifics=clip(", ".join(specifics), REMARK_CHARS))
         text = sections.as_sentence(lesson)
-        _keep_memory(text, Kind.GOTCHA, transcript, cited[0].position, run)
+        _keep_memory(text, MemoryKind.GOTCHA, transcript, cited[0].position, run)
         return
     propose_lesson(lesson, quote_lines(transcript, cited), run)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.canary import simulate
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from skills.canary_rules import Outcome, compare, control_uses
 
 RUNS = 150
@@ -32,10 +32,10 @@ def test_one_10_points_worse_is_seldom_promoted(live):
 @pytest.mark.parametrize(
     ("control", "candidate", "outcome"),
     [
-        (Uses(56, 0), Uses(57, 0), Outcome.DOUBTFUL),
-        (Uses(900, 180), Uses(290, 60), Outcome.DOUBTFUL),
-        (Uses(200, 0), Uses(50, 17), Outcome.SOUND),
-        (Uses(1_200, 1_020), Uses(300, 240), Outcome.DOUBTFUL),
+        (UseCounts(56, 0), UseCounts(57, 0), Outcome.DOUBTFUL),
+        (UseCounts(900, 180), UseCounts(290, 60), Outcome.DOUBTFUL),
+        (UseCounts(200, 0), UseCounts(50, 17), Outcome.SOUND),
+        (UseCounts(1_200, 1_020), UseCounts(300, 240), Outcome.DOUBTFUL),
     ],
     ids=["both always fail", "both mostly fail", "failing but better", "a little behind"],
 )
@@ -44,12 +44,12 @@ def test_doubtful_outcomes_are_left_to_a_person(control, candidate, outcome):
 
 
 def test_nothing_is_decided_without_a_control():
-    assert compare(Uses(), Uses(250, 0)) == Outcome.UNDECIDED
-    assert compare(Uses(), Uses(500, 250)) == Outcome.DOUBTFUL
+    assert compare(UseCounts(), UseCounts(250, 0)) == Outcome.UNDECIDED
+    assert compare(UseCounts(), UseCounts(500, 250)) == Outcome.DOUBTFUL
 
 
 def test_an_outage_that_hits_both_is_not_the_candidates_fault():
-    earlier = Uses(5_000, 4_250)
-    control = control_uses(total=earlier + Uses(120, 36), earlier=earlier)
+    earlier = UseCounts(5_000, 4_250)
+    control = control_uses(total=earlier + UseCounts(120, 36), earlier=earlier)
 
-    assert compare(control, Uses(30, 9)) != Outcome.WORSE
+    assert compare(control, UseCounts(30, 9)) != Outcome.WORSE

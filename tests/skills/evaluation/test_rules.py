@@ -7,18 +7,18 @@ import pytest
 from approvals.vocabulary import Verdict
 from skills.content.cases import Case
 from skills.evaluation.grading import check_answer
-from skills.evaluation.results import Comparison, Outcome, conclude
+from skills.evaluation.results import CaseOutcome, Comparison, conclude
 from skills.evaluation.runners.protocol import Answer, read_reply
 from skills.evaluation.suite import read_evals
-from skills.evaluation.vocabulary import Arm, Reason, Status
+from skills.evaluation.vocabulary import Arm, EvaluationStatus, Reason
 
 OUTCOMES = {
-    "+": Outcome(),
-    "-": Outcome(Reason.MISSING_TEXT),
-    "t": Outcome(Reason.CASE_LIMIT),
-    "x": Outcome(Reason.CRASHED),
-    "d": Outcome(Reason.RUNNER_DOWN),
-    "n": Outcome(Reason.TOTAL_LIMIT, reached=False),
+    "+": CaseOutcome(),
+    "-": CaseOutcome(Reason.MISSING_TEXT),
+    "t": CaseOutcome(Reason.CASE_LIMIT),
+    "x": CaseOutcome(Reason.CRASHED),
+    "d": CaseOutcome(Reason.RUNNER_DOWN),
+    "n": CaseOutcome(Reason.TOTAL_LIMIT, reached=False),
 }
 
 
@@ -74,15 +74,15 @@ def test_having_no_skill_is_not_itself_a_wrong_mode():
 @pytest.mark.parametrize(
     ("cases", "threshold", "status", "score"),
     [
-        ("++++", 1.0, Status.PASSED, 1.0),
-        ("+++-", 1.0, Status.FAILED, 0.75),
-        ("+++-", 0.75, Status.PASSED, 0.75),
-        ("++nn", 0.75, Status.FAILED, 0.5),
-        ("+++x", 1.0, Status.FAILED, 0.75),
-        ("tttt", 1.0, Status.FAILED, 0.0),
-        ("+++d", 1.0, Status.INCONCLUSIVE, None),
-        ("xxxx", 1.0, Status.INCONCLUSIVE, None),
-        ("", 1.0, Status.INCONCLUSIVE, None),
+        ("++++", 1.0, EvaluationStatus.PASSED, 1.0),
+        ("+++-", 1.0, EvaluationStatus.FAILED, 0.75),
+        ("+++-", 0.75, EvaluationStatus.PASSED, 0.75),
+        ("++nn", 0.75, EvaluationStatus.FAILED, 0.5),
+        ("+++x", 1.0, EvaluationStatus.FAILED, 0.75),
+        ("tttt", 1.0, EvaluationStatus.FAILED, 0.0),
+        ("+++d", 1.0, EvaluationStatus.INCONCLUSIVE, None),
+        ("xxxx", 1.0, EvaluationStatus.INCONCLUSIVE, None),
+        ("", 1.0, EvaluationStatus.INCONCLUSIVE, None),
     ],
 )
 def test_the_score_is_over_all_cases(cases, threshold, status, score):

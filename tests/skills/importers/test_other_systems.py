@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from skills.models import Skill
 from skills.queries import usage_of
 
@@ -80,7 +80,7 @@ def test_a_hercules_skill_keeps_its_version_tests_and_uses(write, run_import, ap
         {"name": "bare", "input": "Halo"},
     ]
     assert run_import().counts == {"skills unchanged": 1}
-    assert usage_of(Skill.objects.get().live) == Uses(4, 3)
+    assert usage_of(Skill.objects.get().live) == UseCounts(4, 3)
 
 
 def test_a_deprecated_export_arrives_deprecated(run_import, tmp_path):

@@ -3,14 +3,14 @@ import json
 import pytest
 
 from approvals.vocabulary import Risk
-from learning.stats.rates import Uses
+from learning.stats.rates import UseCounts
 from skills.content.cases import Case
-from skills.content.footprint import measure_footprint
-from skills.policy import Situation, judge_risk
+from skills.content.footprint import summarise_diff
+from skills.policy import RiskInput, judge_risk
 from skills.vocabulary import Action
 from tests.support.skills import skill_files
 
-HEALTHY = Uses(10, 9)
+HEALTHY = UseCounts(10, 9)
 STEPS = [f"Step {n}: check widget{n} against ledger{n} before you go on." for n in range(30)]
 CASE = Case(
     name="sends",
@@ -23,7 +23,7 @@ CASE = Case(
 
 
 def risk(action, **facts):
-    return judge_risk(Situation(action=action, **{"usage": HEALTHY, **facts})).risk
+    return judge_risk(RiskInput(action=action, **{"usage": HEALTHY, **facts})).risk
 
 
 @pytest.mark.parametrize(
@@ -65,14 +65,14 @@ def test_anything_on_a_deprecated_skill_is_high(action):
     ],
 )
 def test_improve_follows_the_success_rate(successes, uses, expected):
-    assert risk(Action.IMPROVE, usage=Uses(uses, successes)) == expected
+    assert risk(Action.IMPROVE, usage=UseCounts(uses, successes)) == expected
 
 
 @pytest.mark.parametrize(
     "fact", ["asked_by_agent", "asked_by_kilearn", "imports_over_a_skill", "is_proposed_again"]
 )
 def test_circumstances_raise_a_change_but_never_lower_one(fact):
-    ruling = judge_risk(Situation(action=Action.UPDATE, **{fact: True}))
+    ruling = judge_risk(RiskInput(action=Action.UPDATE, **{fact: True}))
 
     assert (ruling.risk, len(ruling.reasons)) == (Risk.MEDIUM, 1)
     assert risk(Action.DELETE, **{fact: True}) == Risk.HIGH
@@ -96,11 +96,11 @@ def evals(*prompts):
 
 
 def rule_on(after, *, before=None, cases=(CASE,), is_machine_written=True):
-    footprint = measure_footprint(
+    footprint = summarise_diff(
         before=before or steps(), after=after, cases_before=[CASE], cases_after=cases
     )
     return judge_risk(
-        Situation(action=Action.UPDATE, footprint=footprint, is_machine_written=is_machine_written)
+        RiskInput(action=Action.UPDATE, footprint=footprint, is_machine_written=is_machine_written)
     )
 
 

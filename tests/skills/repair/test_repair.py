@@ -12,7 +12,7 @@ from learning.patterns.decisions import mute_pattern
 from skills import services
 from skills.automation import jobs
 from skills.automation.effects import Rate, effects_of_skill, recent_effects
-from skills.automation.failing_skills import find_troubles
+from skills.automation.failing_skills import find_failing_skills
 from skills.models import Origin, Proposal
 from skills.models.drafts import Suggestion
 from tests.support.agent import fact_cases, facts
@@ -114,7 +114,7 @@ def test_a_stray_failure_does_not_inherit_the_fix_for_another(project, skill, sw
     record(project, *(failure(ERROR, **same_step) for _ in range(20)))
     record(project, report(fix=FIX, **same_step), report(fix=FIX, **same_step))
 
-    assert [each.skill for each in find_troubles()] == [skill]
+    assert [each.skill for each in find_failing_skills()] == [skill]
     assert sweep() == []
 
 
@@ -153,7 +153,7 @@ def test_an_outage_does_not_flood_the_inbox(
     for name in ["one", "two", "three"]:
         record_uses(project, make_skill(name), failures=5, error_message=ERROR)
     with django_assert_num_queries(6):
-        assert len(find_troubles()) == 3
+        assert len(find_failing_skills()) == 3
 
     assert len(sweep()) == len(sweep()) == 2
 
