@@ -12,11 +12,11 @@ from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from django.utils import timezone
 
 from kilearn_core.audit import record_audit
-from kilearn_core.auth.actors import OPERATOR
+from kilearn_core.auth.actors import OPERATOR, Role
 from kilearn_core.auth.keys import new_token
 from kilearn_core.db.sql import execute
 from kilearn_core.errors import Conflict, Invalid
-from kilearn_core.models import ApiKey, AuditEntry, Project, Role, User
+from kilearn_core.models import ApiKey, AuditEntry, Project, User
 from kilearn_site.storage.copying import copy_rows, migrate, pending_migrations, sqlite_file
 
 
