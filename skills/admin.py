@@ -9,7 +9,7 @@ from skills.models import Evidence, Folder, Proposal, Release, Skill, Version
 from skills.models.canaries import Canary
 from skills.models.drafts import Briefing, Suggestion
 from skills.models.evaluations import CaseResult, Evaluation
-from skills.models.learner import Bookmark, ProposedLesson, Run
+from skills.models.learner import Bookmark, LearnerRun, ProposedSection
 
 
 @admin.register(Skill)
@@ -112,7 +112,7 @@ class CanaryAdmin(ReadOnlyAdmin):
     search_fields = ["skill__name"]
 
 
-@admin.register(Run)
+@admin.register(LearnerRun)
 class RunAdmin(ReadOnlyAdmin):
     list_display = ["created_at", "project", "outcome", "tokens"]
     list_filter = ["project", "outcome"]
@@ -126,7 +126,7 @@ class BookmarkAdmin(ReadOnlyAdmin):
     search_fields = ["transcript__name__exact"]
 
 
-@admin.register(ProposedLesson)
+@admin.register(ProposedSection)
 class ProposedLessonAdmin(ReadOnlyAdmin):
     list_display = ["digest", "proposal"]
     search_fields = ["proposal__name"]

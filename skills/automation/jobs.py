@@ -17,7 +17,7 @@ from skills.automation.repair import find_remedies, propose_repair
 from skills.automation.watch import watch_releases
 from skills.canary import review_canaries
 from skills.models import Origin, Proposal
-from skills.models.learner import Run
+from skills.models.learner import LearnerRun
 
 
 @job("rollout.review_canaries", every=timedelta(seconds=10))
@@ -74,4 +74,4 @@ def learn(attempt: JobAttempt, *, project_id: int) -> None:
 @job("learner.forget_runs", every=timedelta(days=1))
 def forget_runs(attempt: JobAttempt) -> None:
     with attempt.finishing():
-        Run.objects.filter(created_at__lt=timezone.now() - RUNS_KEPT_FOR).delete()
+        LearnerRun.objects.filter(created_at__lt=timezone.now() - RUNS_KEPT_FOR).delete()

@@ -1,12 +1,14 @@
 import json
 
 from django.db import migrations
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.db.migrations.state import StateApps
 from django.db.models import F
 
 from kilearn.folders import decode_files, folder_digest
 
 
-def digest_instructions(apps, schema_editor):
+def digest_instructions(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     versions = apps.get_model("skills", "Version").objects
     versions.update(instructions_digest=F("folder"))
     folders = apps.get_model("skills", "Folder").objects.filter(files_json__icontains='"evals/')
@@ -16,7 +18,7 @@ def digest_instructions(apps, schema_editor):
         versions.filter(folder=folder).update(instructions_digest=folder_digest(kept))
 
 
-def update_proposals(apps, schema_editor):
+def update_proposals(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     proposals = apps.get_model("skills", "Proposal").objects
     requests = apps.get_model("approvals", "ApprovalRequest").objects
     # They are measured again before approval, now for configuration and test inputs too.

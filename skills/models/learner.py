@@ -37,7 +37,7 @@ class Outcome(models.TextChoices):
     CRASHED = "crashed", _("Skipped: an internal error, which is in the log")
 
 
-class Run(models.Model):
+class LearnerRun(models.Model):
     project = models.ForeignKey(
         Project, models.PROTECT, related_name="+", db_index=False, verbose_name=_("project")
     )
@@ -82,17 +82,17 @@ class Run(models.Model):
         self.stored_remarks.append({**Phrase(template, params).to_json(), "url": url})
 
 
-class ProposedLesson(models.Model):
-    """Finds a lesson again under any name, and keeps a rejected one from coming back."""
+class ProposedSection(models.Model):
+    """Finds a learned section under any heading, so that a rejected one does not come back."""
 
     digest = models.CharField(_("digest"), max_length=64, db_index=True)
     proposal = models.ForeignKey(
-        Proposal, models.CASCADE, related_name="lessons", verbose_name=_("proposal")
+        Proposal, models.CASCADE, related_name="sections", verbose_name=_("proposal")
     )
 
     class Meta:
-        verbose_name = _("proposed lesson")
-        verbose_name_plural = _("proposed lessons")
+        verbose_name = _("proposed section")
+        verbose_name_plural = _("proposed sections")
 
     def __str__(self) -> str:
         return self.digest[:12]

@@ -7,14 +7,14 @@ from kilearn_core import llm
 from kilearn_core.models import Project
 from kilearn_core.web.access import PageRequest
 from skills.automation.learner.schedule import spending_today
-from skills.models.learner import Run
+from skills.models.learner import LearnerRun
 
 RUNS_PER_PAGE = 50
 
 
 @require_safe
 def usage(request: PageRequest) -> HttpResponse:
-    runs = Run.objects.prefetch_related("project").order_by("-created_at")
+    runs = LearnerRun.objects.prefetch_related("project").order_by("-created_at")
     if project := request.GET.get("project"):
         runs = runs.filter(project__name=project)
     context = {

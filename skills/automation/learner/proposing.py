@@ -37,7 +37,7 @@ from skills.automation.learner.sections import project_specifics
 from skills.content.frontmatter import split_front_matter
 from skills.gate.submitting import Change, add_evidence, submit
 from skills.models import Evidence, Proposal, Skill, Version
-from skills.models.learner import ProposedLesson, Run
+from skills.models.learner import LearnerRun, ProposedSection
 from skills.vocabulary import Action, Origin, Stage
 
 MAX_SKILL_CHARS = 20_000
@@ -96,7 +96,7 @@ def known_skills(transcript: Transcript) -> dict[str, str]:
     }
 
 
-def propose_lesson(lesson: Lesson, evidence: Evidence, run: Run) -> None:
+def propose_lesson(lesson: Lesson, evidence: Evidence, run: LearnerRun) -> None:
     """What came of it is remarked on `run`. Raises `ModelError` if condensing does."""
     digest = sections.lesson_digest(lesson)
     if _met_before(digest, evidence, run):
@@ -116,9 +116,9 @@ def propose_lesson(lesson: Lesson, evidence: Evidence, run: Run) -> None:
         run.remark(NOT_CONDENSED, name=target.name)
 
 
-def _met_before(digest: str, evidence: Evidence, run: Run) -> bool:
+def _met_before(digest: str, evidence: Evidence, run: LearnerRun) -> bool:
     """A lesson whose request went stale, expired or was withdrawn may be proposed anew."""
-    earlier = Proposal.objects.filter(lessons__digest=digest)
+    earlier = Proposal.objects.filter(sections__digest=digest)
     if proposal := earlier.open().first():
         add_evidence(proposal=proposal, evidence=[evidence])
         remark = MORE_EVIDENCE
@@ -132,7 +132,7 @@ def _met_before(digest: str, evidence: Evidence, run: Run) -> bool:
     return True
 
 
-def _extended(skill_md: str, lesson: Lesson, run: Run) -> str:
+def _extended(skill_md: str, lesson: Lesson, run: LearnerRun) -> str:
     """The text with the lesson added, condensed first if need be. Blank if that fails."""
     today = run.created_at.date()
     extended = sections.with_section(skill_md, lesson, today)
@@ -147,7 +147,9 @@ def _extended(skill_md: str, lesson: Lesson, run: Run) -> str:
     return extended if body and not reply.cut_short and len(extended) <= MAX_SKILL_CHARS else ""
 
 
-def _submit(target: Target, skill_md: str, digest: str, evidence: Evidence, run: Run) -> None:
+def _submit(
+    target: Target, skill_md: str, digest: str, evidence: Evidence, run: LearnerRun
+) -> None:
     version = target.version
     try:
         with transaction.atomic():
@@ -175,7 +177,7 @@ def _submit(target: Target, skill_md: str, digest: str, evidence: Evidence, run:
 
 def _supersede(old: Proposal, new: Proposal) -> None:
     """One skill has one request from the learner. Two would be rivals, and one would go stale."""
-    ProposedLesson.objects.filter(proposal=old).update(proposal=new)
+    ProposedSection.objects.filter(proposal=old).update(proposal=new)
     add_evidence(proposal=new, evidence=list(old.evidence.all()))
     if old.request:
         reason = Phrase(SUPERSEDED, {"id": new.request_id})
@@ -194,7 +196,7 @@ TOO_SPECIFIC = gettext_noop("%(name)s is no skill, since it names this project's
 
 
 def keep_learned(
-    learned: Learned, lines: Sequence[ExcerptLine], transcript: Transcript, run: Run
+    learned: Learned, lines: Sequence[ExcerptLine], transcript: Transcript, run: LearnerRun
 ) -> None:
     for memory in learned.memories[:MAX_MEMORIES]:
         if echoes_instructions(memory.text) or not _touches_on(memory.text, lines):
@@ -206,7 +208,9 @@ def keep_learned(
         _keep_lesson(lesson, lines, transcript, run)
 
 
-def _keep_memory(text: str, kind: str, transcript: Transcript, position: int, run: Run) -> None:
+def _keep_memory(
+    text: str, kind: str, transcript: Transcript, position: int, run: LearnerRun
+) -> None:
     try:
         entry, is_new = remember(
             actor=SYSTEM,
@@ -229,7 +233,7 @@ def _keep_memory(text: str, kind: str, transcript: Transcript, position: int, ru
 
 
 def _keep_lesson(
-    lesson: Lesson, lines: Sequence[ExcerptLine], transcript: Transcript, run: Run
+    lesson: Lesson, lines: Sequence[ExcerptLine], transcript: Transcript, run: LearnerRun
 ) -> None:
     if not sections.is_complete(lesson) or echoes_instructions(lesson.condition):
         run.remark(INCOMPLETE)

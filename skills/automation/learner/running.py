@@ -16,7 +16,7 @@ from skills.automation.learner.excerpt import choose_lines
 from skills.automation.learner.prompts import ask_what_was_learned
 from skills.automation.learner.proposing import keep_learned, known_skills
 from skills.automation.learner.schedule import may_spend, start_of_today
-from skills.models.learner import Bookmark, Outcome, Run
+from skills.models.learner import Bookmark, LearnerRun, Outcome
 
 logger = logging.getLogger(__name__)
 
@@ -27,9 +27,9 @@ MAX_DOUBLINGS = 6
 MODEL_SAID = gettext_noop("The cause: %(error)s")
 
 
-def learn_from(transcript: Transcript) -> Run:
+def learn_from(transcript: Transcript) -> LearnerRun:
     bookmark, _ = Bookmark.objects.get_or_create(transcript=transcript)
-    run = Run(
+    run = LearnerRun(
         project=transcript.project,
         transcript=transcript,
         start=bookmark.read_by_model,
@@ -55,7 +55,7 @@ def learn_from(transcript: Transcript) -> Run:
     return run
 
 
-def _read_with_model(transcript: Transcript, run: Run) -> Outcome:
+def _read_with_model(transcript: Transcript, run: LearnerRun) -> Outcome:
     if not llm.model_name(learner=True):
         return Outcome.NO_MODEL
     if not may_spend(run.project):
@@ -81,12 +81,12 @@ def _read_with_model(transcript: Transcript, run: Run) -> Outcome:
     return Outcome.READ
 
 
-def _resume_at(run: Run, transcript: Transcript) -> datetime | None:
+def _resume_at(run: LearnerRun, transcript: Transcript) -> datetime | None:
     if run.outcome == Outcome.CEILING:
         return start_of_today() + timedelta(days=1)
     if run.outcome == Outcome.UNAVAILABLE:
         # A call that timed out may be billed all the same, so each try waits twice as long.
-        tries = Run.objects.filter(
+        tries = LearnerRun.objects.filter(
             transcript=transcript, start=run.start, outcome=Outcome.UNAVAILABLE
         ).count()
         return timezone.now() + RETRY_AFTER * (1 << min(tries - 1, MAX_DOUBLINGS))

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from kilearn_core.models import Project
 from learning.transcripts.models import Transcript
-from skills.models.learner import Bookmark, Run
+from skills.models.learner import Bookmark, LearnerRun
 
 STOP_AT_SHARE = 0.8
 
@@ -35,7 +35,7 @@ def start_of_today() -> datetime:
 
 def spending_today(projects: list[Project]) -> list[Spending]:
     start = start_of_today()
-    runs = Run.objects.filter(
+    runs = LearnerRun.objects.filter(
         project__in=projects, created_at__gte=start, created_at__lt=start + timedelta(days=1)
     )
     spent = dict(

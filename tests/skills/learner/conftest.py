@@ -3,7 +3,7 @@ from itertools import count
 import pytest
 
 from skills.automation.jobs import watch
-from skills.models.learner import Run
+from skills.models.learner import LearnerRun
 from tests.skills.learner.replies import SESSION
 from tests.support.transcripts import send
 
@@ -16,6 +16,6 @@ def learn(api, run_jobs):
     def send_and_learn(messages=SESSION, *, name=None, offset=0, by=api):
         assert send(by, messages, name=name or f"t{next(names)}", offset=offset).status_code == 200
         run_jobs(watch)
-        return Run.objects.order_by("pk").last()
+        return LearnerRun.objects.order_by("pk").last()
 
     return send_and_learn

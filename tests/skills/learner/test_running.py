@@ -11,7 +11,7 @@ from learning.memory.models import MemoryEntry
 from skills.automation.jobs import watch
 from skills.automation.learner import prompts, running
 from skills.automation.learner.excerpt import MAX_EXCERPT_CHARS
-from skills.models.learner import Outcome, Run
+from skills.models.learner import LearnerRun, Outcome
 from tests.learning.memory.calls import SUSPECT
 from tests.skills.learner.replies import SESSION, remarks, teaching
 from tests.support.core import ApiClient
@@ -31,7 +31,7 @@ def test_it_starts_at_six_messages_then_runs_every_eight_or_every_third_turn(api
     for offset, message in enumerate(messages):
         learn([message], name="chat", offset=offset)
 
-    assert list(Run.objects.order_by("pk").values_list("start", "stop")) == [
+    assert list(LearnerRun.objects.order_by("pk").values_list("start", "stop")) == [
         (0, 6),
         (6, 14),
         (14, 17),
@@ -153,7 +153,7 @@ def test_it_stops_at_80_percent_of_the_ceiling_and_catches_up_next_day(
     assert learn(by=other_api).outcome == Outcome.READ
     with time_machine.travel(timezone.now() + timedelta(days=1)):
         run_jobs(watch)
-    caught_up = Run.objects.latest("pk")
+    caught_up = LearnerRun.objects.latest("pk")
     assert (caught_up.outcome, caught_up.start, caught_up.project) == (Outcome.READ, 0, project)
     assert len(model.requests) == 4
 
@@ -164,7 +164,7 @@ def test_a_long_transcript_is_read_in_parts(learn, model, monkeypatch):
 
     learn()
 
-    assert list(Run.objects.order_by("pk").values_list("start", "stop")) == [(0, 4), (4, 6)]
+    assert list(LearnerRun.objects.order_by("pk").values_list("start", "stop")) == [(0, 4), (4, 6)]
 
 
 def test_with_no_model_a_corrected_command_is_not_remembered(learn):

@@ -4,7 +4,7 @@ import time_machine
 from django.utils import timezone
 
 from skills.automation.jobs import watch
-from skills.models.learner import Outcome, Run
+from skills.models.learner import LearnerRun, Outcome
 from tests.skills.learner.replies import teaching
 from tests.support.model import TOKENS_PER_CALL
 
@@ -20,4 +20,4 @@ def test_a_ceiling_reached_in_the_wrong_year_does_not_stop_the_learner(
 
     run_jobs(watch)
 
-    assert Run.objects.latest("pk").outcome == Outcome.READ
+    assert LearnerRun.objects.latest("pk").outcome == Outcome.READ
