@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # An editable install has no bytecode, and where Python may write none, every start would compile.
 COMPILE := $(BIN)/python -m compileall -q approvals client kilearn_core kilearn_site learning skills
 
-.PHONY: run demo test lint messages
+.PHONY: run demo test quick lint messages
 
 run: .venv/installed
 	$(BIN)/kilearn serve $(ARGS)
@@ -14,6 +14,9 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
+
+quick: .venv/installed-dev
+	$(BIN)/pytest --numprocesses auto --dist loadfile -m "not slow and not browser" $(ARGS)
 
 # The checks load Django's settings, which would otherwise open the developer's own home.
 lint: export KILEARN_HOME := .venv/lint-home

@@ -3,11 +3,16 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
 
 for name in [name for name in os.environ if name.startswith("KILEARN_")]:
     if not name.startswith("KILEARN_TEST_"):
         del os.environ[name]
+
+# The tests start hundreds of programs. Without bytecode, each would compile kilearn again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 os.environ["KILEARN_HOME"] = home = tempfile.mkdtemp(prefix="kilearn-tests-")
 os.environ["KILEARN_DATABASE_URL"] = os.environ.get("KILEARN_TEST_DATABASE_URL", "")
