@@ -1,13 +1,12 @@
 """Every write to a request: filing it, deciding it, and its other endings."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -21,6 +20,7 @@ from approvals.vocabulary import Assessment, Phrase, RequestStatus, Risk
 from kilearn.redaction import redact
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import SYSTEM, Actor, ActorKind, Role
+from kilearn_core.db.duplicates import make_fingerprint, save_or_find_duplicate
 from kilearn_core.errors import Conflict, Forbidden, Invalid, Refusal, TooMany
 from kilearn_core.models import ApiKey, User, authored_by
 
@@ -131,30 +131,26 @@ def file_request(
     text, if there is one, so that a rejection outlasts the version that it was made against.
     """
     project_id = project_id or actor.project_id
-    # Scoped by project, because a key could not read another project's request.
-    identity = repr((kind, action, subject, project_id, fingerprint))
     request = ApprovalRequest(
         kind=kind,
         action=action,
         subject=subject,
         project_id=project_id,
-        fingerprint=hashlib.sha256(identity.encode()).hexdigest(),
+        # Scoped by project, because a key cannot read another project's request.
+        fingerprint=make_fingerprint(kind, action, subject, project_id, fingerprint),
         content_digest=content_digest,
         **authored_by(actor),
     )
     request.set_assessment(assessment)
-    if actor.key_id:  # One filing at a time for each key, so that its bound is exact.
+    if actor.key_id:  # One filing at a time for each key, so that the key's limit is exact.
         ApiKey.objects.select_for_update(no_key=True).get(pk=actor.key_id)
-    twins = ApprovalRequest.objects.pending().filter(fingerprint=request.fingerprint)
-    if twin := twins.first():
-        return twin, False
+    duplicates = ApprovalRequest.objects.pending().filter(fingerprint=request.fingerprint)
+    if duplicate := duplicates.first():
+        return duplicate, False
     _refuse_rejected_text(request)
     _refuse_when_full(request)
-    try:
-        with transaction.atomic():
-            request.save()
-    except IntegrityError:  # Someone else filed it this instant.
-        return twins.get(), False
+    if duplicate := save_or_find_duplicate(request.save, duplicates):
+        return duplicate, False
     _announce(request, actor)
     return request, True
 
