@@ -23,6 +23,7 @@ from kilearn_core.auth.actors import SYSTEM, Actor, ActorKind, Role
 from kilearn_core.db.duplicates import make_fingerprint, save_or_find_duplicate
 from kilearn_core.errors import Conflict, Forbidden, Invalid, Refusal, TooMany
 from kilearn_core.models import ApiKey, User, authored_by
+from kilearn_core.text import storable
 
 
 def may_decide(actor: Actor) -> bool:
@@ -359,7 +360,7 @@ def _require_reviewer(actor: Actor) -> None:
 
 
 def _clean(comment: str) -> str:
-    text = comment.replace("\x00", "").replace("\r\n", "\n").strip()
+    text = storable(comment).replace("\r\n", "\n").strip()
     if len(text) > MAX_COMMENT_LENGTH:
         message = _("A comment can have at most %(limit)s characters.")
         raise Invalid(message % {"limit": MAX_COMMENT_LENGTH}, field="comment")

@@ -1,7 +1,6 @@
 """What `kilearn import` and `kilearn export` ask of each app."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from kilearn.folders import slugify_name
+from kilearn.storage import suits_windows
 from kilearn_core.auth.actors import OPERATOR, Actor
 from kilearn_core.models import Project
 
@@ -122,7 +122,6 @@ def _share_out(
 MAX_STEM_BYTES = 200
 KEPT_CHARACTERS = 40
 
-_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 _ONE_LINE = json.JSONEncoder(ensure_ascii=False, default=datetime.isoformat)
 _INDENTED = json.JSONEncoder(ensure_ascii=False, default=datetime.isoformat, indent=2)
 
@@ -131,7 +130,7 @@ def file_stem(name: str) -> str:
     """A file name that is safe on any system, and that no other name gets, whatever its case."""
     slug = slugify_name(name).casefold()
     is_plain = slug == name and 0 < len(name.encode()) <= MAX_STEM_BYTES
-    if is_plain and not _WINDOWS_DEVICE.fullmatch(name):
+    if is_plain and suits_windows(name):
         return name
     # No slug holds two hyphens in a row.
     return f"{slug[:KEPT_CHARACTERS] or 'x'}--{sha256(name.encode()).hexdigest()[:16]}"

@@ -32,7 +32,7 @@ def file_name_for(*parts: object) -> str:
 
 def suits_windows(name: str) -> bool:
     """False for a file name that Windows refuses, trims, or takes for a device or a stream."""
-    device = r"^(?:con|conin\$|conout\$|prn|aux|nul|(?:com|lpt)[1-9¹²³]) *(?:\.|$)"
+    device = r"^(?:con|conin\$|conout\$|prn|aux|nul|(?:com|lpt)[0-9¹²³]) *(?:\.|$)"
     return not re.search(rf'[<>:"|?*]|[. ]$|{device}', name, re.IGNORECASE)
 
 

@@ -12,6 +12,7 @@ from kilearn.redaction import redact
 from kilearn_core.clock import CLOCK_TOLERANCE
 from kilearn_core.jobs.queue import JOB_TYPES, LEASE, JobAttempt, LeaseLost
 from kilearn_core.models import PERIODIC, Job
+from kilearn_core.text import storable
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ def run_job(job_id: int, *, reraise: bool = False) -> bool:
         if reraise:
             raise
         logger.exception("Attempt %d of %s failed", attempt.number, attempt.job)
-        _retry_or_give_up(attempt, redact(f"{type(error).__name__}: {error}").replace("\0", ""))
+        _retry_or_give_up(attempt, storable(redact(f"{type(error).__name__}: {error}")))
     finally:
         running.pop(job_id, None)
     return True

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
+from kilearn.text import cut_end
 from kilearn_core.scan.commands import privileged_spans, worded_spans
 from kilearn_core.scan.findings import Finding, ScanRule
 from kilearn_core.scan.hidden import (
@@ -80,4 +81,4 @@ def _spans(text: str, *, is_markdown: bool) -> Iterator[tuple[ScanRule, range]]:
 
 def _excerpt(passage: str) -> str:
     shown = reveal(passage[: MAX_EXCERPT_LENGTH + 1]).encode(errors="replace").decode()
-    return shown if len(shown) <= MAX_EXCERPT_LENGTH else f"{shown[:MAX_EXCERPT_LENGTH]}…"
+    return cut_end(shown, MAX_EXCERPT_LENGTH)

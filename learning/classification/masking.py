@@ -6,6 +6,7 @@ from hashlib import blake2b
 from http import HTTPStatus
 from itertools import pairwise
 
+from kilearn.text import cut_middle
 from learning.classification.classifier import Classification, cause_named
 from learning.classification.matching import first_rule
 from learning.classification.text import PATH, abridge, without_stack
@@ -88,10 +89,7 @@ _ID_LABELS = ("_id:", "-id:", '_id":', "_id':")
 def mask_message(text: str) -> str:
     """The message with its ids, numbers, times and paths replaced: a pattern's title."""
     masked = _mask(_error_itself(text))
-    if len(masked) <= MAX_MASKED_CHARACTERS:
-        return masked
-    half = MAX_MASKED_CHARACTERS // 2 - 2
-    return f"{masked[:half]} … {masked[-half:]}"
+    return cut_middle(masked, MAX_MASKED_CHARACTERS, " … ", kept=MAX_MASKED_CHARACTERS // 2 - 2)
 
 
 def message_fingerprint(message: str) -> str:

@@ -4,6 +4,8 @@ import re
 import string
 from functools import lru_cache
 
+from kilearn.text import cut_middle, strip_colours
+
 # Every expression here starts at a line or word and never backs up far, so its time is linear.
 _STACK_FRAME = re.compile(
     r"""^(?:
@@ -30,7 +32,6 @@ _STACK_FRAME = re.compile(
 )
 # The only sign of a failed spawn, or of what Selenium waited for, is often in the frames.
 _TELLING_FRAME = re.compile(r"in _execute_child|\b(?:EC|[Ee]xpected_?[Cc]onditions)\.(?=[a-z])")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*+m")
 # What CI and Docker Compose put before each line hides where the line starts.
 _LINE_PREFIX = re.compile(r"^(?:\d{4}-\d\d-\d\dT[\d:.]++Z |[a-z][\w.-]*+ ++\| )", re.MULTILINE)
 _PROGRESS = re.compile(r"^[\d\[\] :.,/TZ+-]*+(?:INFO|DEBUG|TRACE)\b.*+\n(?=.)", re.MULTILINE)
@@ -51,7 +52,7 @@ _NAMESPACE = re.compile(
 
 def without_stack(text: str) -> str:
     """Frames quote code (`raise Timeout`) and differ by caller, so they only mislead."""
-    text = _COLOUR.sub("", text)
+    text = strip_colours(text)
     return _STACK_FRAME.sub("", text) if "\n" in text else text
 
 
@@ -157,7 +158,7 @@ _TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 
 def abridge(text: str, each_end: int) -> str:
     """What a tool ran stands at the start of its output, and how it ended at the end."""
-    return text if len(text) <= 2 * each_end else f"{text[:each_end]}\n{text[-each_end:]}"
+    return cut_middle(text, 2 * each_end, "\n")
 
 
 def sentences(text: str) -> set[bytes]:

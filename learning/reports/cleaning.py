@@ -6,6 +6,7 @@ import re2
 from pydantic_core import PydanticSerializationError, to_json
 
 from kilearn.redaction import RULES, find_secret_identifier, redact_json, secret_refusal
+from kilearn.text import cut_middle
 from kilearn_core.errors import Invalid
 from kilearn_core.text import storable
 from learning.reports.schema import Report
@@ -46,10 +47,7 @@ def refuse_secret_identifiers(**identifiers: str) -> None:
 
 def cut_text(text: str, limit: int = MAX_TEXT_LENGTH) -> str:
     """Keep both ends: a command's output starts with what ran and ends with what went wrong."""
-    if len(text) <= limit:
-        return text
-    kept = (limit - len(CUT_MARK)) // 2
-    return text[:kept] + CUT_MARK + text[-kept:]
+    return cut_middle(text, limit, CUT_MARK, kept=(limit - len(CUT_MARK)) // 2)
 
 
 def _redact(fields: dict[str, Any]) -> dict[str, Any]:

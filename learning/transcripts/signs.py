@@ -5,6 +5,7 @@ import re
 
 from kilearn.coding_agents.tool_calls import SHELL_TOOLS, ToolCall, codex_error
 from kilearn.context import strip_context
+from kilearn.text import cut_end
 from learning.transcripts.messages import Call, Entry, MessageKind, Result, parse_object, text_of
 
 OTHER_SHELL_TOOLS = frozenset(
@@ -81,7 +82,7 @@ def request_of(entry: Entry) -> str:
 def clip(text: str, length: int) -> str:
     """One line of at most `length` characters, without what kilearn itself had put there."""
     line = " ".join(strip_context(text).split())
-    return line if len(line) <= length else f"{line[: max(length - 1, 0)]}…"
+    return line if len(line) <= length else cut_end(line, max(length - 1, 0))
 
 
 def describe_call(call: Call) -> str:

@@ -14,6 +14,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
+from kilearn.text import strip_colours
 from kilearn_core.auth.actors import Role
 from kilearn_core.models import Project
 from kilearn_core.scan.hidden import reveal
@@ -33,8 +34,6 @@ FOLDED_KINDS = (
     MessageKind.COMPACTION,
     MessageKind.COMMAND,
 )
-
-_COLOURS = re.compile(r"\x1b\[[0-9;]{0,20}m")
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ def _piece(text: str, summary: str, *, is_code: bool) -> Piece:
 
 
 def _visible(text: str) -> str:
-    return reveal(storable(_COLOURS.sub("", text)))
+    return reveal(storable(strip_colours(text)))
 
 
 class ProjectSearchForm(forms.Form):

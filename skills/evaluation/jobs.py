@@ -7,6 +7,7 @@ from django.db.models import Max
 from django.utils import timezone
 
 from kilearn.redaction import redact
+from kilearn.text import cut_end
 from kilearn_core.jobs import JobAttempt, job
 from kilearn_core.text import storable
 from skills.content.cases import Case, files_for_agent
@@ -84,8 +85,7 @@ def _record(
 
 
 def _for_storage(text: str, limit: int) -> str:
-    text = redact(storable(text))
-    return text if len(text) <= limit else f"{text[:limit]}…"
+    return cut_end(redact(storable(text)), limit)
 
 
 def _finish(evaluation: Evaluation, conclusion: Conclusion) -> None:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from kilearn.coding_agents import shell
 from kilearn.context import strip_context
 from kilearn.redaction import redact
-from kilearn.reporting.encoding import keep_both_ends
+from kilearn.text import cut_middle, strip_colours
 
 CLAUDE_CODE = "claude-code"
 CODEX = "codex"
@@ -81,7 +81,7 @@ class ToolCall(NamedTuple):
     @property
     def signature_key(self) -> str:
         """Names this very call: the program alone says little about whether it will fail."""
-        if command := redact(keep_both_ends(self.command, MAX_SCANNED_CHARS)):
+        if command := redact(cut_middle(self.command, MAX_SCANNED_CHARS)):
             program = re.sub(r"[^\w.-]+", "-", shell.program_of(command))[:40]
             return f"tool:shell/{program}/{_digest(command)[:12]}"
         arguments = json.dumps(self.arguments, sort_keys=True)
@@ -116,7 +116,7 @@ def tool_event(call: ToolCall, **fields: Any) -> dict[str, Any] | None:
         "outcome": "SUCCESS" if error is None else "FAILURE",
     }
     if error is not None:
-        event["error_message"] = keep_both_ends(redact(error), MAX_ERROR_CHARS)
+        event["error_message"] = cut_middle(redact(error), MAX_ERROR_CHARS)
     return event | fields
 
 
@@ -208,8 +208,8 @@ def _describe(call: ToolCall) -> str:
 
 
 def _clean_error(error: str) -> str:
-    error = strip_context(keep_both_ends(error, MAX_SCANNED_CHARS))
-    return re.sub(r"</?tool_use_error>|\x1b\[[0-9;]{0,20}m", "", error).strip()
+    error = strip_context(cut_middle(error, MAX_SCANNED_CHARS))
+    return re.sub(r"</?tool_use_error>", "", strip_colours(error)).strip()
 
 
 def _parse_object(value: Any) -> dict[str, Any] | None:

@@ -7,6 +7,7 @@ from enum import Enum
 from typing import Any
 
 from kilearn.redaction import find_secret_identifier, redact_json, secret_refusal
+from kilearn.text import cut_middle
 
 CUT_MARK = "[…]"
 # These stand above what the server keeps, so it does the finer cutting and marks it.
@@ -40,12 +41,6 @@ def event_lines(json_text: str, warn: Callable[[str], None]) -> list[bytes]:
         if huge := [name for name in event if len(_encode(event[name])) > MAX_FIELD_BYTES]:
             event |= dict.fromkeys(huge) | {"truncated": huge}
     return [_encode(event).encode()]
-
-
-def keep_both_ends(text: str, limit: int) -> str:
-    """Compilers put the cause first; test runners and tracebacks put it last."""
-    half = limit // 2
-    return text if len(text) <= limit else f"{text[:half]}\n{CUT_MARK}\n{text[-half:]}"
 
 
 def _read(json_text: str) -> Any:
@@ -84,4 +79,4 @@ def _shorten(value: Any) -> Any:
         return {key: _shorten(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_shorten(item) for item in value[-MAX_LIST_ITEMS:]]
-    return keep_both_ends(value, MAX_TEXT_CHARS) if isinstance(value, str) else value
+    return cut_middle(value, MAX_TEXT_CHARS) if isinstance(value, str) else value

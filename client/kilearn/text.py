@@ -1,0 +1,27 @@
+"""Cutting and cleaning text, for the client and the server alike."""
+
+import re
+
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*+m")
+
+
+def strip_colours(text: str) -> str:
+    """Remove a terminal's colour codes."""
+    return _COLOUR_CODE.sub("", text)
+
+
+def cut_end(text: str, kept: int) -> str:
+    """The first `kept` characters, and an ellipsis if there were more."""
+    return text if len(text) <= kept else f"{text[:kept]}…"
+
+
+def cut_middle(text: str, limit: int, mark: str = "\n[…]\n", *, kept: int | None = None) -> str:
+    """Replace the middle of a text longer than `limit` with `mark`.
+
+    Both ends stay, because compilers put the cause first and tracebacks put it last. Each end
+    has `kept` characters, or half of `limit`.
+    """
+    if len(text) <= limit:
+        return text
+    kept = limit // 2 if kept is None else kept
+    return f"{text[:kept]}{mark}{text[len(text) - kept :]}"
