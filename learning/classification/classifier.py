@@ -7,6 +7,7 @@ from itertools import chain, islice
 from operator import itemgetter
 from typing import NamedTuple
 
+from learning.classification.assertions import has_assertion
 from learning.classification.causes import ALIASES, Bucket, Cause
 from learning.classification.matching import first_rule
 from learning.classification.rules import HINTS
@@ -41,6 +42,8 @@ def classify(
     if cause := _CAUSES_BY_NAME.get(_fold(root_cause)):
         reason = "root_cause:reported"
     else:
+        if message and has_assertion(error_type):
+            message = f"AssertionError: {message}"  # As the agent's runtime would print the two.
         cause, reason = _weigh(
             chain(
                 [("root_cause", root_cause), ("message", message), ("error_type", error_type)],
@@ -60,10 +63,10 @@ def _weigh(signals: Iterable[tuple[str, str]]) -> tuple[Cause | None, str]:
     hints = []
     for signal, text in signals:
         if rule := text and first_rule(text):
-            verdict = rule.cause, f"{signal}:{rule.name}"
+            found = rule.cause, f"{signal}:{rule.name}"
             if rule not in HINTS:
-                return verdict
-            hints.append((HINTS.index(rule), verdict))
+                return found
+            hints.append((HINTS.index(rule), found))
     return min(hints, key=itemgetter(0))[1] if hints else (None, NO_SIGNAL)
 
 

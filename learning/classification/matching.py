@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import re2
 
-from learning.classification.causes import Cause
+from learning.classification.assertions import has_assertion, is_about_an_element, without_claims
+from learning.classification.causes import Bucket, Cause
 from learning.classification.rules import HINTS, RULES, SWAYED_BY_NAMES
 from learning.classification.rules.rule import Rule, Term, either
 from learning.classification.text import abridge, final_error, sentences, without_names
@@ -25,7 +26,6 @@ _NOTATION = {
     ">": "(?: |$)",
 }
 _SIGNS = re.compile(r"\[[^\]]*\]\*?| \.\.\. | ~ |[ *#>]")
-_ASSERTION = re.compile(r"\bAssertion(?:Failed)?(?:Error|Exception)\b")
 _TEST_FAILED = next(rule for rule in HINTS if rule.cause == Cause.TEST_FAILED)
 
 
@@ -44,6 +44,17 @@ def first_rule(text: str) -> Rule | None:
 
 @lru_cache(maxsize=1024)
 def _first_rule(text: str) -> Rule | None:
+    """An assertion's words say what was tested, so a cause must hold without them."""
+    rule = _rule_of_output(text)
+    if rule is None or rule.cause == Cause.TEST_FAILED or not has_assertion(text):
+        return rule
+    if rule.cause.bucket == Bucket.UI and is_about_an_element(text):
+        return rule
+    observed = _rule_of_output(without_claims(text))
+    return _TEST_FAILED if observed is None or observed in SWAYED_BY_NAMES else observed
+
+
+def _rule_of_output(text: str) -> Rule | None:
     """The final error decides if it is specific. A weak rule must hold without mere names too."""
     if (
         "\n" in text
@@ -54,8 +65,6 @@ def _first_rule(text: str) -> Rule | None:
     ):
         return rule
     rule = _read(text)
-    if rule in SWAYED_BY_NAMES and _ASSERTION.search(text):
-        return _TEST_FAILED  # Its everyday words say what was tested, not what is broken.
     if rule in SWAYED_BY_NAMES and (plain := without_names(text)) != text:
         return _read(plain)
     return rule
