@@ -166,7 +166,7 @@ def _submit(
                 evidence=[evidence],
             )
             proposal = submit(change)
-            proposal.lessons.create(digest=digest)
+            proposal.sections.create(digest=digest)
             if target.waiting:
                 _supersede(target.waiting, proposal)
     except Refusal as refusal:
