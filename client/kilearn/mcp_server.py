@@ -21,12 +21,12 @@ from kilearn.client import LearningClient
 from kilearn.coding_agents.profiles import CODING_AGENTS
 from kilearn.coding_agents.tool_calls import UNMANAGED, skill_name
 from kilearn.connect.connection import Connection, require_agent_key
-from kilearn.context import wrap_context
 from kilearn.errors import KilearnError, Unavailable
 from kilearn.folders import SKILL_FILE, decode_files
 from kilearn.hooks.handover import take_use
 from kilearn.reporting.events import AgentEvent
 from kilearn.skills.installed import version_on_disk
+from kilearn.text import wrap_context
 
 INSTRUCTIONS = """\
 kilearn holds what agents in this project have learned. Before a step that may fail, or after an

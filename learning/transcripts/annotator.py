@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from kilearn.coding_agents.shell import skills_read_by
 from kilearn.coding_agents.tool_calls import ToolCall, is_refusal, skill_use_event, tool_event
-from kilearn.context import strip_context
+from kilearn.text import strip_context
 from kilearn_core.text import storable
 from learning.transcripts.messages import (
     Call,

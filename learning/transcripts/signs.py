@@ -4,8 +4,7 @@ import json
 import re
 
 from kilearn.coding_agents.tool_calls import SHELL_TOOLS, ToolCall, codex_error
-from kilearn.context import strip_context
-from kilearn.text import cut_end
+from kilearn.text import cut_end, strip_context
 from learning.transcripts.messages import Call, Entry, MessageKind, Result, parse_object, text_of
 
 OTHER_SHELL_TOOLS = frozenset(

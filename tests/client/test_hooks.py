@@ -7,7 +7,7 @@ import pytest
 
 from kilearn.api import Api
 from kilearn.coding_agents.tool_calls import event_id_for
-from kilearn.context import strip_context
+from kilearn.text import strip_context
 from learning.memory.models import Status
 from learning.models import Event
 from learning.transcripts.models import Transcript

@@ -8,7 +8,7 @@ import pytest
 
 from kilearn.api import Api
 from kilearn.coding_agents.tool_calls import event_id_for
-from kilearn.context import CLOSING, OPENING
+from kilearn.text import CLOSING, OPENING
 from tests.learning.memory.calls import add
 from tests.support.core import ApiClient
 from tests.support.server import KILEARN

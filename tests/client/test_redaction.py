@@ -5,8 +5,8 @@ import string
 
 import pytest
 
-from kilearn.context import strip_context, wrap_context
 from kilearn.redaction import MASK, find_sure_secrets, redact, redact_json, redact_json_line
+from kilearn.text import strip_context, wrap_context
 
 RANDOM = "".join(random.Random(3).choices(string.ascii_letters + string.digits, k=64))
 TOKENS = [

@@ -10,9 +10,8 @@ import re
 from typing import Any, NamedTuple
 
 from kilearn.coding_agents import shell
-from kilearn.context import strip_context
 from kilearn.redaction import redact
-from kilearn.text import cut_middle, strip_colours
+from kilearn.text import cut_middle, strip_colours, strip_context
 
 CLAUDE_CODE = "claude-code"
 CODEX = "codex"

@@ -7,9 +7,9 @@ from typing import Any
 
 from kilearn.coding_agents.profiles import CLAUDE, CODEX_CLI, CODING_AGENTS, CodingAgent
 from kilearn.connect.connection import Connection, agent_connection
-from kilearn.context import wrap_context
 from kilearn.hooks.server import Server
 from kilearn.storage import file_name_for, load_state, locked, save_state, state_folder
+from kilearn.text import wrap_context
 
 MAX_CONTEXT_CHARS = 9000  # Claude Code takes 10,000.
 MAX_QUOTED_CHARS = 800

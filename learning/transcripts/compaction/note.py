@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from kilearn.context import wrap_context
 from kilearn.redaction import redact
+from kilearn.text import wrap_context
 from kilearn_core import llm
 from kilearn_core.errors import NotConfigured
 from learning.memory.wording import is_file_name, words_in

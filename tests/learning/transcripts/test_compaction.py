@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kilearn.context import strip_context
+from kilearn.text import strip_context
 from learning.transcripts.compaction import note
 from learning.transcripts.compaction.compact import compact
 from learning.transcripts.compaction.note import HEADING

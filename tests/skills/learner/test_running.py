@@ -6,7 +6,7 @@ import time_machine
 from django.utils import timezone
 
 from approvals.models import ApprovalRequest
-from kilearn.context import wrap_context
+from kilearn.text import wrap_context
 from learning.memory.models import MemoryEntry
 from skills.automation.jobs import watch
 from skills.automation.learner import prompts, running
