@@ -95,11 +95,10 @@ class Server(Home):
 
 
 @pytest.fixture(scope="session")
-def migrated_home(tmp_path_factory):
-    """Migrating takes seconds, so it is done once and the result is copied."""
-    template = Home(tmp_path_factory.mktemp("template"))
-    template.run("key", "list")
-    return template.home
+def migrated_home(tmp_path_factory, migrated_database):
+    template = tmp_path_factory.mktemp("template")
+    shutil.copy(migrated_database, template / "kilearn.sqlite3")
+    return template
 
 
 @pytest.fixture

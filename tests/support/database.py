@@ -1,0 +1,45 @@
+"""Migrating takes seconds, so a migrated SQLite file is kept between runs and copied."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from django.apps import apps
+from django.conf import settings
+from django.db import connection
+
+from tests.support.server import Home
+
+
+def _migrations_digest():
+    digest = hashlib.sha256()
+    for app in apps.get_app_configs():
+        for path in sorted(Path(app.path).glob("migrations/*.py")):
+            digest.update(f"{app.label}/{path.name}".encode() + path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+@pytest.fixture(scope="session")
+def migrated_database(pytestconfig, tmp_path_factory):
+    """The path of an empty, migrated database. `pytest --cache-clear` makes it again."""
+    cached = pytestconfig.cache.mkdir("databases") / f"{_migrations_digest()}.sqlite3"
+    if not cached.exists():
+        home = Home(tmp_path_factory.mktemp("migrated"))
+        draft = cached.with_suffix(f".{os.getpid()}")  # Other workers may be doing the same.
+        home.run("backup", draft)
+        draft.replace(cached)
+    return cached
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb(django_db_keepdb):
+    return django_db_keepdb or connection.vendor == "sqlite"
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(django_db_modify_db_settings, request):
+    if connection.vendor == "sqlite":
+        test_database = settings.DATABASES["default"]["TEST"]["NAME"]
+        shutil.copy(request.getfixturevalue("migrated_database"), test_database)
