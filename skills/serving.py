@@ -1,18 +1,17 @@
 """What agents are offered: fetching a skill, and finding the ones that fit a task."""
 
 import json
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import cached_property, partial
-from math import log
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef
+from django.db.models.expressions import RawSQL
 
 from kilearn_core.db.sql import fetch_all, placeholders
-from kilearn_core.search import fold, terms
+from kilearn_core.search import fold, needle_of, rarity, search_text_of, stem, terms
 from learning.stats.rates import wilson_interval
 from skills.canary import review_canaries
 from skills.canary_rules import gets_candidate
@@ -72,8 +71,9 @@ def read_history(name: str, project_id: int) -> ServingHistory | None:
 
 MAX_QUERY_TERMS = 100
 
-# One line each in the stored text, in this order.
-_NAME_WEIGHT, _TRIGGER_WEIGHT, _DESCRIPTION_WEIGHT = 3.0, 2.5, 1.0
+# For the name, the triggers and the description: one line each in the stored search text.
+_FIELD_WEIGHTS = (3.0, 2.5, 1.0)
+_PARTIAL_WEIGHT = 0.5
 
 _STOP_WORDS = frozenset(
     terms(
@@ -82,28 +82,24 @@ _STOP_WORDS = frozenset(
         "して した ます です する たい いで くだ ださ さい"
     )
 )
-_RUSSIAN_ENDING = re.compile(
-    r"(?<=[а-я]{3})(ами|ями|ого|его|ому|ему|ыми|ими|ать|ять|ить|еть|уть|ует|ют|ет|ит|ов|ев|ах|ях"
-    r"|ам|ям|ом|ем|ой|ей|ый|ий|ая|яя|ое|ее|ые|ие|ую|ых|их|ия|ию|ии|[аеиоуыьюя])$"
-)
-_ENGLISH_ENDING = re.compile(r"(?<=[a-z]{3})(ing|ed|ies|es|(?<!s)s|e|y)$")
-_DOUBLED_LETTER = re.compile(r"(?<=[a-z]{2})([a-z])\1$")
 
 
 def index_text(name: str, description: str, triggers: Sequence[str]) -> str:
     fields = (name, " ".join(triggers), description)
-    return "\n".join(f" {' '.join(_stems(terms(field)))} " for field in fields)
+    return "\n".join(search_text_of(field, stemmed=True) for field in fields)
 
 
 def find_skills(skills: SkillQuerySet, query: str) -> list[int]:
     """The ids of the skills that match, best first. Rare words count for more than common ones."""
     words = terms(query)
-    stems = _stems([word for word in words if word not in _STOP_WORDS] or words)[:MAX_QUERY_TERMS]
+    words = [word for word in words if word not in _STOP_WORDS] or words
+    needles = {stem(word): needle_of(word) for word in words[:MAX_QUERY_TERMS]}
     rows = list(skills.order_by("name").values_list("pk", "name", "live__search_text"))
-    weights = {pk: _weigh(stems, text) for pk, _name, text in rows}
-    holders = Counter(stem for found in weights.values() for stem in found)
+    weights = {pk: _weigh(needles, text) for pk, _name, text in rows}
+    matches = Counter(root for found in weights.values() for root in found)
+    rarities = {root: rarity(matches=count, total=len(rows)) for root, count in matches.items()}
     scores = {
-        pk: sum(weight * log(1 + len(rows) / holders[stem]) for stem, weight in found.items())
+        pk: sum(weight * rarities[root] for root, weight in found.items())
         for pk, found in weights.items()
         if found
     }
@@ -112,29 +108,31 @@ def find_skills(skills: SkillQuerySet, query: str) -> list[int]:
     return sorted(scores, key=lambda pk: -scores[pk])
 
 
-def _stems(words: Iterable[str]) -> list[str]:
-    trimmed = (_ENGLISH_ENDING.sub("", _RUSSIAN_ENDING.sub("", word)) for word in words)
-    return list(dict.fromkeys(_DOUBLED_LETTER.sub(r"\1", word) for word in trimmed))
-
-
-def _weigh(stems: list[str], text: str) -> dict[str, float]:
-    fields = list(
-        zip((_NAME_WEIGHT, _TRIGGER_WEIGHT, _DESCRIPTION_WEIGHT), text.split("\n"), strict=True)
-    )
+def _weigh(needles: dict[str, str], text: str) -> dict[str, float]:
+    """The weight of each stem that the skill's search text has, whole or as a part of a word."""
+    fields = list(zip(_FIELD_WEIGHTS, text.split("\n"), strict=True))
     found = {}
-    for stem in stems:
-        if stem not in text:
-            continue
-        if whole := sum(weight for weight, field in fields if f" {stem} " in field):
-            found[stem] = whole
-        elif (len(stem) > 2 and f" {stem}" in text) or (len(stem) == 1 and stem >= "\u3400"):
-            found[stem] = 0.5  # The start of a word that is still being typed, or a lone kanji.
+    for root, needle in needles.items():
+        if f" {root} " in text:
+            found[root] = sum(weight for weight, field in fields if f" {root} " in field)
+        elif needle in text:
+            found[root] = _PARTIAL_WEIGHT
     return found
 
 
-IS_VISIBLE = """s.deleted_at IS NULL AND (NOT s.is_limited OR EXISTS (
-    SELECT 1 FROM skills_skill_projects p WHERE p.skill_id = s.id AND p.project_id = %s
-))"""
+@lru_cache(maxsize=1024)
+def _visibility_sql(project_id: int) -> tuple[str, tuple[Any, ...]]:
+    """`visible_to` as a condition on the row `s`. Compiling it would cost more than the fetch."""
+    visible = Skill.objects.existing().visible_to(project_id).filter(pk=RawSQL("s.id", []))
+    sql, params = visible.values("pk").query.sql_with_params()
+    return f"EXISTS ({sql})", params
+
+
+def _fetch_visible(select: str, params: Sequence[Any], project_id: int) -> list[Any]:
+    condition, condition_params = _visibility_sql(project_id)
+    return fetch_all(f"{select} AND {condition} ORDER BY s.id", [*params, *condition_params])
+
+
 # As `records_of`: the sum over the versions that have the same instructions.
 _RECORD = """(
     SELECT CAST(COALESCE(SUM(t.{}), 0) AS BIGINT) FROM skills_version same
@@ -148,10 +146,10 @@ _SELECT = """
     FROM skills_skill s
     LEFT JOIN skills_version v ON {versions}
     LEFT JOIN skills_folder f ON f.digest = v.folder_id
-    WHERE s.name IN ({names}) AND
+    WHERE s.name IN ({names})
 """
 _select = partial(
-    (_SELECT + IS_VISIBLE).format,
+    _SELECT.format,
     uses=_RECORD.format("uses"),
     successes=_RECORD.format("successes"),
 )
@@ -207,7 +205,7 @@ class Served(NamedTuple):
 def fetch_skill(name: str, *, project_id: int, task_id: str = "") -> Served:
     """The live version, or a running canary for its share of tasks."""
     check_name(name)
-    rows = [Served(*row) for row in fetch_all(_FETCH_IN_USE, [name, project_id])]
+    rows = [Served(*row) for row in _fetch_visible(_FETCH_IN_USE, [name], project_id)]
     if not rows:
         raise no_such_skill(name)
     return _choose(rows, task_id)
@@ -216,7 +214,7 @@ def fetch_skill(name: str, *, project_id: int, task_id: str = "") -> Served:
 def fetch_version(name: str, number: int, *, project_id: int) -> Served:
     """Only a version that was approved has a number."""
     check_name(name)
-    rows = fetch_all(_FETCH_NUMBERED, [number, name, project_id])
+    rows = _fetch_visible(_FETCH_NUMBERED, [number, name], project_id)
     if not rows:
         raise no_such_skill(name)
     served = Served(*rows[0])
@@ -237,7 +235,7 @@ def fetch_skills(
         names=placeholders(len(names)),
     )
     found = defaultdict(list)
-    for row in fetch_all(sql, [*names, project_id]):
+    for row in _fetch_visible(sql, names, project_id):
         found[row[0]].append(Served(*row))
     return [_choose(found[name], task_id) for name in names if name in found]
 
@@ -252,19 +250,18 @@ def _choose(rows: list[Served], task_id: str) -> Served:
     return canary if takes_part else live
 
 
-_OFFERED = f"""
+_OFFERED = """
     SELECT s.name, v.number, v.folder_id, s.canary_id
     FROM skills_skill s JOIN skills_version v ON v.id = s.live_id
-    WHERE s.deprecated_at IS NULL AND {IS_VISIBLE}
-    ORDER BY s.id
-"""  # noqa: S608
+    WHERE s.deprecated_at IS NULL
+"""
 
 
 def read_manifest(*, project_id: int, task_id: str = "") -> dict[str, tuple[int, str]]:
     """Each name's version and digest. It holds no statistics, so only a release changes it."""
-    rows = fetch_all(_OFFERED, [project_id])
+    rows = _fetch_visible(_OFFERED, [], project_id)
     manifest = {name: (number, digest) for name, number, digest, _ in rows}
-    on_trial = [name for name, _, _, canary in rows if canary]
-    for skill in fetch_skills(on_trial, project_id=project_id, task_id=task_id, with_files=False):
+    canaries = [name for name, _, _, canary in rows if canary]
+    for skill in fetch_skills(canaries, project_id=project_id, task_id=task_id, with_files=False):
         manifest[skill.name] = (skill.number, skill.digest)
     return manifest

@@ -5,13 +5,13 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import accumulate
-from typing import Any
+from typing import Any, cast
 
 from django.db.models import F, IntegerField
 from django.db.models.functions import Coalesce, Greatest, Length
-from django.http import HttpResponse, HttpResponseNotModified
+from django.http import HttpResponse
 from django.urls import reverse
-from django.utils.http import parse_etags
+from django.utils.cache import get_conditional_response
 from ninja import Query, Router, Status
 
 from approvals.schemas import ApprovalRequiredOut
@@ -254,7 +254,8 @@ def _unless_unchanged(request: KeyRequest, state: str, body: Callable[[], str]) 
     etag = f'"{hashlib.sha256(state.encode()).hexdigest()[:32]}"'
     # `no-cache` makes a proxy ask each time, so that a rollback reaches the very next fetch.
     headers = {"ETag": etag, "Cache-Control": "private, no-cache"}
-    known = request.META.get("HTTP_IF_NONE_MATCH")
-    if known and {etag, f"W/{etag}", "*"}.intersection(parse_etags(known)):
-        return HttpResponseNotModified(headers=headers)
-    return HttpResponse(body(), JSON, headers=headers)
+    response = HttpResponse(content_type=JSON, headers=headers)
+    if (answer := get_conditional_response(request, etag, response=response)) is not response:
+        return cast(HttpResponse, answer)
+    response.content = body()
+    return response
