@@ -192,7 +192,8 @@ ASSETS = _package if (_package / "templates").is_dir() else _package.parent
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [ASSETS / "templates"],
+        # A template in `site` extends the app's template of the same name, with other apps' parts.
+        "DIRS": [ASSETS / "templates" / "site", ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [

@@ -184,7 +184,7 @@ def pin(request: PageRequest, pk: int) -> HttpResponse:
     entry = get_object_or_404(MemoryEntry, pk=pk)
     pin_entry(actor=request.user.actor, entry=entry, pinned=request.POST.get("pinned") == "yes")
     if request.htmx:
-        return render(request, "memory/list.html#entry", {"entry": entry, "can_edit": True})
+        return render(request, "memory/entry.html", {"entry": entry, "can_edit": True})
     return _back_to_list(entry)
 
 
