@@ -55,6 +55,9 @@ LISTEN_URL = LISTEN_URL_FILE.read_text() if LISTEN_URL_FILE.exists() else "http:
 
 # --- Apps ---
 
+# Tells `learning`, which may not import `skills`, which versions of a skill existed when.
+SKILL_HISTORY_READER = "skills.serving.read_history"
+
 INSTALLED_APPS = [
     "django.contrib.admin",
     "django.contrib.auth",

@@ -19,6 +19,7 @@ from learning.models import (
     BannedFix,
     BreakerSetting,
     DailyCount,
+    EditCounter,
     Event,
     EventQuerySet,
     Fix,
@@ -286,3 +287,8 @@ class SkillDayAdmin(ReadOnlyAdmin):
 class SkillTotalAdmin(ReadOnlyAdmin):
     list_display = ["skill_name", "version", "uses", "successes", "unjudged"]
     search_fields = ["skill_name"]
+
+
+@admin.register(EditCounter)
+class EditCounterAdmin(ReadOnlyAdmin):
+    list_display = ["count"]

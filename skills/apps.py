@@ -8,12 +8,9 @@ class SkillsConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals.handlers import register
-        from learning.events.live import register_skill_history
         from learning.transcripts.services import QUOTATION_ERASERS
         from skills.automation.learner.quotations import erase_quotations
         from skills.gate.handler import SkillHandler
-        from skills.serving import read_history
 
         register(SkillHandler())
-        register_skill_history(read_history)
         QUOTATION_ERASERS.append(erase_quotations)

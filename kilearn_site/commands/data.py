@@ -152,8 +152,8 @@ def rebuild() -> None:
     Run it after an upgrade that changes the rules, or after changing KILEARN_HALF_LIFE_DAYS. What
     people decided is kept, and the server may keep running.
     """
-    from learning.clock_jumps import correct_future_times
-    from learning.stats.rebuild import rebuild_statistics
+    from learning.events.clock_jumps import correct_future_times
+    from learning.events.rebuild import rebuild_statistics
 
     with progress_bar() as show:
         rebuild_statistics(partial(show, "Events"))

@@ -8,8 +8,7 @@ from pydantic import ConfigDict
 from kilearn_core.api import KeyRequest, json_response, parse_json
 from kilearn_core.errors import Invalid, NotFound, TooLarge
 from kilearn_core.text import storable
-from learning.events.ingest import MAX_BATCH, Receipt
-from learning.events.live import record_live_events
+from learning.events.ingest import MAX_BATCH, Receipt, record_agent_events
 from learning.models import Event
 from learning.reports.schema import Report
 
@@ -50,7 +49,7 @@ def report_events(request: KeyRequest) -> HttpResponse:
     is_batch = isinstance(sent, list)
     if is_batch and len(sent) > MAX_BATCH:
         raise TooLarge(f"Send at most {MAX_BATCH} events at a time.", field="body")
-    receipt = record_live_events(actor=request.auth, events=sent if is_batch else [sent])
+    receipt = record_agent_events(actor=request.auth, events=sent if is_batch else [sent])
     if receipt.rejected and not is_batch:
         raise Invalid(receipt.rejected[0].message, field=receipt.rejected[0].field)
     return json_response(receipt)

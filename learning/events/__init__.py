@@ -1,1 +1,1 @@
-"""Storing events, and changing stored ones."""
+"""Writing events. New ones enter through `ingest`; the other modules change stored ones."""

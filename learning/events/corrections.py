@@ -1,20 +1,20 @@
-"""Changes to stored events: an admin's data fixes, and late verdicts. The statistics follow."""
+"""Changes to stored events: an admin's data fixes, and late outcomes. The statistics follow."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from django.db.backends.utils import CursorWrapper
 
 from kilearn_core.audit import record_audit
-from kilearn_core.auth.actors import Actor, Role, require_role
-from learning.jobs import recount_soon
+from kilearn_core.auth.actors import Actor, KeyActor, Role, require_role
+from kilearn_core.text import storable
 from learning.models import Event, Outcome
-from learning.reports.parsing import Entry, Fact, read_report
-from learning.stats.recount import remove_events, reports_paused, rewrite_events
+from learning.reports.parsing import CheckedEvent, read_report
+from learning.stats.recount import recount_soon, remove_events, reports_paused, rewrite_events
 
 
-def read_correction(event: Event, changes: Mapping[str, Any]) -> Entry:
+def read_correction(event: Event, changes: Mapping[str, Any]) -> CheckedEvent:
     """What the event would become under today's rules. Raises `Invalid`."""
     sent = {**event.as_report(), **changes, "event_id": event.event_id}
     return read_report(sent, project_id=event.project_id, received_at=event.received_at)
@@ -27,19 +27,34 @@ def correct_event(*, actor: Actor, event: Event, changes: Mapping[str, Any]) -> 
         _rewrite(cursor, actor, event, changes)
 
 
-def judge_use(*, actor: Actor, use: Event, verdict: Mapping[str, Any]) -> None:
-    """Give an outcome to a skill's use that was reported as UNKNOWN. The first verdict stands."""
-    with reports_paused() as cursor:
-        if Event.objects.filter(pk=use.pk, outcome=Outcome.UNKNOWN).exists():
-            _rewrite(cursor, actor, use, verdict)
+def record_late_outcomes(*, actor: KeyActor, reports: Sequence[dict[str, Any]]) -> None:
+    """Give an outcome to each skill use that is stored as UNKNOWN under one of the reports' ids.
+
+    So a use counts once, with its first outcome, in whichever order the reports arrive.
+    """
+    with_outcome = {
+        storable(str(report.get("event_id"))): report
+        for report in reversed(reports)
+        if report["outcome"].strip().upper() != Outcome.UNKNOWN
+    }
+    waiting = Event.objects.filter(project=actor.project_id, outcome=Outcome.UNKNOWN)
+    for use in waiting.filter(event_id__in=with_outcome):
+        report = with_outcome[use.event_id]
+        if "reported_skill" in use.details:  # It was not of that version, whatever exists by now.
+            report = report | {"skill": use.details.get("skill")}
+        elif not use.skill_name:
+            continue
+        with reports_paused() as cursor:
+            if waiting.filter(pk=use.pk).exists():
+                _rewrite(cursor, actor, use, report)
 
 
 def delete_events(*, actor: Actor, events: Iterable[Event]) -> None:
     require_role(actor, Role.ADMIN)
     with reports_paused() as cursor:
-        doomed = list(Event.objects.filter(pk__in=[event.pk for event in events]))
-        remove_events(cursor, [event.pk for event in doomed])
-        for event in doomed:
+        deleted = list(Event.objects.filter(pk__in=[event.pk for event in events]))
+        remove_events(cursor, [event.pk for event in deleted])
+        for event in deleted:
             # None of its text: that may be the very thing that had to go.
             before = {"agent": event.agent, "outcome": event.outcome}
             record_audit(
@@ -49,7 +64,7 @@ def delete_events(*, actor: Actor, events: Iterable[Event]) -> None:
                 project_id=event.project_id,
                 before=before,
             )
-        _recount_around(doomed)
+        _recount_around(deleted)
 
 
 def redate_events(*, actor: Actor, received_at: Mapping[int, datetime]) -> None:
@@ -58,18 +73,18 @@ def redate_events(*, actor: Actor, received_at: Mapping[int, datetime]) -> None:
         events = list(Event.objects.filter(pk__in=received_at))
         for event in events:
             event.received_at = received_at[event.pk]
-        entries = {event.pk: read_correction(event, {}) for event in events}
-        rewrite_events(cursor, entries)
+        corrected = {event.pk: read_correction(event, {}) for event in events}
+        rewrite_events(cursor, corrected)
         record_audit(
             actor=actor, action="event.redated", subject="kilearn", after={"events": len(events)}
         )
-        _recount_around([*events, *(entry.fact for entry in entries.values())])
+        _recount_around([*events, *corrected.values()])
 
 
 def _rewrite(cursor: CursorWrapper, actor: Actor, event: Event, changes: Mapping[str, Any]) -> None:
     old = Event.objects.get(pk=event.pk)
-    entry = read_correction(old, changes)
-    rewrite_events(cursor, {old.pk: entry})
+    corrected = read_correction(old, changes)
+    rewrite_events(cursor, {old.pk: corrected})
     event.refresh_from_db()
     before, after = old.as_report(), event.as_report()
     changed = [name for name in changes if before.get(name) != after.get(name)]
@@ -80,10 +95,10 @@ def _rewrite(cursor: CursorWrapper, actor: Actor, event: Event, changes: Mapping
         project_id=old.project_id,
         after={"fields": sorted(changed)},  # Not their text, which may be what had to go.
     )
-    _recount_around([old, entry.fact])
+    _recount_around([old, corrected])
 
 
-def _recount_around(events: Iterable[Event | Fact]) -> None:
+def _recount_around(events: Iterable[Event | CheckedEvent]) -> None:
     signatures, patterns = set(), set()
     for event in events:
         signatures.add(event.signature_id)

@@ -16,7 +16,7 @@ from kilearn_core.db.batching import chunks
 from kilearn_core.models import AuditEntry
 from learning.models import BreakerSetting, Event, Signature, Tally
 from learning.reports.cleaning import cut_text
-from learning.reports.parsing import Entry, read_report
+from learning.reports.parsing import CheckedEvent, read_report
 from learning.stats.recount import (
     recount_patterns,
     recount_signatures,
@@ -52,24 +52,24 @@ def _rows_with_secrets(rows: "QuerySet[Any, Any]") -> Iterator[int]:
 def _mask_events(pks: list[int]) -> None:
     with reports_paused() as cursor:
         events = list(Event.objects.filter(pk__in=pks))
-        entries = {event.pk: _masked(event) for event in events}
-        rewrite_events(cursor, entries)
-        both = [*events, *(entry.fact for entry in entries.values())]
+        masked = {event.pk: _masked(event) for event in events}
+        rewrite_events(cursor, masked)
+        both: list[Event | CheckedEvent] = [*events, *masked.values()]
         signatures = chain.from_iterable((e.signature_id, e.fix_signature_id) for e in both)
         recount_signatures(set(filter(None, signatures)))
         recount_patterns({each.pattern_id for each in both if each.pattern_id})
 
 
-def _masked(event: Event) -> Entry:
+def _masked(event: Event) -> CheckedEvent:
     report = redact_json(event.as_report())
     if report["event_id"] != event.event_id:  # Two masked ids could be equal.
         report["event_id"] = f"redacted-{event.pk}-{event.received_at.timestamp():.0f}"
     for name in IDENTIFIERS:  # The mask may be longer than the secret.
         report[name] = cut_text(report[name], getattr(Event, name).field.max_length)
-    entry = read_report(report, project_id=event.project_id, received_at=event.received_at)
+    masked = read_report(report, project_id=event.project_id, received_at=event.received_at)
     # The rebuild moves it to another pattern, if need be, together with what people decided.
-    entry.fact.pattern_id = event.pattern_id
-    return entry
+    masked.pattern_id = event.pattern_id
+    return masked
 
 
 def _mask_audit_log() -> None:

@@ -188,7 +188,7 @@ class _AboutLocator(BaseModel):
         return where
 
 
-class Breaker(_AboutLocator):
+class BreakerDecision(_AboutLocator):
     kilearn_decision: Literal["breaker"] = "breaker"
     set_at: _Seconds
     open_until: _Seconds | None = None
@@ -240,7 +240,7 @@ class LocatorHistory(_AboutLocator):
             tallies.save(cursor)
 
 
-Decision = PatternDecision | FixWording | FixBan | PatternHistory | Breaker | LocatorHistory
+Decision = PatternDecision | FixWording | FixBan | PatternHistory | BreakerDecision | LocatorHistory
 
 
 _DECISION: TypeAdapter[Decision] = TypeAdapter(Annotated[Decision, Field(discriminator=MARK)])
@@ -285,7 +285,9 @@ def _pattern_histories(project: Project) -> Iterator[Decision]:
 def _breakers(project: Project) -> Iterator[Decision]:
     settings = BreakerSetting.objects.filter(signature__project=project).order_by("pk")
     for setting in settings.select_related("signature").iterator():
-        yield Breaker(**_naming(setting), set_at=setting.set_at, open_until=setting.open_until)
+        yield BreakerDecision(
+            **_naming(setting), set_at=setting.set_at, open_until=setting.open_until
+        )
 
 
 def _locator_histories(project: Project) -> Iterator[Decision]:

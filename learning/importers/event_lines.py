@@ -10,7 +10,7 @@ from learning.importers.sources import (
     EXPORT_NOTES,
     ContentIds,
     Record,
-    Source,
+    SourceFile,
     first_records,
     importing,
 )
@@ -36,7 +36,7 @@ def load(paths: list[Path], run: ImportRun) -> None:
             source.store(_events(source))
 
 
-def _events(source: Source) -> Iterator[tuple[int, Record]]:
+def _events(source: SourceFile) -> Iterator[tuple[int, Record]]:
     ids = ContentIds()
     for line, event in source.json_lines():
         if not event.get("event_id"):

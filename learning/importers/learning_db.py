@@ -9,8 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from kilearn_core.transfer import ImportRun
-from learning.importers.learning_db_counters import LocatorHistory, import_pattern_history
-from learning.importers.sources import EVENTS_PER_TRANSACTION, ContentIds, Record, Source, importing
+from learning.importers.learning_db_counters import LocatorCounters, import_pattern_history
+from learning.importers.sources import (
+    EVENTS_PER_TRANSACTION,
+    ContentIds,
+    Record,
+    SourceFile,
+    importing,
+)
 from learning.models import Outcome
 
 _JSON_COLUMNS = {"tags": list, "action_trace": list, "evidences": list, "artifacts": dict}
@@ -101,7 +107,7 @@ def load(paths: list[Path], run: ImportRun) -> None:
                 run.fail(path, f"This database cannot be read: {error}.")
 
 
-def _load_database(database: sqlite3.Connection, source: Source) -> None:
+def _load_database(database: sqlite3.Connection, source: SourceFile) -> None:
     columns = _columns(database, "events")
     if "meta_json" in columns:
         source.store(_layout_a_events(database, source))
@@ -109,7 +115,7 @@ def _load_database(database: sqlite3.Connection, source: Source) -> None:
             where = f"{source.path} (failure_patterns)"
             source.run.skip(where, "It only counts the events, which were imported.")
     elif "event_id" in columns:
-        history = LocatorHistory(source)
+        history = LocatorCounters(source)
         rows = _event_rows(database, source)
         source.store((number, history.note(from_layout_b(row))) for number, row in rows)
         if "locator" in _columns(database, "locator_stats"):
@@ -126,14 +132,16 @@ def _load_database(database: sqlite3.Connection, source: Source) -> None:
         source.run.skip(source.path, "A SQLite database, but not a learning.db.")
 
 
-def _layout_a_events(database: sqlite3.Connection, source: Source) -> Iterator[tuple[int, Record]]:
+def _layout_a_events(
+    database: sqlite3.Connection, source: SourceFile
+) -> Iterator[tuple[int, Record]]:
     ids = ContentIds()
     for number, row in _event_rows(database, source):
         event = from_layout_a(row)
         yield number, {**event, "event_id": ids.for_event(event)}
 
 
-def _event_rows(database: sqlite3.Connection, source: Source) -> Iterator[tuple[int, Record]]:
+def _event_rows(database: sqlite3.Connection, source: SourceFile) -> Iterator[tuple[int, Record]]:
     total = database.execute("SELECT COUNT(*) FROM events").fetchone()[0]
     for number, row in _rows(database, "events"):
         yield number, row

@@ -14,7 +14,7 @@ from kilearn_core.db.batching import chunks
 from kilearn_core.errors import Invalid, first_error
 from learning.advice.evidence import SECONDS_PER_DAY, Evidence
 from learning.events.ingest import record_events
-from learning.importers.sources import EVENTS_PER_TRANSACTION, Record, Source
+from learning.importers.sources import EVENTS_PER_TRANSACTION, Record, SourceFile
 from learning.models import (
     BreakerSetting,
     Event,
@@ -59,10 +59,10 @@ class _Counters(BaseModel):
     cb_open_until: Time = None
 
 
-class LocatorHistory:
+class LocatorCounters:
     """Keeps the part of each counter that the file's own events do not account for."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self.source, self.run = source, source.run
         self.outcomes: Counter[tuple[Any, ...]] = Counter()
         self.agents: dict[tuple[str, str], str] = {}
@@ -173,7 +173,7 @@ class _Row(BaseModel):
     severity: SeverityName = "LOW"
 
 
-def import_pattern_history(source: Source, rows: Iterable[tuple[int, Record]]) -> None:
+def import_pattern_history(source: SourceFile, rows: Iterable[tuple[int, Record]]) -> None:
     """Call it once the file's events are stored."""
     # A NULL error type lets one key have several rows, which add up.
     signatures: defaultdict[int, dict[_Kind, list[_Row]]] = defaultdict(lambda: defaultdict(list))

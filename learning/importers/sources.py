@@ -13,7 +13,7 @@ from typing import Any
 from kilearn_core.db.batching import chunks
 from kilearn_core.transfer import ImportRun
 from learning.events.ingest import record_events
-from learning.events.live import check_imported_versions
+from learning.events.skill_versions import check_imported_versions
 from learning.reports.times import parse_time
 
 # Half of what the API takes, so that live reports get their turn at the database sooner.
@@ -29,7 +29,7 @@ Record = dict[str, Any]
 
 
 @dataclass
-class Source:
+class SourceFile:
     path: Path
     run: ImportRun
     faults: int = 0
@@ -69,8 +69,8 @@ class Source:
 
 
 @contextmanager
-def importing(path: Path, run: ImportRun) -> Iterator[Source]:
-    source = Source(path, run)
+def importing(path: Path, run: ImportRun) -> Iterator[SourceFile]:
+    source = SourceFile(path, run)
     try:
         yield source
     except OSError as error:

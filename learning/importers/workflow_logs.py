@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kilearn.workflow.events import RunEvents
 from kilearn_core.transfer import ImportRun
-from learning.importers.sources import Record, Source, first_records, importing
+from learning.importers.sources import Record, SourceFile, first_records, importing
 from learning.reports.times import parse_time
 
 SUMMARY_SUFFIX = "_summary.json"
@@ -44,7 +44,9 @@ def _is_log(path: Path) -> bool:
     )
 
 
-def _events(source: Source, lines: Iterable[tuple[int, Record]]) -> Iterator[tuple[int, Record]]:
+def _events(
+    source: SourceFile, lines: Iterable[tuple[int, Record]]
+) -> Iterator[tuple[int, Record]]:
     events, has_ended = RunEvents(), False
     for number, line in lines:
         kind = str(line.get("event_type")).upper()
@@ -67,7 +69,7 @@ def _events(source: Source, lines: Iterable[tuple[int, Record]]) -> Iterator[tup
         source.run.warn(source.path, "The run has no summary, so only its phases were imported.")
 
 
-def _summary_as_line(source: Source) -> Iterator[tuple[int, Record]]:
+def _summary_as_line(source: SourceFile) -> Iterator[tuple[int, Record]]:
     try:
         summary = json.loads(source.path.read_text(encoding="utf-8-sig"))
         line = {**summary, "ts": summary.get("completed_at"), "payload": summary}

@@ -1,7 +1,7 @@
 """Events are the truth. The rest is derived from them, but for decisions and imported counts."""
 
 from learning.models.counts import ALL_AGENTS, DailyCount, PatternDay, SkillDay, SkillTotal
-from learning.models.events import Event, EventQuerySet
+from learning.models.events import EditCounter, Event, EventQuerySet
 from learning.models.fixes import BannedFix, Fix, FixUse, ReviewedFix
 from learning.models.imported import ImportedCounter
 from learning.models.patterns import Pattern, PatternStatus
@@ -13,6 +13,7 @@ __all__ = [
     "BannedFix",
     "BreakerSetting",
     "DailyCount",
+    "EditCounter",
     "Event",
     "EventQuerySet",
     "Fix",

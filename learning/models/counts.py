@@ -76,7 +76,7 @@ class SkillCount(models.Model):
     version = models.IntegerField(_("version"))
     uses = models.BigIntegerField(_("uses"))
     successes = models.BigIntegerField(_("successes"))
-    unjudged = models.BigIntegerField(_("uses without a verdict"))
+    unjudged = models.BigIntegerField(_("uses without an outcome"))
 
     class Meta:
         abstract = True

@@ -10,6 +10,12 @@ from learning.models.patterns import Pattern
 from learning.models.signatures import Signature
 from learning.models.vocabulary import MAX_NAME_LENGTH, MAX_SIGNATURE_LENGTH, Outcome, Severity
 
+# A report's fields that only their columns hold. Every other field stays in `details`.
+REPORTED_COLUMNS = (
+    *("event_id", "task_id", "agent", "intent", "intent_class", "signature_key", "outcome"),
+    *("severity", "confidence", "error_message", "fix", "fix_for", "action_trace"),
+)
+
 
 class EventQuerySet(models.QuerySet["Event"]):
     def newest_first(self) -> Self:
@@ -145,19 +151,27 @@ class Event(models.Model):
 
     def as_report(self) -> dict[str, Any]:
         """What the agent sent, less its secrets. Reporting it again gives the same event."""
-        return {
-            **self.details,
-            "event_id": self.event_id,
-            "task_id": self.task_id,
-            "agent": self.agent,
-            "intent": self.intent,
-            "intent_class": self.intent_class,
-            "signature_key": self.signature_key,
-            "outcome": self.outcome,
-            "severity": Severity(self.severity).name,
-            "confidence": self.confidence,
-            "error_message": self.error_message,
-            "fix": self.fix,
-            "fix_for": self.fix_for,
-            "action_trace": self.action_trace,
-        }
+        columns = {name: getattr(self, name) for name in REPORTED_COLUMNS}
+        return {**self.details, **columns, "severity": Severity(self.severity).name}
+
+
+class EditCounter(models.Model):
+    """One row, which counts the edits of stored events. A recount restarts when it changes."""
+
+    count = models.BigIntegerField(_("count"))
+
+    class Meta:
+        verbose_name = _("edit counter")
+        verbose_name_plural = _("edit counters")
+
+    def __str__(self) -> str:
+        return str(self.count)
+
+    @classmethod
+    def read(cls) -> int:
+        return cls.objects.values_list("count", flat=True).first() or 0
+
+    @classmethod
+    def increment(cls) -> None:
+        """Call it with reports paused, in the transaction that makes the edit."""
+        cls(pk=1, count=cls.read() + 1).save()

@@ -7,7 +7,7 @@ from ninja import Router
 
 from kilearn_core.api import KeyRequest
 from kilearn_core.errors import Refusal, TooLarge
-from learning.events.live import record_live_events
+from learning.events.ingest import record_agent_events
 from learning.otlp.spans import reports_from
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
@@ -34,7 +34,7 @@ def export_traces(request: KeyRequest) -> HttpResponse:
         return HttpResponse(error, content_type=content_type, status=refusal.status)
     reports = list(reports_from(spans))
     identified = [report for report in reports if report["event_id"]]
-    receipt = record_live_events(actor=request.auth, events=identified)
+    receipt = record_agent_events(actor=request.auth, events=identified)
     rejections = [rejection.message for rejection in receipt.rejected]
     rejections += ["A span needs a valid trace id and span id."] * (len(reports) - len(identified))
     return HttpResponse(wire.write_receipt(rejections, is_json=is_json), content_type=content_type)

@@ -17,7 +17,7 @@ _OWN_FIELDS = ("signature_key", "intent_class", "severity", "confidence", "fix")
 Attributes = Mapping[str, Any]
 
 
-class Span(NamedTuple):
+class TraceSpan(NamedTuple):
     trace_id: str
     span_id: str
     parent_id: str
@@ -41,16 +41,16 @@ class Span(NamedTuple):
         return next((str(self.attributes[n]) for n in names if self.attributes.get(n)), "")
 
 
-def reports_from(spans: Sequence[Span]) -> Iterator[dict[str, Any]]:
+def reports_from(spans: Sequence[TraceSpan]) -> Iterator[dict[str, Any]]:
     by_id = {(span.trace_id, span.span_id): span for span in spans}
     for span in spans:
         if span.kind:
             yield _report(span, _agent_of(span, by_id)[:MAX_NAME_LENGTH])
 
 
-def _agent_of(span: Span, by_id: Mapping[tuple[str, str], Span]) -> str:
+def _agent_of(span: TraceSpan, by_id: Mapping[tuple[str, str], TraceSpan]) -> str:
     """The nearest agent that this export names. A parent often comes in a later one."""
-    ancestor: Span | None = span
+    ancestor: TraceSpan | None = span
     for _ in range(MAX_ANCESTORS):
         if ancestor is None:
             break
@@ -60,7 +60,7 @@ def _agent_of(span: Span, by_id: Mapping[tuple[str, str], Span]) -> str:
     return str(span.resource.get("service.name") or "unknown_service")
 
 
-def _report(span: Span, agent: str) -> dict[str, Any]:
+def _report(span: TraceSpan, agent: str) -> dict[str, Any]:
     has_failed = span.status == STATUS_ERROR or (
         span.status != STATUS_OK and bool(span.exception or span.text("error.type"))
     )
@@ -84,7 +84,7 @@ def _report(span: Span, agent: str) -> dict[str, Any]:
     return report | {name: value for name, value in own.items() if value is not None}
 
 
-def _tool_fields(span: Span, outcome: str) -> dict[str, Any]:
+def _tool_fields(span: TraceSpan, outcome: str) -> dict[str, Any]:
     tool = span.text("gen_ai.tool.name", "tool.name") or span.name.removeprefix("execute_tool ")
     tool = tool[:MAX_NAME_LENGTH] or "tool"
     step = {
@@ -97,14 +97,14 @@ def _tool_fields(span: Span, outcome: str) -> dict[str, Any]:
     return {"intent_class": tool, "signature_key": f"tool:{tool}", "action_trace": [step]}
 
 
-def _agent_fields(span: Span, agent: str) -> dict[str, Any]:
+def _agent_fields(span: TraceSpan, agent: str) -> dict[str, Any]:
     fields: dict[str, Any] = {"intent_class": "invoke_agent", "signature_key": f"agent:{agent}"}
     if skill := span.text("kilearn.skill.name"):
         fields["skill"] = {"name": skill, "version": span.attributes.get("kilearn.skill.version")}
     return fields
 
 
-def _error_fields(span: Span) -> dict[str, Any]:
+def _error_fields(span: TraceSpan) -> dict[str, Any]:
     exception = span.exception
     stacktrace = exception.get("exception.stacktrace")
     return {

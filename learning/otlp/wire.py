@@ -16,7 +16,7 @@ from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 
 from kilearn_core.api import parse_json
 from kilearn_core.errors import Invalid, Refusal
-from learning.otlp.spans import Span
+from learning.otlp.spans import TraceSpan
 
 TRACE_ID_BYTES, SPAN_ID_BYTES = 16, 8
 
@@ -24,7 +24,7 @@ _SCALARS = frozenset({"string_value", "int_value", "double_value", "bool_value"}
 _JSON_IDS = ("traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span_id")
 
 
-def read_spans(body: bytes, *, is_json: bool) -> list[Span]:
+def read_spans(body: bytes, *, is_json: bool) -> list[TraceSpan]:
     export = ExportTraceServiceRequest()
     try:
         if not is_json:
@@ -43,7 +43,7 @@ def read_spans(body: bytes, *, is_json: bool) -> list[Span]:
         for span in (span for scope in group.scope_spans for span in scope.spans):
             raised = [event for event in span.events if event.name == "exception"]
             spans.append(
-                Span(
+                TraceSpan(
                     trace_id=_hex_id(span.trace_id, TRACE_ID_BYTES),
                     span_id=_hex_id(span.span_id, SPAN_ID_BYTES),
                     parent_id=span.parent_span_id.hex(),

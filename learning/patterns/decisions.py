@@ -13,11 +13,10 @@ from kilearn_core.auth.actors import Actor, Role, require_role
 from kilearn_core.errors import Invalid, NotFound
 from kilearn_core.text import storable
 from learning.classification import Bucket, Cause
-from learning.jobs import recount_soon
 from learning.models import BreakerSetting, Pattern, Signature
 from learning.models.vocabulary import MAX_NAME_LENGTH
 from learning.stats.counts import move_failures
-from learning.stats.recount import reports_paused
+from learning.stats.recount import recount_soon, reports_paused
 
 
 def assign_pattern(*, actor: Actor, pattern: Pattern, bucket: str, root_cause: str) -> None:

@@ -19,7 +19,6 @@ from learning.models import (
     ALL_AGENTS,
     BannedFix,
     Event,
-    ImportedCounter,
     Pattern,
     PatternDay,
     ReviewedFix,
@@ -179,10 +178,9 @@ def fixes_for(
 
 def reported_fixes(pattern: Pattern) -> dict[int, str]:
     """By hash, all that agents or an imported system named for it. For people's eyes only."""
-    counters = ImportedCounter.objects.filter(pattern=pattern)
     sources: list[Iterable[str]] = [
         *(_count(sql, [pattern.pk])[pattern.pk] for sql in (_FOLLOWED, _NAMED)),
-        *counters.values_list("suggested_fixes", flat=True),
+        *pattern.imported_counters.values_list("suggested_fixes", flat=True),
     ]
     return {hash_fix(fix): fix for source in sources for fix in source}
 

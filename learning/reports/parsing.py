@@ -1,6 +1,7 @@
-"""Turns a report into the row to store and the fact to count."""
+"""Turns a report, as it was sent, into a `CheckedEvent`."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Any
@@ -12,21 +13,33 @@ from pydantic_core import to_json
 from kilearn_core.errors import Invalid, first_error
 from learning.classification import (
     RULES_VERSION,
-    Classification,
     cause_named,
     classify,
     fingerprint,
 )
-from learning.models import Severity, ids
+from learning.models import Event, Severity, ids
+from learning.models.events import REPORTED_COLUMNS
 from learning.models.vocabulary import MAX_NAME_LENGTH
 from learning.reports.cleaning import clean_report, cut_text
 from learning.reports.schema import UNMANAGED, Report, TraceStep
 from learning.reports.times import sql_time
 
+EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
+MAX_EVIDENCE_TEXTS = 20
 
-@dataclass(slots=True)
-class Fact:
-    """As much of an event as statistics are made from, whether it is new or read back."""
+EventKey = tuple[str, int]
+
+_REPORTED_COLUMNS = frozenset(REPORTED_COLUMNS)
+_SEVERITIES = {severity.name: severity.value for severity in Severity}
+
+
+@dataclass(slots=True, kw_only=True)
+class CheckedEvent:
+    """An event in memory, ready to store and to count. An `Event` instance costs too much.
+
+    A field that is named after a column of `Event` is written to that column, and read back for a
+    recount. So a new column needs only its field here, and its value in `read_report`.
+    """
 
     project_id: int
     signature_id: int
@@ -48,89 +61,66 @@ class Fact:
     error_type: str
     pattern_id: int | None = None
     rule: str = ""
-    # These three are its pattern's.
+    # These three come from the event's pattern.
     bucket: str = ""
     cause: str = ""
     is_assigned: bool = False
-
-
-def failure_text(failure: Fact) -> str:
-    """What a pattern is made from: the error message, or else the trace's last error."""
-    errors = (step.get("error") for step in reversed(failure.action_trace))
-    return failure.error_message or next(filter(None, errors), "")
-
-
-def outcome_of_step(step: TraceStep, *, is_last: bool, event_outcome: str) -> str:
-    """A step that gives none failed if it has an error. Else the last one shares the event's."""
-    implied = "FAILURE" if step.get("error") else event_outcome if is_last else "UNKNOWN"
-    return step.get("outcome") or implied
-
-
-EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
-MAX_EVIDENCE_TEXTS = 20
-
-Key = tuple[str, int]
-
-_SEVERITIES = {severity.name: severity.value for severity in Severity}
-
-
-@dataclass(slots=True)
-class Entry:
-    fact: Fact
-    event_id: str
-    intent: str
-    received_at: datetime
-    root_cause: str
-    details: dict[str, Any]
-    rules_version: int = RULES_VERSION
+    # No statistic uses these, so a recount leaves them unread.
+    event_id: str = field(default="", metadata={"counted": False})
+    intent: str = field(default="", metadata={"counted": False})
+    root_cause: str = field(default="", metadata={"counted": False})
+    rules_version: int = field(default=RULES_VERSION, metadata={"counted": False})
+    received_at: datetime = field(default=EARLIEST, metadata={"counted": False})
+    details: dict[str, Any] = field(default_factory=dict, metadata={"counted": False})
 
     @property
-    def rule(self) -> str:
-        return self.fact.rule
-
-    @property
-    def key(self) -> Key:
+    def key(self) -> EventKey:
         """What makes two reports the same event."""
-        return self.event_id, self.fact.project_id
+        return self.event_id, self.project_id
 
-    def row(self) -> tuple[Any, ...]:
-        """The values of an `Event`'s COLUMNS, as plain SQL takes them."""
-        return (
-            *_read_plain_columns(self),
-            sql_time(self.fact.occurred_at),
-            sql_time(self.received_at),
-            to_json(self.fact.action_trace, inf_nan_mode="null").decode(),
-            to_json(self.details, inf_nan_mode="null").decode(),
-        )
+    def row(self) -> list[Any]:
+        """The values of COLUMNS, as plain SQL takes them."""
+        values = list(_read_columns(self))
+        for index, encode in _ENCODED_COLUMNS:
+            values[index] = encode(values[index])
+        return values
 
 
-COLUMNS = (
-    *("event_id", "project_id", "task_id", "agent", "intent", "intent_class", "signature_key"),
-    *("signature_id", "outcome", "severity", "confidence", "error_message", "error_type"),
-    *("root_cause", "rule", "rules_version", "pattern_id", "fix", "fix_for", "fix_signature_id"),
-    *("skill_name", "skill_version", "occurred_at", "received_at", "action_trace", "details"),
-)
-_read_plain_columns = attrgetter(
-    *(f"fact.{name}" if hasattr(Fact, name) else name for name in COLUMNS[:-4])
-)
-# The two that the rules fill in stay in `details` as well, as they were sent.
-_NOT_DETAILS = frozenset(COLUMNS).intersection(Report.model_fields) - {"error_type", "root_cause"}
+def _sql_json(value: object) -> str:
+    return to_json(value, inf_nan_mode="null").decode()
 
 
-def read_report(sent: object, *, project_id: int, received_at: datetime) -> Entry:
+_COLUMN_TYPES = {column.attname: column.get_internal_type() for column in Event._meta.fields}
+_ENCODERS: dict[str, Callable[[Any], str]] = {"DateTimeField": sql_time, "JSONField": _sql_json}
+
+COLUMNS = [each.name for each in fields(CheckedEvent) if each.name in _COLUMN_TYPES]
+COUNTED_COLUMNS = [
+    each.name
+    for each in fields(CheckedEvent)
+    if each.name in COLUMNS and each.metadata.get("counted", True)
+]
+_read_columns = attrgetter(*COLUMNS)
+_ENCODED_COLUMNS = [
+    (index, encode)
+    for index, name in enumerate(COLUMNS)
+    if (encode := _ENCODERS.get(_COLUMN_TYPES[name]))
+]
+
+
+def read_report(sent: object, *, project_id: int, received_at: datetime) -> CheckedEvent:
     """Raises `Invalid`, naming the first field that is wrong."""
     if not isinstance(sent, dict):
         raise Invalid("An event is a JSON object.", field="event")
-    fields = clean_report(sent)
-    report = _validate(fields)
-    details = {name: value for name, value in fields.items() if name not in _NOT_DETAILS}
+    cleaned = clean_report(sent)
+    report = _validate(cleaned)
+    details = {name: value for name, value in cleaned.items() if name not in _REPORTED_COLUMNS}
     for name, moment in (("ts_start", report.ts_start), ("ts_end", report.ts_end)):
         if moment:
             details[name] = moment.isoformat()
     # A clock that runs ahead must not hold a breaker open, or keep its evidence fresh.
     ended = min(max(report.ts_end or report.ts_start or received_at, EARLIEST), received_at)
     skill, fix_for = report.skill, report.fix_for
-    fact = Fact(
+    event = CheckedEvent(
         project_id=project_id,
         signature_id=ids.signature_id(project_id, report.signature_key, report.intent_class),
         signature_key=report.signature_key,
@@ -151,26 +141,41 @@ def read_report(sent: object, *, project_id: int, received_at: datetime) -> Entr
         action_trace=report.action_trace,
         error_message=report.error_message,
         error_type=cut_text(report.error_type, MAX_NAME_LENGTH),
+        root_cause=cut_text(report.root_cause, MAX_NAME_LENGTH),
+        event_id=report.event_id or str(uuid4()),
+        intent=report.intent,
+        received_at=received_at,
+        details=details,
     )
-    root_cause = cut_text(report.root_cause, MAX_NAME_LENGTH)
     if report.outcome == "FAILURE":
-        _, _, root_cause, fact.rule = _diagnose(fact, root_cause, report.evidences or [])
-    event_id = report.event_id or str(uuid4())
-    return Entry(fact, event_id, report.intent, received_at, root_cause, details)
+        _classify_failure(event, report.evidences or [])
+    return event
 
 
-def _validate(fields: dict[str, Any]) -> Report:
+def failure_text(failure: CheckedEvent) -> str:
+    """What a pattern is made from: the error message, or else the trace's last error."""
+    errors = (step.get("error") for step in reversed(failure.action_trace))
+    return failure.error_message or next(filter(None, errors), "")
+
+
+def outcome_of_step(step: TraceStep, *, is_last: bool, event_outcome: str) -> str:
+    """With no outcome, a step that has an error failed, and the last step has the event's."""
+    implied = "FAILURE" if step.get("error") else event_outcome if is_last else "UNKNOWN"
+    return step.get("outcome") or implied
+
+
+def _validate(cleaned: dict[str, Any]) -> Report:
     try:
-        return Report.model_validate(fields)
+        return Report.model_validate(cleaned)
     except ValidationError as error:
         raise first_error(error, path=slice(3)) from None
 
 
-def _diagnose(failure: Fact, root_cause: str, evidences: list[Any]) -> Classification:
-    """Classify the failure, and give it its bucket, cause and pattern."""
+def _classify_failure(failure: CheckedEvent, evidences: list[Any]) -> None:
+    """Give the failure its bucket, cause and pattern."""
     found = classify(
         error_type=failure.error_type,
-        root_cause=root_cause,
+        root_cause=failure.root_cause,
         message=failure.error_message,
         trace_errors=[error for step in failure.action_trace[::-1] if (error := step.get("error"))],
         evidence=_evidence_texts(evidences),
@@ -179,10 +184,10 @@ def _diagnose(failure: Fact, root_cause: str, evidences: list[Any]) -> Classific
     failure.pattern_id = ids.pattern_id(
         failure.project_id, fingerprint(message=text, classification=found)
     )
-    failure.error_type = found.error_type
+    failure.error_type, failure.root_cause = found.error_type, found.root_cause
+    failure.rule = found.rule
     failure.bucket = str(found.bucket)
     failure.cause = str(cause_named(found.root_cause) or found.root_cause)
-    return found
 
 
 def _evidence_texts(evidences: list[Any]) -> list[str]:

@@ -62,7 +62,7 @@ class TraceStep(TypedDict, total=False):
 
 
 class SkillUse(BaseModel):
-    """The skill on whose use this event is the verdict."""
+    """The skill that was used. The event's outcome is the outcome of that use."""
 
     name: Annotated[str, Field(max_length=MAX_NAME_LENGTH)] | None = None
     version: Annotated[int, Field(ge=0, le=MAX_SKILL_VERSION), BeforeValidator(_skill_version)] = (

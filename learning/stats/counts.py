@@ -10,13 +10,14 @@ from django.db.models import Model
 from learning.models import (
     ALL_AGENTS,
     DailyCount,
+    EditCounter,
     Outcome,
     Pattern,
     PatternDay,
     SkillDay,
     SkillTotal,
 )
-from learning.reports.parsing import Fact
+from learning.reports.parsing import CheckedEvent
 from learning.stats.sql import upsert_sql, write_rows
 
 Key = tuple[Any, ...]
@@ -40,24 +41,28 @@ class Counts:
         self.failures: defaultdict[Key, int] = defaultdict(int)
         self.uses: defaultdict[Key, list[int]] = defaultdict(lambda: [0, 0, 0])
 
-    def add(self, facts: Iterable[Fact], sign: int = 1) -> None:
-        for fact in facts:
-            day, project, agent = fact.occurred_at.date().isoformat(), fact.project_id, fact.agent
-            self.events[day, project, agent, fact.outcome, fact.bucket, fact.cause] += sign
-            if fact.pattern_id is not None:
-                self.failures[agent, day, project, fact.pattern_id] += sign
-                self.failures[ALL_AGENTS, day, project, fact.pattern_id] += sign
-            if fact.skill_name:
-                counters = self.uses[fact.skill_name, fact.skill_version, day, project, agent]
-                counters[2 if fact.outcome == "UNKNOWN" else 0] += sign
-                if fact.outcome == "SUCCESS":
+    def add(self, events: Iterable[CheckedEvent], sign: int = 1) -> None:
+        for event in events:
+            day, project, agent = (
+                event.occurred_at.date().isoformat(),
+                event.project_id,
+                event.agent,
+            )
+            self.events[day, project, agent, event.outcome, event.bucket, event.cause] += sign
+            if event.pattern_id is not None:
+                self.failures[agent, day, project, event.pattern_id] += sign
+                self.failures[ALL_AGENTS, day, project, event.pattern_id] += sign
+            if event.skill_name:
+                counters = self.uses[event.skill_name, event.skill_version, day, project, agent]
+                counters[2 if event.outcome == "UNKNOWN" else 0] += sign
+                if event.outcome == "SUCCESS":
                     counters[1] += sign
 
     def save(self, cursor: CursorWrapper) -> None:
         self.save_days(cursor)
         totals: dict[Key, list[int]] = {}
-        for key, (uses, successes, unjudged) in self.uses.items():
-            total = totals.setdefault(key[:2], [0, 0, 0])
+        for (skill_name, version, *_), (uses, successes, unjudged) in self.uses.items():
+            total = totals.setdefault((skill_name, version), [0, 0, 0])
             total[0] += uses
             total[1] += successes
             total[2] += unjudged
@@ -70,16 +75,17 @@ class Counts:
 
     def drop_emptied_rows(self) -> None:
         """After subtracting: a row of zeros would still name its agent or its day."""
-        days = {key[0] for key in self.events}
+        days = {day for day, *_ in self.events}
         DailyCount.objects.filter(day__in=days, count=0).delete()
-        PatternDay.objects.filter(pattern__in={key[3] for key in self.failures}, count=0).delete()
-        skills = {key[0] for key in self.uses}
+        PatternDay.objects.filter(pattern__in={pk for *_, pk in self.failures}, count=0).delete()
+        skills = {skill_name for skill_name, *_ in self.uses}
         for rows in (SkillDay.objects.filter(day__in=days), SkillTotal.objects.all()):
             rows.filter(skill_name__in=skills, uses=0, unjudged=0).delete()
 
 
 def move_failures(cursor: CursorWrapper, pattern: Pattern, *, bucket: str, root_cause: str) -> None:
     """Move the pattern's daily counts from its present bucket and cause to these."""
+    EditCounter.increment()
     counts = Counts()
     days = pattern.days.exclude(agent=ALL_AGENTS).values_list("day", "agent", "count")
     for day, agent, count in days:

@@ -18,7 +18,7 @@ from django.db.backends.utils import CursorWrapper
 from kilearn_core.db.sql import placeholders
 from learning.models import Fix
 from learning.models.ids import hashed_id
-from learning.reports.parsing import Fact
+from learning.reports.parsing import CheckedEvent
 from learning.reports.times import sql_time
 from learning.stats.sql import upsert_sql, write_rows
 from learning.stats.tallies import fix_named_by
@@ -92,18 +92,20 @@ class _Use(NamedTuple):
 
 
 class Fixes:
-    """Save it once the facts' events and tallies are stored, with their signatures held."""
+    """Save it once the events and their tallies are stored, with their signatures held."""
 
     def __init__(self) -> None:
         self.uses: list[_Use] = []
 
-    def add(self, facts: Iterable[Fact]) -> None:
-        for fact in facts:
-            if fact.fix and fact.outcome == "SUCCESS" and (text := fix_named_by(fact)):
-                signature = fact.fix_signature_id or fact.signature_id
-                self.uses.append(_Use(signature, text, fact.agent, fact.task_id, fact.occurred_at))
+    def add(self, events: Iterable[CheckedEvent]) -> None:
+        for event in events:
+            if event.fix and event.outcome == "SUCCESS" and (text := fix_named_by(event)):
+                signature = event.fix_signature_id or event.signature_id
+                self.uses.append(
+                    _Use(signature, text, event.agent, event.task_id, event.occurred_at)
+                )
 
-    def save(self, cursor: CursorWrapper, arrivals: Iterable[Fact] = ()) -> None:
+    def save(self, cursor: CursorWrapper, arrivals: Iterable[CheckedEvent] = ()) -> None:
         """A failure among `arrivals` may come before uses that are stored already."""
         changes: defaultdict[int, list[datetime]] = defaultdict(list)
         fixes, uses = [], []
@@ -122,12 +124,14 @@ class Fixes:
         write_rows(cursor, _CREDIT_USES, spans)
 
 
-def _failures_that_move_credit(cursor: CursorWrapper, facts: Iterable[Fact]) -> list[Fact]:
+def _failures_that_move_credit(
+    cursor: CursorWrapper, events: Iterable[CheckedEvent]
+) -> list[CheckedEvent]:
     """Those before a stored use, or under a fix that is older than every failure.
 
     Most are neither, and then this one read is all that they cost.
     """
-    failures = [fact for fact in facts if fact.pattern_id is not None]
+    failures = [event for event in events if event.pattern_id is not None]
     if not failures:
         return []
     signatures = {failure.signature_id for failure in failures}

@@ -11,7 +11,7 @@ from django.db.backends.utils import CursorWrapper
 from kilearn_core.search import fold
 from learning.classification import mask_message, message_fingerprint
 from learning.models import Pattern
-from learning.reports.parsing import Fact, failure_text
+from learning.reports.parsing import CheckedEvent, failure_text
 from learning.reports.times import sql_time
 from learning.stats.sql import rows_by_id, upsert_sql, write_rows
 
@@ -40,8 +40,8 @@ _REPLACE = upsert_sql(
 
 
 @dataclass(slots=True)
-class _Sightings:
-    earliest: Fact
+class _Occurrences:
+    earliest: CheckedEvent
     last_seen: datetime
     count: int = 0
     severity: int = 0
@@ -65,38 +65,38 @@ class _Sightings:
         )
 
 
-def _is_earlier(fact: Fact, other: Fact) -> bool:
-    if fact.occurred_at != other.occurred_at:
-        return fact.occurred_at < other.occurred_at
-    if fact.error_type != other.error_type:
-        return fact.error_type < other.error_type
-    return mask_message(failure_text(fact)) < mask_message(failure_text(other))
+def _is_earlier(event: CheckedEvent, other: CheckedEvent) -> bool:
+    if event.occurred_at != other.occurred_at:
+        return event.occurred_at < other.occurred_at
+    if event.error_type != other.error_type:
+        return event.error_type < other.error_type
+    return mask_message(failure_text(event)) < mask_message(failure_text(other))
 
 
 class Patterns:
     def __init__(self, *, from_scratch: bool = False) -> None:
         self.sql = _REPLACE if from_scratch else _ADD
-        self.seen: dict[int, _Sightings] = {}
+        self.seen: dict[int, _Occurrences] = {}
 
-    def add(self, facts: Iterable[Fact]) -> None:
-        for fact in facts:
-            if fact.pattern_id is None:
+    def add(self, events: Iterable[CheckedEvent]) -> None:
+        for event in events:
+            if event.pattern_id is None:
                 continue
-            seen = self.seen.get(fact.pattern_id)
+            seen = self.seen.get(event.pattern_id)
             if seen is None:
-                seen = self.seen[fact.pattern_id] = _Sightings(fact, fact.occurred_at)
-            elif _is_earlier(fact, seen.earliest):
-                seen.earliest = fact
-            seen.add(1, fact.severity)
-            seen.last_seen = max(seen.last_seen, fact.occurred_at)
+                seen = self.seen[event.pattern_id] = _Occurrences(event, event.occurred_at)
+            elif _is_earlier(event, seen.earliest):
+                seen.earliest = event
+            seen.add(1, event.severity)
+            seen.last_seen = max(seen.last_seen, event.occurred_at)
 
     def save(self, cursor: CursorWrapper) -> None:
         write_rows(cursor, self.sql, [self.seen[pattern].row() for pattern in sorted(self.seen)])
 
 
-def join_patterns(cursor: CursorWrapper, facts: Iterable[Fact]) -> None:
+def join_patterns(cursor: CursorWrapper, events: Iterable[CheckedEvent]) -> None:
     """Count failures in their patterns, and give them any bucket and cause a person assigned."""
-    failures = [fact for fact in facts if fact.pattern_id is not None]
+    failures = [event for event in events if event.pattern_id is not None]
     if not failures:
         return
     patterns = Patterns()
@@ -104,6 +104,6 @@ def join_patterns(cursor: CursorWrapper, facts: Iterable[Fact]) -> None:
     patterns.save(cursor)
     select = "SELECT id, bucket, root_cause, is_assigned FROM learning_pattern"
     rows = rows_by_id(cursor, select, patterns.seen)
-    verdicts = {pattern: verdict for pattern, *verdict in rows}
+    stored = {pk: (bucket, cause, is_assigned) for pk, bucket, cause, is_assigned in rows}
     for failure in failures:
-        failure.bucket, failure.cause, failure.is_assigned = verdicts[failure.pattern_id]
+        failure.bucket, failure.cause, failure.is_assigned = stored[failure.pattern_id]

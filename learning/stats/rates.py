@@ -1,4 +1,4 @@
-"""A count of verdicts, with its success rate and how sure that is."""
+"""A count of a skill's uses, with its success rate and how sure that is."""
 
 from dataclasses import dataclass
 from math import sqrt

@@ -8,31 +8,30 @@ Tallies and patterns cannot be subtracted from, so the caller has those recounte
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
 from datetime import date, timedelta
 from typing import Protocol, TypeVar
 
 from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Subquery, Sum, Value
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet, Sum, Value
 from django.db.models.functions import Coalesce
 
 from kilearn_core.db.batching import chunks
-from kilearn_core.models import AuditEntry
+from kilearn_core.jobs import JobAttempt, job
 from learning.models import (
     DailyCount,
+    EditCounter,
     Event,
     Fix,
-    ImportedCounter,
     Pattern,
     PatternDay,
     Signature,
     SkillDay,
     SkillTotal,
     Tally,
-    TallyKind,
 )
-from learning.reports.parsing import COLUMNS, Entry, Fact
+from learning.reports.parsing import COLUMNS, COUNTED_COLUMNS, CheckedEvent
+from learning.stats import imported
 from learning.stats.counts import Counts
 from learning.stats.fixes import Fixes
 from learning.stats.patterns import Patterns, join_patterns
@@ -40,19 +39,13 @@ from learning.stats.sql import write_rows
 from learning.stats.tallies import Tallies, claim_signatures
 from learning.stats.trends import start_of
 
-FACTS_PER_READ = 2000
-# What changes events that were already added up, and so makes a recount start again.
-EDITS = (
-    "event.corrected",
-    "event.deleted",
-    "event.redated",
-    "pattern.assigned",
-    "pattern.unassigned",
-)
+EVENTS_PER_READ = 2000
+IDS_PER_RECOUNT = 100
+MOST_EVENTS_RECOUNTED_AT_ONCE = 2000
 
 
 class Summary(Protocol):
-    def add(self, facts: Sequence[Fact], /) -> None: ...
+    def add(self, events: Sequence[CheckedEvent], /) -> None: ...
 
 
 AnySummary = TypeVar("AnySummary", bound=Summary)
@@ -67,11 +60,37 @@ def reports_paused() -> Iterator[CursorWrapper]:
         yield cursor
 
 
-def stored_facts(events: QuerySet[Event]) -> Iterator[Fact]:
-    own_columns = [field.name for field in fields(Fact)][:-3]
-    verdict = [Coalesce(f"pattern__{name}", Value("")) for name in ("bucket", "root_cause")]
-    rows = events.order_by().values_list(*own_columns, *verdict, "pattern__is_assigned")
-    return (Fact(*row) for row in rows.iterator(FACTS_PER_READ))
+def stored_events(events: QuerySet[Event]) -> Iterator[CheckedEvent]:
+    """Only the fields that statistics use are filled in."""
+    rows = events.order_by().values(
+        *COUNTED_COLUMNS,
+        bucket=Coalesce("pattern__bucket", Value("")),
+        cause=Coalesce("pattern__root_cause", Value("")),
+        is_assigned=F("pattern__is_assigned"),
+    )
+    return (CheckedEvent(**row) for row in rows.iterator(EVENTS_PER_READ))
+
+
+def recount_soon(signature_ids: Collection[int], pattern_ids: Collection[int] = ()) -> None:
+    """A small recount runs in the caller's transaction, and a large one in a job."""
+    events = Event.objects.filter(Q(signature__in=signature_ids) | Q(pattern__in=pattern_ids))
+    is_small = len(signature_ids) + len(pattern_ids) <= IDS_PER_RECOUNT
+    if is_small and not events[MOST_EVENTS_RECOUNTED_AT_ONCE:].exists():
+        _recount_in_steps(signature_ids, pattern_ids)
+    else:
+        recount_job.enqueue(signature_ids=list(signature_ids), pattern_ids=list(pattern_ids))
+
+
+@job("learning.recount")
+def recount_job(attempt: JobAttempt, *, signature_ids: list[int], pattern_ids: list[int]) -> None:
+    _recount_in_steps(signature_ids, pattern_ids)  # Repeating it is harmless, so it needs no lease.
+
+
+def _recount_in_steps(signature_ids: Collection[int], pattern_ids: Collection[int]) -> None:
+    for ids in chunks(signature_ids, IDS_PER_RECOUNT):
+        recount_signatures(ids)
+    for ids in chunks(pattern_ids, IDS_PER_RECOUNT):
+        recount_patterns(ids)
 
 
 class _UnderSignatures:
@@ -80,9 +99,9 @@ class _UnderSignatures:
     def __init__(self, ids: Collection[int]) -> None:
         self.ids, self.tallies, self.fixes = set(ids), Tallies(), Fixes()
 
-    def add(self, facts: Sequence[Fact]) -> None:
-        self.tallies.add(facts)
-        self.fixes.add(f for f in facts if (f.fix_signature_id or f.signature_id) in self.ids)
+    def add(self, events: Sequence[CheckedEvent]) -> None:
+        self.tallies.add(events)
+        self.fixes.add(f for f in events if (f.fix_signature_id or f.signature_id) in self.ids)
 
     def save(self, cursor: CursorWrapper) -> None:
         self.tallies.keep_only(self.ids)
@@ -92,7 +111,7 @@ class _UnderSignatures:
 
 def recount_signatures(ids: Collection[int]) -> None:
     def replace(summary: _UnderSignatures, cursor: CursorWrapper) -> None:
-        Tally.objects.filter(signature__in=ids).exclude(kind=TallyKind.IMPORTED).delete()
+        Tally.objects.filter(signature__in=ids).exclude(imported.KEPT_TALLIES).delete()
         Fix.objects.filter(signature__in=ids).only("pk").delete()
         summary.save(cursor)
         unused = Signature.objects.filter(pk__in=ids).exclude(
@@ -108,9 +127,8 @@ def recount_signatures(ids: Collection[int]) -> None:
 
 def recount_patterns(ids: Collection[int]) -> None:
     def replace(patterns: Patterns, cursor: CursorWrapper) -> None:
-        imported = ImportedCounter.objects.filter(pattern__in=patterns.seen).values_list("pattern")
-        for pk, undated, severity in imported.annotate(Sum("undated"), Max("severity")):
-            patterns.seen[pk].add(undated, severity)
+        for pk, count, severity in imported.extra_failures(patterns.seen):
+            patterns.seen[pk].add(count, severity)
         patterns.save(cursor)
         Pattern.objects.filter(pk__in=set(ids) - patterns.seen.keys()).delete()
 
@@ -149,13 +167,13 @@ def _recount(
     while True:
         with reports_paused():  # Else a report with a lower id could still commit.
             last_event = Event.objects.aggregate(last=Max("pk", default=0))["last"]
-            last_audit = AuditEntry.objects.aggregate(last=Max("pk", default=0))["last"]
+            edits = EditCounter.read()
         summary = start()
-        for facts in chunks(stored_facts(events.filter(pk__lte=last_event)), FACTS_PER_READ):
-            summary.add(facts)
+        for batch in chunks(stored_events(events.filter(pk__lte=last_event)), EVENTS_PER_READ):
+            summary.add(batch)
         with reports_paused() as cursor:
-            if not AuditEntry.objects.filter(pk__gt=last_audit, action__in=EDITS).exists():
-                summary.add(list(stored_facts(events.filter(pk__gt=last_event))))
+            if EditCounter.read() == edits:  # Else what was added up may be out of date.
+                summary.add(list(stored_events(events.filter(pk__gt=last_event))))
                 replace(summary, cursor)
                 return
 
@@ -163,26 +181,27 @@ def _recount(
 _UPDATE = f"UPDATE learning_event SET {' = %s, '.join(COLUMNS)} = %s WHERE id = %s"  # noqa: S608
 
 
-def rewrite_events(cursor: CursorWrapper, entries: Mapping[int, Entry]) -> None:
-    """`entries` maps an event's primary key to what it becomes."""
-    facts = [entry.fact for entry in entries.values()]
+def rewrite_events(cursor: CursorWrapper, changed: Mapping[int, CheckedEvent]) -> None:
+    """`changed` maps an event's primary key to what it becomes."""
+    EditCounter.increment()
+    events = list(changed.values())
     counts = Counts()
-    counts.add(stored_facts(Event.objects.filter(pk__in=entries)), sign=-1)
-    claim_signatures(cursor, facts)
-    join_patterns(cursor, facts)
-    write_rows(cursor, _UPDATE, [(*entry.row(), pk) for pk, entry in entries.items()])
-    pattern_of_event = Event.objects.filter(pk=OuterRef("event")).values("pattern")
-    ImportedCounter.objects.filter(event__in=entries).update(pattern=Subquery(pattern_of_event))
-    counts.add(facts)
+    counts.add(stored_events(Event.objects.filter(pk__in=changed)), sign=-1)
+    claim_signatures(cursor, events)
+    join_patterns(cursor, events)
+    write_rows(cursor, _UPDATE, [(*event.row(), pk) for pk, event in changed.items()])
+    imported.follow_events(changed)
+    counts.add(events)
     counts.save(cursor)
     counts.drop_emptied_rows()
 
 
 def remove_events(cursor: CursorWrapper, pks: Collection[int]) -> None:
+    EditCounter.increment()
     events = Event.objects.filter(pk__in=pks)
     counts = Counts()
-    counts.add(stored_facts(events), sign=-1)
-    ImportedCounter.objects.filter(event__in=pks).delete()
+    counts.add(stored_events(events), sign=-1)
+    imported.forget_events(pks)
     events.delete()
     counts.save(cursor)
     counts.drop_emptied_rows()

@@ -1,4 +1,4 @@
-"""How skills fare in use. An event that names a skill is the verdict on one use of it."""
+"""How skills fare in use. An event that names a skill gives the outcome of one use of it."""
 
 from datetime import date, datetime
 from typing import Any
@@ -25,7 +25,10 @@ def uses_by(
     if version is not None:
         days = days.filter(version=version)
     sums = days.values_list(*fields).annotate(Sum("uses"), Sum("successes"), Sum("unjudged"))
-    return {row[:-3]: UseCounts(*row[-3:]) for row in sums.order_by(*fields)}
+    return {
+        tuple(group): UseCounts(uses, successes, unjudged)
+        for *group, uses, successes, unjudged in sums.order_by(*fields)
+    }
 
 
 def failures_under(
@@ -43,7 +46,7 @@ def failures_under(
 def patterns_under(
     skill_name: str, *, since: datetime | None = None, version: int | None = None, limit: int = 10
 ) -> list[tuple[Pattern, int]]:
-    """The patterns that struck the skill's uses, with how often, most frequent first."""
+    """The patterns that occurred in the skill's uses, with how often, most frequent first."""
     failures = failures_under(skill_name, since=since, version=version)
     counted = failures.values_list("pattern").annotate(times=Count("*"))
     top = list(counted.order_by("-times", "pattern")[:limit])

@@ -1,6 +1,7 @@
 """The tallies behind advice: what one event adds to them, and how they are read and written."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from django.conf import settings
@@ -10,7 +11,7 @@ from learning.advice.evidence import EVIDENCE_COLUMNS, Evidence
 from learning.classification import Bucket, cause_named, classify, is_guess
 from learning.models import Severity, Signature, Tally, TallyKind
 from learning.models.ids import hashed_id
-from learning.reports.parsing import Fact, outcome_of_step
+from learning.reports.parsing import CheckedEvent, outcome_of_step
 from learning.reports.schema import TraceStep
 from learning.stats.sql import rows_by_id, upsert_sql, write_rows
 
@@ -45,7 +46,7 @@ class Observation(NamedTuple):
     at: float
     outcome: str  # UNKNOWN makes the subject known, and says nothing about it.
     cause: str = ""
-    gravity: float = 1.0
+    severity_weight: float = 1.0
     latency_ms: float | None = None
 
 
@@ -53,26 +54,26 @@ def half_life_of(agent: str, half_lives: Mapping[str, float]) -> float:
     return float(half_lives.get(agent) or half_lives["*"])
 
 
-def fix_named_by(fact: Fact) -> str:
-    fix = fact.fix.strip()
+def fix_named_by(event: CheckedEvent) -> str:
+    fix = event.fix.strip()
     return fix if len(fix) <= MAX_RELAYED_LENGTH else ""
 
 
-def observe(fact: Fact, half_life: float) -> Iterator[Observation]:
-    if fact.outcome == "UNKNOWN":
+def observe(event: CheckedEvent, half_life: float) -> Iterator[Observation]:
+    if event.outcome == "UNKNOWN":
         return
-    signature, at = fact.signature_id, fact.occurred_at.timestamp()
-    if fact.outcome != "PARTIAL":
-        _, cause = _sure_verdict(fact)
-        events = Subject(signature, _EVENTS, cause, "", "", "", None, half_life)
-        yield Observation(events, at, fact.outcome, cause, _gravity(fact))
-    if fact.pattern_id is not None:
-        pattern = Subject(signature, _PATTERN, "", "", "", "", fact.pattern_id, half_life)
-        yield Observation(pattern, at, fact.outcome)
-    if fact.fix and (fix := fix_named_by(fact)):
-        fixed = Subject(fact.fix_signature_id or signature, _FIX, fix, "", "", "", None, half_life)
-        yield Observation(fixed, at, fact.outcome)
-    for step in fact.action_trace:
+    signature, at = event.signature_id, event.occurred_at.timestamp()
+    if event.outcome != "PARTIAL":
+        _, cause = _known_cause(event)
+        by_cause = Subject(signature, _EVENTS, cause, "", "", "", None, half_life)
+        yield Observation(by_cause, at, event.outcome, cause, _severity_weight(event))
+    if event.pattern_id is not None:
+        pattern = Subject(signature, _PATTERN, "", "", "", "", event.pattern_id, half_life)
+        yield Observation(pattern, at, event.outcome)
+    if event.fix and (fix := fix_named_by(event)):
+        fixed = Subject(event.fix_signature_id or signature, _FIX, fix, "", "", "", None, half_life)
+        yield Observation(fixed, at, event.outcome)
+    for step in event.action_trace:
         action, locator = step.get("action") or "", step.get("locator") or ""
         layer, locator_kind = step.get("layer") or "", step.get("locator_kind") or ""
         length = len(action) + len(layer) + len(locator_kind) + len(locator)
@@ -80,33 +81,33 @@ def observe(fact: Fact, half_life: float) -> Iterator[Observation]:
             subject = Subject(
                 signature, _STEP, action, layer, locator_kind, locator, None, half_life
             )
-            yield _observe_step(subject, at, step, fact)
+            yield _observe_step(subject, at, step, event)
 
 
-def _sure_verdict(fact: Fact) -> tuple[str, str]:
+def _known_cause(event: CheckedEvent) -> tuple[str, str]:
     """The bucket and cause, unless a hint chose them: that picks no guard and excuses nothing."""
-    is_sure = fact.is_assigned or not is_guess(fact.rule)
-    return (fact.bucket, fact.cause) if is_sure else ("", "")
+    is_sure = event.is_assigned or not is_guess(event.rule)
+    return (event.bucket, event.cause) if is_sure else ("", "")
 
 
-def _gravity(fact: Fact) -> float:
-    doubt = 0.0 if fact.confidence is None else 1 - fact.confidence
-    return SEVERITY_WEIGHTS[fact.severity] * (1 - doubt * (1 - LEAST_CONFIDENCE_WEIGHT))
+def _severity_weight(event: CheckedEvent) -> float:
+    doubt = 0.0 if event.confidence is None else 1 - event.confidence
+    return SEVERITY_WEIGHTS[event.severity] * (1 - doubt * (1 - LEAST_CONFIDENCE_WEIGHT))
 
 
-def _observe_step(subject: Subject, at: float, step: TraceStep, fact: Fact) -> Observation:
-    is_last, error = step is fact.action_trace[-1], step.get("error")
-    outcome = outcome_of_step(step, is_last=is_last, event_outcome=fact.outcome)
-    if fact.outcome == "PARTIAL" and outcome != "UNKNOWN":
+def _observe_step(subject: Subject, at: float, step: TraceStep, event: CheckedEvent) -> Observation:
+    is_last, error = step is event.action_trace[-1], step.get("error")
+    outcome = outcome_of_step(step, is_last=is_last, event_outcome=event.outcome)
+    if event.outcome == "PARTIAL" and outcome != "UNKNOWN":
         # Nothing in an unverified result may raise a rate, or open a breaker.
         return Observation(subject, at, "PARTIAL")
     if outcome == "FAILURE":
-        bucket, cause = _sure_verdict(fact)
-        # The step that ended a failed event shares its verdict. An earlier one has its own.
-        if error and not (is_last and fact.pattern_id):
+        bucket, cause = _known_cause(event)
+        # The step that ended a failed event shares its cause. An earlier step has its own.
+        if error and not (is_last and event.pattern_id):
             found = classify(message=error)
-            verdict = found.bucket, str(cause_named(found.root_cause) or "")
-            bucket, cause = ("", "") if is_guess(found.rule) else verdict
+            classified = found.bucket, str(cause_named(found.root_cause) or "")
+            bucket, cause = ("", "") if is_guess(found.rule) else classified
         excused = bucket in NOT_THE_LOCATORS_FAULT
         return Observation(subject, at, "UNKNOWN" if excused else outcome, cause)
     latency = step.get("latency_ms")
@@ -114,10 +115,13 @@ def _observe_step(subject: Subject, at: float, step: TraceStep, fact: Fact) -> O
     return Observation(subject, at, outcome, "", 1.0, latency if is_timed else None)
 
 
+# The half-life is part of the subject too, but the evidence writes it.
+_SUBJECT_COLUMNS = [name for name in Subject._fields if name not in EVIDENCE_COLUMNS]
+_read_subject_columns = attrgetter(*_SUBJECT_COLUMNS)
 _READ = f"SELECT id, {', '.join(EVIDENCE_COLUMNS)} FROM learning_tally"  # noqa: S608
 _WRITE = upsert_sql(
     Tally,
-    ["id", *Subject._fields[:-1], *EVIDENCE_COLUMNS],  # Both have the half-life.
+    ["id", *_SUBJECT_COLUMNS, *EVIDENCE_COLUMNS],
     key=["id"],
     merge={column: f"excluded.{column}" for column in EVIDENCE_COLUMNS},
 )
@@ -133,12 +137,12 @@ _CLAIM_SIGNATURE = (
 )
 
 
-def claim_signatures(cursor: CursorWrapper, facts: Sequence[Fact]) -> None:
+def claim_signatures(cursor: CursorWrapper, events: Sequence[CheckedEvent]) -> None:
     """Create the signatures and hold them until the commit, so that their tallies stay as read."""
-    rows = {(f.signature_id, f.project_id, f.signature_key, f.intent_class) for f in facts}
-    for fact in facts:
-        if fact.fix_signature_id:
-            rows.add((fact.fix_signature_id, fact.project_id, fact.fix_for, fact.intent_class))
+    rows = {(f.signature_id, f.project_id, f.signature_key, f.intent_class) for f in events}
+    for event in events:
+        if event.fix_signature_id:
+            rows.add((event.fix_signature_id, event.project_id, event.fix_for, event.intent_class))
     write_rows(cursor, _CLAIM_SIGNATURE, sorted(rows))
 
 
@@ -149,19 +153,21 @@ class Tallies:
         self.evidence: dict[Subject, Evidence] = {}
         self.ids: dict[Subject, int] = {}
 
-    def add(self, facts: Iterable[Fact], *, to_stored: CursorWrapper | None = None) -> None:
+    def add(
+        self, events: Iterable[CheckedEvent], *, to_stored: CursorWrapper | None = None
+    ) -> None:
         half_lives = settings.KILEARN_HALF_LIFE_DAYS
         observations = [
             observation
-            for fact in facts
-            for observation in observe(fact, half_life_of(fact.agent, half_lives))
+            for event in events
+            for observation in observe(event, half_life_of(event.agent, half_lives))
         ]
         subjects = {observation.subject for observation in observations} - self.ids.keys()
         new = {tally_id(subject): subject for subject in subjects}
         self.ids.update(zip(new.values(), new, strict=True))
         if to_stored:
-            for row in rows_by_id(to_stored, _READ, new):
-                self.evidence[new[row[0]]] = Evidence.from_columns(row[1:])
+            for pk, *columns in rows_by_id(to_stored, _READ, new):
+                self.evidence[new[pk]] = Evidence.from_columns(columns)
         for observation in observations:
             self._count(observation)
 
@@ -174,20 +180,20 @@ class Tallies:
 
     def save(self, cursor: CursorWrapper) -> None:
         rows = [
-            (self.ids[subject], *subject[:-1], *evidence.columns())
+            (self.ids[subject], *_read_subject_columns(subject), *evidence.columns())
             for subject, evidence in self.evidence.items()
         ]
         write_rows(cursor, _WRITE, rows)  # In any order: the signatures' locks cover them.
 
     def _count(self, observation: Observation) -> None:
-        subject, at, outcome, cause, gravity, latency_ms = observation
+        subject, at, outcome, cause, severity_weight, latency_ms = observation
         evidence = self.evidence.get(subject)
         if evidence is None:
             evidence = self.evidence[subject] = Evidence(subject.half_life_days)
         if outcome == "SUCCESS":
             evidence.add_success(at, latency_ms)
         elif outcome == "FAILURE":
-            evidence.add_failure(at, cause, gravity)
+            evidence.add_failure(at, cause, severity_weight)
         elif outcome == "PARTIAL":
             evidence.add_partial(at)
 

@@ -41,7 +41,7 @@ _RANK_PATTERNS = """
     SELECT pattern_id, SUM(count) AS failures FROM learning_patternday
     WHERE day BETWEEN %s AND %s {} GROUP BY pattern_id ORDER BY failures DESC, pattern_id LIMIT %s
 """
-_READ_VERDICTS = "SELECT id, bucket, root_cause FROM learning_pattern WHERE id IN ({})"
+_READ_CAUSES = "SELECT id, bucket, root_cause FROM learning_pattern WHERE id IN ({})"
 
 _BUCKETS, _OUTCOMES = Bucket.values, Outcome.values
 
@@ -116,7 +116,7 @@ def top5_coverage(ranked: Mapping[int, int]) -> float | None:
     """Of the top five patterns' failures, the share that is understood."""
     top = Totals()
     if ids := list(islice(ranked, TOP_PATTERNS)):
-        for pk, bucket, root_cause in fetch_all(_READ_VERDICTS.format(placeholders(len(ids))), ids):
+        for pk, bucket, root_cause in fetch_all(_READ_CAUSES.format(placeholders(len(ids))), ids):
             top.add(bucket, root_cause, ranked[pk])
     return None if top.unknown_ratio is None else 1 - top.unknown_ratio
 

@@ -17,7 +17,7 @@ from kilearn_core.errors import Conflict, Invalid, Refusal, first_error
 from kilearn_core.models import Project
 from kilearn_core.text import storable
 from kilearn_core.transfer import ImportRun, file_stem, write_json_lines
-from learning.importers.sources import Source, importing, opens_with_mark
+from learning.importers.sources import SourceFile, importing, opens_with_mark
 from learning.transcripts.annotator import FinishedCall, State
 from learning.transcripts.messages import MAX_RECORD_ID_LENGTH, Json, Mark, MessageKind
 from learning.transcripts.models import DeletedTranscript, Message, Transcript
@@ -106,7 +106,7 @@ def load(paths: list[Path], run: ImportRun) -> None:
 class _Reader:
     """Stops at the first fault, since every later message would move to another position."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self.records, self.line = source.json_lines(), 1
 
     def heading(self) -> _Heading:

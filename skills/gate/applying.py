@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import Actor
-from learning.events.live import disown_earlier_uses
+from learning.events.skill_versions import disown_earlier_uses
 from skills.canary import interrupt_canary, start_canary
 from skills.gate.releases import create_skill_from, go_live, number_version
 from skills.gate.standing import mark_competing_proposals_stale

@@ -5,10 +5,10 @@ import time_machine
 from django.utils import timezone
 
 from kilearn_core.models import Project
-from learning.clock_jumps import check_for_future_times
+from learning.events.clock_jumps import check_for_future_times
+from learning.events.rebuild import rebuild_statistics
 from learning.models import DailyCount, Event, Pattern
 from learning.patterns.decisions import resolve_pattern
-from learning.stats.rebuild import rebuild_statistics
 from tests.support.events import ago, ask, failure, record, report, statistics
 
 

@@ -8,12 +8,12 @@ from kilearn_core.models import AuditEntry, Project
 from learning.advice import advise
 from learning.advice.relay import hash_fix
 from learning.classification import classify
+from learning.events.rebuild import rebuild_statistics
 from learning.importers.decisions import write_decisions
 from learning.models import Event, ImportedCounter, Pattern
 from learning.patterns.decisions import mute_pattern, reopen_pattern
 from learning.patterns.fix_reviews import ban_fix, remove_fix, unban_fix, write_fix
 from learning.patterns.queries import fixes_that_followed
-from learning.stats.rebuild import rebuild_statistics
 from skills.automation.repair import find_remedies
 from tests.learning.test_importers import run_import
 from tests.support.core import signed_in

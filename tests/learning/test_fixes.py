@@ -7,9 +7,9 @@ import pytest
 from django.core.management import call_command
 
 from kilearn_core.db.batching import chunks
+from learning.events.rebuild import rebuild_statistics
 from learning.models import Event, Fix, Pattern
 from learning.patterns.queries import MAX_FIXES, PatternFix, fixes_for
-from learning.stats.rebuild import rebuild_statistics
 from tests.support.core import signed_in
 from tests.support.events import NOT_FOUND, REFUSED, ago, failure, record, report, statistics
 

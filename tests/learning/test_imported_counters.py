@@ -7,9 +7,9 @@ import pytest
 from django.core.management import call_command
 
 from learning.events.corrections import correct_event, delete_events
+from learning.events.rebuild import rebuild_statistics
 from learning.importers.decisions import write_decisions
 from learning.models import Event, ImportedCounter
-from learning.stats.rebuild import rebuild_statistics
 from tests.learning.test_importers import counter_row, run_import, write_database
 from tests.support.core import signed_in
 from tests.support.events import REFUSED, ago, record, report, statistics

@@ -9,9 +9,9 @@ from kilearn.workflow.events import RunEvents
 from kilearn_core.models import Project
 from kilearn_core.transfer import ImportRun, import_path
 from kilearn_site.importers import IMPORTERS
+from learning.events.rebuild import rebuild_statistics
 from learning.models import Event, Signature
 from learning.patterns.decisions import reset_breaker
-from learning.stats.rebuild import rebuild_statistics
 from tests.support.events import SIGNATURE, ago, ask, failure, record, report, statistics
 
 LOGGED = {

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from kilearn_core.errors import Forbidden
 from learning.advice.evidence import Evidence
 from learning.advice.ranking import Locator, rank_locators
+from learning.events.rebuild import rebuild_statistics
 from learning.models import Signature
 from learning.patterns.decisions import reset_breaker
-from learning.stats.rebuild import rebuild_statistics
 from tests.support.events import NOT_FOUND, REFUSED, ago, ask, failure, record, report, statistics
 
 

@@ -5,9 +5,9 @@ import pytest
 from kilearn_core.db.batching import chunks
 from kilearn_core.errors import Forbidden, Invalid
 from kilearn_core.models import AuditEntry
+from learning.events.rebuild import rebuild_statistics
 from learning.models import Pattern, PatternStatus
 from learning.patterns import decisions
-from learning.stats.rebuild import rebuild_statistics
 from tests.support.events import REFUSED, ago, ask, failure, record, report, statistics
 
 ODD = "The frobnicator said no"
@@ -158,7 +158,7 @@ def test_an_assigned_cause_is_spelled_as_the_rules_spell_it(api, project, review
 def test_a_large_assignment_reaches_advice_through_a_job(
     api, project, reviewer, run_jobs, monkeypatch
 ):
-    monkeypatch.setattr("learning.jobs.MOST_EVENTS_RECOUNTED_AT_ONCE", 2)
+    monkeypatch.setattr("learning.stats.recount.MOST_EVENTS_RECOUNTED_AT_ONCE", 2)
     record(project, *[failure(ODD, locator="#a")] * 3)
 
     decisions.assign_pattern(

@@ -8,11 +8,12 @@ import pytest
 from django.db import connections, transaction
 
 from learning.classification import classify
+from learning.events import rebuild
 from learning.events.corrections import correct_event, delete_events
+from learning.events.rebuild import rebuild_statistics
 from learning.models import DailyCount, Event, Pattern, PatternDay, SkillDay, SkillTotal, Tally
 from learning.patterns import decisions
-from learning.stats import rebuild, recount
-from learning.stats.rebuild import rebuild_statistics
+from learning.stats import recount
 from tests.support.events import NOT_FOUND, REFUSED, ago, ask, failure, record, report, statistics
 
 OUTCOMES = ["SUCCESS"] * 4 + ["FAILURE"] * 4 + ["PARTIAL", "UNKNOWN"]
@@ -145,18 +146,18 @@ def test_readers_see_whole_statistics_at_every_step(project):
 @pytest.mark.parametrize("is_edit", [False, True])
 def test_what_happens_during_a_recount_is_not_lost(api, project, admin, monkeypatch, is_edit):
     record(project, failure(event_id="old"), failure())
-    read = recount.stored_facts
+    read = recount.stored_events
 
     def read_then_change(events):
         facts = list(read(events))
-        monkeypatch.setattr(recount, "stored_facts", read)
+        monkeypatch.setattr(recount, "stored_events", read)
         if is_edit:
             delete_events(actor=admin.actor, events=Event.objects.filter(event_id="old"))
         else:
             record(project, failure())
         return facts
 
-    monkeypatch.setattr(recount, "stored_facts", read_then_change)
+    monkeypatch.setattr(recount, "stored_events", read_then_change)
     rebuild_statistics()
 
     assert ask(api)["evidence"]["failures"] == (1 if is_edit else 3)

@@ -10,9 +10,9 @@ from django.db import connection
 from kilearn import build_signature_key
 from kilearn.redaction import IDENTIFIERS, MASK
 from learning.events.ingest import record_events
+from learning.events.rebuild import rebuild_statistics
 from learning.models import Event
 from learning.reports import cleaning
-from learning.stats.rebuild import rebuild_statistics
 from tests.support.events import ask, failure, statistics
 
 pytestmark = pytest.mark.django_db

@@ -3,9 +3,9 @@
 import pytest
 
 from kilearn_core.auth.actors import OPERATOR
+from learning.events.rebuild import rebuild_statistics
 from learning.models import Pattern
 from learning.patterns.decisions import assign_pattern
-from learning.stats.rebuild import rebuild_statistics
 from tests.support.events import ask, failure
 
 pytestmark = pytest.mark.django_db

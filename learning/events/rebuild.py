@@ -20,7 +20,7 @@ from learning.models import (
     SkillDay,
     SkillTotal,
 )
-from learning.reports.parsing import Entry
+from learning.reports.parsing import CheckedEvent
 from learning.stats import recount
 from learning.stats.counts import move_failures
 from learning.stats.recount import rewrite_events
@@ -84,18 +84,18 @@ def _reclassify(failures: Sequence[Event]) -> None:
     with recount.reports_paused() as cursor:
         # Read again: an admin may have corrected one since.
         events = Event.objects.filter(pk__in=changed).select_related("pattern")
-        entries = {event.pk: read_correction(event, {}) for event in events}
-        moves = {(event.pattern, entries[event.pk].fact.pattern_id) for event in events}
-        rewrite_events(cursor, entries)
+        reread = {event.pk: read_correction(event, {}) for event in events}
+        moves = {(event.pattern, reread[event.pk].pattern_id) for event in events}
+        rewrite_events(cursor, reread)
         for old, new_id in moves:
             if old and new_id and old.pk != new_id:
                 _pass_on_decisions(cursor, old, new_id)
         Event.objects.filter(pk__in=outdated).update(rules_version=RULES_VERSION)
 
 
-def _differs(event: Event, entry: Entry) -> bool:
+def _differs(event: Event, reread: CheckedEvent) -> bool:
     stored = (event.pattern_id, event.error_type, event.root_cause, event.rule)
-    return stored != (entry.fact.pattern_id, entry.fact.error_type, entry.root_cause, entry.rule)
+    return stored != (reread.pattern_id, reread.error_type, reread.root_cause, reread.rule)
 
 
 def _pass_on_decisions(cursor: CursorWrapper, old: Pattern, new_id: int) -> None:

@@ -1,9 +1,9 @@
 import pytest
 
 from kilearn_core.auth.actors import OPERATOR
+from learning.events.rebuild import rebuild_statistics
 from learning.models import Event
 from learning.stats.rates import UseCounts
-from learning.stats.rebuild import rebuild_statistics
 from learning.stats.skill_uses import failures_under, uses_by_version
 from skills.canary import end_canary
 from skills.models import Skill
@@ -18,9 +18,9 @@ UNJUDGED, FAILED, WORKED = report("UNKNOWN", **USE), failure(**USE), report(**US
 @pytest.mark.parametrize(
     "requests",
     [[UNJUDGED, FAILED, WORKED], [FAILED, UNJUDGED], [[UNJUDGED, FAILED, WORKED]]],
-    ids=["late verdict", "early verdict", "one batch"],
+    ids=["late outcome", "early outcome", "one batch"],
 )
-def test_a_use_counts_once_with_its_first_verdict(api, requests):
+def test_a_use_counts_once_with_its_first_outcome(api, requests):
     for body in requests:
         api.post("/api/events", body)
 
@@ -107,7 +107,7 @@ def test_a_use_from_before_a_version_existed_never_counts_for_it(api, arrival):
     assert statistics() == counted
 
 
-def test_a_late_verdict_does_not_move_a_use_to_a_newer_version(api, skill):
+def test_a_late_outcome_does_not_move_a_use_to_a_newer_version(api, skill):
     second = {"skill": {"name": "send-mail", "version": 2}}
     api.post("/api/events", UNJUDGED | second)
     release(skill, "Press Send twice.")

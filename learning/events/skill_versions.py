@@ -1,27 +1,28 @@
-"""Decides which version of a skill a reported use counts for, and stores late verdicts.
+"""Decides which version of a skill a reported use counts for.
 
 The answer is stored in the event's `skill`, so a rebuild and an export keep it. Where it differs
 from the version that the agent named, `reported_skill` holds what was sent.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, time
 from functools import cache
 from typing import Any, Protocol
 
+from django.conf import settings
 from django.db.models import Min
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
-from kilearn_core.auth.actors import KeyActor
 from kilearn_core.db.batching import chunks
 from kilearn_core.text import storable
-from learning.events.corrections import judge_use
-from learning.events.ingest import MAX_BATCH, Receipt, record_events
-from learning.models import Event, Outcome, SkillDay
+from learning.models import EditCounter, Event, SkillDay
 from learning.reports.schema import UNMANAGED, SkillUse
 from learning.reports.times import parse_time
 from learning.stats.counts import Counts
-from learning.stats.recount import reports_paused, stored_facts
+from learning.stats.recount import reports_paused, stored_events
+
+EVENTS_PER_STEP = 1000
 
 Sent = dict[str, Any]
 
@@ -36,24 +37,10 @@ class SkillHistory(Protocol):
     def uses_recorded(self) -> None: ...
 
 
-HistoryReader = Callable[[str, int], SkillHistory | None]
-
-_readers: list[HistoryReader] = []
-
-
-def register_skill_history(reader: HistoryReader) -> None:
-    """The skills app calls this at start, since `learning` may not import it."""
-    _readers.append(reader)
-
-
-def record_live_events(*, actor: KeyActor, events: Sequence[object]) -> Receipt:
-    uses = {
-        index: event
-        for index, event in enumerate(events)
-        if isinstance(event, dict) and event.get("skill")
-    }
+def resolve_versions(*, project_id: int, uses: Iterable[Sent]) -> set[SkillHistory]:
+    """Correct each report's `skill` in place, and return the histories of the skills named."""
     histories = set()
-    for use, skill, at, history in _uses_of_known_skills(actor.project_id, uses.values()):
+    for use, skill, at, history in _uses_of_known_skills(project_id, uses):
         histories.add(history)
         if not history.is_visible:  # The project's own skill, which only shares the name.
             use.update(skill=None, reported_skill=use["skill"])
@@ -61,14 +48,7 @@ def record_live_events(*, actor: KeyActor, events: Sequence[object]) -> Receipt:
             _fill_in_version(use, history, at)
         elif skill.version and not history.existed(skill.version, at):
             _mark_unmanaged(use)
-    receipt = record_events(project_id=actor.project_id, events=events)
-    if uses and receipt.duplicates:
-        for rejection in receipt.rejected:
-            uses.pop(rejection.index, None)
-        _settle_unjudged(actor, list(uses.values()))
-    for history in histories:
-        history.uses_recorded()
-    return receipt
+    return histories
 
 
 def check_imported_versions(*, project_id: int, events: Iterable[object]) -> None:
@@ -89,16 +69,17 @@ def disown_earlier_uses(skill_name: str, number: int) -> None:
         occurred_at__gte=datetime.combine(first_day, time(), UTC),
     )
     with reports_paused() as cursor:
+        EditCounter.increment()
         counts = Counts()
-        for pks in chunks(list(named.values_list("pk", flat=True)), MAX_BATCH):
+        for pks in chunks(list(named.values_list("pk", flat=True)), EVENTS_PER_STEP):
             events = Event.objects.filter(pk__in=pks)
-            counts.add(stored_facts(events), sign=-1)
+            counts.add(stored_events(events), sign=-1)
             changed = list(events.only("details"))
             for event in changed:
                 event.skill_version = UNMANAGED
                 _mark_unmanaged(event.details)
             Event.objects.bulk_update(changed, ["skill_version", "details"])
-            counts.add(stored_facts(events))
+            counts.add(stored_events(events))
         counts.save(cursor)
         counts.drop_emptied_rows()
 
@@ -106,7 +87,9 @@ def disown_earlier_uses(skill_name: str, number: int) -> None:
 def _uses_of_known_skills(
     project_id: int, events: Iterable[object]
 ) -> Iterator[tuple[Sent, SkillUse, datetime, SkillHistory]]:
-    history_of = cache(lambda name: next((read(name, project_id) for read in _readers), None))
+    # The skills app is a higher layer, so a setting names its function.
+    read: Callable[[str, int], SkillHistory | None] = import_string(settings.SKILL_HISTORY_READER)
+    history_of = cache(lambda name: read(name, project_id))
     for use in events:
         if not isinstance(use, dict) or not use.get("skill"):
             continue
@@ -136,22 +119,3 @@ def _fill_in_version(use: Sent, history: SkillHistory, ended_at: datetime) -> No
 
 def _mark_unmanaged(use: Sent) -> None:
     use.update(skill=_skill_of(use) | {"version": "unmanaged"}, reported_skill=use["skill"])
-
-
-def _settle_unjudged(actor: KeyActor, uses: Sequence[Sent]) -> None:
-    """A verdict with the id of a use that is stored as UNKNOWN takes its place.
-
-    So the use counts once, whichever of the two arrives first.
-    """
-    verdicts = {
-        storable(str(use.get("event_id"))): use
-        for use in reversed(uses)
-        if use["outcome"].strip().upper() != Outcome.UNKNOWN
-    }
-    stored = Event.objects.filter(project=actor.project_id, event_id__in=verdicts)
-    for use in stored.filter(outcome=Outcome.UNKNOWN):
-        verdict = verdicts[use.event_id]
-        if "reported_skill" in use.details:  # It was not of that version, whatever exists by now.
-            judge_use(actor=actor, use=use, verdict=verdict | {"skill": use.details.get("skill")})
-        elif use.skill_name:
-            judge_use(actor=actor, use=use, verdict=verdict)
