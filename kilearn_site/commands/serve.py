@@ -82,9 +82,9 @@ def demo(port: int) -> None:
         start_django()
 
         from kilearn_core.auth.links import create_sign_in_link
-        from kilearn_site.demo.story import tell_story
+        from kilearn_site.demo.story import fill_demo
 
-        url, link = local_url(HOST, port), create_sign_in_link(tell_story())
+        url, link = local_url(HOST, port), create_sign_in_link(fill_demo())
         banner = (
             f"The demo is running at {url}\nSign in with this one-time link:\n\n    {url}{link}\n\n"
             "Ctrl-C stops it and throws its data away."

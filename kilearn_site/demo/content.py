@@ -57,7 +57,7 @@ MEMORIES = (
 )
 
 
-def leave_notes(agents: Mapping[str, KeyActor]) -> None:
+def create_memory_and_transcript(agents: Mapping[str, KeyActor]) -> None:
     for agent, kind, text in MEMORIES:
         remember(actor=agents[agent], project_id=agents[agent].project_id, text=text, kind=kind)
     messages = [

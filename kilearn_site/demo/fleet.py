@@ -25,16 +25,16 @@ class Routine:
 
 @dataclass(frozen=True)
 class Fault:
-    """It strikes the named intent classes, or all of them, in this share of tasks."""
+    """A failure that occurs in `chance` of the tasks of the given intent classes, or of all."""
 
     message: str
     chance: float
-    strikes: tuple[str, ...] = ()
+    intent_classes: tuple[str, ...] = ()
     severity: str = "MED"
-    fix: str = ""  # What the agent gets past it with, at a second attempt.
+    fix: str = ""  # What works at the agent's second attempt.
     fix_locator: str = ""
-    # Words in a skill that prevent the fault, or that invite it.
-    cured_by: str = ""
+    # Words in a skill that prevent the fault, or that cause it.
+    prevented_by: str = ""
     caused_by: str = ""
 
 
@@ -55,7 +55,7 @@ LOST_FOCUS = Fault(
     0.35,
     ("send_invoice",),
     fix="focus the window, then press Send again",
-    cured_by="focus the window",
+    prevented_by="focus the window",
 )
 EVERYDAY_FAULTS = (
     LOST_FOCUS,
@@ -72,7 +72,9 @@ EVERYDAY_FAULTS = (
         "FAILED tests/test_basket.py - AssertionError: assert {number} == 0", 0.07, ("run_tests",)
     ),
     Fault(
-        "psycopg.errors.QueryCanceled: canceling statement due to lock timeout", 0.05, ("migrate",)
+        "psycopg.errors.QueryCanceled: canceling statement expected to lock timeout",
+        0.05,
+        ("migrate",),
     ),
     Fault("Something went wrong", 0.01, ("search_catalogue", "migrate"), severity="LOW"),
 )
@@ -90,7 +92,7 @@ RENAMED_BUTTON = Fault(
     severity="HIGH",
     fix="find the button by its role and the name Pay now",
     fix_locator='role=button[name="Pay now"]',
-    cured_by="Pay now",
+    prevented_by="Pay now",
 )
 
 
@@ -102,7 +104,7 @@ class Fleet:
     def __init__(self, project_ids: Mapping[str, int]) -> None:
         self.project_ids = project_ids
         self.faults = list(EVERYDAY_FAULTS)
-        self.first_strikes: dict[Fault, str] = {}  # The event of each, which leads to its pattern.
+        self.first_event_ids: dict[Fault, str] = {}  # To find each fault's pattern.
         self._random = Random(SEED)
         self._task_numbers = count(1)
 
@@ -111,8 +113,8 @@ class Fleet:
         skills = stored.in_bulk(field_name="name")
         reports: dict[int, list[Report]] = defaultdict(list)
         for routine in ROUTINES:
-            due = routine.per_day * (end - start) / timedelta(days=1)
-            for _ in range(round(due * self._random.uniform(0.75, 1.25))):
+            expected = routine.per_day * (end - start) / timedelta(days=1)
+            for _ in range(round(expected * self._random.uniform(0.75, 1.25))):
                 at = start + (end - start) * self._random.random()
                 task = self._task(routine, skills.get(routine.skill), at)
                 reports[self.project_ids[routine.agent]] += task
@@ -128,17 +130,17 @@ class Fleet:
             report["skill"] = {"name": version.name, "version": version.number}
         yield {**report, "event_id": task_id}
         if fault:
-            self.first_strikes.setdefault(fault, task_id)
+            self.first_event_ids.setdefault(fault, task_id)
         if fault and fault.fix:
             later, locator = at + timedelta(seconds=6), fault.fix_locator or routine.locator
             yield {**self._report(routine, task_id, later, locator, None), "fix": fault.fix}
 
     def _draw_fault(self, routine: Routine, skill_text: str) -> Fault | None:
         for fault in reversed(self.faults):
-            is_exposed = not fault.strikes or routine.intent_class in fault.strikes
-            is_cured = fault.cured_by and fault.cured_by in skill_text
-            can_strike = is_exposed and fault.caused_by in skill_text and not is_cured
-            if can_strike and self._random.random() < fault.chance:
+            is_exposed = not fault.intent_classes or routine.intent_class in fault.intent_classes
+            is_prevented = fault.prevented_by and fault.prevented_by in skill_text
+            can_occur = is_exposed and fault.caused_by in skill_text and not is_prevented
+            if can_occur and self._random.random() < fault.chance:
                 return fault
         return None
 

@@ -15,7 +15,7 @@ from kilearn_core.auth.people import create_user
 from kilearn_core.auth.projects import ensure_project
 from kilearn_core.jobs import run_job
 from kilearn_core.models import Job, KeyRole, User
-from kilearn_site.demo.content import create_skills, leave_notes, propose_change
+from kilearn_site.demo.content import create_memory_and_transcript, create_skills, propose_change
 from kilearn_site.demo.fleet import EXPIRED_TOKEN, OUTAGE, PROJECTS, RENAMED_BUTTON, Fault, Fleet
 from learning.models import Pattern
 from learning.patterns.decisions import resolve_pattern
@@ -36,7 +36,7 @@ class Month:
         self.clock, self.position = clock, timezone.now()
         self.present = self.position + timedelta(days=DAYS)
         self.quiet_until = self.position + timedelta(days=QUIET_DAYS)
-        self.agents = {agent: _hire(agent, project) for agent, project in PROJECTS.items()}
+        self.agents = {agent: _create_agent(agent, project) for agent, project in PROJECTS.items()}
         self.fleet = Fleet({agent: actor.project_id for agent, actor in self.agents.items()})
 
     def run_until(self, *, days_ago: float) -> None:
@@ -50,14 +50,14 @@ class Month:
             self.fleet.work(start, self.position)
             review_canaries()
 
-    def strike(self, fault: Fault, *, days_ago: tuple[float, float]) -> None:
+    def inject(self, fault: Fault, *, days_ago: tuple[float, float]) -> None:
         self.run_until(days_ago=days_ago[0])
         self.fleet.faults.append(fault)
         self.run_until(days_ago=days_ago[1])
         self.fleet.faults.remove(fault)
 
     def pattern_of(self, fault: Fault) -> Pattern:
-        return Pattern.objects.get(events__event_id=self.fleet.first_strikes[fault])
+        return Pattern.objects.get(events__event_id=self.fleet.first_event_ids[fault])
 
 
 @contextmanager
@@ -66,15 +66,15 @@ def set_clock_back() -> Iterator[Month]:
         yield Month(clock)
 
 
-def _hire(agent: str, project_name: str) -> KeyActor:
+def _create_agent(agent: str, project_name: str) -> KeyActor:
     project = ensure_project(actor=OPERATOR, name=project_name)
     name = f"{agent.lstrip('/')}-agent"
     key, _secret = create_key(actor=OPERATOR, project=project, role=KeyRole.AGENT, name=name)
     return KeyActor(key.role, key.name, key_id=key.pk, project_id=project.pk)
 
 
-def tell_story() -> User:
-    """Fill an empty store, and return the person who reviewed it all."""
+def fill_demo() -> User:
+    """Fill an empty database, and return the person who reviewed it all."""
     with set_clock_back() as month:
         fleet, agents = month.fleet, month.agents
         visitor = create_user(actor=OPERATOR, username="demo", role=Role.ADMIN, password=None)
@@ -83,8 +83,8 @@ def tell_story() -> User:
         for name in ("checkout", "export-report", "refund-order", "run-migrations"):
             evaluate_skill(actor=reviewer, skill=Skill.objects.get(name=name))
 
-        # A token expires. Someone renews it, and takes that for the end of it.
-        month.strike(EXPIRED_TOKEN, days_ago=(24, 22))
+        # A token expires. Someone renews it, and resolves the pattern.
+        month.inject(EXPIRED_TOKEN, days_ago=(24, 22))
         resolve_pattern(actor=reviewer, pattern=month.pattern_of(EXPIRED_TOKEN))
 
         # Invoices keep failing, and one fix keeps working. kilearn proposes it by itself.
@@ -95,7 +95,7 @@ def tell_story() -> User:
             ApprovalRequest.objects.get(subject="send-invoice"), reviewer, "It matches the logs."
         )
 
-        month.strike(OUTAGE, days_ago=(15.6, 15.1))
+        month.inject(OUTAGE, days_ago=(15.6, 15.1))
         for pattern in Pattern.objects.filter(title=month.pattern_of(OUTAGE).title):
             resolve_pattern(actor=reviewer, pattern=pattern)  # Each project has its own.
 
@@ -107,7 +107,7 @@ def tell_story() -> User:
 
         month.run_until(days_ago=3)
         fleet.faults.append(RENAMED_BUTTON)
-        leave_notes(agents)
+        create_memory_and_transcript(agents)
         month.run_until(days_ago=1.5)
         fleet.faults.append(EXPIRED_TOKEN)
 

@@ -29,7 +29,7 @@ MIN_FAILURES_TO_FALL = 5
 RISE, FALL = 2, 0.25
 
 
-class Totals(NamedTuple):
+class WeekTotals(NamedTuple):
     events: int
     failures: int
 
@@ -39,8 +39,8 @@ class Weeks:
     """The last seven days, and the seven before."""
 
     start: date
-    this: Totals
-    last: Totals
+    this: WeekTotals
+    last: WeekTotals
 
     @property
     def last_start(self) -> date:
@@ -48,7 +48,7 @@ class Weeks:
 
     @property
     def traffic(self) -> float:
-        """Failures rise and fall with the work done, and that is no news."""
+        """This week's events relative to last week's. Failures are expected to follow it."""
         return self.this.events / self.last.events if self.last.events else 1.0
 
 
@@ -73,7 +73,7 @@ def read_weeks() -> Weeks:
 
 
 def pattern_changes(weeks: Weeks) -> tuple[list[PatternChange], list[PatternChange]]:
-    """Those that returned, appeared or rose, and those that were resolved or died down."""
+    """The patterns that regressed, appeared or rose, and those that were resolved or fell."""
     days = PatternDay.objects.filter(agent=ALL_AGENTS, day__gte=weeks.last_start)
     sums = days.values_list("pattern").annotate(
         last=Sum("count", filter=Q(day__lt=weeks.start), default=0),
@@ -82,11 +82,11 @@ def pattern_changes(weeks: Weeks) -> tuple[list[PatternChange], list[PatternChan
     counts = {pk: (last, this) for pk, last, this in sums}
     rises, falls = {}, {}
     for pk, (last, this) in counts.items():
-        due = last * weeks.traffic
-        if this >= max(MIN_FAILURES_TO_RISE, RISE * due):
-            rises[pk] = this - due
-        elif due >= MIN_FAILURES_TO_FALL and this <= FALL * due:
-            falls[pk] = due - this
+        expected = last * weeks.traffic
+        if this >= max(MIN_FAILURES_TO_RISE, RISE * expected):
+            rises[pk] = this - expected
+        elif expected >= MIN_FAILURES_TO_FALL and this <= FALL * expected:
+            falls[pk] = expected - this
 
     since = start_of(weeks.start)
     regressed = Pattern.objects.with_status(PatternStatus.REGRESSED).filter(last_seen__gte=since)
@@ -123,10 +123,10 @@ def skill_drops(weeks: Weeks) -> list[SkillDrop]:
     return [SkillDrop(skills[name], *uses[name]) for name in worst if name in skills][:LISTED]
 
 
-def _week_from(start: date) -> Totals:
+def _week_from(start: date) -> WeekTotals:
     days = DailyCount.objects.filter(day__gte=start, day__lt=start + timedelta(days=WEEK_DAYS))
     failures = Sum("count", filter=Q(outcome=Outcome.FAILURE), default=0)
-    return Totals(**days.aggregate(events=Sum("count", default=0), failures=failures))
+    return WeekTotals(**days.aggregate(events=Sum("count", default=0), failures=failures))
 
 
 def _drop(last: UseCounts, this: UseCounts) -> float:

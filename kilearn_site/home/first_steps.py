@@ -1,4 +1,4 @@
-"""From an empty store to its first event."""
+"""From an empty database to its first event."""
 
 import json
 import shlex
@@ -34,7 +34,7 @@ class FirstProjectForm(forms.Form):
 
 @transaction.atomic
 def create_first_key(*, actor: Actor, project_name: str, submission: str) -> str:
-    User.objects.select_for_update().filter(pk=actor.user_id or 0).first()  # Two clicks take turns.
+    User.objects.select_for_update().filter(pk=actor.user_id or 0).first()  # Serialises two clicks.
     project = ensure_project(actor=actor, name=project_name)
     _key, secret = create_key(
         actor=actor, project=project, role=KeyRole.AGENT, submission=submission

@@ -19,7 +19,7 @@ from learning.models import Event
 from skills.automation.effects import recent_effects
 from skills.models.canaries import Canary
 
-CANARIES_RECALLED = timedelta(days=14)
+RECENT_CANARY_PERIOD = timedelta(days=14)
 
 
 @require_safe
@@ -31,14 +31,14 @@ def home(request: PageRequest) -> HttpResponse:
     worse, better = pattern_changes(weeks)
     effects = [effect for effect in recent_effects() if effect.has_fallen][:LISTED]
     explained = {effect.pattern for effect in effects}
-    ended = Canary.objects.filter(ended_at__gte=timezone.now() - CANARIES_RECALLED)
+    ended = Canary.objects.filter(ended_at__gte=timezone.now() - RECENT_CANARY_PERIOD)
     context = {
         **_waiting(),
         "weeks": weeks,
         "worse_patterns": worse,
         "skill_drops": skill_drops(weeks),
         "effects": effects,
-        "better_patterns": [shift for shift in better if shift.pattern not in explained],
+        "better_patterns": [each for each in better if each.pattern not in explained],
         "ended_canaries": ended.select_related("skill", "candidate").order_by("-ended_at")[:LISTED],
     }
     return render(request, "home/home.html", context)
@@ -62,7 +62,7 @@ def first_key(request: PageRequest) -> HttpResponse:
 
 @require_safe
 def first_event(request: PageRequest) -> HttpResponse:
-    """Swapped in where the page waits. A reload would take away a key that is shown once."""
+    """Polled by the first page. A reload would lose the key, which is shown only once."""
     event = Event.objects.first()
     if event is None:
         return HttpResponse(status=204)

@@ -7,7 +7,7 @@ from learning.advice.weights import TrackRecord
 
 FAILURES_TO_OPEN = 3
 FIRST_COOL_DOWN_SECONDS = 10 * 60
-LONGEST_COOL_DOWN_SECONDS = 6 * 3600
+MAX_COOL_DOWN_SECONDS = 6 * 3600
 
 BreakerState = Literal["CLOSED", "OPEN", "HALF_OPEN"]
 
@@ -26,22 +26,22 @@ class Breaker(NamedTuple):
 
 
 def read_breaker(
-    standing: TrackRecord, setting: Setting | None, now: float, *, screen_changed_at: float
+    record: TrackRecord, setting: Setting | None, now: float, *, screen_changed_at: float
 ) -> Breaker:
-    # Failures that a wrong clock dated in the future would keep it open until then.
+    # Failures that a wrong clock dated in the future would keep the breaker open until then.
     latest = now + CLOCK_TOLERANCE.total_seconds()
-    streak, held_until = [at for at in standing.streak() if at <= latest], 0.0
+    streak, held_until = [at for at in record.streak() if at <= latest], 0.0
     if setting:
         streak = [at for at in streak if at > setting.set_at]
-        if setting.open_until and (standing.last_success or 0.0) <= setting.set_at:
+        if setting.open_until and (record.last_success or 0.0) <= setting.set_at:
             streak += [setting.set_at] * FAILURES_TO_OPEN
             held_until = setting.open_until
     if len(streak) < FAILURES_TO_OPEN:
         return Breaker("CLOSED", len(streak))
-    # It stays open for as long again as it has been failing. So each relapse doubles the cool-down,
-    # while a whole fleet that fails at once counts as one bad moment.
+    # The cool-down grows by the time that the locator has been failing. So each later failure
+    # doubles it, while many agents that fail at once count as one failure.
     failing_for = streak[0] - streak[-FAILURES_TO_OPEN]
-    cool_down = min(FIRST_COOL_DOWN_SECONDS + failing_for, LONGEST_COOL_DOWN_SECONDS)
+    cool_down = min(FIRST_COOL_DOWN_SECONDS + failing_for, MAX_COOL_DOWN_SECONDS)
     open_until = max(streak[0] + cool_down, held_until)
     if streak[0] < screen_changed_at:  # It has not failed on the new screen, so it is worth a try.
         open_until = min(open_until, screen_changed_at)

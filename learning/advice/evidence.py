@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from operator import attrgetter, mul
 from typing import Any, Self
 
-# Success rates, from solid to dead. The chances are symmetric, so an untried locator has even odds.
+# Success rates, from reliable to broken. The prior is symmetric: an untried locator has even odds.
 GRADES = (0.97, 0.9, 0.6, 0.4, 0.1, 0.03)
 UNTRIED = (0.15, 0.05, 0.3, 0.3, 0.05, 0.15)
 TRIES_AHEAD = 4
@@ -26,7 +26,7 @@ def optimistic_rate(belief: Belief) -> float:
     """The steady rate that is as likely as this locator to get through the next few tries.
 
     Once the grade is known, that is its rate. Until then it is more, so that a locator that may be
-    solid is tried before the fleet settles on one that is known to be flaky.
+    reliable is tried before agents settle on a locator that is known to be flaky.
     """
     rate: float = _average(belief, _CHANCES_OF_A_RUN) ** (1 / TRIES_AHEAD)
     return rate
@@ -44,7 +44,7 @@ def update(belief: Belief, good: float, bad: float) -> Belief:
     return [chance / total for chance in joint]
 
 
-def doubt(belief: Belief, chance_of_change: float) -> Belief:
+def discount_belief(belief: Belief, chance_of_change: float) -> Belief:
     """A locator that has changed is as good as untried."""
     return [old + chance_of_change * (new - old) for old, new in zip(belief, UNTRIED, strict=True)]
 
@@ -66,8 +66,8 @@ RECENT_OUTCOMES = 16
 class Evidence:
     """The outcomes of one subject. Times are Unix seconds.
 
-    Weights are as they stood at `as_of`, the newest outcome. They only ever shrink on their way to
-    a later time, so no age can overflow them.
+    Weights are valid at `as_of`, the time of the newest outcome. Moving to a later time only
+    shrinks them, so no age can overflow them.
     """
 
     half_life_days: float
@@ -88,21 +88,20 @@ class Evidence:
     @classmethod
     def from_columns(cls, values: Sequence[Any]) -> Self:
         """From the EVIDENCE_COLUMNS of a `Tally`, as plain SQL reads them."""
-        times = array("d", values[-3]), array("d", values[-2]), array("d", values[-1])
-        decoded: tuple[Any, ...] = (*values[:-3], *times)
+        decoded = list(values)
+        for index in _PACKED_INDEXES:
+            decoded[index] = array("d", decoded[index])
         return cls(*decoded)
 
     def columns(self) -> tuple[Any, ...]:
-        return (
-            *_read_plain_columns(self),
-            self.success_times.tobytes(),
-            self.failure_times.tobytes(),
-            self.partial_times.tobytes(),
-        )
+        values = list(_read_columns(self))
+        for index in _PACKED_INDEXES:
+            values[index] = values[index].tobytes()
+        return tuple(values)
 
     def add_success(self, at: float, latency_ms: float | None = None) -> None:
         self.add_counts(at, successes=1, latency_ms=latency_ms)
-        _remember(self.success_times, at)
+        _add_time(self.success_times, at)
 
     def add_failure(self, at: float, cause: str = "", gravity: float = 1.0) -> None:
         weight = self._weigh(at)
@@ -111,13 +110,13 @@ class Evidence:
         self.gravity += weight * gravity
         if not self.failure_times or (at, cause) > (self.failure_times[-1], self.last_cause):
             self.last_cause = cause
-        _remember(self.failure_times, at)
+        _add_time(self.failure_times, at)
 
     def add_partial(self, at: float) -> None:
         """An attempt without a success: it lowers a rate, but is no part of a streak."""
         weight = self._weigh(at)
         self.failure_weight += weight
-        _remember(self.partial_times, at)
+        _add_time(self.partial_times, at)
 
     def add_counts(
         self, at: float, *, successes: int = 0, failures: int = 0, latency_ms: float | None = None
@@ -140,20 +139,23 @@ class Evidence:
     def _weigh(self, at: float) -> float:
         if at <= self.as_of:
             return self.fading(self.as_of - at)
-        left = self.fading(at - self.as_of)
+        decay = self.fading(at - self.as_of)
         self.as_of = at
-        self.success_weight *= left
-        self.failure_weight *= left
-        self.gravity *= left
-        self.latency_sum *= left
-        self.latency_weight *= left
+        self.success_weight *= decay
+        self.failure_weight *= decay
+        self.gravity *= decay
+        self.latency_sum *= decay
+        self.latency_weight *= decay
         return 1.0
 
 
 EVIDENCE_COLUMNS = [each.name for each in fields(Evidence)]
-_read_plain_columns = attrgetter(*EVIDENCE_COLUMNS[:-3])
+_PACKED_INDEXES = [
+    EVIDENCE_COLUMNS.index(name) for name in ("success_times", "failure_times", "partial_times")
+]
+_read_columns = attrgetter(*EVIDENCE_COLUMNS)
 
 
-def _remember(times: "array[float]", at: float) -> None:
+def _add_time(times: "array[float]", at: float) -> None:
     insort(times, at)
     del times[:-RECENT_OUTCOMES]

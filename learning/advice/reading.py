@@ -9,7 +9,7 @@ from kilearn_core.db.sql import fetch_all
 from learning.advice import risks
 from learning.advice.breakers import Setting
 from learning.advice.evidence import EVIDENCE_COLUMNS, Evidence
-from learning.advice.ranking import Candidate, Locator, rank_locators
+from learning.advice.ranking import Locator, ScoredLocator, rank_locators
 from learning.advice.relay import may_relay, relay_fixes
 from learning.advice.replies import Advice, Avoid, Locators, RankedLocator, RecommendedFix, Risks
 from learning.advice.weights import weigh
@@ -18,7 +18,7 @@ from learning.models import ids
 DEFAULT_TOP_K = 5
 MAX_TALLIES_READ = 500
 MAX_WARNINGS = 10
-MAX_REMEDIES = 5
+MAX_RECOMMENDATIONS = 5
 
 _READ_TALLIES = f"""
     SELECT EXISTS (SELECT 1 FROM learning_breakersetting WHERE signature_id = %s),
@@ -53,21 +53,21 @@ _READ_UNMUTED_FIXES = """
 def advise(
     project_id: int, signature_key: str, intent_class: str, top_k: int = DEFAULT_TOP_K
 ) -> Advice:
-    reading = _Reading(project_id, signature_key, intent_class)
-    return {**reading.risks(), **reading.locators(top_k)}
+    advice = _SignatureAdvice(project_id, signature_key, intent_class)
+    return {**advice.risks(), **advice.locators(top_k)}
 
 
 def advise_on_risks(project_id: int, signature_key: str, intent_class: str) -> Risks:
-    return _Reading(project_id, signature_key, intent_class).risks()
+    return _SignatureAdvice(project_id, signature_key, intent_class).risks()
 
 
 def advise_on_locators(
     project_id: int, signature_key: str, intent_class: str, top_k: int = DEFAULT_TOP_K
 ) -> Locators:
-    return _Reading(project_id, signature_key, intent_class).locators(top_k)
+    return _SignatureAdvice(project_id, signature_key, intent_class).locators(top_k)
 
 
-class _Reading:
+class _SignatureAdvice:
     def __init__(self, project_id: int, signature_key: str, intent_class: str) -> None:
         self.signature_key, self.intent_class, self.now = signature_key, intent_class, time()
         self.events: list[Evidence] = []
@@ -102,7 +102,7 @@ class _Reading:
     def risks(self) -> Risks:
         events = weigh(self.events, self.now)
         score = risks.risk_score(events)
-        guards = risks.choose_guards(self.events, events, self.now)[:MAX_REMEDIES]
+        guards = risks.choose_guards(self.events, events, self.now)[:MAX_RECOMMENDATIONS]
         level = risks.risk_level(score) if events.successes or events.failures else "NO_DATA"
         return {
             "signature_key": self.signature_key,
@@ -124,7 +124,7 @@ class _Reading:
         reported = {fix: worked for fix, worked, _ in risks.rank_fixes(self.fixes)}
         decisions = fetch_all(_READ_FIX_DECISIONS, [self.signature_id, self.project_id])
         if reported and (None, None) in decisions:
-            # A pattern here is muted, so only what answered another one is passed on.
+            # A pattern here is muted, so only the fixes of other patterns are passed on.
             unmuted = {fix for (fix,) in fetch_all(_READ_UNMUTED_FIXES, [self.signature_id])}
             reported = {fix: worked for fix, worked in reported.items() if fix in unmuted}
         reviewed = [(fix_hash, text) for fix_hash, text in decisions if text]
@@ -134,7 +134,7 @@ class _Reading:
             if is_reviewed
             else {"fix": fix, "worked": worked}
             for fix, worked, is_reviewed in islice(
-                relay_fixes(reported, reviewed, banned), MAX_REMEDIES
+                relay_fixes(reported, reviewed, banned), MAX_RECOMMENDATIONS
             )
         ]
 
@@ -155,8 +155,8 @@ class _Reading:
         return avoid
 
 
-def _describe(rank: int, candidate: Candidate) -> RankedLocator:
-    locator, standing, breaker, rate, score = candidate
+def _describe(rank: int, candidate: ScoredLocator) -> RankedLocator:
+    locator, record, breaker, rate, score = candidate
     return {
         "rank": rank,
         "layer": locator.layer,
@@ -166,9 +166,9 @@ def _describe(rank: int, candidate: Candidate) -> RankedLocator:
         "estimated_success_rate": round(rate, 4),
         "cb_state": breaker.state,
         "cb_open_until": _iso(breaker.open_until),
-        "successes": standing.successes,
-        "failures": standing.failures,
-        "latency_ms": None if standing.latency_ms is None else round(standing.latency_ms),
+        "successes": record.successes,
+        "failures": record.failures,
+        "latency_ms": None if record.latency_ms is None else round(record.latency_ms),
     }
 
 

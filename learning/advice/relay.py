@@ -38,7 +38,7 @@ def relay_fixes(
     """Reviewers' fixes, then what is left of agents'. Every path to an agent goes through here.
 
     `reported` has how often each fix worked, best first. `reviewed` pairs the hash of a fix with
-    the reviewer's text that stands for it.
+    the reviewer's text that replaces it.
     """
     worked = dict.fromkeys((text for _, text in reviewed), 0)
     if reviewed:

@@ -16,7 +16,7 @@ from learning.advice.evidence import (
     update,
 )
 
-Outcome = tuple[float, bool, float]  # (time, succeeded, weight)
+WeightedOutcome = tuple[float, bool, float]  # (time, succeeded, weight)
 
 
 class TrackRecord(NamedTuple):
@@ -26,12 +26,12 @@ class TrackRecord(NamedTuple):
     failures: int
     success_weight: float
     failure_weight: float
-    gravity: float
+    severity_weight: float
     latency_ms: float | None
-    recent: list[Outcome]  # Successes and failures, newest first.
+    recent: list[WeightedOutcome]  # Successes and failures, newest first.
     marks: str  # The same outcomes as letters: "FFS" is two failures after a success.
-    tries: list[Outcome]  # Like `recent`, with partial results among the failures.
-    freshness: float  # What is left of the last success's weight.
+    tries: list[WeightedOutcome]  # Like `recent`, with partial results among the failures.
+    freshness: float  # The last success's weight after decay.
     last_success: float | None
     last_failure: float | None
     last_cause: str
@@ -47,19 +47,19 @@ class TrackRecord(NamedTuple):
     def successes_since(self, moment: float) -> int:
         return sum([succeeded and at >= moment for at, succeeded, _ in self.recent])
 
-    def weights(self, newest: Iterable[Outcome], *, history: float) -> tuple[float, float]:
+    def weights(self, newest: Iterable[WeightedOutcome], *, history: float) -> tuple[float, float]:
         """The weight of successes and of failures, from `recent` or `tries` and what came before.
 
         All that came before counts as `history` outcomes at most, so that it cannot hide a change.
         """
-        good, bad = add_up(newest)
+        good, bad = sum_weights(newest)
         older_good = max(self.success_weight - good, 0.0)
         older_bad = max(self.failure_weight - bad, 0.0)
         scale = history / max(older_good + older_bad, history) if history else 0.0
         return good + older_good * scale, bad + older_bad * scale
 
 
-def add_up(outcomes: Iterable[Outcome]) -> tuple[float, float]:
+def sum_weights(outcomes: Iterable[WeightedOutcome]) -> tuple[float, float]:
     """The weight of successes and of failures."""
     good = bad = 0.0
     for _, succeeded, weight in outcomes:
@@ -72,31 +72,31 @@ def add_up(outcomes: Iterable[Outcome]) -> tuple[float, float]:
 
 def weigh(parts: Sequence[Evidence], now: float) -> TrackRecord:
     successes = failures = 0
-    good = bad = gravity = latency_sum = latency_weight = freshness = 0.0
-    recent: list[Outcome] = []
-    partials: list[Outcome] = []
+    good = bad = severity_weight = latency_sum = latency_weight = freshness = 0.0
+    recent: list[WeightedOutcome] = []
+    partials: list[WeightedOutcome] = []
     last_successes, last_failures = [], []
     oldest = _oldest_recent_time(parts)
     for part in parts:
-        left = part.fading(now - part.as_of)
+        decay = part.fading(now - part.as_of)
         successes += part.successes
         failures += part.failures
-        good += part.success_weight * left
-        bad += part.failure_weight * left
-        gravity += part.gravity * left
-        latency_sum += part.latency_sum * left
-        latency_weight += part.latency_weight * left
+        good += part.success_weight * decay
+        bad += part.failure_weight * decay
+        severity_weight += part.gravity * decay
+        latency_sum += part.latency_sum * decay
+        latency_weight += part.latency_weight * decay
         if times := part.success_times:
-            freshness = max(freshness, left * part.fading(part.as_of - times[-1]))
+            freshness = max(freshness, decay * part.fading(part.as_of - times[-1]))
             last_successes.append(times[-1])
             if times[-1] >= oldest:
-                recent += _outcomes(part, times, oldest, left, succeeded=True)
+                recent += _outcomes(part, times, oldest, decay, succeeded=True)
         if times := part.failure_times:
             last_failures.append((times[-1], part.last_cause))
             if times[-1] >= oldest:
-                recent += _outcomes(part, times, oldest, left, succeeded=False)
+                recent += _outcomes(part, times, oldest, decay, succeeded=False)
         if (times := part.partial_times) and times[-1] >= oldest:
-            partials += _outcomes(part, times, oldest, left, succeeded=False)
+            partials += _outcomes(part, times, oldest, decay, succeeded=False)
     recent.sort(reverse=True)  # At one instant, a success counts as the later.
     del recent[RECENT_OUTCOMES:]
     last_failure, last_cause = max(last_failures) if last_failures else (None, "")
@@ -105,7 +105,7 @@ def weigh(parts: Sequence[Evidence], now: float) -> TrackRecord:
         failures,
         good,
         bad,
-        gravity,
+        severity_weight,
         latency_sum / latency_weight if latency_weight else None,
         recent,
         "".join(["S" if succeeded else "F" for _, succeeded, _ in recent]),
@@ -127,31 +127,31 @@ def _oldest_recent_time(parts: Sequence[Evidence]) -> float:
 
 
 def _outcomes(
-    part: Evidence, times: "array[float]", oldest: float, left: float, *, succeeded: bool
-) -> list[Outcome]:
+    part: Evidence, times: "array[float]", oldest: float, decay: float, *, succeeded: bool
+) -> list[WeightedOutcome]:
     as_of, half_life = part.as_of, part.half_life_days * SECONDS_PER_DAY
     kept = times[bisect_left(times, oldest) :]
-    return [(at, succeeded, left * 0.5 ** ((as_of - at) / half_life)) for at in kept]
+    return [(at, succeeded, decay * 0.5 ** ((as_of - at) / half_life)) for at in kept]
 
 
 # Generous, since a false alarm only reorders the fallbacks.
 ODDS_OF_A_CHANGE = 0.1
-LEAST_CHANCE = 0.25
+MIN_CHANGE_CHANCE = 0.25
 
-_FAILURE_AFTER_A_RUN = re.compile("FS{4,}")  # Marks read newest first.
+_FAILURE_AFTER_SUCCESSES = re.compile("FS{4,}")  # `marks` is newest first.
 
 
-class Breakage(NamedTuple):
+class ScreenChange(NamedTuple):
     at: float
     chance: float
 
 
-def find_breakages(standing: TrackRecord) -> Iterator[Breakage]:
-    """Each failure that ended a run of successes, with the chance that it was more than a slip."""
-    for match in _FAILURE_AFTER_A_RUN.finditer(standing.marks):
+def find_screen_changes(record: TrackRecord) -> Iterator[ScreenChange]:
+    """Each failure that ended a run of successes, with the chance that it was a screen change."""
+    for match in _FAILURE_AFTER_SUCCESSES.finditer(record.marks):
         failure, end = match.span()
-        before = update(UNTRIED, *add_up(standing.recent[failure + 1 : end]))
-        since = add_up(standing.recent[: failure + 1])
+        before = update(UNTRIED, *sum_weights(record.recent[failure + 1 : end]))
+        since = sum_weights(record.recent[: failure + 1])
         odds = ODDS_OF_A_CHANGE * likelihood(UNTRIED, *since) / likelihood(before, *since)
-        if (chance := odds / (1 + odds)) >= LEAST_CHANCE:
-            yield Breakage(standing.recent[failure][0], chance)
+        if (chance := odds / (1 + odds)) >= MIN_CHANGE_CHANCE:
+            yield ScreenChange(record.recent[failure][0], chance)

@@ -16,25 +16,25 @@ from learning.reports.parsing import outcome_of_step
 from learning.reports.schema import TraceStep
 from learning.views.filters import EventSearchForm, Scope
 
-# No index covers an event's own text, so more than these are read only on request.
+# No index covers an event's own text, so more than this many are read only on request.
 MAX_EVENTS_READ = 20_000
-EVENTS_PER_SLICE = 50_000  # And then a slice at a time, which keeps each page quick.
+EVENTS_PER_SLICE = 50_000  # A full search reads one slice a page, to stay quick.
 TEXT_FIELDS = ("error_message", "signature_key", "intent_class", "intent", "task_id", "fix")
 TASK_NEIGHBOURS_READ = 1000
-TASK_REACH = timedelta(hours=6)
+TASK_WINDOW = timedelta(hours=6)
 
 
-class Found(NamedTuple):
+class EventResults(NamedTuple):
     events: list[Event]  # Newest first.
     left_text_unread: bool
     searched_to: Event | None  # The oldest of a slice, if the search goes on past it.
 
 
-def find_events(form: EventSearchForm, limit: int) -> Found:
+def find_events(form: EventSearchForm, limit: int) -> EventResults:
     given = form.cleaned_data
     last_shown = Event.objects.filter(pk=given["after"]).first() if given.get("after") else None
     until, text = last_shown.occurred_at if last_shown else None, given.get("q")
-    edge = _edge_of_slice(form.scope, until) if text and given["all_text"] else None
+    edge = _oldest_in_slice(form.scope, until) if text and given["all_text"] else None
     events = _filtered(form, form.scope.events(edge.occurred_at if edge else None, until))
     if last_shown:
         events = events.exclude(occurred_at=last_shown.occurred_at, pk__gte=last_shown.pk)
@@ -43,15 +43,15 @@ def find_events(form: EventSearchForm, limit: int) -> Found:
     else:
         ids, left_text_unread = _newest(events, limit), False
     found = list(_in_order(Event.objects.filter(pk__in=ids).select_related("pattern"))[:limit])
-    return Found(found, left_text_unread, edge if len(found) < limit else None)
+    return EventResults(found, left_text_unread, edge if len(found) < limit else None)
 
 
 def events_of_task(event: Event, each_side: int) -> list[Event]:
     """What the same agent reported for the same task just before and after, oldest first."""
     at = event.occurred_at
     agents = Event.objects.filter(project=event.project_id, agent=event.agent)
-    before = agents.filter(occurred_at__range=(at - TASK_REACH, at)).order_by("-occurred_at")
-    after = agents.filter(occurred_at__gt=at, occurred_at__lt=at + TASK_REACH)
+    before = agents.filter(occurred_at__range=(at - TASK_WINDOW, at)).order_by("-occurred_at")
+    after = agents.filter(occurred_at__gt=at, occurred_at__lt=at + TASK_WINDOW)
     found = {event}
     for side in (before, after.order_by("occurred_at")):
         near = Event.objects.filter(pk__in=side.values("pk")[:TASK_NEIGHBOURS_READ])
@@ -72,8 +72,8 @@ def _filtered(form: EventSearchForm, events: QuerySet[Event]) -> QuerySet[Event]
     return events
 
 
-def _edge_of_slice(scope: Scope, until: datetime | None) -> Event | None:
-    """It counts everyone's events and ends with a whole instant, so the time index can find it."""
+def _oldest_in_slice(scope: Scope, until: datetime | None) -> Event | None:
+    """A slice counts all projects' events and ends at a timestamp, so the time index finds it."""
     events = Scope(scope.first, scope.last).events(until=until and until - timedelta.resolution)
     times = events.order_by("-occurred_at").values_list("occurred_at", flat=True)
     at = times[EVENTS_PER_SLICE:].first()
@@ -101,7 +101,7 @@ def _matching(
 def _of_patterns(
     form: EventSearchForm, events: QuerySet[Event], patterns: QuerySet[Any]
 ) -> QuerySet[Event]:
-    """Only failures have a pattern, which the database would read every one of them to learn."""
+    """Only failures have a pattern. For another outcome, this saves reading every failure."""
     has_failures = form.cleaned_data.get("outcome") in (None, "", Outcome.FAILURE)
     return events.filter(pattern__in=patterns) if has_failures else events.none()
 

@@ -20,13 +20,13 @@ LISTED = {Listing.TOP: 8, Listing.NEW: 4, Listing.REGRESSED: 4}
 def overview(request: PageRequest) -> HttpResponse:
     form = ScopeForm(request.GET)
     stats = form.scope.stats()
-    context = _figures(form.scope, stats) if stats.total.failures else _calm(form.scope)
+    context = _figures(form.scope, stats) if stats.total.failures else _empty_period(form.scope)
     return render(request, "learning/failures.html", {"form": form, "this": stats, **context})
 
 
 def _figures(scope: Scope, this: FailureStats) -> dict[str, Any]:
     previous = scope.previous.stats()
-    unknown_trend, coverage_trend = figures.understanding_trends(scope, this)
+    unknown_trend, coverage_trend = figures.classification_trends(scope, this)
     lists = PatternLists(scope, Pattern.objects.all())
     return {
         "previous": previous,
@@ -50,7 +50,7 @@ def _figures(scope: Scope, this: FailureStats) -> dict[str, Any]:
     }
 
 
-def _calm(scope: Scope) -> dict[str, Any]:
+def _empty_period(scope: Scope) -> dict[str, Any]:
     """Points to older failures, such as those of logs that were just imported."""
     older = DailyCount.objects.filter(outcome=Outcome.FAILURE, day__lt=scope.first, count__gt=0)
     if scope.project_id:

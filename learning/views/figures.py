@@ -49,7 +49,9 @@ class PatternLists:
 
     def rows(self, listing: str, *, start: int = 0, stop: int) -> list[PatternRow]:
         if listing in (Listing.RESOLVED, Listing.MUTED):
-            ids = list(_set_aside(self.scope, self.patterns.with_status(listing))[start:stop])
+            ids = list(
+                _resolved_or_muted(self.scope, self.patterns.with_status(listing))[start:stop]
+            )
         else:
             wanted = set(_narrow(self.scope, listing, self.patterns).values_list("pk", flat=True))
             ids = [pk for pk in self.ranked if pk in wanted][start:stop]
@@ -63,12 +65,14 @@ class PatternLists:
 def _narrow(scope: Scope, listing: str, patterns: PatternQuerySet) -> PatternQuerySet:
     if listing == Listing.REGRESSED:
         return patterns.with_status(PatternStatus.REGRESSED)
-    live = patterns.filter(is_muted=False).exclude(last_seen__lte=F("resolved_at"))
-    return live.filter(first_seen__gte=start_of(scope.first)) if listing == Listing.NEW else live
+    active = patterns.filter(is_muted=False).exclude(last_seen__lte=F("resolved_at"))
+    return (
+        active.filter(first_seen__gte=start_of(scope.first)) if listing == Listing.NEW else active
+    )
 
 
-def _set_aside(scope: Scope, patterns: PatternQuerySet) -> QuerySet[Pattern, int]:
-    """These have often stopped, and must still be found: the period does not limit them."""
+def _resolved_or_muted(scope: Scope, patterns: PatternQuerySet) -> QuerySet[Pattern, int]:
+    """These patterns have often stopped occurring, so the period does not limit them."""
     if scope.agent:
         hit = PatternDay.objects.filter(agent=scope.agent).values("pattern")
         patterns = patterns.filter(pk__in=hit)
@@ -158,7 +162,7 @@ def pattern_chart(scope: Scope, pattern: Pattern) -> Chart:
     )
 
 
-def understanding_trends(scope: Scope, this: FailureStats) -> tuple[Chart, Chart]:
+def classification_trends(scope: Scope, this: FailureStats) -> tuple[Chart, Chart]:
     """The unknown ratio and the top-5 coverage. Each point has its own top five."""
     spans = scope.spans(MAX_TREND_POINTS)
     totals = [Totals.of([this.daily[day] for day in span.dates()]) for span in spans]

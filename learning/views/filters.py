@@ -77,7 +77,7 @@ class Scope:
     def events(
         self, since: datetime | None = None, until: datetime | None = None
     ) -> QuerySet[Event]:
-        """The times narrow it here: of two bounds on one side, SQLite seeks by either."""
+        """Merges the time bounds: given two on one side, SQLite may seek by the wider."""
         start, end = (
             start_of(self.first),
             start_of(self.last + timedelta(days=1)) - timedelta.resolution,
@@ -129,7 +129,7 @@ def _search_field(placeholder: Any) -> forms.CharField:
     )
 
 
-class ProjectForm(forms.Form):
+class ProjectFilterForm(forms.Form):
     project = forms.ModelChoiceField(
         Project.objects.order_by("name"),
         label=_("Project"),
@@ -142,7 +142,7 @@ class ProjectForm(forms.Form):
         self.full_clean()
 
 
-class ScopeForm(ProjectForm):
+class ScopeForm(ProjectFilterForm):
     agent = forms.CharField(label=_("Agent"), required=False, max_length=MAX_NAME_LENGTH)
     days = forms.IntegerField(label=_("Period"), required=False, min_value=1, max_value=MAX_DAYS)
     first = _day_field(_("From"))
@@ -154,7 +154,7 @@ class ScopeForm(ProjectForm):
         super().__init__(data)
         given = self.cleaned_data
         days = given.get("days") or default_days
-        self.data = {**data.dict(), "days": days}  # The menu shows the period that is in force.
+        self.data = {**data.dict(), "days": days}  # The menu shows the period that is in use.
         self.has_dates = bool(given.get("first") or given.get("last"))
         last = given.get("last") or today()
         first = given.get("first") or last - timedelta(days=days - 1)
@@ -163,12 +163,12 @@ class ScopeForm(ProjectForm):
             first, last = first_of_last(days), today()
         project = given.get("project")
         self.scope = Scope(first, last, project and project.pk, given.get("agent", ""))
-        self.fields["agent"].widget = forms.Select(choices=self._offer(agents))
+        self.fields["agent"].widget = forms.Select(choices=self._agent_choices(agents))
         self.fields["days"].widget = forms.Select(
             choices=[(each, _name_period(each)) for each in sorted({*PERIOD_DAYS, days})]
         )
 
-    def _offer(self, known: Iterable[str] | None) -> list[tuple[str, Any]]:
+    def _agent_choices(self, known: Iterable[str] | None) -> list[tuple[str, Any]]:
         if known is None:
             known = DailyCount.objects.values_list("agent", flat=True).distinct()[
                 :MAX_AGENTS_OFFERED
@@ -200,7 +200,7 @@ class KindForm(ScopeForm):
         return patterns
 
     def patterns_with_text(self) -> PatternQuerySet:
-        """By words of the title, by the cause, or by a whole error as some agent met it."""
+        """By words of the title, by the cause, or by a whole error as an agent reported it."""
         text, patterns = self.cleaned_data.get("q"), self.patterns_of_kind()
         if not text:
             return patterns
@@ -243,7 +243,7 @@ class EventSearchForm(KindForm):
     all_text = forms.BooleanField(required=False)
 
 
-class SignatureSearchForm(ProjectForm):
+class SignatureSearchForm(ProjectFilterForm):
     q = _search_field(_("Signature key or intent class"))
 
 

@@ -183,6 +183,6 @@ def _show(
 
 
 def _guards_of(pattern: Pattern) -> list[Guard]:
-    """As agents get them: none where only a hint chose the cause."""
+    """The guards that agents get: none if only a hint chose the cause."""
     rule = pattern.events.order_by("-occurred_at").values_list("rule", flat=True).first() or ""
     return guards_for(pattern.root_cause) if pattern.is_assigned or not is_guess(rule) else []
