@@ -3,7 +3,7 @@
     KILEARN_MODEL=openai:NAME KILEARN_MODEL_URL=http://127.0.0.1:8080/v1 \\
         python -m benchmarks.learner [LOG ...]
 
-It reads four short invented sessions, three of which hold one lesson each, and any Claude Code or
+It reads four short invented sessions, three of which teach one thing each, and any Claude Code or
 Codex logs that are named. With no model set, it shows what the rules alone find.
 """
 

@@ -8,9 +8,6 @@ class SkillsConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals.handlers import register
-        from learning.transcripts.services import QUOTATION_ERASERS
-        from skills.automation.learner.quotations import erase_quotations
         from skills.gate.handler import SkillHandler
 
         register(SkillHandler())
-        QUOTATION_ERASERS.append(erase_quotations)

@@ -8,6 +8,6 @@ class MemoryConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals.handlers import register
-        from learning.memory.handler import MemoryHandler
+        from learning.memory.services import MemoryHandler
 
         register(MemoryHandler())

@@ -106,7 +106,7 @@ def _load_entry(item: Json, where: str, run: ImportRun) -> None:
     if is_expired and status != Status.REJECTED:
         run.skip(where, f"It has expired: it was last used on {history.recalled_at:%Y-%m-%d}.")
         return
-    if entries_like(run.project.pk or 0, text).exists():  # What was decided here stands.
+    if entries_like(run.project.pk or 0, text).exists():  # Keep this project's own decision.
         run.count("memory entries unchanged")
         return
     refuse_removed_text(run.project.pk or 0, text)
@@ -162,7 +162,7 @@ def _history_of(item: Json) -> History:
     created_at = _time(item, "createdAt")
     if item.get("lasthitat"):
         return History(created_at, _time(item, "lastHitAt"), count, item.get("pinned") is True)
-    # One that was recalled at an unknown time gets the benefit of the doubt.
+    # An entry that was recalled at an unknown time counts as recalled now.
     return History(created_at, timezone.now() if count else created_at, count)
 
 

@@ -11,7 +11,8 @@ from approvals.models import ApprovalRequest
 from kilearn_core.auth.actors import KeyActor
 from kilearn_core.models import ApiKey, Authored, Project
 from learning.memory.ranking import search_text_of
-from learning.memory.wording import digest_of, split_code
+from learning.memory.wording import digest_of
+from learning.transcripts.identifiers import split_code
 from learning.transcripts.models import Transcript, message_url
 
 MAX_TEXT_LENGTH = 800

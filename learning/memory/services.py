@@ -1,4 +1,4 @@
-"""Every write to a project's memory."""
+"""Every write to a project's memory, and the handler that applies an approved request."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,16 +6,21 @@ from datetime import datetime
 from typing import Any
 
 from django.db import IntegrityError, transaction
+from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals.errors import AlreadyRejected, ApprovalRequired
+from approvals.errors import AlreadyRejected, ApprovalRequired, Stale
+from approvals.handlers import Decision, Handler
+from approvals.models import ApprovalRequest
+from approvals.vocabulary import Assessment, Phrase
 from kilearn.redaction import redact
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import Actor, ActorKind, Role, require_role
 from kilearn_core.errors import Conflict, Invalid, TooMany
 from kilearn_core.models import Project, authored_by
 from kilearn_core.scan import scan_text
+from kilearn_core.scan.hidden import reveal
 from kilearn_core.text import storable
 from learning.memory.jobs import suggest_summaries_if_full
 from learning.memory.models import (
@@ -30,7 +35,7 @@ from learning.memory.models import (
     MemoryText,
     Status,
 )
-from learning.memory.proposals import erase_copies, propose
+from learning.memory.proposals import MOVED, REQUEST_KIND, assess, erase_copies, propose
 from learning.memory.wording import digest_of, normalise
 
 MAX_ENTRIES = 5000
@@ -89,8 +94,8 @@ def remember(
     if actor.kind != ActorKind.PERSON:  # A person may undo a decision that was made in error.
         refuse_removed_text(project_id, written.text)
     is_recallable = status in (Status.PROPOSED, Status.APPROVED)
-    approved_twins = entries_like(project_id, written.text).approved()
-    if is_recallable and scan_text(written.text) and not approved_twins.exists():
+    approved_duplicates = entries_like(project_id, written.text).approved()
+    if is_recallable and scan_text(written.text) and not approved_duplicates.exists():
         raise ApprovalRequired(propose(actor=actor, proposal=written, action=MemoryAction.ADD))
     return store_entry(
         actor=actor, written=written, status=status, key_id=actor.key_id or key_id, history=history
@@ -132,18 +137,18 @@ def store_entry(
     """Add a text that passed the scan or was approved."""
     # One addition at a time in a project, so that a text is stored once and the limit is exact.
     Project.objects.select_for_update(no_key=True).get(pk=written.project_id)
-    twin = entries_like(written.project_id, written.text).select_for_update().first()
+    duplicate = entries_like(written.project_id, written.text).select_for_update().first()
     if actor.kind == ActorKind.PERSON:
         digest = digest_of(written.text)
         DeletedEntry.objects.filter(project=written.project_id, digest=digest).delete()
     else:  # Checked again under the lock: a reviewer may have removed it this instant.
         refuse_removed_text(written.project_id, written.text)
-    if twin:
-        _add_again(actor, twin, written, status)
-    entry = twin or _add(actor, written, status, history)
+    if duplicate:
+        _add_again(actor, duplicate, written, status)
+    entry = duplicate or _add(actor, written, status, history)
     if key_id and entry.status == Status.PROPOSED:
         entry.source_keys.add(key_id)
-    return entry, twin is None
+    return entry, duplicate is None
 
 
 def _add(actor: Actor, written: MemoryText, status: Status, history: History | None) -> MemoryEntry:
@@ -167,15 +172,15 @@ def _add(actor: Actor, written: MemoryText, status: Status, history: History | N
     return entry
 
 
-def _add_again(actor: Actor, twin: MemoryEntry, written: MemoryText, status: Status) -> None:
-    _update(twin, expires_at=timezone.now() + LIFETIME)
-    if status == Status.APPROVED and twin.status != Status.APPROVED:
-        # The wording that is shared is the one that was reviewed, not the twin's.
-        twin.set_text(written.text)
-        _update(twin, **_copy_of(written), search_text=twin.search_text)
-        set_status(actor=actor, entry=twin, status=status)
-    elif status == Status.PROPOSED and twin.status == Status.RETIRED:
-        set_status(actor=actor, entry=twin, status=status)
+def _add_again(actor: Actor, duplicate: MemoryEntry, written: MemoryText, status: Status) -> None:
+    _update(duplicate, expires_at=timezone.now() + LIFETIME)
+    if status == Status.APPROVED and duplicate.status != Status.APPROVED:
+        # The wording that is shared is the one that was reviewed, not the duplicate's.
+        duplicate.set_text(written.text)
+        _update(duplicate, **_copy_of(written), search_text=duplicate.search_text)
+        set_status(actor=actor, entry=duplicate, status=status)
+    elif status == Status.PROPOSED and duplicate.status == Status.RETIRED:
+        set_status(actor=actor, entry=duplicate, status=status)
 
 
 @transaction.atomic
@@ -211,7 +216,7 @@ def set_status(*, actor: Actor, entry: MemoryEntry, status: Status) -> None:
 def edit_entry(*, actor: Actor, entry: MemoryEntry, text: str, kind: str, revision: int) -> None:
     """`revision` is the one that was edited. The entry keeps its status.
 
-    Raises `ApprovalRequired` if the new words trip the scan. Until then the old text stands.
+    Raises `ApprovalRequired` if the new words trip the scan. The old text stays until approval.
     """
     require_role(actor, Role.REVIEWER)
     text = clean_text(text)
@@ -272,6 +277,39 @@ def delete_entry(*, actor: Actor, entry: MemoryEntry) -> None:
     entry.delete()
 
 
+class MemoryHandler(Handler):
+    kind = REQUEST_KIND
+    action_labels = dict(MemoryAction.choices)
+    review_template = "memory/review.html"
+
+    def reassess(self, request: ApprovalRequest) -> Assessment:
+        proposal = request.memory_proposal
+        replaced = _replaced(proposal).select_for_update()
+        if request.action == MemoryAction.SUMMARISE:
+            replaced = replaced.approved().filter(pinned=False)
+        if {str(entry.pk): entry.text for entry in replaced} != proposal.replaces:
+            raise Stale(Phrase(MOVED))
+        return assess(proposal, request.action)
+
+    def apply(self, request: ApprovalRequest, decision: Decision) -> None:
+        proposal = request.memory_proposal
+        if request.action == MemoryAction.EDIT:
+            entry = _replaced(proposal).get()
+            rewrite_entry(actor=decision.actor, entry=entry, text=proposal.text, kind=proposal.kind)
+            return
+        for entry in _replaced(proposal):
+            set_status(actor=decision.actor, entry=entry, status=Status.RETIRED)
+        store_entry(actor=decision.actor, written=proposal, status=Status.APPROVED)
+
+    def review_context(self, request: ApprovalRequest, page: HttpRequest) -> dict[str, Any]:
+        proposal = request.memory_proposal
+        return {
+            "proposal": proposal,
+            "new_text": reveal(proposal.text),
+            "old_texts": [reveal(text) for text in proposal.replaces.values()],
+        }
+
+
 def _lock(entry: MemoryEntry) -> None:
     try:
         entry.refresh_from_db(from_queryset=MemoryEntry.objects.select_for_update())
@@ -294,5 +332,9 @@ def _copy_of(written: MemoryText) -> dict[str, Any]:
 
 
 def _audit(actor: Actor, action: str, entry: MemoryEntry, **change: dict[str, Any]) -> None:
-    """Never give it the text: the log outlives a deletion."""
+    """Never log the entry's text: the audit log outlives a deletion."""
     record_audit(actor=actor, action=action, subject=entry, project_id=entry.project_id, **change)
+
+
+def _replaced(proposal: MemoryProposal) -> EntryQuerySet:
+    return MemoryEntry.objects.filter(pk__in=list(proposal.replaces)).order_by("pk")

@@ -1,6 +1,5 @@
 """Follow a conversation: pair results with their calls, mark what went wrong, and count."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -12,24 +11,25 @@ from kilearn.coding_agents.shell import skills_read_by
 from kilearn.coding_agents.tool_calls import ToolCall, is_refusal, skill_use_event, tool_event
 from kilearn.text import strip_context
 from kilearn_core.text import storable
+from learning.transcripts.heuristics import (
+    as_tool_call,
+    error_of,
+    reads_as_correction,
+    request_of,
+)
 from learning.transcripts.messages import (
     Call,
-    Entry,
     Json,
     Mark,
     MessageKind,
+    ParsedMessage,
     Result,
     as_text,
     calls_of,
     results_of,
 )
-from learning.transcripts.signs import (
-    as_tool_call,
-    error_of,
-    reads_as_correction,
-    request_of,
-    words_in_rejection,
-)
+from learning.transcripts.readers import codex
+from learning.transcripts.readers.claude import words_in_rejection
 
 MAX_OPEN_CALLS = 200
 MAX_COMMAND_CHARS = 2000
@@ -41,7 +41,6 @@ COUNTERS = {
     MessageKind.INTERRUPT: "interrupt_count",
     MessageKind.COMPACTION: "compaction_count",
 }
-_STILL_RUNNING = re.compile(r"Process running with session ID (\d+)")
 
 Value = TypeVar("Value")
 
@@ -53,7 +52,7 @@ class OpenCall(BaseModel):
 
 
 class State(BaseModel):
-    """All that must be carried from one request to the next."""
+    """What the annotator keeps between two uploads to one transcript."""
 
     open_calls: dict[str, OpenCall] = {}
     running: dict[str, OpenCall] = {}  # Codex's slow commands, by process.
@@ -93,27 +92,27 @@ class Annotator:
     events: list[Json] = field(default_factory=list)
     skill_uses: list[Json] = field(default_factory=list)
 
-    def annotate(self, entry: Entry, position: int) -> Annotation:
+    def annotate(self, message: ParsedMessage, position: int) -> Annotation:
         annotation = Annotation()
-        for result in results_of(entry.body):
-            self._close(result, entry, position, annotation)
-        for call in calls_of(entry.body):
-            self._open(call, entry, position)
-        if counter := COUNTERS.get(entry.kind):
+        for result in results_of(message.body):
+            self._close(result, message, position, annotation)
+        for call in calls_of(message.body):
+            self._open(call, message, position)
+        if counter := COUNTERS.get(message.kind):
             self.counts[counter] += 1
-        if entry.kind == MessageKind.INTERRUPT:
+        if message.kind == MessageKind.INTERRUPT:
             self.state.was_stopped = True
-        elif entry.kind == MessageKind.PROMPT:
-            is_objection = self.state.was_stopped or reads_as_correction(request_of(entry))
+        elif message.kind == MessageKind.PROMPT:
+            is_objection = self.state.was_stopped or reads_as_correction(request_of(message))
             if is_objection and self.state.agent_has_acted:
                 annotation.mark = Mark.CORRECTION
             self.state.was_stopped = False
-        elif entry.kind == MessageKind.REPLY:
+        elif message.kind == MessageKind.REPLY:
             self.state.agent_has_acted = True
         return annotation
 
-    def _open(self, call: Call, entry: Entry, position: int) -> None:
-        opened = as_tool_call(call, agent=self.agent, session=entry.session or self.session)
+    def _open(self, call: Call, message: ParsedMessage, position: int) -> None:
+        opened = as_tool_call(call, agent=self.agent, session=message.session or self.session)
         if call.id in self.state.recent_call_ids:
             # Some models number their calls afresh each turn, yet each is an event of its own.
             opened = opened._replace(call_id=f"{call.id}@{position}")
@@ -121,7 +120,7 @@ class Annotator:
         _keep_latest(
             self.state.open_calls,
             call.id,
-            OpenCall(call=opened, position=position, started_at=_time_of(entry)),
+            OpenCall(call=opened, position=position, started_at=_time_of(message)),
         )
         self.counts["call_count"] += 1
         for name, call_id in _skills_used_by(opened):
@@ -129,9 +128,11 @@ class Annotator:
             use = skill_use_event(
                 agent=self.agent, session_id=opened.session_id, name=name, call_id=call_id
             )
-            self.skill_uses.append(use | {"ts_start": _time_of(entry) or None})
+            self.skill_uses.append(use | {"ts_start": _time_of(message) or None})
 
-    def _close(self, result: Result, entry: Entry, position: int, annotation: Annotation) -> None:
+    def _close(
+        self, result: Result, message: ParsedMessage, position: int, annotation: Annotation
+    ) -> None:
         opened = self.state.open_calls.pop(result.call_id, None)
         error = error_of(result)
         if error is not None and is_refusal(error):
@@ -142,26 +143,26 @@ class Annotator:
         if error is not None:
             self.counts["failure_count"] += 1
         if opened and (ended := self._call_ended_by(opened, result)):
-            if finished := self._finish(ended, error, entry, position):
+            if finished := self._finish(ended, error, message, position):
                 annotation.finished.append(finished)
             if finished and finished.failed:
                 annotation.mark = annotation.mark or Mark.FAILURE
 
     def _call_ended_by(self, opened: OpenCall, result: Result) -> OpenCall | None:
         """Codex answers a slow command with a process id, and gives its exit to a later poll."""
-        process = _STILL_RUNNING.search(result.text[:400].partition("Output:")[0])
-        if opened.call.tool == "exec_command" and process:
-            _keep_latest(self.state.running, process[1], opened)
+        process = codex.running_process(result)
+        if process and opened.call.tool == codex.START_TOOL:
+            _keep_latest(self.state.running, process, opened)
             return None
-        if opened.call.tool != "write_stdin" or result.text.startswith("write_stdin failed"):
+        polled = codex.polled_process(opened.call, result)
+        if polled is None:
             return opened
-        polled = str(opened.call.arguments.get("session_id"))
         return None if process else self.state.running.pop(polled, opened)
 
     def _finish(
-        self, opened: OpenCall, error: str | None, entry: Entry, position: int
+        self, opened: OpenCall, error: str | None, message: ParsedMessage, position: int
     ) -> FinishedCall | None:
-        times = {"ts_start": opened.started_at, "ts_end": _time_of(entry)}
+        times = {"ts_start": opened.started_at, "ts_end": _time_of(message)}
         call = opened.call._replace(error=error)
         event = tool_event(call, **{name: time for name, time in times.items() if time})
         if event is None:
@@ -186,8 +187,8 @@ def _skills_used_by(call: ToolCall) -> list[tuple[str, str]]:
     return [(PurePosixPath(path).parent.name, "") for path in paths]
 
 
-def _time_of(entry: Entry) -> str:
-    return entry.at.isoformat() if entry.at else ""
+def _time_of(message: ParsedMessage) -> str:
+    return message.at.isoformat() if message.at else ""
 
 
 def _keep_latest(latest: dict[str, Value], key: str, value: Value) -> None:

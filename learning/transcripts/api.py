@@ -7,15 +7,12 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from kilearn_core.api import KeyRequest, Page, Problem, problem_response
 from kilearn_core.errors import Invalid
-from learning.transcripts.compaction.compact import compact
-from learning.transcripts.compaction.note import summarise_with_model
-from learning.transcripts.compaction.plan import BudgetTooSmall
-from learning.transcripts.messages import Json
-from learning.transcripts.readers.logs import read_line
-from learning.transcripts.readers.plain import check_message
+from learning.transcripts.compaction import BudgetTooSmall, compact, summarise_with_model
+from learning.transcripts.messages import Json, check_message
+from learning.transcripts.readers import read_line
 from learning.transcripts.services import (
     Gap,
-    StoredEntries,
+    StoredMessages,
     append_lines,
     append_messages,
     get_transcript,
@@ -57,14 +54,14 @@ class Budget(BaseModel):
     keep_latest: bool = Field(True, description="False lets a last exchange that is too large go.")
 
 
-class Span(BaseModel):
+class DroppedSpan(BaseModel):
     start: int
     stop: int
 
 
 class CompactedOut(BaseModel):
     messages: list[Json]
-    dropped: Span
+    dropped: DroppedSpan
     tokens: int
 
 
@@ -122,10 +119,10 @@ def read_messages(request: KeyRequest, id: str, span: Query[SpanQuery]) -> dict[
 @router.post("/transcripts/{id}/compact", response={200: CompactedOut, 404: Problem, 422: Problem})
 def compact_transcript(request: KeyRequest, id: str, body: Budget) -> CompactedOut:
     """Messages that fit `max_tokens`. What is stored does not change."""
-    entries = StoredEntries(get_transcript(request.auth.project_id, id))
+    messages = StoredMessages(get_transcript(request.auth.project_id, id))
     try:
         compacted = compact(
-            entries,
+            messages,
             transcript=id,
             max_tokens=body.max_tokens,
             summarise=summarise_with_model,
@@ -138,7 +135,7 @@ def compact_transcript(request: KeyRequest, id: str, body: Budget) -> CompactedO
             f"exchange are kept whole, so this transcript needs at least {error.needed}.{way_out}",
             field="max_tokens",
         ) from None
-    dropped = Span(start=compacted.start, stop=compacted.stop)
+    dropped = DroppedSpan(start=compacted.start, stop=compacted.stop)
     return CompactedOut(messages=compacted.messages, dropped=dropped, tokens=compacted.tokens)
 
 

@@ -19,10 +19,15 @@ from kilearn_core.text import storable
 from kilearn_core.transfer import ImportRun, file_stem, write_json_lines
 from learning.importers.sources import SourceFile, importing, opens_with_mark
 from learning.transcripts.annotator import FinishedCall, State
-from learning.transcripts.messages import MAX_RECORD_ID_LENGTH, Json, Mark, MessageKind
+from learning.transcripts.messages import (
+    MAX_RECORD_ID_LENGTH,
+    Json,
+    Mark,
+    MessageKind,
+    check_message,
+)
 from learning.transcripts.models import DeletedTranscript, Message, Transcript
-from learning.transcripts.readers.logs import Format
-from learning.transcripts.readers.plain import check_message
+from learning.transcripts.readers import Format
 from learning.transcripts.services import lock_transcript
 
 MARK = "kilearn_transcript"

@@ -12,8 +12,15 @@ from learning.transcripts import exported
 from learning.transcripts.annotator import Annotator
 from learning.transcripts.messages import without_repeats
 from learning.transcripts.models import DeletedTranscript, Transcript
-from learning.transcripts.readers.logs import READERS, Format, Line, parse_record, read_line
-from learning.transcripts.services import LOG_AGENTS, append_lines
+from learning.transcripts.readers import (
+    LOG_AGENTS,
+    READERS,
+    Format,
+    LogLine,
+    parse_record,
+    read_line,
+)
+from learning.transcripts.services import append_lines
 
 LINES_TO_RECOGNISE = 200
 BATCH_LINES = 500
@@ -100,14 +107,14 @@ def _count_only(log: Log, offset: int, run: ImportRun) -> dict[str, int]:
     for lines in _batches(log, offset, run):
         annotator.counts["line_count"] += len(lines)
         for line in lines:
-            for entry in without_repeats(line.entries, seen):
-                annotator.annotate(entry, position=0)
+            for message in without_repeats(line.messages, seen):
+                annotator.annotate(message, position=0)
         annotator.events.clear()
     return annotator.counts
 
 
-def _batches(log: Log, offset: int, run: ImportRun) -> Iterator[list[Line]]:
-    batch: list[Line] = []
+def _batches(log: Log, offset: int, run: ImportRun) -> Iterator[list[LogLine]]:
+    batch: list[LogLine] = []
     size = 0
     with log.path.open("rb") as file:
         total = log.path.stat().st_size

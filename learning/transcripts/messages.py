@@ -15,7 +15,40 @@ from django.utils.translation import pgettext_lazy
 
 from learning.reports.times import parse_time
 
+MAX_RECORD_ID_LENGTH = 100
+
+ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+
 Json = dict[str, Any]
+
+
+class MessageKind(TextChoices):
+    SYSTEM = "system", _("System prompt")
+    PROMPT = "prompt", _("User")
+    COMMAND = "command", _("Slash command")
+    REPLY = "reply", _("Agent")
+    RESULT = "result", _("Tool result")
+    INTERRUPT = "interrupt", _("Interrupt")
+    COMPACTION = "compaction", _("Compaction")
+    CONTEXT = "context", _("Added context")
+
+
+class Mark(TextChoices):
+    """Marks the messages that the learner reads first."""
+
+    FAILURE = "failure", _("Failed")
+    REJECTION = "rejection", pgettext_lazy("a tool call", "Rejected")
+    CORRECTION = "correction", _("Correction")
+
+
+@dataclass(frozen=True)
+class ParsedMessage:
+    kind: MessageKind
+    body: Json
+    at: datetime | None = None
+    record_id: str = ""  # Claude Code may write one record twice.
+    session: str = ""  # A resumed log repeats records of the session before it.
+    by_subagent: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,44 +136,12 @@ def results_of(message: Json) -> list[Result]:
     ]
 
 
-MAX_RECORD_ID_LENGTH = 100
-
-
-class MessageKind(TextChoices):
-    SYSTEM = "system", _("System prompt")
-    PROMPT = "prompt", _("User")
-    COMMAND = "command", _("Slash command")
-    REPLY = "reply", _("Agent")
-    RESULT = "result", _("Tool result")
-    INTERRUPT = "interrupt", _("Interrupt")
-    COMPACTION = "compaction", _("Compaction")
-    CONTEXT = "context", _("Added context")
-
-
-class Mark(TextChoices):
-    """The moments that there is most to learn from."""
-
-    FAILURE = "failure", _("Failed")
-    REJECTION = "rejection", pgettext_lazy("a tool call", "Rejected")
-    CORRECTION = "correction", _("Correction")
-
-
-@dataclass(frozen=True)
-class Entry:
-    kind: MessageKind
-    body: Json
-    at: datetime | None = None
-    record_id: str = ""  # Claude Code may write one record twice.
-    session: str = ""  # A resumed log repeats records of the session before it.
-    by_subagent: bool = False
-
-
-def without_repeats(entries: Iterable[Entry], seen: set[str]) -> Iterator[Entry]:
+def without_repeats(messages: Iterable[ParsedMessage], seen: set[str]) -> Iterator[ParsedMessage]:
     """Adds the ids of the records that it yields to `seen`."""
-    for entry in entries:
-        if not entry.record_id or entry.record_id not in seen:
-            seen.add(entry.record_id)
-            yield entry
+    for message in messages:
+        if not message.record_id or message.record_id not in seen:
+            seen.add(message.record_id)
+            yield message
 
 
 def time_or_none(value: object) -> datetime | None:
@@ -150,3 +151,26 @@ def time_or_none(value: object) -> datetime | None:
         return moment and moment.astimezone(UTC)
     except (ValueError, OverflowError):
         return None
+
+
+def check_message(message: Json) -> Json:
+    if message.get("role") not in ROLES:
+        raise ValueError(f"role must be one of {', '.join(ROLES)}")
+    if not isinstance(message.get("content"), str | list | None):
+        raise ValueError("content must be text, a list of parts, or null")
+    return message
+
+
+def read_message(message: Json) -> ParsedMessage:
+    return ParsedMessage(kind_of(message), message)
+
+
+def kind_of(message: Json) -> MessageKind:
+    role = message.get("role")
+    if role in ("system", "developer"):
+        return MessageKind.SYSTEM
+    if role == "assistant":
+        return MessageKind.COMPACTION if blocks_of(message, "compaction") else MessageKind.REPLY
+    if role != "user" or (results_of(message) and not text_of(message)):
+        return MessageKind.RESULT
+    return MessageKind.PROMPT

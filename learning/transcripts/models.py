@@ -7,8 +7,8 @@ from django.utils.translation import gettext_lazy as _
 from kilearn_core.models import ApiKey, Project
 from learning.transcripts.annotator import FinishedCall
 from learning.transcripts.fields import ExactJSONField
-from learning.transcripts.messages import MAX_RECORD_ID_LENGTH, Entry, Mark, MessageKind
-from learning.transcripts.readers.logs import Format
+from learning.transcripts.messages import MAX_RECORD_ID_LENGTH, Mark, MessageKind, ParsedMessage
+from learning.transcripts.readers import Format
 
 MAX_NAME_LENGTH = 200
 MESSAGES_PER_PAGE = 100
@@ -21,7 +21,7 @@ class Transcript(models.Model):
         Project, models.PROTECT, related_name="+", verbose_name=_("project")
     )
     name = models.CharField(_("name"), max_length=MAX_NAME_LENGTH)
-    # Empty if it was imported or several keys added to it: then it is no one key's own.
+    # The key that sent every message. Empty after an import, or if several keys sent messages.
     key = models.ForeignKey(
         ApiKey, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("API key")
     )
@@ -102,8 +102,10 @@ class Message(models.Model):
         return message_url(self.transcript_id, self.position)
 
     @property
-    def entry(self) -> Entry:
-        return Entry(MessageKind(self.kind), self.body, self.at, by_subagent=self.by_subagent)
+    def parsed(self) -> ParsedMessage:
+        return ParsedMessage(
+            MessageKind(self.kind), self.body, self.at, by_subagent=self.by_subagent
+        )
 
     @property
     def finished_calls(self) -> list[FinishedCall]:

@@ -1,26 +1,23 @@
-"""Reading, adding to and deleting a transcript. Messages and their events commit together."""
+"""Read and add to a transcript. Messages and their events commit together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
-from kilearn.coding_agents.tool_calls import CLAUDE_CODE, CODEX
 from kilearn.redaction import redact_json
-from kilearn_core.audit import record_audit
-from kilearn_core.auth.actors import Actor, Role, require_role
 from kilearn_core.errors import Conflict, Invalid, NotFound
 from kilearn_core.text import storable
 from learning.events.ingest import record_events
 from learning.transcripts.annotator import Annotator, State
-from learning.transcripts.messages import Entry, Json, without_repeats
+from learning.transcripts.heuristics import clip, request_of
+from learning.transcripts.messages import Json, ParsedMessage, read_message, without_repeats
 from learning.transcripts.models import MAX_NAME_LENGTH, DeletedTranscript, Message, Transcript
-from learning.transcripts.readers.logs import Format, Line
-from learning.transcripts.readers.plain import read_message
-from learning.transcripts.signs import clip, request_of
+from learning.transcripts.readers import LOG_AGENTS, Format, LogLine
 
 CHUNK = 200
+MAX_TITLE_CHARS = 200
 
 
 def get_transcript(project_id: int, name: str) -> Transcript:
@@ -30,12 +27,12 @@ def get_transcript(project_id: int, name: str) -> Transcript:
     return transcript
 
 
-class StoredEntries(Sequence[Entry]):
-    """A transcript's entries by position, fetched a chunk at a time: it may be 100 MB long."""
+class StoredMessages(Sequence[ParsedMessage]):
+    """A transcript's messages by position, fetched a chunk at a time: it may be 100 MB long."""
 
     def __init__(self, transcript: Transcript) -> None:
         self.transcript = transcript
-        self.fetched: dict[int, Entry] = {}
+        self.fetched: dict[int, ParsedMessage] = {}
 
     def __len__(self) -> int:
         return self.transcript.message_count
@@ -46,17 +43,10 @@ class StoredEntries(Sequence[Entry]):
         if position not in self.fetched:
             first = position - position % CHUNK
             chunk = self.transcript.messages.filter(position__range=(first, first + CHUNK - 1))
-            self.fetched = {message.position: message.entry for message in chunk}
+            self.fetched = {message.position: message.parsed for message in chunk}
         if position not in self.fetched:
             raise NotFound("The transcript has just been deleted.", field="id")
         return self.fetched[position]
-
-
-LOG_AGENTS = {Format.CLAUDE.value: CLAUDE_CODE, Format.CODEX.value: CODEX}
-MAX_TITLE_CHARS = 200
-
-# An app above this one that quotes transcripts adds the function that erases its quotations.
-QUOTATION_ERASERS: list[Callable[[Transcript], None]] = []
 
 
 class Gap(Conflict):
@@ -100,7 +90,7 @@ def append_lines(
     name: str,
     log_format: str,
     offset: int,
-    lines: Sequence[Line],
+    lines: Sequence[LogLine],
     key_id: int | None = None,
     report_skill_uses: bool = False,
 ) -> int:
@@ -117,26 +107,9 @@ def append_lines(
         transcript.line_count += len(new)
         folder = next((line.folder for line in new if line.folder), "")
         transcript.folder = transcript.folder or storable(folder)
-        entries = _unseen(transcript, [entry for line in new for entry in line.entries])
-        _store(transcript, entries, key_id, report_skill_uses=report_skill_uses)
+        messages = _unseen(transcript, [message for line in new for message in line.messages])
+        _store(transcript, messages, key_id, report_skill_uses=report_skill_uses)
     return transcript.line_count
-
-
-@transaction.atomic
-def delete_transcript(*, actor: Actor, transcript: Transcript) -> None:
-    """Its events, memory and proposals stay, but no line that was quoted from it."""
-    require_role(actor, Role.ADMIN)
-    record_audit(
-        actor=actor,
-        action="transcript.deleted",
-        subject=transcript,
-        project_id=transcript.project_id,
-        before={"messages": transcript.message_count},
-    )
-    DeletedTranscript.objects.create(project_id=transcript.project_id, name=transcript.name)
-    for erase_quotations in QUOTATION_ERASERS:
-        erase_quotations(transcript)
-    transcript.delete()
 
 
 def lock_transcript(
@@ -157,54 +130,54 @@ def lock_transcript(
     return transcript
 
 
-def _unseen(transcript: Transcript, entries: Sequence[Entry]) -> list[Entry]:
-    ids = [entry.record_id for entry in entries if entry.record_id]
+def _unseen(transcript: Transcript, messages: Sequence[ParsedMessage]) -> list[ParsedMessage]:
+    ids = [message.record_id for message in messages if message.record_id]
     seen = set(transcript.messages.filter(record_id__in=ids).values_list("record_id", flat=True))
-    return list(without_repeats(entries, seen))
+    return list(without_repeats(messages, seen))
 
 
 def _store(
     transcript: Transcript,
-    entries: Sequence[Entry],
+    messages: Sequence[ParsedMessage],
     key_id: int | None,
     *,
     report_skill_uses: bool = False,
 ) -> None:
     annotator = Annotator(transcript.agent, transcript.name, State(**transcript.annotator_state))
     Message.objects.bulk_create(
-        _annotated(transcript, entry, position, annotator)
-        for position, entry in enumerate(entries, start=transcript.message_count)
+        _annotated(transcript, message, position, annotator)
+        for position, message in enumerate(messages, start=transcript.message_count)
     )
     skill_uses = annotator.skill_uses if report_skill_uses else []
     record_events(project_id=transcript.project_id, events=annotator.events + skill_uses)
 
-    if entries and key_id != transcript.key_id:
+    if messages and key_id != transcript.key_id:
         transcript.key = None
     for counter, added in annotator.counts.items():
         setattr(transcript, counter, getattr(transcript, counter) + added)
-    transcript.message_count += len(entries)
+    transcript.message_count += len(messages)
     transcript.annotator_state = annotator.state.model_dump()
     transcript.received_at = now = timezone.now()
-    if entries:
-        transcript.last_message_at = min(entries[-1].at or now, now)
+    if messages:
+        transcript.last_message_at = min(messages[-1].at or now, now)
     if not transcript.title:
-        request = next(filter(None, map(request_of, entries)), "")
+        request = next(filter(None, map(request_of, messages)), "")
         transcript.title = storable(clip(request, MAX_TITLE_CHARS))
     transcript.save()
 
 
 def _annotated(
-    transcript: Transcript, entry: Entry, position: int, annotator: Annotator
+    transcript: Transcript, message: ParsedMessage, position: int, annotator: Annotator
 ) -> Message:
-    annotation = annotator.annotate(entry, position)
+    annotation = annotator.annotate(message, position)
     return Message(
         transcript=transcript,
         position=position,
-        kind=entry.kind,
+        kind=message.kind,
         mark=annotation.mark,
-        by_subagent=entry.by_subagent,
-        at=entry.at,
-        record_id=entry.record_id,
+        by_subagent=message.by_subagent,
+        at=message.at,
+        record_id=message.record_id,
         stored_calls=[call.model_dump() for call in annotation.finished],
-        body=entry.body,
+        body=message.body,
     )

@@ -2,11 +2,9 @@ from django.urls import path
 
 from learning.transcripts import views
 
-app_name = "transcripts"
 urlpatterns = [
     path("transcripts/", views.transcript_list, name="list"),
     path("transcripts/<int:pk>/", views.transcript_detail, name="detail"),
-    path("transcripts/<int:pk>/delete/", views.delete, name="delete"),
     path("transcripts/<int:pk>/messages/<int:position>/", views.message_source, name="message"),
     path("transcripts/<int:pk>/events/<str:event_id>/", views.open_event, name="event"),
 ]

@@ -5,27 +5,24 @@ import re
 from dataclasses import dataclass
 
 from django import forms
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
 from kilearn.text import strip_colours
-from kilearn_core.auth.actors import Role
 from kilearn_core.models import Project
 from kilearn_core.scan.hidden import reveal
 from kilearn_core.text import storable
-from kilearn_core.web.access import PageRequest, role_required
+from kilearn_core.web.access import PageRequest
 from learning.models import Event
+from learning.transcripts.heuristics import clip, command_of, describe_call
 from learning.transcripts.messages import MessageKind, calls_of, results_of, text_of
 from learning.transcripts.models import MESSAGES_PER_PAGE, Message, Transcript
-from learning.transcripts.services import delete_transcript
-from learning.transcripts.signs import clip, command_of, describe_call
 
+TRANSCRIPTS_PER_PAGE = 50
 MAX_SHOWN_CHARS = 4000
 SUMMARY_CHARS = 160
 FOLDED_KINDS = (
@@ -37,30 +34,32 @@ FOLDED_KINDS = (
 
 
 @dataclass(frozen=True)
-class Piece:
+class MessagePart:
     text: str
     is_cut: bool
-    summary: str  # What stands for the text while it is folded away. Blank if it never is.
+    summary: str  # Shown while the text is collapsed. Blank if the text is always shown.
     is_code: bool
 
 
-def pieces_of(message: Message) -> list[Piece]:
-    pieces = [
-        _piece(result.text, "" if message.mark else result.text, is_code=True)
+def parts_of(message: Message) -> list[MessagePart]:
+    parts = [
+        _part(result.text, "" if message.mark else result.text, is_code=True)
         for result in results_of(message.body)
     ]
     if message.kind != MessageKind.RESULT and (text := text_of(message.body)):
-        pieces.append(_piece(text, text if message.kind in FOLDED_KINDS else "", is_code=False))
+        parts.append(_part(text, text if message.kind in FOLDED_KINDS else "", is_code=False))
     for call in calls_of(message.body):
         arguments = command_of(call) or json.dumps(call.input, ensure_ascii=False, indent=2)
-        pieces.append(_piece(arguments, describe_call(call), is_code=True))
-    return pieces
+        parts.append(_part(arguments, describe_call(call), is_code=True))
+    return parts
 
 
-def _piece(text: str, summary: str, *, is_code: bool) -> Piece:
+def _part(text: str, summary: str, *, is_code: bool) -> MessagePart:
     shown = _visible(text[:MAX_SHOWN_CHARS]).strip()
     summary = clip(_visible(summary[:MAX_SHOWN_CHARS]), SUMMARY_CHARS)
-    return Piece(shown, len(text) > MAX_SHOWN_CHARS, "" if summary == shown else summary, is_code)
+    return MessagePart(
+        shown, len(text) > MAX_SHOWN_CHARS, "" if summary == shown else summary, is_code
+    )
 
 
 def _visible(text: str) -> str:
@@ -80,9 +79,6 @@ class ProjectSearchForm(forms.Form):
 
 class TranscriptFilterForm(ProjectSearchForm):
     failed = forms.BooleanField(label=_("With failed calls"), required=False)
-
-
-TRANSCRIPTS_PER_PAGE = 50
 
 
 @require_safe
@@ -113,7 +109,7 @@ def transcript_detail(request: PageRequest, pk: int) -> HttpResponse:
         "transcript": transcript,
         "only_marked": only_marked,
         "page": page,
-        "rows": [(message, pieces_of(message)) for message in page],
+        "rows": [(message, parts_of(message)) for message in page],
     }
     return render(request, "transcripts/detail.html", context)
 
@@ -128,11 +124,3 @@ def message_source(request: PageRequest, pk: int, position: int) -> HttpResponse
 def open_event(request: PageRequest, pk: int, event_id: str) -> HttpResponse:
     transcript = get_object_or_404(Transcript, pk=pk)
     return redirect(get_object_or_404(Event, project=transcript.project_id, event_id=event_id))
-
-
-@require_POST
-@role_required(Role.ADMIN)
-def delete(request: PageRequest, pk: int) -> HttpResponse:
-    delete_transcript(actor=request.user.actor, transcript=get_object_or_404(Transcript, pk=pk))
-    messages.success(request, gettext("The transcript is deleted."))
-    return redirect("transcripts:list")

@@ -1,12 +1,14 @@
 """Claude Code's session logs."""
 
+import re
+
 from kilearn.coding_agents.tool_calls import DENIED, is_refusal
 from kilearn_core.text import storable
 from learning.transcripts.messages import (
     MAX_RECORD_ID_LENGTH,
-    Entry,
     Json,
     MessageKind,
+    ParsedMessage,
     as_blocks,
     as_dict,
     as_text,
@@ -19,6 +21,8 @@ INJECTED_OPENINGS = ("<local-command-", "<bash-", "<task-notification>", "<syste
 COMMAND_OPENINGS = ("<command-name>", "<command-message>")
 REASONING = ("thinking", "redacted_thinking")
 
+_COMMAND_TAGS = re.compile(r"<command-(name|args)>([^<]*)")
+
 
 def session_of(record: Json) -> str:
     return as_text(record.get("sessionId"))
@@ -28,7 +32,7 @@ def folder_of(record: Json) -> str:
     return as_text(record.get("cwd"))
 
 
-def read_record(record: Json) -> list[Entry]:
+def read_record(record: Json) -> list[ParsedMessage]:
     role = record.get("type")
     content = _without_bulk(as_dict(record.get("message")).get("content"))
     if role not in ("user", "assistant") or not content:
@@ -36,7 +40,7 @@ def read_record(record: Json) -> list[Entry]:
     if record.get("toolDenialKind") and isinstance(content, list):
         content = list(map(_as_denied, content))
     body = {"role": role, "content": content}
-    entry = Entry(
+    message = ParsedMessage(
         kind=MessageKind.REPLY if role == "assistant" else _user_kind(record, body),
         body=body,
         at=time_or_none(record.get("timestamp")),
@@ -44,7 +48,19 @@ def read_record(record: Json) -> list[Entry]:
         session=session_of(record),
         by_subagent=record.get("isSidechain") is True,
     )
-    return [entry]
+    return [message]
+
+
+def slash_command_in(text: str) -> str:
+    """The command as the user typed it. Blank if it has no arguments."""
+    tags = dict(_COMMAND_TAGS.findall(text))
+    arguments = tags.get("args", "").strip()
+    return f"{tags.get('name', '')} {arguments}".strip() if arguments else ""
+
+
+def words_in_rejection(error: str) -> str:
+    """What the user typed when rejecting a call."""
+    return error.partition("the user said:\n")[2].strip()
 
 
 def _user_kind(record: Json, body: Json) -> MessageKind:
@@ -61,7 +77,7 @@ def _user_kind(record: Json, body: Json) -> MessageKind:
 
 
 def _as_denied(block: Json) -> Json:
-    """Each permission check words its refusal in a way of its own."""
+    """Give every permission check's refusal the same opening."""
     if not block.get("is_error") or is_refusal(text := text_of(block)):
         return block
     return {**block, "content": f"{DENIED} {text}"}

@@ -1,14 +1,16 @@
-"""Codex's rollout logs. Most things stand in two streams there, and each is read from one."""
+"""Codex's rollout logs. Most items appear in two streams, and only one copy is read."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from kilearn.coding_agents.tool_calls import codex_error, codex_result
+from kilearn.coding_agents.tool_calls import ToolCall, codex_error, codex_result
 from learning.transcripts.messages import (
-    Entry,
     Json,
     MessageKind,
+    ParsedMessage,
+    Result,
     as_dict,
     as_text,
     text_of,
@@ -21,10 +23,15 @@ CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 OUTPUTS = ("function_call_output", "custom_tool_call_output")
 HOSTED_CALLS = ("web_search_call", "tool_search_call")
 SCRIPT_CALL_PREFIX = "exec-"
+START_TOOL = "exec_command"
+POLL_TOOL = "write_stdin"
+
+_STILL_RUNNING = re.compile(r"Process running with session ID (\d+)")
+_PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: (.+)")
 
 
 def session_of(record: Json) -> str:
-    """Only the header names it. In the oldest logs that is a bare `{id, timestamp}`."""
+    """Only the header names the session. In the oldest logs it is a bare `{id, timestamp}`."""
     if record.get("type") == "session_meta":
         return as_text(as_dict(record.get("payload")).get("id"))
     is_bare_header = "type" not in record and {"timestamp", "instructions"} <= record.keys()
@@ -35,10 +42,10 @@ def folder_of(record: Json) -> str:
     return as_text(as_dict(record.get("payload")).get("cwd"))
 
 
-def read_record(record: Json) -> list[Entry]:
+def read_record(record: Json) -> list[ParsedMessage]:
     at = time_or_none(record.get("timestamp"))
     return [
-        Entry(
+        ParsedMessage(
             kind,
             body,
             at,
@@ -46,6 +53,23 @@ def read_record(record: Json) -> list[Entry]:
         )
         for kind, body in _messages(record)
     ]
+
+
+def running_process(result: Result) -> str:
+    """The process id, if the result says that its command is still running."""
+    found = _STILL_RUNNING.search(result.text[:400].partition("Output:")[0])
+    return found[1] if found else ""
+
+
+def polled_process(call: ToolCall, result: Result) -> str | None:
+    """The id of the process that the call polled. None if it is no poll, or the poll failed."""
+    if call.tool != POLL_TOOL or result.text.startswith(f"{POLL_TOOL} failed"):
+        return None
+    return str(call.arguments.get("session_id"))
+
+
+def patched_files(patch: str) -> list[str]:
+    return _PATCHED_FILE.findall(patch)
 
 
 def _prompt_id(body: Json, at: datetime) -> str:

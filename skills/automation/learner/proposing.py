@@ -1,4 +1,4 @@
-"""Takes what was learned to review: as memory, a new skill, a section, or more evidence."""
+"""Send what was learned to review: as memory, a new skill, a section, or more evidence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,19 +19,18 @@ from kilearn_core.search import fold, terms
 from kilearn_core.text import storable
 from learning.memory.models import MemoryKind, MemorySource
 from learning.memory.services import remember
+from learning.transcripts.heuristics import clip
 from learning.transcripts.models import Transcript
-from learning.transcripts.signs import clip
 from skills.automation.learner import sections
-from skills.automation.learner.excerpt import ExcerptLine
+from skills.automation.learner.excerpt import ExcerptLine, quote_lines
 from skills.automation.learner.prompts import (
     MAX_MEMORIES,
     MAX_SKILLS,
     Learned,
-    Lesson,
+    LearnedSection,
     ask_to_condense,
     echoes_instructions,
 )
-from skills.automation.learner.quotations import quote_lines
 from skills.automation.learner.schedule import may_spend
 from skills.automation.learner.sections import project_specifics
 from skills.content.frontmatter import split_front_matter
@@ -43,21 +42,29 @@ from skills.vocabulary import Action, Origin, Stage
 MAX_SKILL_CHARS = 20_000
 MAX_KNOWN_SKILLS = 10
 KNOWN_SKILL_CHARS = 400
+MAX_EVIDENCE_LINES = 10
+REMARK_CHARS = 90
 
 PROPOSED = gettext_noop("Proposed %(name)s.")
 MORE_EVIDENCE = gettext_noop("Added evidence to the request for %(name)s.")
-KNOWN = gettext_noop("%(name)s already holds this lesson.")
-REJECTED_BEFORE = gettext_noop("A reviewer has rejected this lesson for %(name)s before.")
+KNOWN = gettext_noop("%(name)s already holds this section.")
+REJECTED_BEFORE = gettext_noop("A reviewer has rejected this section for %(name)s before.")
 NOT_OFFERED = gettext_noop("Left %(name)s alone: it is deprecated, deleted or limited.")
 NOT_CONDENSED = gettext_noop("%(name)s is full, and no usable condensed version was written.")
-MOVED = gettext_noop("%(name)s changed meanwhile, so the lesson was not proposed.")
+MOVED = gettext_noop("%(name)s changed meanwhile, so the section was not proposed.")
 REFUSED = gettext_noop("%(name)s was not proposed: %(reason)s")
-SUPERSEDED = gettext_noop("Request %(id)s holds this lesson and a newer one.")
+SUPERSEDED = gettext_noop("Request %(id)s holds this section and a newer one.")
+REMEMBERED = gettext_noop("Proposed a memory entry.")
+HELD = gettext_noop("An entry tripped the content scan, and waits in the inbox.")
+NOT_REMEMBERED = gettext_noop("An entry was not remembered: %(reason)s")
+UNFOUNDED = gettext_noop("Left out, since nothing in the transcript supports it: %(text)s")
+INCOMPLETE = gettext_noop("A section had no usable condition, action and reason.")
+TOO_SPECIFIC = gettext_noop("%(name)s is no skill, since it names this project's %(specifics)s.")
 
 
 @dataclass(frozen=True)
 class Target:
-    """The skill that a lesson belongs in, as it is live and as it waits in the inbox."""
+    """The skill that a section belongs in, as it is live and as it waits in the inbox."""
 
     name: str
     skill: Skill | None
@@ -75,13 +82,26 @@ class Target:
         return self.skill.live if self.skill else None
 
 
+def keep_learned(
+    learned: Learned, lines: Sequence[ExcerptLine], transcript: Transcript, run: LearnerRun
+) -> None:
+    for memory in learned.memories[:MAX_MEMORIES]:
+        if echoes_instructions(memory.text) or not _shares_a_word(memory.text, lines):
+            run.remark(UNFOUNDED, text=clip(memory.text, REMARK_CHARS))
+        else:
+            position = _cited(memory.lines, lines)[0].position
+            _keep_memory(memory.text, memory.kind, transcript, position, run)
+    for section in learned.skills[:MAX_SKILLS]:
+        _keep_section(section, lines, transcript, run)
+
+
 def known_skills(transcript: Transcript) -> dict[str, str]:
-    """How the learner's latest skills open, by name."""
+    """The opening text of the learner's latest skills, by name."""
     project_id = transcript.project_id
     live = Skill.objects.offered().visible_to(project_id).filter(name__startswith=sections.PREFIX)
     waiting = Proposal.objects.open().filter(origin=Origin.LEARNER, project=project_id)
     if transcript.key_id:
-        # The model could copy another key's unreviewed lesson into this key's memory.
+        # The model could copy another key's unreviewed section into this key's memory.
         own = Transcript.objects.filter(key=transcript.key_id).values_list(Cast("pk", CharField()))
         foreign = Evidence.objects.filter(proposal__in=waiting).exclude(reference__in=own)
         waiting = waiting.exclude(pk__in=foreign.values("proposal"))
@@ -96,28 +116,28 @@ def known_skills(transcript: Transcript) -> dict[str, str]:
     }
 
 
-def propose_lesson(lesson: Lesson, evidence: Evidence, run: LearnerRun) -> None:
-    """What came of it is remarked on `run`. Raises `ModelError` if condensing does."""
-    digest = sections.lesson_digest(lesson)
-    if _met_before(digest, evidence, run):
+def propose_section(section: LearnedSection, evidence: Evidence, run: LearnerRun) -> None:
+    """Records the result on `run`. Raises `ModelError` if condensing does."""
+    digest = sections.digest_of(section)
+    if _was_proposed_before(digest, evidence, run):
         return
-    target = Target.named(sections.skill_name(lesson))
+    target = Target.named(sections.skill_name(section))
     version = target.version
     offered = Skill.objects.offered().visible_to(run.project_id)
     if target.skill and not offered.filter(pk=target.skill.pk).exists():
         run.remark(NOT_OFFERED, name=target.name)
     elif version is None:
-        _submit(target, sections.new_skill_md(lesson), digest, evidence, run)
+        _submit(target, sections.new_skill_md(section), digest, evidence, run)
     elif digest in sections.section_digests(version.text):
         run.remark(KNOWN, name=target.name)
-    elif skill_md := _extended(version.text, lesson, run):
+    elif skill_md := _extended(version.text, section, run):
         _submit(target, skill_md, digest, evidence, run)
     else:
         run.remark(NOT_CONDENSED, name=target.name)
 
 
-def _met_before(digest: str, evidence: Evidence, run: LearnerRun) -> bool:
-    """A lesson whose request went stale, expired or was withdrawn may be proposed anew."""
+def _was_proposed_before(digest: str, evidence: Evidence, run: LearnerRun) -> bool:
+    """A section whose request went stale, expired or was withdrawn may be proposed anew."""
     earlier = Proposal.objects.filter(sections__digest=digest)
     if proposal := earlier.open().first():
         add_evidence(proposal=proposal, evidence=[evidence])
@@ -132,10 +152,10 @@ def _met_before(digest: str, evidence: Evidence, run: LearnerRun) -> bool:
     return True
 
 
-def _extended(skill_md: str, lesson: Lesson, run: LearnerRun) -> str:
-    """The text with the lesson added, condensed first if need be. Blank if that fails."""
+def _extended(skill_md: str, section: LearnedSection, run: LearnerRun) -> str:
+    """The text with the section added, condensed first if need be. Blank if that fails."""
     today = run.created_at.date()
-    extended = sections.with_section(skill_md, lesson, today)
+    extended = sections.with_section(skill_md, section, today)
     if len(extended) <= MAX_SKILL_CHARS:
         return extended
     if not may_spend(run.project):
@@ -143,7 +163,7 @@ def _extended(skill_md: str, lesson: Lesson, run: LearnerRun) -> str:
     reply = ask_to_condense(split_front_matter(skill_md)[1])
     run.tokens += reply.tokens
     body = redact(storable(reply.output)).strip()
-    extended = sections.with_section(sections.with_body(skill_md, body), lesson, today)
+    extended = sections.with_section(sections.with_body(skill_md, body), section, today)
     return extended if body and not reply.cut_short and len(extended) <= MAX_SKILL_CHARS else ""
 
 
@@ -176,36 +196,12 @@ def _submit(
 
 
 def _supersede(old: Proposal, new: Proposal) -> None:
-    """One skill has one request from the learner. Two would be rivals, and one would go stale."""
+    """One skill has one request from the learner. Of two, one would go stale."""
     ProposedSection.objects.filter(proposal=old).update(proposal=new)
     add_evidence(proposal=new, evidence=list(old.evidence.all()))
     if old.request:
         reason = Phrase(SUPERSEDED, {"id": new.request_id})
         withdraw_request(request=old.request, actor=SYSTEM, reason=reason)
-
-
-MAX_EVIDENCE_LINES = 10
-REMARK_CHARS = 90
-
-REMEMBERED = gettext_noop("Proposed a memory entry.")
-HELD = gettext_noop("An entry tripped the content scan, and waits in the inbox.")
-NOT_REMEMBERED = gettext_noop("An entry was not remembered: %(reason)s")
-UNFOUNDED = gettext_noop("Left out, since nothing in the transcript supports it: %(text)s")
-INCOMPLETE = gettext_noop("A lesson had no usable condition, action and reason.")
-TOO_SPECIFIC = gettext_noop("%(name)s is no skill, since it names this project's %(specifics)s.")
-
-
-def keep_learned(
-    learned: Learned, lines: Sequence[ExcerptLine], transcript: Transcript, run: LearnerRun
-) -> None:
-    for memory in learned.memories[:MAX_MEMORIES]:
-        if echoes_instructions(memory.text) or not _touches_on(memory.text, lines):
-            run.remark(UNFOUNDED, text=clip(memory.text, REMARK_CHARS))
-        else:
-            position = _cited(memory.lines, lines)[0].position
-            _keep_memory(memory.text, memory.kind, transcript, position, run)
-    for lesson in learned.skills[:MAX_SKILLS]:
-        _keep_lesson(lesson, lines, transcript, run)
 
 
 def _keep_memory(
@@ -232,36 +228,36 @@ def _keep_memory(
             run.remark(REMEMBERED, url=entry.get_absolute_url())
 
 
-def _keep_lesson(
-    lesson: Lesson, lines: Sequence[ExcerptLine], transcript: Transcript, run: LearnerRun
+def _keep_section(
+    section: LearnedSection, lines: Sequence[ExcerptLine], transcript: Transcript, run: LearnerRun
 ) -> None:
-    if not sections.is_complete(lesson) or echoes_instructions(lesson.condition):
+    if not sections.is_complete(section) or echoes_instructions(section.condition):
         run.remark(INCOMPLETE)
         return
-    name, cited = sections.skill_name(lesson), _cited(lesson.lines, lines)
+    name, cited = sections.skill_name(section), _cited(section.lines, lines)
     specifics = project_specifics(
-        f"{name}\n{sections.section_of(lesson)}",
+        f"{name}\n{sections.format_section(section)}",
         transcript_text="\n".join(line.text for line in lines),
         # A Windows path may be split at either kind of slash.
         names=[run.project.name, PureWindowsPath(transcript.folder).name],
     )
     if specifics:
         run.remark(TOO_SPECIFIC, name=name, specifics=clip(", ".join(specifics), REMARK_CHARS))
-        text = sections.as_sentence(lesson)
+        text = sections.as_sentence(section)
         _keep_memory(text, MemoryKind.GOTCHA, transcript, cited[0].position, run)
         return
-    propose_lesson(lesson, quote_lines(transcript, cited), run)
+    propose_section(section, quote_lines(transcript, cited), run)
 
 
-def _touches_on(text: str, lines: Sequence[ExcerptLine]) -> bool:
-    """Its own key recalls an entry before review, so it must share a word with what was read."""
+def _shares_a_word(text: str, lines: Sequence[ExcerptLine]) -> bool:
+    """An entry's own key recalls it before review, so it must share a word with what was read."""
     read = fold(" ".join(line.text for line in lines))
-    telling = [term for term in terms(text) if len(term) > 3 or not term.isascii()]
-    return not telling or any(term in read for term in telling)
+    distinctive = [term for term in terms(text) if len(term) > 3 or not term.isascii()]
+    return not distinctive or any(term in read for term in distinctive)
 
 
 def _cited(positions: Sequence[int], lines: Sequence[ExcerptLine]) -> list[ExcerptLine]:
-    """The lines that the model named, or if it named none that it saw, the worthiest."""
-    best = max(line.worth for line in lines)
+    """The lines that the model named, or failing that, those of the highest priority."""
+    best = max(line.priority for line in lines)
     named = [line for line in lines if line.position in positions]
-    return (named or [line for line in lines if line.worth == best])[:MAX_EVIDENCE_LINES]
+    return (named or [line for line in lines if line.priority == best])[:MAX_EVIDENCE_LINES]

@@ -40,7 +40,7 @@ def learn_from(transcript: Transcript) -> LearnerRun:
     except DatabaseError:
         raise
     except Exception:
-        # The bookmark moves on, or one odd transcript would hold up its project for good.
+        # The bookmark moves on, or one odd transcript would block its project forever.
         logger.exception("The learner failed on transcript %d", transcript.pk)
         run.outcome = Outcome.CRASHED
 

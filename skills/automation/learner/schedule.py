@@ -14,6 +14,16 @@ from skills.models.learner import Bookmark, LearnerRun
 STOP_AT_SHARE = 0.8
 
 
+MIN_MESSAGES = 6
+TURNS_BETWEEN_RUNS = 3
+MESSAGES_BETWEEN_RUNS = 8
+
+# Keeps the search, which runs every few seconds, off the whole history.
+LOOK_BACK = timedelta(days=7)
+# No pause is this long, unless a clock that was ahead set its end.
+IMPOSSIBLE_PAUSE = timedelta(days=2)
+
+
 @dataclass(frozen=True)
 class Spending:
     project: Project
@@ -46,16 +56,6 @@ def spending_today(projects: list[Project]) -> list[Spending]:
 
 def may_spend(project: Project) -> bool:
     return not spending_today([project])[0].is_stopped
-
-
-MIN_MESSAGES = 6
-TURNS_BETWEEN_RUNS = 3
-MESSAGES_BETWEEN_RUNS = 8
-
-# Keeps the search, which runs every few seconds, off the whole history.
-LOOK_BACK = timedelta(days=7)
-# No pause is this long, unless a clock that was ahead set its end.
-IMPOSSIBLE_PAUSE = timedelta(days=2)
 
 
 def grown_transcripts() -> QuerySet[Transcript]:

@@ -1,4 +1,4 @@
-"""A lesson as a section of a skill, and whether its text holds in any project."""
+"""Write a learned section into a skill, and check that it names nothing of one project."""
 
 import re
 from collections.abc import Iterable
@@ -7,12 +7,19 @@ from datetime import date
 from django.utils.text import slugify
 
 from kilearn_core.search import fold
-from learning.memory.wording import is_code_name, is_file_name, is_path, words_in
-from skills.automation.learner.prompts import Lesson
+from learning.transcripts.identifiers import is_code_name, is_file_name, is_path, words_in
+from skills.automation.learner.prompts import LearnedSection
 from skills.content.frontmatter import split_front_matter, write_skill_md
 from skills.content.sections import Section, join_sections, section_key, split_sections
 
-# Names that many projects share, and that so give none away.
+PREFIX = "auto-"
+MAX_SLUG_CHARS = 48
+MAX_CONDITION_CHARS = 300
+MAX_SECTION_CHARS = 4000
+
+_LEADING_WHEN = re.compile(r"(?i)^(?:use )?(?:when(?:ever)?|if)\b:? *")
+
+# Names that many projects share, so they identify no project.
 COMMON_NAMES = frozenset(
     """
     .env .git .github .gitignore .venv /dev/null /tmp __init__.py __pycache__ agents.md
@@ -22,7 +29,7 @@ COMMON_NAMES = frozenset(
     yarn.lock
     """.split()  # noqa: SIM905
 )
-# A project or its folder may be called one of these, which any lesson may use as a word.
+# A project or its folder may be called one of these, which any section may use as a word.
 ORDINARY_WORDS = frozenset(
     """
     agent api app backend build client code data default docs frontend main project repo server
@@ -41,8 +48,8 @@ def project_specifics(text: str, *, transcript_text: str, names: Iterable[str]) 
         and (is_path(word) or (_is_a_name(word) and fold(word) in in_transcript))
     }
     for name in map(fold, names):
-        is_telling = len(name) > 2 and name not in ORDINARY_WORDS
-        if is_telling and re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", fold(text)):
+        is_distinctive = len(name) > 2 and name not in ORDINARY_WORDS
+        if is_distinctive and re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", fold(text)):
             found.add(name)
     return sorted(found)
 
@@ -54,36 +61,28 @@ def _is_a_name(word: str) -> bool:
     )
 
 
-PREFIX = "auto-"
-MAX_SLUG_CHARS = 48
-MAX_CONDITION_CHARS = 300
-MAX_SECTION_CHARS = 4000
-
-_LEADING_WHEN = re.compile(r"(?i)^(?:use )?(?:when(?:ever)?|if)\b:? *")
-
-
-def is_complete(lesson: Lesson) -> bool:
-    """Three parts that say three things: a weak model often repeats one."""
-    parts = {_condition(lesson), lesson.action.rstrip("."), lesson.reason.rstrip(".")} - {""}
-    fits = len(lesson.condition) <= MAX_CONDITION_CHARS
-    return len(parts) == 3 and fits and len(section_of(lesson)) <= MAX_SECTION_CHARS
+def is_complete(section: LearnedSection) -> bool:
+    """Condition, action and reason must differ: a weak model often repeats one of them."""
+    parts = {_condition(section), section.action.rstrip("."), section.reason.rstrip(".")} - {""}
+    fits = len(section.condition) <= MAX_CONDITION_CHARS
+    return len(parts) == 3 and fits and len(format_section(section)) <= MAX_SECTION_CHARS
 
 
-def skill_name(lesson: Lesson) -> str:
-    slug = slugify(lesson.name.replace("_", " ")).removeprefix(PREFIX)[:MAX_SLUG_CHARS].strip("-")
-    return PREFIX + (slug or lesson_digest(lesson)[:8])  # A Japanese name leaves no slug.
+def skill_name(section: LearnedSection) -> str:
+    slug = slugify(section.name.replace("_", " ")).removeprefix(PREFIX)[:MAX_SLUG_CHARS].strip("-")
+    return PREFIX + (slug or digest_of(section)[:8])  # A Japanese name leaves no slug.
 
 
-def section_of(lesson: Lesson) -> str:
-    return f"When: {_condition(lesson)}\n\nDo: {lesson.action}\n\nWhy: {lesson.reason}"
+def format_section(section: LearnedSection) -> str:
+    return f"When: {_condition(section)}\n\nDo: {section.action}\n\nWhy: {section.reason}"
 
 
-def as_sentence(lesson: Lesson) -> str:
-    return f"When {_condition(lesson)}: {lesson.action.rstrip('.')}. Why: {lesson.reason}"
+def as_sentence(section: LearnedSection) -> str:
+    return f"When {_condition(section)}: {section.action.rstrip('.')}. Why: {section.reason}"
 
 
-def lesson_digest(lesson: Lesson) -> str:
-    return _section_digest(section_of(lesson))
+def digest_of(section: LearnedSection) -> str:
+    return _section_digest(format_section(section))
 
 
 def section_digests(skill_md: str) -> set[str]:
@@ -91,14 +90,14 @@ def section_digests(skill_md: str) -> set[str]:
     return {_section_digest(section.text) for section in sections}
 
 
-def new_skill_md(lesson: Lesson) -> str:
-    description = f"Use when {_condition(lesson)}."
-    body = section_of(lesson)
-    return write_skill_md(name=skill_name(lesson), description=description, body=body).decode()
+def new_skill_md(section: LearnedSection) -> str:
+    description = f"Use when {_condition(section)}."
+    body = format_section(section)
+    return write_skill_md(name=skill_name(section), description=description, body=body).decode()
 
 
-def with_section(skill_md: str, lesson: Lesson, day: date) -> str:
-    update = Section(f"## Update — {day.isoformat()}", section_of(lesson))
+def with_section(skill_md: str, section: LearnedSection, day: date) -> str:
+    update = Section(f"## Update — {day.isoformat()}", format_section(section))
     return join_sections([Section("", skill_md), update]) + "\n"
 
 
@@ -111,5 +110,5 @@ def _section_digest(section: str) -> str:
     return section_key(" ".join(line.rstrip(".。 ") for line in section.splitlines()))
 
 
-def _condition(lesson: Lesson) -> str:
-    return _LEADING_WHEN.sub("", lesson.condition).rstrip(".。:, ")
+def _condition(section: LearnedSection) -> str:
+    return _LEADING_WHEN.sub("", section.condition).rstrip(".。:, ")

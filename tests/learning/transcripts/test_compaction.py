@@ -6,12 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kilearn.text import strip_context
-from learning.transcripts.compaction import note
-from learning.transcripts.compaction.compact import compact
-from learning.transcripts.compaction.note import HEADING
-from learning.transcripts.compaction.plan import BudgetTooSmall, estimate_tokens
-from learning.transcripts.messages import calls_of, results_of
-from learning.transcripts.readers.plain import read_message
+from learning.transcripts import compaction
+from learning.transcripts.compaction import HEADING, BudgetTooSmall, compact, estimate_tokens
+from learning.transcripts.messages import calls_of, read_message, results_of
 from tests.support.model import HANG, TRICKLE, Response
 from tests.support.transcripts import SESSION as LOG_ID
 from tests.support.transcripts import (
@@ -70,12 +67,12 @@ def restored(result, original):
     """The compacted messages, with the dropped span in place of the note."""
     if result.start == result.stop:
         return result.messages
-    head, note, tail = (
+    head, compaction, tail = (
         result.messages[: result.start],
         result.messages[result.start],
         result.messages[result.start + 1 :],
     )
-    assert f"start={result.start}&stop={result.stop}" in note["content"]
+    assert f"start={result.start}&stop={result.stop}" in compaction["content"]
     return head + original[result.start : result.stop] + tail
 
 
@@ -144,10 +141,10 @@ def test_a_call_that_waits_for_its_result_stays_last():
 def test_a_span_of_calls_alone_still_gets_a_note_that_says_something():
     messages = [*HEAD, *shell("make lint", error="E501 " * 900), assistant("Hm.")]
 
-    note = compacted(messages, 900).messages[2]["content"]
+    compaction = compacted(messages, 900).messages[2]["content"]
 
     for part in ("Fix the receipt total.", "make lint", "Last error: Exit code 1 E501"):
-        assert part in note
+        assert part in compaction
 
 
 def test_a_picture_costs_its_pixels_and_not_its_base64():
@@ -177,12 +174,16 @@ def compact_by_api(api, max_tokens=900):
 
 def test_the_extracted_note_stands_for_the_span_and_leads_to_it(api):
     reply = compact_by_api(api).json()
-    head, note, tail = reply["messages"][:2], reply["messages"][2]["content"], reply["messages"][3:]
+    head, compaction, tail = (
+        reply["messages"][:2],
+        reply["messages"][2]["content"],
+        reply["messages"][3:],
+    )
 
     for part in ("Also handle refunds", "src/total.py", "cents as integers", "do: Test refunds"):
-        assert part in note
-    assert strip_context(note) == ""
-    dropped = api.get(note.split("GET ")[1].split()[0]).json()["items"]
+        assert part in compaction
+    assert strip_context(compaction) == ""
+    dropped = api.get(compaction.split("GET ")[1].split()[0]).json()["items"]
     assert reply["dropped"] == {"start": 2, "stop": 2 + len(dropped)}
     assert head + dropped + tail == api.get("/api/transcripts/chat/messages").json()["items"]
 
@@ -230,16 +231,16 @@ def test_inline_subagents_are_dropped_with_the_call_that_started_them(api):
 def test_a_model_writes_the_note_and_sees_no_secret(api, model):
     model.reply = "Goals: totals and refunds."
 
-    note = compact_by_api(api).json()["messages"][2]["content"]
+    compaction = compact_by_api(api).json()["messages"][2]["content"]
 
-    assert "Goals: totals and refunds.\nFiles: src/total.py" in note
+    assert "Goals: totals and refunds.\nFiles: src/total.py" in compaction
     assert "Also handle refunds" in model.prompts[0]
     assert "ghp_" not in model.prompts[0]
 
 
 @pytest.mark.parametrize("reply", [HANG, TRICKLE, Response(400), ""])
 def test_the_note_is_extracted_when_the_model_gives_none(api, model, monkeypatch, reply):
-    monkeypatch.setattr(note, "DEADLINE_SECONDS", 0.2)
+    monkeypatch.setattr(compaction, "DEADLINE_SECONDS", 0.2)
     model.reply = reply
 
     assert "cents as integers" in compact_by_api(api).json()["messages"][2]["content"]
@@ -251,10 +252,10 @@ def test_only_one_request_at_a_time_waits_for_the_model(model):
 
     def reply_after_a_rival_asks(prompt):
         with ThreadPoolExecutor(1) as pool:
-            rivals.append(pool.submit(note.summarise_with_model, span, 100).result())
+            rivals.append(pool.submit(compaction.summarise_with_model, span, 100).result())
         return "A note"
 
     model.reply = reply_after_a_rival_asks
 
-    assert note.summarise_with_model(span, 100) == "A note"
+    assert compaction.summarise_with_model(span, 100) == "A note"
     assert rivals == [""]

@@ -10,10 +10,10 @@ from kilearn.coding_agents.tool_calls import (
     skill_use_event,
     tool_event,
 )
+from kilearn_site.transcripts import delete_transcript
 from learning.models import Event
 from learning.transcripts import importers
 from learning.transcripts.models import Message, Transcript
-from learning.transcripts.services import delete_transcript
 from tests.learning.transcripts.logs import CLAUDE_COUNTS, CLAUDE_LOG, CODEX_COUNTS, CODEX_LOG
 from tests.support.transcripts import (
     SESSION,

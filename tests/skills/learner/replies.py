@@ -6,7 +6,7 @@ SESSION = [
     *shell("TZ=UTC npm test", "1 passed"),
     assistant("The clock was the cause."),
 ]
-LESSON = {
+SECTION = {
     "name": "Freeze the clock",
     "condition": "When a test of the auth layer depends on the time",
     "action": "Fix the time zone and the clock before running it.",
@@ -16,8 +16,8 @@ LESSON = {
 
 
 def teaching(*changes):
-    """A reply with one skill for each dict of changes to LESSON."""
-    return {"memories": [], "skills": [LESSON | change for change in changes or [{}]]}
+    """A reply with one skill for each dict of changes to SECTION."""
+    return {"memories": [], "skills": [SECTION | change for change in changes or [{}]]}
 
 
 def remarks(run):

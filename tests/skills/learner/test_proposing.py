@@ -2,13 +2,13 @@ import pytest
 
 from approvals.models import ApprovalRequest
 from approvals.services import reject_request
+from kilearn_site.transcripts import delete_transcript
 from learning.memory.models import MemoryEntry
-from learning.transcripts.services import delete_transcript
 from skills import services
 from skills.automation.learner.proposing import MAX_SKILL_CHARS
 from skills.automation.learner.sections import project_specifics
 from skills.models import Proposal, Skill
-from tests.skills.learner.replies import LESSON, remarks, teaching
+from tests.skills.learner.replies import SECTION, remarks, teaching
 from tests.support.skills import approve, make_skill, waiting
 
 NAME = "auto-freeze-the-clock"
@@ -19,7 +19,7 @@ def the_open_proposal():
     return Proposal.objects.open().get()
 
 
-def test_a_lesson_waits_in_the_inbox_with_its_lines_and_is_served_once_approved(
+def test_a_section_waits_in_the_inbox_with_its_lines_and_is_served_once_approved(
     api, learn, model, reviewer
 ):
     model.reply = teaching()
@@ -53,17 +53,17 @@ def test_a_run_proposes_two_skills_at_most(learn, model):
     assert sorted(Proposal.objects.values_list("name", flat=True)) == ["auto-a", "auto-b"]
 
 
-def test_one_lesson_from_several_transcripts_is_one_request(learn, model, other_api):
+def test_one_section_from_several_transcripts_is_one_request(learn, model, other_api):
     model.reply = teaching()
     learn()
-    model.reply = teaching({"name": "other-name", "action": LESSON["action"].upper().rstrip(".")})
+    model.reply = teaching({"name": "other-name", "action": SECTION["action"].upper().rstrip(".")})
     learn(by=other_api)
 
     assert ApprovalRequest.objects.count() == 1
     assert the_open_proposal().evidence.count() == 2
 
 
-def test_a_second_lesson_for_a_waiting_skill_joins_the_first(learn, model):
+def test_a_second_section_for_a_waiting_skill_joins_the_first(learn, model):
     for reply in (teaching(), teaching(SECOND), teaching()):
         model.reply = reply
         learn()
@@ -73,13 +73,13 @@ def test_a_second_lesson_for_a_waiting_skill_joins_the_first(learn, model):
     assert proposal.evidence.count() == 3
 
 
-def test_the_model_is_shown_known_lessons_so_that_it_can_repeat_their_words(learn, model):
+def test_the_model_is_shown_known_sections_so_that_it_can_repeat_their_words(learn, model):
     model.reply = teaching()
     learn()
     learn()
 
     assert f"{NAME}: When: a test of the auth layer" in model.prompts[1]
-    assert LESSON["reason"] in model.prompts[1]
+    assert SECTION["reason"] in model.prompts[1]
 
 
 def test_deleting_a_transcript_erases_the_lines_quoted_from_it(learn, model, admin):
@@ -97,7 +97,7 @@ def test_deleting_a_transcript_erases_the_lines_quoted_from_it(learn, model, adm
 def test_a_sloppy_item_does_not_spoil_the_rest_of_a_reply(learn, model):
     model.reply = {
         "memories": [{"kind": " Gotcha", "text": "The token expires in UTC."}, "chatter"],
-        "skills": [{"name": "half"}, LESSON | {"lines": ["3", "the last", None]}],
+        "skills": [{"name": "half"}, SECTION | {"lines": ["3", "the last", None]}],
     }
 
     learn()
@@ -106,7 +106,7 @@ def test_a_sloppy_item_does_not_spoil_the_rest_of_a_reply(learn, model):
     assert the_open_proposal().evidence.get().excerpt == "[3] call: TZ=UTC npm test"
 
 
-def test_a_new_lesson_is_appended_and_a_known_one_is_not(learn, model):
+def test_a_new_section_is_appended_and_a_known_one_is_not(learn, model):
     known = "when: a date is parsed\ndo: pass the zone\n\nWhy:  defaults vary."
     body = f"Intro.\n\n## Update — 2026-12-04\n{known}"
     skill = make_skill(NAME, body, extra={"notes.md": "Keep me."})
@@ -131,19 +131,19 @@ def test_past_the_limit_a_condensed_version_is_proposed(learn, model, is_usable)
     run = learn()
 
     texts = [proposal.candidate.text for proposal in Proposal.objects.open()]
-    assert ["In short." in text and LESSON["action"] in text for text in texts] == [
+    assert ["In short." in text and SECTION["action"] in text for text in texts] == [
         True
     ] * is_usable
     assert run.tokens == 200
 
 
-def test_a_rejected_lesson_does_not_come_back_under_another_name(learn, model, reviewer):
+def test_a_rejected_section_does_not_come_back_under_another_name(learn, model, reviewer):
     model.reply = teaching()
     learn()
     reject_request(request=the_open_proposal().request, actor=reviewer.actor, comment="Obvious.")
     model.reply = teaching({"name": "other-name"})
 
-    assert "has rejected this lesson" in remarks(learn())
+    assert "has rejected this section" in remarks(learn())
     assert not Proposal.objects.open().exists()
 
 
@@ -166,14 +166,14 @@ def test_a_full_inbox_is_remarked_on(learn, model, settings):
     assert Proposal.objects.count() == 1
 
 
-def test_a_lesson_with_a_part_missing_is_dropped(learn, model):
-    model.reply = teaching({"reason": " "}, {"reason": LESSON["action"]})
+def test_a_section_with_a_part_missing_is_dropped(learn, model):
+    model.reply = teaching({"reason": " "}, {"reason": SECTION["action"]})
 
     assert remarks(learn()).count("no usable condition") == 2
     assert not Proposal.objects.exists()
 
 
-def test_a_lesson_that_names_the_project_is_memory_and_no_skill(learn, model):
+def test_a_section_that_names_the_project_is_memory_and_no_skill(learn, model):
     model.reply = teaching({"action": "Freeze the clock in src/auth/session.ts."})
 
     learn()

@@ -176,7 +176,7 @@ def test_with_no_model_a_corrected_command_is_not_remembered(learn):
     assert not MemoryEntry.objects.exists()
 
 
-def test_the_model_sees_no_waiting_lesson_of_another_key(learn, model, project):
+def test_the_model_sees_no_waiting_section_of_another_key(learn, model, project):
     model.reply = teaching()
     learn()
     learn()

@@ -1,11 +1,19 @@
-"""What a message gives away: a command, an edit, an unflagged failure, a correction."""
+"""Rules that recognise a shell command, an unflagged failure, a request and a correction."""
 
 import json
 import re
 
 from kilearn.coding_agents.tool_calls import SHELL_TOOLS, ToolCall, codex_error
 from kilearn.text import cut_end, strip_context
-from learning.transcripts.messages import Call, Entry, MessageKind, Result, parse_object, text_of
+from learning.transcripts.messages import (
+    Call,
+    MessageKind,
+    ParsedMessage,
+    Result,
+    parse_object,
+    text_of,
+)
+from learning.transcripts.readers.claude import slash_command_in
 
 OTHER_SHELL_TOOLS = frozenset(
     {
@@ -13,17 +21,6 @@ OTHER_SHELL_TOOLS = frozenset(
         *("run_shell_command", "run_terminal_cmd", "execute_bash", "execute_command"),
     }
 )
-
-
-def as_tool_call(call: Call, *, agent: str = "", session: str = "") -> ToolCall:
-    is_other_shell = call.tool not in SHELL_TOOLS and call.tool.lower() in OTHER_SHELL_TOOLS
-    has_command = "command" in call.input or "cmd" in call.input
-    tool = "shell" if is_other_shell and has_command else call.tool
-    return ToolCall(agent, session, call.id, tool, call.input)
-
-
-def command_of(call: Call) -> str:
-    return as_tool_call(call).command
 
 
 # Only the opening is searched, which bounds the time that any expression here can take.
@@ -44,7 +41,17 @@ _CORRECTION = re.compile(
     r"|i (?:said|meant|told you)|you (?:should have|forgot)|неправильно|вместо)\b"
     r"|違[ういく]|ではなく|じゃなく"
 )
-_TAGS = re.compile(r"<command-(name|args)>([^<]*)")
+
+
+def as_tool_call(call: Call, *, agent: str = "", session: str = "") -> ToolCall:
+    is_other_shell = call.tool not in SHELL_TOOLS and call.tool.lower() in OTHER_SHELL_TOOLS
+    has_command = "command" in call.input or "cmd" in call.input
+    tool = "shell" if is_other_shell and has_command else call.tool
+    return ToolCall(agent, session, call.id, tool, call.input)
+
+
+def command_of(call: Call) -> str:
+    return as_tool_call(call).command
 
 
 def error_of(result: Result) -> str | None:
@@ -63,19 +70,12 @@ def reads_as_correction(text: str) -> bool:
     return bool(_CORRECTION.search(text[:OPENING_CHARS]))
 
 
-def words_in_rejection(error: str) -> str:
-    """What the user typed on turning a call down."""
-    return error.partition("the user said:\n")[2].strip()
-
-
-def request_of(entry: Entry) -> str:
-    """What the user typed, if they typed this."""
-    text = strip_context(text_of(entry.body)).strip()
-    if entry.kind == MessageKind.COMMAND:
-        tags = dict(_TAGS.findall(text))
-        arguments = tags.get("args", "").strip()
-        return f"{tags.get('name', '')} {arguments}".strip() if arguments else ""
-    return text if entry.kind == MessageKind.PROMPT else ""
+def request_of(message: ParsedMessage) -> str:
+    """What the user typed. Blank for a message that the user did not type."""
+    text = strip_context(text_of(message.body)).strip()
+    if message.kind == MessageKind.COMMAND:
+        return slash_command_in(text)
+    return text if message.kind == MessageKind.PROMPT else ""
 
 
 def clip(text: str, length: int) -> str:
