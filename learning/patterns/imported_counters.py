@@ -52,7 +52,7 @@ def imported_for(pattern_ids: Collection[int], *, with_muted: bool = False) -> d
         found[pk].undated_count += undated
         found[pk].suggested_fixes += fixes
     if found:
-        decisions = FixDecisions(found, with_muted=with_muted)
+        decisions = FixDecisions.load(found, with_muted=with_muted)
         for pk, imported in found.items():
             relayed = decisions.others(pk, dict.fromkeys(imported.suggested_fixes, 0))
             imported.suggested_fixes = [each.fix for each in islice(relayed, MAX_FIXES)]

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, timedelta
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from django.db.models import Count, F, OuterRef, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
@@ -118,10 +118,14 @@ class PatternFix(NamedTuple):
 class FixDecisions:
     """What reviewers decided about these patterns' fixes. A muted pattern passes on none."""
 
-    def __init__(self, pattern_ids: Collection[int], *, with_muted: bool = False) -> None:
+    @classmethod
+    def load(cls, pattern_ids: Collection[int], *, with_muted: bool = False) -> Self:
         patterns = Pattern.objects.filter(pk__in=pattern_ids)
         patterns = patterns if with_muted else patterns.filter(is_muted=False)
-        self.project_of = dict(patterns.values_list("pk", "project"))
+        return cls(dict(patterns.values_list("pk", "project")))
+
+    def __init__(self, project_of: dict[int, int]) -> None:
+        self.project_of = project_of
         projects = set(self.project_of.values())
         self.reviewed: defaultdict[int, list[tuple[int, str]]] = defaultdict(list)
         self.replaced: defaultdict[int, set[int]] = defaultdict(set)
@@ -152,7 +156,7 @@ class FixDecisions:
 
 def fixes_that_followed(pattern_ids: Collection[int]) -> dict[int, list[PatternFix]]:
     """The best of those that answer the pattern itself."""
-    decisions = FixDecisions(pattern_ids)
+    decisions = FixDecisions.load(pattern_ids)
     counted = _count(_FOLLOWED, decisions.project_of)
     return {pk: [] for pk in pattern_ids} | {
         pk: list(islice(decisions.followed(pk, counted[pk]), MAX_FIXES))
@@ -164,7 +168,20 @@ def fixes_for(
     pattern_ids: Collection[int], limit: int = MAX_FIXES, *, with_muted: bool = False
 ) -> dict[int, list[PatternFix]]:
     """Reviewers' fixes, those that followed the pattern, then the rest, each most often first."""
-    decisions = FixDecisions(pattern_ids, with_muted=with_muted)
+    fixes = _best_fixes(FixDecisions.load(pattern_ids, with_muted=with_muted), limit)
+    return {pk: fixes.get(pk, []) for pk in pattern_ids}
+
+
+def fixes_and_bans(pattern: Pattern, limit: int) -> tuple[list[PatternFix], list[PatternFix]]:
+    """For a reviewer: the pattern's best fixes, even if it is muted, and its banned fixes."""
+    decisions = FixDecisions({pattern.pk: pattern.project_id})
+    bans = decisions.banned[pattern.project_id]
+    reported = reported_fixes(pattern) if bans else {}
+    banned = [PatternFix(reported[ban], 0, followed=False) for ban in bans if ban in reported]
+    return _best_fixes(decisions, limit)[pattern.pk], sorted(banned)
+
+
+def _best_fixes(decisions: FixDecisions, limit: int) -> dict[int, list[PatternFix]]:
     own = _count(_FOLLOWED, decisions.project_of)
     fixes = {
         pk: list(islice(decisions.followed(pk, own[pk]), limit)) for pk in decisions.project_of
@@ -173,7 +190,7 @@ def fixes_for(
     for pk, named in _count(_NAMED, [pk for pk in fixes if len(fixes[pk]) < limit]).items():
         rest = Counter({fix: worked for fix, worked in named.items() if fix not in own[pk]})
         fixes[pk] += islice(decisions.others(pk, _best_first(rest)), limit - len(fixes[pk]))
-    return {pk: fixes.get(pk, []) for pk in pattern_ids}
+    return fixes
 
 
 def reported_fixes(pattern: Pattern) -> dict[int, str]:
@@ -183,12 +200,6 @@ def reported_fixes(pattern: Pattern) -> dict[int, str]:
         *pattern.imported_counters.values_list("suggested_fixes", flat=True),
     ]
     return {hash_fix(fix): fix for source in sources for fix in source}
-
-
-def banned_fixes(pattern: Pattern) -> list[PatternFix]:
-    bans = BannedFix.objects.filter(project=pattern.project_id).values_list("fix_hash", flat=True)
-    reported = reported_fixes(pattern) if bans else {}
-    return sorted(PatternFix(reported[ban], 0, followed=False) for ban in bans if ban in reported)
 
 
 def _count(sql: str, pattern_ids: Collection[int]) -> defaultdict[int, Counter[str]]:

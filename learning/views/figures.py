@@ -6,7 +6,7 @@ from datetime import UTC
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from django.db.models import F, QuerySet, Sum
+from django.db.models import F, OuterRef, QuerySet, Subquery, Sum
 from django.utils.translation import gettext as _
 
 from kilearn_core.web.charts import Chart, ChartMarker, Series
@@ -24,10 +24,10 @@ Subject = TypeVar("Subject", Pattern, Signature)
 def most_failing(model: type[Subject], tallies: QuerySet[Tally]) -> list[tuple[Subject, int]]:
     """The patterns that a signature met, or the signatures that a pattern hit, with how often."""
     field = model.__name__.lower()
-    counted = tallies.filter(kind=TallyKind.PATTERN).values_list(field).annotate(n=Sum("failures"))
-    most = dict(counted.order_by("-n", field)[:MAX_LISTED])
-    subjects = model.objects.in_bulk(most)
-    return [(subjects[pk], times) for pk, times in most.items() if pk in subjects]
+    counted = tallies.filter(kind=TallyKind.PATTERN).values(field).annotate(n=Sum("failures"))
+    most = model.objects.filter(pk__in=counted.order_by("-n", field).values(field)[:MAX_LISTED])
+    times = Subquery(counted.filter(**{field: OuterRef("pk")}).values("n"))
+    return [(each, each.times) for each in most.annotate(times=times).order_by("-times", "pk")]
 
 
 MAX_SPARK_BARS = 30

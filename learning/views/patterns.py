@@ -20,7 +20,13 @@ from learning.classification import Cause, Guard, guards_for, is_guess
 from learning.models import ALL_AGENTS, Pattern, Signature
 from learning.patterns import decisions, fix_reviews
 from learning.patterns.imported_counters import imported_for
-from learning.patterns.queries import MAX_FIXES, PatternFix, banned_fixes, fixes_for, with_count_30d
+from learning.patterns.queries import (
+    MAX_FIXES,
+    PatternFix,
+    fixes_and_bans,
+    fixes_for,
+    with_count_30d,
+)
 from learning.views.figures import MAX_LISTED, PatternLists, most_failing, pattern_chart
 from learning.views.filters import (
     MAX_AGENTS_OFFERED,
@@ -157,7 +163,8 @@ def _show(
     )
     days = days_to_reach(pattern.last_seen.astimezone(UTC).date())
     form = ScopeForm(request.GET, days, agents=[each["agent"] for each in agents])
-    fixes = fixes_for([pk], MAX_FIXES + 1, with_muted=True)[pk]
+    fixes, banned = fixes_and_bans(pattern, MAX_FIXES + 1)
+    examples = list(pattern.events.order_by("-occurred_at")[:EXAMPLES])
     imported = imported_for([pk], with_muted=True)[pk]
     initial = {"bucket": pattern.bucket, "root_cause": pattern.root_cause}
     context = {
@@ -165,15 +172,15 @@ def _show(
         "form": form,
         "chart": pattern_chart(form.scope, pattern),
         "events_link": form.scope.link("learning:events", pattern=pk),
-        "examples": pattern.events.order_by("-occurred_at")[:EXAMPLES],
+        "examples": examples,
         "fixes": fixes[:MAX_FIXES],
         "has_more_fixes": len(fixes) > MAX_FIXES,
         "imported": imported,
         "suggested": [PatternFix(fix, 0, followed=False) for fix in imported.suggested_fixes],
-        "banned": banned_fixes(pattern),
+        "banned": banned,
         "fix_form": fix_form or FixForm(),
         "replaces": replaces,
-        "guards": _guards_of(pattern),
+        "guards": _guards_of(pattern, examples[0].rule if examples else ""),
         "agents": agents[:MAX_LISTED],
         "signatures": most_failing(Signature, pattern.tallies.all()),
         "assignment": assignment or AssignmentForm(initial=initial),
@@ -182,7 +189,6 @@ def _show(
     return render(request, "learning/pattern.html", context)
 
 
-def _guards_of(pattern: Pattern) -> list[Guard]:
+def _guards_of(pattern: Pattern, rule: str) -> list[Guard]:
     """The guards that agents get: none if only a hint chose the cause."""
-    rule = pattern.events.order_by("-occurred_at").values_list("rule", flat=True).first() or ""
     return guards_for(pattern.root_cause) if pattern.is_assigned or not is_guess(rule) else []

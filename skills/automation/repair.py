@@ -14,7 +14,7 @@ from kilearn_core.errors import Conflict, NotConfigured, NotFound
 from kilearn_core.models import authored_by
 from kilearn_core.scan import scan_text
 from learning.models import Event, Pattern
-from learning.patterns.queries import fixes_that_followed
+from learning.patterns.queries import PatternFix, fixes_that_followed
 from skills.automation.failing_skills import FailingSkill
 from skills.content.folders import SKILL_FILE, Files
 from skills.content.frontmatter import one_line
@@ -69,15 +69,18 @@ class Remedy:
 def find_remedies(patterns: Sequence[Pattern]) -> dict[int, Remedy]:
     """By pattern id, the best fix that is a reviewer's or has repeatedly worked."""
     fixes = fixes_that_followed([pattern.pk for pattern in patterns])
-    remedies = {}
-    for pattern in patterns:
-        for known in fixes.get(pattern.pk, []):
-            remedy = Remedy(pattern, one_line(known.fix), known.reviewed)
-            is_proven = known.worked >= PROVEN_TIMES and len(remedy.fix) <= MAX_QUOTED_CHARS
-            if (known.reviewed or is_proven) and not scan_text(remedy.section):
-                remedies[pattern.pk] = remedy
-                break
-    return remedies
+    remedies = (choose_remedy(pattern, fixes.get(pattern.pk, [])) for pattern in patterns)
+    return {remedy.pattern.pk: remedy for remedy in remedies if remedy}
+
+
+def choose_remedy(pattern: Pattern, fixes: Sequence[PatternFix]) -> Remedy | None:
+    """Of `fixes`, best first, only those that followed the pattern count. A muted one has none."""
+    for known in [] if pattern.is_muted else fixes:
+        remedy = Remedy(pattern, one_line(known.fix), known.reviewed)
+        is_proven = known.worked >= PROVEN_TIMES and len(remedy.fix) <= MAX_QUOTED_CHARS
+        if known.followed and (known.reviewed or is_proven) and not scan_text(remedy.section):
+            return remedy
+    return None
 
 
 def add_sections(text: str, remedies: Sequence[Remedy]) -> str | None:

@@ -7,9 +7,10 @@ from approvals.templatetags.inbox import tone
 from kilearn_core import llm
 from kilearn_core.auth.actors import Role
 from learning.models import Pattern
+from learning.patterns.queries import PatternFix
 from learning.stats.rates import UseCounts
 from skills.automation.effects import effects_of_skill, effects_on_pattern
-from skills.automation.repair import find_remedies
+from skills.automation.repair import choose_remedy
 from skills.evaluation.results import Shift
 from skills.evaluation.vocabulary import CaseStatus
 from skills.models import EvidenceKind, Proposal, Skill
@@ -75,7 +76,9 @@ def draft_tests_button(context: template.RequestContext, skill: Skill) -> dict[s
 @register.inclusion_tag("rollout/panel.html", takes_context=True)
 def canary_panel(context: template.Context, skill: Skill) -> dict[str, Any]:
     """The newest canary, for as long as it explains the live version."""
-    canaries = Canary.objects.filter(skill=skill).select_related("control", "candidate")
+    canaries = Canary.objects.filter(skill=skill).select_related(
+        "control", "candidate", "proposal__request"
+    )
     canary = canaries.order_by("pk").last()
     if canary is None or skill.live_id not in (canary.control_id, canary.candidate_id):
         return {}
@@ -92,7 +95,9 @@ def release_effects(skill: Skill) -> dict[str, Any]:
 
 
 @register.inclusion_tag("repair/pattern_repair.html", takes_context=True)
-def pattern_repair(context: template.RequestContext, pattern: Pattern) -> dict[str, Any]:
+def pattern_repair(
+    context: template.RequestContext, pattern: Pattern, fixes: list[PatternFix]
+) -> dict[str, Any]:
     offered = Skill.objects.offered().visible_to(pattern.project_id).order_by("name")
     names = dict.fromkeys(offered.values_list("name", flat=True))
     newest = pattern.events.order_by("-occurred_at").values_list("skill_name", flat=True)
@@ -105,7 +110,7 @@ def pattern_repair(context: template.RequestContext, pattern: Pattern) -> dict[s
         "may_repair": context["user"].actor.has_role(Role.REVIEWER),
         "struck_skills": struck,
         "other_skills": [name for name in names if name not in struck],
-        "can_draft": llm.is_configured() or bool(find_remedies([pattern])),
+        "can_draft": llm.is_configured() or bool(choose_remedy(pattern, fixes)),
         "proposals": proposals.select_related("request", "skill").order_by("-pk")[:PROPOSALS_SHOWN],
         "effects": effects_on_pattern(pattern),
     }
