@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from kilearn.folders import slugify_name
-from kilearn.storage import suits_windows
+from kilearn.storage import is_valid_windows_name
 from kilearn_core.auth.actors import OPERATOR, Actor
 from kilearn_core.models import Project
 
@@ -130,7 +130,7 @@ def file_stem(name: str) -> str:
     """A file name that is safe on any system, and that no other name gets, whatever its case."""
     slug = slugify_name(name).casefold()
     is_plain = slug == name and 0 < len(name.encode()) <= MAX_STEM_BYTES
-    if is_plain and suits_windows(name):
+    if is_plain and is_valid_windows_name(name):
         return name
     # No slug holds two hyphens in a row.
     return f"{slug[:KEPT_CHARACTERS] or 'x'}--{sha256(name.encode()).hexdigest()[:16]}"

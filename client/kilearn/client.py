@@ -136,15 +136,15 @@ class LearningClient(Api):
         def fetch() -> None:
             try:
                 answer.set_result(self._advice.call("GET", path, **query))
-                self._sender.server_is_silent = False
+                self._sender.server_timed_out = False
             except KilearnError as error:
                 answer.set_exception(error)
 
         threading.Thread(target=fetch, name="kilearn-advice", daemon=True).start()
         try:
-            return answer.result(self._sender.patience(self._advice.timeout))
+            return answer.result(self._sender.wait_limit(self._advice.timeout))
         except (TimeoutError, TimedOut):
-            self._sender.server_is_silent = True
+            self._sender.server_timed_out = True
             raise TimedOut(f"kilearn at {self._advice.url} did not answer in time.") from None
 
 

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 SKILL_FILE = "SKILL.md"
 MAX_NAME_CHARACTERS = 64
-# Programs leave these behind, and nobody misses them.
-LITTER = frozenset({"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini"})
+# Caches and desktop metadata, which are safe to ignore.
+JUNK_FILES = frozenset({"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini"})
 NOT_PART_OF_A_SKILL = frozenset({".git", "node_modules"})
 
 
 class LocalFolder(NamedTuple):
     files: dict[str, bytes]
-    left_out: list[str]  # Links, special files and NOT_PART_OF_A_SKILL; never litter.
+    left_out: list[str]  # Links, special files and NOT_PART_OF_A_SKILL; never junk.
 
 
 def folder_digest(files: Mapping[str, bytes]) -> str:
@@ -30,12 +30,12 @@ def folder_digest(files: Mapping[str, bytes]) -> str:
 
 
 def read_folder(root: Path, including: Collection[str] = ()) -> LocalFolder:
-    """`including` names litter or other skipped entries that this skill really holds."""
+    """`including` names junk or other skipped entries that this skill really holds."""
     folder, unread = LocalFolder({}, []), [root]
     while unread:
         for path in sorted(unread.pop().iterdir()):
             relative = path.relative_to(root).as_posix()
-            if path.name in LITTER and path.name not in including:
+            if path.name in JUNK_FILES and path.name not in including:
                 continue
             is_foreign = path.name in NOT_PART_OF_A_SKILL and path.name not in including
             is_wanted = not is_foreign and not path.is_symlink()

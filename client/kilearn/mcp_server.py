@@ -23,7 +23,7 @@ from kilearn.coding_agents.tool_calls import UNMANAGED, skill_name
 from kilearn.connect.connection import Connection, require_agent_key
 from kilearn.errors import KilearnError, Unavailable
 from kilearn.folders import SKILL_FILE, decode_files
-from kilearn.hooks.handover import take_use
+from kilearn.hooks.skill_uses import take_use
 from kilearn.reporting.events import AgentEvent
 from kilearn.skills.installed import version_on_disk
 from kilearn.text import wrap_context
@@ -165,7 +165,7 @@ class Tools:
         return {"messages": messages, "next_start": start + len(messages) if has_more else None}
 
     def _use_of(self, skill: str, signature_key: str) -> Document:
-        """The use that a hook saw, so that it counts once. Otherwise this verdict is the use."""
+        """The use that a hook saw, so that it counts once. Otherwise this report is a new use."""
         seen = take_use(self._connection.key, skill, signature_key)
         return seen or {"skill": {"name": skill_name(skill), "version": self._version_used(skill)}}
 

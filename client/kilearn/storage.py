@@ -30,13 +30,13 @@ def file_name_for(*parts: object) -> str:
     return hashlib.sha256(repr([str(part) for part in parts]).encode()).hexdigest()[:24]
 
 
-def suits_windows(name: str) -> bool:
+def is_valid_windows_name(name: str) -> bool:
     """False for a file name that Windows refuses, trims, or takes for a device or a stream."""
     device = r"^(?:con|conin\$|conout\$|prn|aux|nul|(?:com|lpt)[0-9¹²³]) *(?:\.|$)"
     return not re.search(rf'[<>:"|?*]|[. ]$|{device}', name, re.IGNORECASE)
 
 
-def once_released(action: Callable[..., Result], *arguments: Path) -> Result:
+def retry_while_locked(action: Callable[..., Result], *arguments: Path) -> Result:
     """Windows refuses to move a file while a reader or a virus scanner has it open."""
     for _ in range(HELD_FILE_TRIES if os.name == "nt" else 0):
         try:
@@ -57,7 +57,7 @@ def write_atomically(path: Path, content: bytes) -> None:
     try:
         draft.touch(mode=0o600)
         draft.write_bytes(content)
-        once_released(draft.replace, path)
+        retry_while_locked(draft.replace, path)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -69,7 +69,7 @@ def save_state(path: Path, state: dict[str, Any]) -> None:
 def load_state(path: Path) -> dict[str, Any]:
     """State that is missing or damaged starts again from nothing."""
     try:
-        return dict(json.loads(once_released(path.read_bytes)))
+        return dict(json.loads(retry_while_locked(path.read_bytes)))
     except (OSError, ValueError, TypeError):
         return {}
 

@@ -1,8 +1,10 @@
-"""Cutting and cleaning text, for the client and the server alike."""
+"""Cutting, cleaning and marking text, for the client and the server alike."""
 
 import re
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*+m")
+CONTEXT_OPENING = "<kilearn-context>"
+CONTEXT_CLOSING = "</kilearn-context>"
 
 
 def strip_colours(text: str) -> str:
@@ -27,17 +29,13 @@ def cut_middle(text: str, limit: int, mark: str = "\n[…]\n", *, kept: int | No
     return f"{text[:kept]}{mark}{text[len(text) - kept :]}"
 
 
-OPENING = "<kilearn-context>"
-CLOSING = "</kilearn-context>"
-
-
 def wrap_context(text: str) -> str:
-    """Mark text as kilearn's. Relayed text inside it cannot end the marked span early."""
+    """Mark text as kilearn's, so that it is never learned again. The text cannot end the mark."""
     defused = re.sub(r"(?i)<(/?kilearn-context)", r"&lt;\1", text)
-    return f"{OPENING}\n{defused}\n{CLOSING}"
+    return f"{CONTEXT_OPENING}\n{defused}\n{CONTEXT_CLOSING}"
 
 
 def strip_context(text: str) -> str:
     """Remove each marked span. One that was cut off runs to the end of the text."""
-    own_text, *spans = text.split(OPENING)
-    return own_text + "".join(span.partition(CLOSING)[2] for span in spans)
+    own_text, *spans = text.split(CONTEXT_OPENING)
+    return own_text + "".join(span.partition(CONTEXT_CLOSING)[2] for span in spans)

@@ -13,7 +13,7 @@ from uuid import uuid4
 import pytest
 
 from kilearn import LearningClient
-from kilearn.connect.files import own_launcher
+from kilearn.connect.install import own_launcher
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from kilearn.folders import LITTER, NOT_PART_OF_A_SKILL
+from kilearn.folders import JUNK_FILES, NOT_PART_OF_A_SKILL
 from kilearn_core.errors import Invalid, TooLarge
 from kilearn_core.transfer import ImportRun
 from skills.content.folders import MAX_FOLDER_BYTES, check_path
@@ -21,7 +21,7 @@ MAX_ZIP_BYTES = 1_000_000_000
 # Text packs about tenfold. Small archives are exempt, since repetitive data does far better.
 MAX_ZIP_RATIO = 200
 
-_TOOL_NAMES = LITTER | NOT_PART_OF_A_SKILL | {"__MACOSX", ".venv"}
+_TOOL_NAMES = JUNK_FILES | NOT_PART_OF_A_SKILL | {"__MACOSX", ".venv"}
 _MADE_BY_A_TOOL = "A tool made it; it is not part of the skill."
 _IS_A_LINK = "Links are refused: they can lead out of the skill."
 

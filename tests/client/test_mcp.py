@@ -8,7 +8,7 @@ import pytest
 
 from kilearn.api import Api
 from kilearn.coding_agents.tool_calls import event_id_for
-from kilearn.text import CLOSING, OPENING
+from kilearn.text import CONTEXT_CLOSING, CONTEXT_OPENING
 from tests.learning.memory.calls import add
 from tests.support.core import ApiClient
 from tests.support.server import KILEARN
@@ -22,8 +22,8 @@ async def use_every_tool(client, claude):
         result = await client.call_tool(tool, arguments)
         [text] = [part.text for part in result.content]
         assert not result.is_error, text
-        assert text.startswith(OPENING)
-        return json.loads(text.removeprefix(OPENING).removesuffix(CLOSING))
+        assert text.startswith(CONTEXT_OPENING)
+        return json.loads(text.removeprefix(CONTEXT_OPENING).removesuffix(CONTEXT_CLOSING))
 
     step, error = {"signature_key": "sig:mail", "intent_class": "send"}, "Window is not focused"
     await call("report_outcome", **step, outcome="FAILURE", error_message=error)

@@ -8,7 +8,7 @@ import skills_ref
 from approvals.models import ApprovalRequest
 from kilearn.api import Api
 from kilearn.folders import read_folder
-from kilearn.skills import manifest, mirror
+from kilearn.skills import mirror
 from kilearn.transport import Transport
 from skills import services
 from skills.models import Skill
@@ -110,7 +110,7 @@ def test_many_skills_come_in_a_few_requests(sync, monkeypatch):
     names = [f"skill-{number}" for number in range(4)] + ["メール"]
     for name in names:
         make_skill(name)
-    monkeypatch.setattr(manifest, "SKILLS_PER_REQUEST", 3)
+    monkeypatch.setattr(mirror, "SKILLS_PER_REQUEST", 3)
     monkeypatch.setattr("skills.api.endpoints.MAX_PAGE_CHARACTERS", 300)
 
     assert sync("pull") == dict.fromkeys(names, "added")
@@ -125,7 +125,7 @@ def test_a_skill_that_is_withdrawn_during_a_pull_is_not_written(withdrawal, api,
     approve(waiting(withdrawal, actor=api.actor, skill=skill, reason="Old"), reviewer)
 
     for names in (["send-mail"], ["send-mail", "other"]):
-        assert dict(manifest.fetch_skills(Api(), names, None))["send-mail"] is None
+        assert dict(mirror.fetch_skills(Api(), names, None))["send-mail"] is None
 
 
 def test_pulls_take_part_in_a_canary(sync, api, reviewer):

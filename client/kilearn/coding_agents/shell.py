@@ -87,7 +87,7 @@ def _simple_commands(command: str) -> list[list[str]]:
                 commands.append([])
             else:
                 commands[-1].append(word)
-    except ValueError:  # An open quote: the words before it still stand.
+    except ValueError:  # An open quote: keep the words before it.
         pass
     return [words for words in commands if words]
 

@@ -16,7 +16,7 @@ from kilearn.text import cut_middle, strip_colours, strip_context
 CLAUDE_CODE = "claude-code"
 CODEX = "codex"
 UNMANAGED = "unmanaged"
-DENIED = "[Denied]"  # Put before a refusal that only its log record gives away.
+DENIED = "[Denied]"  # Marks a refusal that only the log record shows.
 
 SHELL_TOOLS = frozenset({"Bash", "PowerShell", "shell", "shell_command", "exec_command"})
 EDIT_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch"})
@@ -79,7 +79,7 @@ class ToolCall(NamedTuple):
 
     @property
     def signature_key(self) -> str:
-        """Names this very call: the program alone says little about whether it will fail."""
+        """Identifies the exact call: the program alone says little about whether it will fail."""
         if command := redact(cut_middle(self.command, MAX_SCANNED_CHARS)):
             program = re.sub(r"[^\w.-]+", "-", shell.program_of(command))[:40]
             return f"tool:shell/{program}/{_digest(command)[:12]}"
@@ -128,7 +128,7 @@ def skill_use_event(
     version: int | str = UNMANAGED,
     **fields: Any,
 ) -> dict[str, Any]:
-    """One use of a skill, with no verdict unless `fields` gives an `outcome`.
+    """One use of a skill, UNKNOWN unless `fields` gives an `outcome`.
 
     `call_id` is that of a `Skill` call or a prompt. Without one, as when Codex reads a SKILL.md in
     several parts, a session counts as one use.

@@ -1,7 +1,10 @@
-"""The `kilearn` command. Each subcommand is imported only when it is called."""
+"""The `kilearn` command, its exit codes and its output. Subcommands are imported on use."""
 
 import io
+import json
 import sys
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, cast
@@ -9,17 +12,24 @@ from typing import Any, cast
 import click
 
 from kilearn import __version__
-from kilearn.commands.output import exit_code_for, printable
-from kilearn.errors import KilearnError
+from kilearn.errors import KilearnError, Unavailable, WrongKey
 
 ENTRY_POINT_GROUP = "kilearn.commands"
 AGENT_SIDE_COMMANDS = {
     "connect": "kilearn.commands.connect:connect",
-    "eval": "kilearn.commands.evaluate:evaluate",
+    "eval": "kilearn.commands.skills:evaluate",
     "hook": "kilearn.commands.connect:hook",
     "mcp": "kilearn.commands.connect:mcp",
     "skills": "kilearn.commands.skills:skills",
 }
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+class ExitCode(IntEnum):
+    FAILED = 1  # Click takes 2, for wrong usage.
+    UNAVAILABLE = 3
+    WRONG_KEY = 4
+    NO_RESULT = 5
 
 
 class LazyGroup(click.Group):
@@ -52,3 +62,25 @@ def cli() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # On Windows a pipe takes the system's code page, which cannot hold every name.
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def exit_code_for(error: KilearnError) -> ExitCode:
+    if isinstance(error, Unavailable):
+        return ExitCode.UNAVAILABLE
+    return ExitCode.WRONG_KEY if isinstance(error, WrongKey) else ExitCode.FAILED
+
+
+def printable(text: str) -> str:
+    """One line without control characters, so that an agent's text cannot drive the terminal."""
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
+def echo_json(document: object) -> None:
+    click.echo(json.dumps(document, indent=2))
+
+
+def echo_table(rows: Iterable[Sequence[object]]) -> None:
+    cells = [[printable("" if cell is None else str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -1,3 +1,5 @@
+"""`kilearn connect`, and the `hook` and `mcp` commands that it sets up."""
+
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -6,16 +8,20 @@ import click
 
 from kilearn.api import Api
 from kilearn.coding_agents.profiles import CODING_AGENTS, CodingAgent
-from kilearn.commands.output import printable
+from kilearn.commands import printable
 from kilearn.connect.connection import (
+    Repository,
     agent_connection,
     connection_to,
     require_agent_key,
     saved_connection,
 )
-from kilearn.connect.files import own_launcher
-from kilearn.connect.install import disconnect_repository, follow_new_worktrees, write_settings
-from kilearn.connect.repository import Repository
+from kilearn.connect.install import (
+    disconnect_repository,
+    follow_new_worktrees,
+    own_launcher,
+    write_settings,
+)
 from kilearn.errors import KilearnError, Unavailable, WrongKey
 from kilearn.skills.installed import competing_copies, pull_for_agent
 from kilearn.skills.mirror import Pulled

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from kilearn.coding_agents.profiles import CodingAgent
-from kilearn.connect.repository import with_block
+from kilearn.connect.connection import with_block
 
 SERVER_NAME = "kilearn"
 HOOK_TIMEOUT_SECONDS = 3  # Codex allows a SessionEnd hook no more.

@@ -1,6 +1,13 @@
-"""Reports each tool call's outcome."""
+"""Reports each tool call's outcome.
 
+Codex gives its hooks no exit code, so such a call is held until the session's log shows one.
+"""
+
+import json
+import os
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from kilearn.coding_agents.profiles import CODEX_CLI
@@ -12,17 +19,18 @@ from kilearn.coding_agents.tool_calls import (
     tool_event,
 )
 from kilearn.hooks import skill_uses
-from kilearn.hooks.codex_log import logged_result
 from kilearn.hooks.hook import Hook
 from kilearn.redaction import redact
+
+CODEX_LOG_TAIL_BYTES = 2 * 2**20
 
 
 def before_call(hook: Hook) -> None:
     call = _call_of(hook)
     if call.tool.startswith(OWN_TOOLS):
-        skill_uses.expect_agent_verdict(hook, call)
+        skill_uses.expect_agent_outcome(hook, call)
     elif hook.agent is CODEX_CLI:
-        settle_held_calls(hook, give_up=False)
+        report_held_calls(hook, give_up=False)
         if call.command and call.is_edit:
             with hook.session() as session:
                 session["patch_command"] = call.call_id
@@ -35,32 +43,32 @@ def after_call(hook: Hook) -> None:
     ):
         return
     if call.tool.startswith(OWN_TOOLS):
-        skill_uses.note_agent_verdict(hook, call)
+        skill_uses.note_agent_outcome(hook, call)
         return
     if hook.event == "PostToolUseFailure":
         call = call._replace(error=str(hook.payload.get("error") or ""))
     elif hook.agent is CODEX_CLI:
         call = call._replace(error=codex_error(response), call_id=_id_in_log(hook, call))
 
-    has_no_verdict = call.error is None and codex_result(response)[0] is None
-    if hook.agent is CODEX_CLI and call.command and has_no_verdict:
+    lacks_exit_code = call.error is None and codex_result(response)[0] is None
+    if hook.agent is CODEX_CLI and call.command and lacks_exit_code:
         _hold(hook, call)
-        settle_held_calls(hook, give_up=not hook.payload.get("transcript_path"))
+        report_held_calls(hook, give_up=not hook.payload.get("transcript_path"))
     else:
-        _conclude(hook, call, _times(hook))
+        _report(hook, call, _times(hook))
 
 
-def settle_held_calls(hook: Hook, *, give_up: bool) -> None:
+def report_held_calls(hook: Hook, *, give_up: bool) -> None:
     """Codex may keep a command's exit code from its hooks, and write it to its log a bit later."""
     with hook.session() as session:
         held = session.get("held_calls", {})
-        results = {id_: logged_result(hook.payload.get("transcript_path"), id_) for id_ in held}
-        settled = {id_: held.pop(id_) for id_, result in results.items() if result or give_up}
-    for call_id, (command, times) in settled.items():
+        results = {id_: _logged_result(hook.payload.get("transcript_path"), id_) for id_ in held}
+        ready = {id_: held.pop(id_) for id_, result in results.items() if result or give_up}
+    for call_id, (command, times) in ready.items():
         result = results[call_id]
         arguments, error = {"command": command}, codex_error(result)
         call = ToolCall(hook.agent.reports_as, hook.session_id, call_id, "Bash", arguments, error)
-        _conclude(hook, call, times if result else times | {"outcome": "UNKNOWN"})
+        _report(hook, call, times if result else times | {"outcome": "UNKNOWN"})
 
 
 def _id_in_log(hook: Hook, call: ToolCall) -> str:
@@ -76,7 +84,7 @@ def _hold(hook: Hook, call: ToolCall) -> None:
         session.setdefault("held_calls", {})[call.call_id] = [redact(call.command), _times(hook)]
 
 
-def _conclude(hook: Hook, call: ToolCall, fields: dict[str, Any]) -> None:
+def _report(hook: Hook, call: ToolCall, fields: dict[str, Any]) -> None:
     if (event := tool_event(call, **fields)) is None:
         return
     hook.server.report(event)
@@ -96,3 +104,36 @@ def _times(hook: Hook) -> dict[str, Any]:
     is_plausible = isinstance(duration_ms, int | float) and 0 <= duration_ms < 2**31
     started = ended - timedelta(milliseconds=duration_ms if is_plausible else 0)
     return {"ts_start": started.isoformat(), "ts_end": ended.isoformat()}
+
+
+def _logged_result(log_path: str | None, call_id: str) -> Any:
+    """A shell call's result from the end of a Codex log, once the log says how it ended."""
+    for line in reversed(_tail(log_path).split(b"\n")):
+        if call_id.encode() not in line:
+            continue
+        with suppress(ValueError, KeyError, TypeError):  # The first and last lines may be cut.
+            logged_id, result = _read_result(json.loads(line)["payload"])
+            has_ended = codex_result(result)[0] is not None or codex_error(result)
+            if has_ended and logged_id == call_id:
+                return result
+    return None
+
+
+def _read_result(record: dict[str, Any]) -> tuple[str, Any]:
+    """Codex logs a command's end in one of two record types, and its output afterwards."""
+    if record["type"] == "item_completed":
+        call_id, ending = record["item"]["id"], record["item"]
+    elif record["type"] == "exec_command_end":
+        call_id, ending = record["call_id"], record
+    else:
+        return record["call_id"], record["output"]
+    return call_id, {"exit_code": ending["exit_code"], "output": ending.get("aggregated_output")}
+
+
+def _tail(log_path: str | None) -> bytes:
+    try:
+        with Path(log_path or "").open("rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - CODEX_LOG_TAIL_BYTES))
+            return log.read()
+    except OSError:
+        return b""

@@ -1,18 +1,31 @@
+"""What every hook handler works with: the payload, the session's state and the server."""
+
 import json
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from kilearn.api import Api
 from kilearn.coding_agents.profiles import CLAUDE, CODEX_CLI, CODING_AGENTS, CodingAgent
-from kilearn.connect.connection import Connection, agent_connection
-from kilearn.hooks.server import Server
-from kilearn.storage import file_name_for, load_state, locked, save_state, state_folder
+from kilearn.connect.connection import Connection, agent_connection, require_agent_key
+from kilearn.reporting.encoding import event_lines, to_json
+from kilearn.reporting.spool import Spool
+from kilearn.storage import (
+    file_name_for,
+    load_state,
+    locked,
+    save_state,
+    state_folder,
+    write_atomically,
+)
 from kilearn.text import wrap_context
 
 MAX_CONTEXT_CHARS = 9000  # Claude Code takes 10,000.
 MAX_QUOTED_CHARS = 800
+PAUSE_SECONDS = 15.0
 
 
 class Hook:
@@ -22,7 +35,7 @@ class Hook:
         self.payload = payload
         self.agent = agent
         self.connection = connection
-        self.server = Server(connection)
+        self.server = HookServer(connection)
         self.event = str(payload["hook_event_name"])
         self.session_id = str(payload["session_id"])
         self.folder = _working_folder(payload)
@@ -42,7 +55,7 @@ class Hook:
 
     @contextmanager
     def session(self) -> Iterator[dict[str, Any]]:
-        """What this session's hooks remember. Others wait meanwhile, so make no request in it."""
+        """The session's saved state. This holds a lock, so make no request inside the block."""
         file = state_folder("sessions", file_name_for(self.connection.key, self.session_id))
         with locked(file.with_suffix(".lock")):
             state = load_state(file)
@@ -52,7 +65,7 @@ class Hook:
                 save_state(file, state)
 
     def reply(self) -> dict[str, Any]:
-        """As little as will do: Codex fails a hook for a field that it does not know."""
+        """Only the fields that are needed: Codex fails a hook that sends an unknown field."""
         output: dict[str, Any] = {}
         if self.notes:
             output["additionalContext"] = wrap_context("\n".join(self.notes)[:MAX_CONTEXT_CHARS])
@@ -71,7 +84,7 @@ class Hook:
         payload = {"hook_event_name": self.event, "session_id": self.session_id}
         arguments = [self.agent.name, json.dumps(payload | {"cwd": str(self.folder)})]
         subprocess.Popen(
-            [sys.executable, "-P", "-m", "kilearn.hooks.background", *arguments],
+            [sys.executable, "-P", "-m", "kilearn.hooks.process", *arguments],
             # The agent waits until the hook's own pipes are closed.
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
@@ -81,9 +94,58 @@ class Hook:
         )
 
 
+class HookServer:
+    """The server as a hook sees it: events go to the spool first, and a timeout pauses calls."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._api = Api(connection.url, connection.key, timeout=PAUSE_SECONDS)
+        self._is_checked = bool(connection.agents)  # `connect` has checked its key.
+        self._pause_mark = state_folder("paused", file_name_for(self._api.transport.url))
+        self.spool = Spool(self._api.transport, connection.repository.identity, warn)
+
+    @property
+    def api(self) -> Api:
+        self.check_key()
+        return self._api
+
+    @property
+    def is_paused(self) -> bool:
+        try:
+            return 0 <= time.time() - self._pause_mark.stat().st_mtime < PAUSE_SECONDS
+        except OSError:
+            return False
+
+    def pause(self) -> None:
+        """Skip the server for a while, so that the next tool calls do not time out too."""
+        with suppress(OSError):
+            write_atomically(self._pause_mark, b"")
+
+    def resume(self) -> None:
+        self._pause_mark.unlink(missing_ok=True)
+
+    def report(self, event: dict[str, Any]) -> None:
+        self.spool.add(event_lines(to_json(event), warn))
+
+    def deliver_batch(self) -> bool:
+        """Send the oldest waiting events, and return whether there were any."""
+        if not self.spool.has_events():
+            return False
+        self.check_key()
+        return self.spool.deliver_batch()
+
+    def check_key(self) -> None:
+        if not self._is_checked:
+            require_agent_key(self._api)
+            self._is_checked = True
+
+
 def quoted(text: str) -> str:
-    """Another agent's words, as one capped string that cannot pass for kilearn's own."""
+    """Quote and cut another agent's text, so that it cannot be mistaken for kilearn's."""
     return json.dumps(text[:MAX_QUOTED_CHARS], ensure_ascii=False)
+
+
+def warn(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
 
 
 def _guess_agent(payload: dict[str, Any], connection: Connection) -> CodingAgent:

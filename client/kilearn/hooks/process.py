@@ -1,4 +1,7 @@
-"""A hook's process, which exits 0 on time whatever its input or the server's state."""
+"""A hook's process: reads the agent's payload, dispatches it and replies.
+
+The process exits 0 on time, whatever the input or the server's state.
+"""
 
 import json
 import os
@@ -7,12 +10,15 @@ import threading
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from kilearn.hooks.dispatch import handle
+from kilearn.coding_agents.profiles import CODEX_CLI
+from kilearn.errors import WrongKey
+from kilearn.hooks import calls, skill_uses
 from kilearn.hooks.hook import Hook
 
 DEADLINE_SECONDS = 1.2  # Claude Code gives SessionEnd hooks 1.5 s, start-up included.
 MAX_PAYLOAD_BYTES = 32 * 2**20
 MAX_PAYLOAD_COMMAS = 1_000_000  # Parsing cannot be interrupted, and many values take long.
+TURN_ENDS = frozenset({"Stop", "SessionEnd"})
 
 
 def run_hook(arguments: list[str]) -> NoReturn:
@@ -28,14 +34,14 @@ def run_hook(arguments: list[str]) -> NoReturn:
                 hook.server.pause()
             if worker.is_alive() or hook.has_work_left:
                 hook.continue_in_background()
-    os._exit(0)  # The worker may be stuck, and all that it must not lose is on disk.
+    os._exit(0)  # The worker may be stuck, but its events are already on disk.
 
 
 def _work(arguments: list[str], started: list[Hook]) -> None:
     try:
         if hook := Hook.for_payload(_read_payload(), agent_name=arguments[0] if arguments else ""):
             started.append(hook)
-            handle(hook)
+            _handle(hook)
     except Exception as error:
         print(f"kilearn hook: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
 
@@ -48,3 +54,66 @@ def _read_payload() -> dict[str, Any]:
     if not (isinstance(payload, dict) and {"hook_event_name", "session_id"} <= payload.keys()):
         raise ValueError("Give it a JSON object with hook_event_name and session_id on stdin.")
     return payload
+
+
+def _handle(hook: Hook) -> None:
+    try:
+        _dispatch(hook)
+        if not hook.server.is_paused and hook.server.deliver_batch():
+            hook.has_work_left |= hook.server.spool.has_events()
+    except WrongKey as error:
+        if hook.event == "SessionStart":
+            hook.message_for_person = f"{error} Then run `kilearn connect {hook.agent.name}` again."
+        raise
+
+
+def _dispatch(hook: Hook) -> None:
+    if hook.event in {"SessionStart", *TURN_ENDS}:
+        _note_transcript(hook)
+    match hook.event:
+        case "SessionStart":
+            from kilearn.hooks.session_start import start_session
+
+            start_session(hook)
+        case "UserPromptSubmit":
+            skill_uses.read_prompt(hook)
+        case "UserPromptExpansion":
+            name, prompt_id = hook.payload["command_name"], hook.payload.get("prompt_id", "")
+            skill_uses.note_named_skill(hook, str(name), str(prompt_id))
+        case "PreToolUse":
+            calls.before_call(hook)
+        case "PostToolUse" | "PostToolUseFailure":
+            calls.after_call(hook)
+        case "Stop" | "SessionEnd":
+            if hook.agent is CODEX_CLI:
+                calls.report_held_calls(hook, give_up=True)
+            skill_uses.report_uses(hook)
+
+
+def _note_transcript(hook: Hook) -> None:
+    if hook.connection.sends_transcripts(hook.agent.name):
+        from kilearn.hooks.transcripts import note_transcript
+
+        note_transcript(hook)
+        hook.has_work_left |= hook.event in TURN_ENDS
+
+
+def _finish_in_background(hook: Hook) -> None:
+    """Do what the hook had no time for. `Hook.continue_in_background` runs this module."""
+    from kilearn.hooks.session_start import sync_skills
+    from kilearn.hooks.transcripts import send_transcripts
+
+    hook.server.api.describe_key()
+    hook.server.resume()  # The server answers, so hooks may call it again.
+    if hook.event == "SessionStart":
+        sync_skills(hook)
+    while hook.server.deliver_batch():
+        pass
+    if hook.connection.sends_transcripts(hook.agent.name):
+        send_transcripts(hook)
+
+
+if __name__ == "__main__" and (
+    unfinished := Hook.for_payload(json.loads(sys.argv[2]), sys.argv[1])
+):
+    _finish_in_background(unfinished)

@@ -1,12 +1,11 @@
-"""Hands over the project's memory, and brings the approved skills up to date."""
+"""Gives the agent the project's memory, and brings the approved skills up to date."""
 
 import threading
 import time
 from contextlib import suppress
 
 from kilearn.api import Document
-from kilearn.hooks.hook import Hook, quoted
-from kilearn.hooks.server import warn
+from kilearn.hooks.hook import Hook, quoted, warn
 from kilearn.skills.installed import pull_for_agent
 from kilearn.skills.mirror import Pulled, PullResult
 from kilearn.storage import state_folder, write_atomically
@@ -18,9 +17,9 @@ KEEP_SESSION_SECONDS = 30 * DAY_SECONDS
 
 
 def start_session(hook: Hook) -> None:
-    """The two requests go side by side, since waiting for them is most of the time."""
+    """The two requests run concurrently, since waiting for them takes most of the time."""
     hook.server.check_key()
-    memory = threading.Thread(target=_hand_over_memory, args=(hook,), daemon=True)
+    memory = threading.Thread(target=_add_memory, args=(hook,), daemon=True)
     memory.start()
     try:
         sync_skills(hook)
@@ -47,7 +46,7 @@ def _describe(held_back: list[PullResult]) -> str:
     return f"kilearn could not bring these skills up to date: {', '.join(named)}{others}."
 
 
-def _hand_over_memory(hook: Hook) -> None:
+def _add_memory(hook: Hook) -> None:
     try:
         hook.notes.extend(_memory_notes(hook.server.api.recall(budget=MEMORY_BUDGET_CHARS)))
         hook.server.resume()

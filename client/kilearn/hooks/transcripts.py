@@ -35,7 +35,7 @@ def note_transcript(hook: Hook) -> None:
 def send_transcripts(hook: Hook) -> None:
     with locked(_bookmarks(hook) / "lock"):
         for file in _bookmarks(hook).glob("*.json"):
-            with suppress(Refused):  # One log's trouble must not hold up the others.
+            with suppress(Refused):  # One refused log must not block the others.
                 try:
                     _send_new_lines(hook.server.api, file, hook.agent.name)
                 except (FileNotFoundError, KeyError):

@@ -1,4 +1,4 @@
-"""Secrets that only their place gives away: after a name, or in a header."""
+"""Secrets that are known by their position: after a name, or in a header."""
 
 import re
 

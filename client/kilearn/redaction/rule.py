@@ -49,7 +49,7 @@ def secret_in(match: re.Match[str]) -> str:
     return match[match.lastindex or 0]
 
 
-_STAND_IN = (
+_PLACEHOLDER = (
     r"(?i)\$[{(]|\$[a-z_]+$|[<{]|\[[a-z_ .]*+$|\*++(?:redacted\*++)?$|%\w+%"
     r"|(?:none|null|true|false|undefined|str|string)$"
 )
@@ -68,7 +68,7 @@ def _has_digit(text: str) -> bool:
 
 
 def is_literal(match: re.Match[str]) -> bool:
-    return not re.match(_STAND_IN, secret_in(match))
+    return not re.match(_PLACEHOLDER, secret_in(match))
 
 
 def is_given_value(match: re.Match[str]) -> bool:

@@ -10,7 +10,7 @@ from kilearn.redaction import find_secret_identifier, redact_json, secret_refusa
 from kilearn.text import cut_middle
 
 CUT_MARK = "[…]"
-# These stand above what the server keeps, so it does the finer cutting and marks it.
+# Higher than the server's limits, so that the server does the exact cutting and marks it.
 MAX_FIELD_BYTES = 2**20
 MAX_TEXT_CHARS = 16_000
 MAX_LIST_ITEMS = 400
@@ -21,7 +21,7 @@ def to_json(value: object) -> str:
     """The quickest way to take a copy that the agent's later changes do not reach."""
     try:
         return _encode(value)
-    except (ValueError, RecursionError):  # It holds itself, or is nested too deeply.
+    except (ValueError, RecursionError):  # The value contains itself, or is nested too deeply.
         return _encode(_limit_depth(value))
 
 

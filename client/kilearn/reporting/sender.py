@@ -29,9 +29,9 @@ class Sender:
     def __init__(self, url: str, key: str) -> None:
         self._spool = Spool(Transport(url, key, SEND_TIMEOUT_SECONDS), Path.cwd(), self.warn_once)
         self._warned: set[str] = set()
-        self.server_is_silent = False  # From a timeout until the next answer.
+        self.server_timed_out = False  # From a timeout until the next answer.
         self._reset()
-        atexit.register(self._settle)
+        atexit.register(self._drain)
         if hasattr(os, "register_at_fork"):
             # The parent still delivers what was queued, and its thread is not inherited.
             os.register_at_fork(after_in_child=self._reset)
@@ -51,12 +51,12 @@ class Sender:
     def flush(self) -> bool:
         self._retry_at, self._is_stalled = 0.0, False
         self._request_round()
-        self._settle()
+        self._drain()
         return not self._spool.has_events()
 
-    def patience(self, usual_seconds: float) -> float:
+    def wait_limit(self, usual_seconds: float) -> float:
         """A server that hangs must not cost the agent a whole timeout at every step."""
-        return min(usual_seconds, BRIEF_SECONDS) if self.server_is_silent else usual_seconds
+        return min(usual_seconds, BRIEF_SECONDS) if self.server_timed_out else usual_seconds
 
     def warn_once(self, message: str) -> None:
         if message not in self._warned:
@@ -90,13 +90,13 @@ class Sender:
         self._is_running = True
         if multiprocessing_util := sys.modules.get("multiprocessing.util"):
             # Its child processes end without running atexit handlers.
-            multiprocessing_util.Finalize(None, self._settle, exitpriority=0)
+            multiprocessing_util.Finalize(None, self._drain, exitpriority=0)
 
-    def _settle(self) -> None:
+    def _drain(self) -> None:
         """Wait for as long as the server keeps taking events, then spool what is left."""
         with self._changed:
             while (self._round_wanted or self._in_round) and not self._is_stalled:
-                self._is_stalled = not self._changed.wait(self.patience(STALL_SECONDS))
+                self._is_stalled = not self._changed.wait(self.wait_limit(STALL_SECONDS))
         self._spool_the_rest()
 
     def _run(self) -> None:
@@ -128,7 +128,7 @@ class Sender:
             elif not self._spool.deliver_batch():
                 return
             with self._changed:
-                self._is_stalled = self.server_is_silent = False
+                self._is_stalled = self.server_timed_out = False
                 self._changed.notify_all()
 
     def _take_batch(self) -> list[bytes]:

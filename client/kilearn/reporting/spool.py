@@ -17,7 +17,7 @@ from kilearn.errors import Refused, Unavailable, WrongKey
 from kilearn.storage import (
     file_name_for,
     load_state,
-    once_released,
+    retry_while_locked,
     save_state,
     state_folder,
     write_atomically,
@@ -188,7 +188,7 @@ def _entries(folder: Path) -> list[Path]:
 
 def _read_events(file: Path) -> list[bytes]:
     try:
-        return list(filter(_is_json, once_released(file.read_bytes).splitlines()))
+        return list(filter(_is_json, retry_while_locked(file.read_bytes).splitlines()))
     except FileNotFoundError:  # Another process has just delivered it.
         return []
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from kilearn.api import Api, Document
 from kilearn.coding_agents.profiles import CodingAgent
 from kilearn.coding_agents.tool_calls import UNMANAGED
-from kilearn.connect.repository import Repository
+from kilearn.connect.connection import Repository
 from kilearn.errors import KilearnError
 from kilearn.folders import folder_digest, read_folder
 from kilearn.skills.mirror import Mirror, Pulled, PullResult

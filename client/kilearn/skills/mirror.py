@@ -6,89 +6,37 @@ removed only while its content still has that digest.
 
 import os
 import random
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from enum import StrEnum
+from http import HTTPStatus
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any, NamedTuple, TypeVar
 
 from kilearn.api import Api, Document
+from kilearn.errors import Refused, Unavailable
 from kilearn.folders import (
-    LITTER,
+    JUNK_FILES,
     NOT_PART_OF_A_SKILL,
     SKILL_FILE,
     decode_files,
     folder_digest,
     read_folder,
 )
-from kilearn.skills.manifest import Manifest, fetch_skills
-from kilearn.storage import load_state, locked, once_released, save_state, suits_windows
+from kilearn.storage import (
+    is_valid_windows_name,
+    load_state,
+    locked,
+    retry_while_locked,
+    save_state,
+)
+from kilearn.transport import with_query
 
 EXECUTABLE = 0o111
-
-
-class Staging:
-    def __init__(self, folder: Path) -> None:
-        self._new, self._old = folder / "incoming", folder / "outgoing"
-
-    def write(self, files: dict[str, bytes]) -> None:
-        check_system_keeps(files)
-        remove_folder(self._new)
-        self._new.mkdir()
-        for relative, content in files.items():
-            if not stays_inside(relative):
-                raise ValueError(f"the path {relative!r} leaves the skill's folder")
-            path = self._new / relative
-            if "/" in relative:
-                path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-            if content.startswith(b"#!"):
-                path.chmod(path.stat().st_mode | EXECUTABLE)
-
-    def replace(self, target: Path) -> None:
-        """Put what was written last in the target's place."""
-        self._set_aside(target)
-        once_released(self._new.rename, target)
-        remove_folder(self._old)
-
-    def remove(self, target: Path) -> None:
-        self._set_aside(target)
-        remove_folder(self._old)
-
-    def _set_aside(self, target: Path) -> None:
-        if target.exists():
-            remove_folder(self._old)
-            once_released(target.rename, self._old)
-
-
-def remove_folder(folder: Path) -> None:
-    if folder.exists():
-        import shutil  # Slow to import, and most starts of a session remove nothing.
-
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-def check_system_keeps(paths: Iterable[str]) -> None:
-    """A name that Windows altered would pass for an edit, and no later pull would replace it."""
-    if os.name != "nt":
-        return
-    spellings: dict[str, str] = {}
-    for path in map(PurePosixPath, paths):
-        if not all(map(suits_windows, path.parts)):
-            raise ValueError(f"Windows does not allow the name {path}")
-        for folder in map(str, path.parents):
-            if (other := spellings.setdefault(folder.lower(), folder)) != folder:
-                raise ValueError(f"Windows takes {other} and {folder} for one folder")
-
-
-def stays_inside(relative: str) -> bool:
-    path = PureWindowsPath(relative)  # Splits on both kinds of slash, and knows drives.
-    return bool(path.parts) and not path.anchor and ".." not in path.parts
-
-
 MAX_SIZES_CHECKED = 250
 NOT_A_FOLDER, MORE_THAN_A_SKILL = "not a folder", "more than a skill"
 
 Result = TypeVar("Result")
+SKILLS_PER_REQUEST = 50
 
 
 class Pulled(StrEnum):
@@ -115,23 +63,23 @@ class Mirror:
         self._staging = Staging(self._own)
 
     def pull(self, api: Api, task_id: str | None, *, quick: bool = False) -> Iterator[PullResult]:
-        """A `quick` pull does the same, but is silent on the folders that it need not open."""
+        """A `quick` pull opens, and yields, only the skills that changed or look damaged."""
         with locked(self._own / "lock"):
             if not (ignore_file := self._own / ".gitignore").exists():
                 ignore_file.write_text("*\n")
             manifest = Manifest(self._own)
             if quick and manifest.was_known:
-                doubtful = self._damaged(list(manifest.skills))
+                to_check = self._damaged(list(manifest.skills))
             else:
-                doubtful = [*manifest.skills, *self.names()]
-            manifest.unsettle(doubtful)
+                to_check = [*manifest.skills, *self.names()]
+            manifest.add_pending(to_check)
             manifest.refresh(api, task_id)
             live, behind = manifest.skills, set()
-            for result in self._follow(api, task_id, sorted(manifest.unsettled), live):
+            for result in self._follow(api, task_id, sorted(manifest.pending), live):
                 if result.status is Pulled.FAILED or self._lags(result, live):
                     behind.add(result.name)
                 yield result
-            manifest.settle_all_but(behind)
+            manifest.set_pending(behind)
 
     def clear(self) -> list[PullResult]:
         """Remove all that pulls wrote, except what was edited since."""
@@ -150,7 +98,7 @@ class Mirror:
     def adopt_edit(self, name: str, *, version: int, digest: str) -> None:
         """An edit has gone live, so pulls may replace it from now on."""
         with locked(self._own / "lock"):
-            Manifest(self._own).unsettle([name])
+            Manifest(self._own).add_pending([name])
             self._record(name, self.record_of(name) | {"version": version, "digest": digest})
 
     def _follow(
@@ -162,7 +110,7 @@ class Mirror:
                 yield _attempt(self._withdraw, name)
         outdated = []
         for name in filter(live.__contains__, names):
-            if result := _attempt(self._reason_to_leave, name, *live[name]):
+            if result := _attempt(self._reason_to_skip, name, *live[name]):
                 yield result
             else:
                 outdated.append(name)
@@ -170,10 +118,10 @@ class Mirror:
         for name, skill in fetch_skills(api, outdated, task_id):
             yield _attempt(self._install, name, skill)
 
-    def _reason_to_leave(self, name: str, version: int, digest: str) -> PullResult | None:
+    def _reason_to_skip(self, name: str, version: int, digest: str) -> PullResult | None:
         if name.startswith(".") or "/" in name or not stays_inside(name):
             raise ValueError("its name is not a safe folder name")
-        check_system_keeps([name])
+        check_names_are_valid([name])
         if (on_disk := self._digest_on_disk(name)) is None:
             return None
         record, is_ours = self.record_of(name), self._record_file(name).exists()
@@ -200,7 +148,7 @@ class Mirror:
             self._record(name, record | {"incoming": digest})
             self._staging.replace(self.folder / name)
         parts = {part for path in files for part in path.split("/")}
-        including = sorted(parts & (LITTER | NOT_PART_OF_A_SKILL))
+        including = sorted(parts & (JUNK_FILES | NOT_PART_OF_A_SKILL))
         self._record(name, {"version": version, "digest": digest, "including": including})
         if not on_disk:
             self._staging.replace(self.folder / name)
@@ -257,8 +205,122 @@ class Mirror:
         return self._records / f"{name}.json"
 
 
+class Manifest:
+    """The server's last list of live skills, so that a pull checks only what has changed.
+
+    A skill is pending from before its folder is touched until the folder is known to match.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._file, self._pending_file = folder / "manifest.json", folder / "unsettled.json"
+        progress = load_state(self._pending_file)
+        known = load_state(self._file) if progress else {}  # Neither is of use without the other.
+        self._etag = known.get("etag")
+        self.was_known = bool(known)
+        self.skills: dict[str, tuple[int, str]] = known.get("skills", {})  # Version and digest.
+        self.pending: set[str] = set(progress.get("names", ()))
+
+    def refresh(self, api: Api, task_id: str | None) -> None:
+        condition = {"If-None-Match": self._etag} if self._etag else {}
+        path = with_query("/api/manifest", task_id=task_id)
+        reply = api.transport.send("GET", path, headers=condition)
+        if reply.status == HTTPStatus.NOT_MODIFIED:
+            return
+        if "skills" not in (document := reply.json()):
+            raise Unavailable(f"What answered at {api.transport.url} is not kilearn.")
+        before, self.skills = self.skills, document["skills"]
+        changed = {name for name, live in self.skills.items() if before.get(name) != live}
+        self._save_pending(self.pending | changed | (before.keys() - self.skills.keys()))
+        save_state(self._file, {"etag": reply.headers["ETag"], "skills": self.skills})
+
+    def add_pending(self, names: Collection[str]) -> None:
+        self.set_pending({*self.pending, *names})
+
+    def set_pending(self, names: set[str]) -> None:
+        if names != self.pending:
+            self._save_pending(names)
+
+    def _save_pending(self, names: set[str]) -> None:
+        save_state(self._pending_file, {"names": sorted(names)})
+        self.pending = names
+
+
+class Staging:
+    """Writes a skill beside its folder first, so that no agent reads half a version."""
+
+    def __init__(self, folder: Path) -> None:
+        self._new, self._old = folder / "incoming", folder / "outgoing"
+
+    def write(self, files: dict[str, bytes]) -> None:
+        check_names_are_valid(files)
+        remove_folder(self._new)
+        self._new.mkdir()
+        for relative, content in files.items():
+            if not stays_inside(relative):
+                raise ValueError(f"the path {relative!r} leaves the skill's folder")
+            path = self._new / relative
+            if "/" in relative:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+            if content.startswith(b"#!"):
+                path.chmod(path.stat().st_mode | EXECUTABLE)
+
+    def replace(self, target: Path) -> None:
+        """Put what was written last in the target's place."""
+        self._set_aside(target)
+        retry_while_locked(self._new.rename, target)
+        remove_folder(self._old)
+
+    def remove(self, target: Path) -> None:
+        self._set_aside(target)
+        remove_folder(self._old)
+
+    def _set_aside(self, target: Path) -> None:
+        if target.exists():
+            remove_folder(self._old)
+            retry_while_locked(target.rename, self._old)
+
+
+def remove_folder(folder: Path) -> None:
+    if folder.exists():
+        import shutil  # Slow to import, and most starts of a session remove nothing.
+
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def check_names_are_valid(paths: Iterable[str]) -> None:
+    """A name that Windows altered would look like an edit, and no later pull would replace it."""
+    if os.name != "nt":
+        return
+    spellings: dict[str, str] = {}
+    for path in map(PurePosixPath, paths):
+        if not all(map(is_valid_windows_name, path.parts)):
+            raise ValueError(f"Windows does not allow the name {path}")
+        for folder in map(str, path.parents):
+            if (other := spellings.setdefault(folder.lower(), folder)) != folder:
+                raise ValueError(f"Windows takes {other} and {folder} for one folder")
+
+
+def stays_inside(relative: str) -> bool:
+    path = PureWindowsPath(relative)  # Splits on both kinds of slash, and knows drives.
+    return bool(path.parts) and not path.anchor and ".." not in path.parts
+
+
+def fetch_skills(
+    api: Api, names: list[str], task_id: str | None
+) -> Iterator[tuple[str, Document | None]]:
+    """Each skill with its files, or None if it is no longer on offer."""
+    if len(names) == 1:  # The usual case, and a fetch by name is the server's quickest call.
+        yield names[0], _fetch_skill(api, names[0], task_id)
+        return
+    for start in range(0, len(names), SKILLS_PER_REQUEST):
+        batch = names[start : start + SKILLS_PER_REQUEST]
+        found = {skill["name"]: skill for skill in api.get_skills(batch, task_id=task_id)}
+        yield from ((name, found.get(name)) for name in batch)
+
+
 def _attempt(step: Callable[..., Result], name: str, *arguments: Any) -> Result | PullResult:
-    """One skill's trouble must not hold up the others."""
+    """One skill's error must not block the others."""
     try:
         return step(name, *arguments)
     except (OSError, ValueError) as error:
@@ -267,3 +329,13 @@ def _attempt(step: Callable[..., Result], name: str, *arguments: Any) -> Result 
 
 def _was_pulled(digest: str, record: Document) -> bool:
     return digest in (record.get("digest"), record.get("incoming"))
+
+
+def _fetch_skill(api: Api, name: str, task_id: str | None) -> Document | None:
+    try:
+        skill = api.get_skill(name, task_id=task_id)
+    except Refused as refusal:
+        if refusal.status != HTTPStatus.NOT_FOUND:
+            raise
+        return None
+    return None if skill["deprecated_at"] else skill

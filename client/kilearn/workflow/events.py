@@ -83,8 +83,8 @@ class RunEvents:
 def _run_outcome(summary: dict[str, Any]) -> str:
     if summary.get("claimed_success"):
         return "SUCCESS" if summary.get("verified_success") else "PARTIAL"
-    was_judged = summary.get("evidence_refs") or (summary.get("verification") or {}).get("count")
-    return "FAILURE" if was_judged or summary.get("final_status") == "error" else "UNKNOWN"
+    was_verified = summary.get("evidence_refs") or (summary.get("verification") or {}).get("count")
+    return "FAILURE" if was_verified or summary.get("final_status") == "error" else "UNKNOWN"
 
 
 def _trace_step(call: dict[str, Any], result: dict[str, Any]) -> dict[str, Any]:

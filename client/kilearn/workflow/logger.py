@@ -1,3 +1,5 @@
+"""The logger of one run, and its phases."""
+
 import logging
 import os
 import sys
@@ -145,10 +147,10 @@ class WorkflowLogger:
             self.log_span("PHASE_DIRECT", payload)
 
     def finish(self) -> dict[str, Any]:
-        """Write and return the summary, with its three separate verdicts."""
-        verdicts, phases = list(self._verifications.values()), self._phases_passed
+        """Write and return the summary, which keeps completed, claimed and verified apart."""
+        verified, phases = list(self._verifications.values()), self._phases_passed
         if not self._claim:
-            succeeded = all(phases) and any(verdicts)
+            succeeded = all(phases) and any(verified)
             self._record_claim("run_summary_auto_claim", list(self._verifications), succeeded)
         run = self._run.to_payload()
         summary = {
@@ -166,12 +168,12 @@ class WorkflowLogger:
             "failed_phases": phases.count(False),
             "final_status": "success" if all(phases) else "error",
             "claimed_success": self._claim["claimed_success"],
-            "verified_success": bool(verdicts) and all(verdicts),
+            "verified_success": bool(verified) and all(verified),
             "evidence_refs": self._claim["evidence_refs"],
             "verification": {
-                "count": len(verdicts),
-                "passed": verdicts.count(True),
-                "failed": verdicts.count(False),
+                "count": len(verified),
+                "passed": verified.count(True),
+                "failed": verified.count(False),
             },
             **{name: run[name] for name in ("inputs", "outputs", "metrics")},
             "stream_events": self.stream_events,

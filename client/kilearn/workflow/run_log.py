@@ -11,7 +11,7 @@ from typing import Any
 from kilearn.redaction import MASK, redact
 from kilearn.reporting.encoding import read_redacted, to_json
 from kilearn.reporting.events import now
-from kilearn.storage import once_released, suits_windows
+from kilearn.storage import is_valid_windows_name, retry_while_locked
 
 SCHEMA_VERSION = "1.0"
 LOG_FOLDER = Path("_logs", "autonomy")
@@ -94,7 +94,7 @@ class RunLog:
             draft = self._prepare(path.with_name(f".{self.run_id}.tmp"))
             draft.write_bytes(_to_bytes(json.dumps(document, ensure_ascii=False, indent=2)))
             try:
-                once_released(draft.replace, self.root / path)
+                retry_while_locked(draft.replace, self.root / path)
             finally:
                 draft.unlink(missing_ok=True)
 
@@ -112,7 +112,7 @@ class RunLog:
 
 def safe_name(name: str) -> str:
     safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", name).strip("._") or "unknown"
-    return safe if suits_windows(safe) else f"_{safe}"
+    return safe if is_valid_windows_name(safe) else f"_{safe}"
 
 
 def clean(value: Any) -> Any:

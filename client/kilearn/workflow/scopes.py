@@ -1,15 +1,16 @@
-"""The ways to wrap an agent's code in a logged run."""
+"""The ways to wrap an agent's code in a logged run, and the capture of what it prints."""
 
+import sys
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from typing import Any
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from typing import Any, TextIO, cast
 
 from kilearn.redaction import redact
 from kilearn.workflow.events import CRASH_PHASE
 from kilearn.workflow.logger import Phase, WorkflowLogger, current_span
-from kilearn.workflow.streams import capturing_streams
 
 MAX_CRASH_CHARS = 500
+MAX_STREAM_EVENTS = 4000
 
 
 @contextmanager
@@ -60,7 +61,7 @@ def run_logged_main(
     **options: Any,
 ) -> int:
     """Run `main_func` as one phase, and return its exit code: None and True are 0, False is 1."""
-    with _judged_by_exit_code(agent, workflow, phase_name, argv=argv, **options) as phase:
+    with _run_as_one_phase(agent, workflow, phase_name, argv=argv, **options) as phase:
         phase.set_output("exit_code", _exit_code(main_func()))
     return int(phase.outputs["exit_code"])
 
@@ -74,13 +75,71 @@ async def run_logged_main_async(
     argv: Sequence[str] | None = None,
     **options: Any,
 ) -> int:
-    with _judged_by_exit_code(agent, workflow, phase_name, argv=argv, **options) as phase:
+    with _run_as_one_phase(agent, workflow, phase_name, argv=argv, **options) as phase:
         phase.set_output("exit_code", _exit_code(await main_func()))
     return int(phase.outputs["exit_code"])
 
 
+class Tee:
+    """Passes text on to a stream, and logs it a whole line at a time."""
+
+    def __init__(self, name: str, stream: TextIO | None, logger: WorkflowLogger) -> None:
+        self._name = name
+        self._stream = stream  # None under pythonw.
+        self._logger = logger
+        self._unfinished: list[str] = []
+        self._is_capturing = True
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        if self._stream:
+            self._stream.write(text)
+        if self._is_capturing:
+            self._unfinished.append(text)
+            if "\n" in text:
+                lines, _, rest = "".join(self._unfinished).rpartition("\n")
+                self._unfinished = [rest]
+                self._log(lines)
+        return len(text)
+
+    def flush(self) -> None:
+        if self._stream:
+            self._stream.flush()
+
+    def stop(self) -> None:
+        if self._is_capturing:
+            self._log("".join(self._unfinished))
+        self._is_capturing = False
+
+    def _log(self, text: str) -> None:
+        # Redacted before it is split, since a private key spans lines.
+        for line in filter(str.strip, redact(text).splitlines()):
+            if self._logger.stream_events >= MAX_STREAM_EVENTS:
+                self._is_capturing = False
+                notice = {"stream": self._name, "reason": "limit", "limit": MAX_STREAM_EVENTS}
+                self._logger.log("STREAM_OUTPUT_DROPPED", notice)
+                return
+            self._logger.stream_events += 1
+            self._logger.log("STREAM_OUTPUT", {"stream": self._name, "text": line})
+
+
 @contextmanager
-def _judged_by_exit_code(
+def capturing_streams(logger: WorkflowLogger) -> Iterator[None]:
+    out, err = Tee("stdout", sys.stdout, logger), Tee("stderr", sys.stderr, logger)
+    logger.log("STREAM_CAPTURE_STARTED", {"max_stream_events": MAX_STREAM_EVENTS})
+    try:
+        with redirect_stdout(cast(TextIO, out)), redirect_stderr(cast(TextIO, err)):
+            yield
+    finally:
+        out.stop()
+        err.stop()
+        logger.log("STREAM_CAPTURE_STOPPED", {"captured_stream_events": logger.stream_events})
+
+
+@contextmanager
+def _run_as_one_phase(
     agent: str, workflow: str, phase_name: str, **options: Any
 ) -> Iterator[Phase]:
     with logged_main(agent, workflow, **options) as logger:
