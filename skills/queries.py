@@ -15,10 +15,11 @@ from skills.models import Skill, Version
 MAX_VERSION_NUMBER = 2**31 - 1
 
 
-def get_skill(name: str, *, actor: Actor, deleted: bool = False) -> Skill:
+def get_skill(name: str, *, actor: Actor, deleted: bool = False, with_files: bool = False) -> Skill:
     """The skill as this actor may see it. With `deleted`, a deleted one is found too."""
     check_name(name)
-    skills = Skill.objects.visible_to(actor.project_id).select_related("live")
+    related = "live__folder" if with_files else "live"
+    skills = Skill.objects.visible_to(actor.project_id).select_related(related)
     skill = (skills if deleted else skills.existing()).filter(name=name).first()
     if skill is None:
         raise no_such_skill(name)
@@ -33,7 +34,7 @@ def get_version(skill: Skill, number: int) -> Version:
 
 
 def usage_of(version: Version) -> UseCounts:
-    """The verdicts on a version, from every project. A candidate has none."""
+    """The use counts of a version, from every project. A candidate has none."""
     if version.number is None:
         return UseCounts()
     totals = SkillTotal.objects.filter(skill_name=version.name, version=version.number)

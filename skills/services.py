@@ -111,17 +111,16 @@ def propose_again(*, actor: Actor, proposal: Proposal) -> Proposal:
     files, tests, target = None, None, None
     if action == Action.ROLLBACK:
         target = candidate
-    elif candidate and base:
-        files, paths = merge_files(base.files, skill.live.files, candidate.files)
-        tests, names = merge_cases(base.cases, skill.live.cases, candidate.cases)
+    elif candidate:
+        # With no base, someone else created the skill first, and what both wrote conflicts.
+        files, paths = merge_files(base.files if base else {}, skill.live.files, candidate.files)
+        tests, names = merge_cases(base.cases if base else [], skill.live.cases, candidate.cases)
         if conflicts := [*paths, *(f"tests[{name}]" for name in names)]:
             message = _(
                 "This request conflicts with version %(live)s in %(places)s. "
                 "Make the change again from that version."
             )
             raise Conflict(message % {"live": skill.live.number, "places": ", ".join(conflicts)})
-    elif candidate:  # Someone else created the skill first.
-        files, tests = candidate.files, merge_cases([], skill.live.cases, candidate.cases)[0]
     with transaction.atomic():
         successor = submit(
             Change(

@@ -2,24 +2,22 @@ from django.urls import path
 
 from skills.views import (
     actions,
+    automation,
     browsing,
     canaries,
-    deciding,
     editing,
     evaluations,
-    learner,
-    repair,
-    suggestions,
+    library,
+    review,
 )
-from skills.views import browsing as files
 
 app_name = "skills"
 urlpatterns = [
-    path("skills/", browsing.library, name="library"),
+    path("skills/", library.library, name="library"),
     path("skills/new/", editing.new, name="new"),
     path("skills/generate/", editing.generate, name="generate"),
     # No skill is named "-", and a candidate may belong to no skill yet.
-    path("skills/-/files/<int:version_id>/", files.file, name="file"),
+    path("skills/-/files/<int:version_id>/", browsing.file, name="file"),
     path("skills/<str:name>/", browsing.detail, name="detail"),
     path("skills/<str:name>/versions/", browsing.versions, name="versions"),
     path("skills/<str:name>/versions/<int:number>/", browsing.version, name="version"),
@@ -29,12 +27,10 @@ urlpatterns = [
     path("skills/<str:name>/edit/", editing.edit, name="edit"),
     path("skills/<str:name>/settings/", actions.settings, name="settings"),
     path("skills/<str:name>/actions/<slug:action>/", actions.act, name="act"),
-    path("approvals/<int:approval_id>/edit/", deciding.edit_and_approve, name="edit_and_approve"),
-    path(
-        "approvals/<int:approval_id>/propose-again/", deciding.propose_again, name="propose_again"
-    ),
-    path("skills/<str:name>/draft-tests/", suggestions.draft_tests, name="draft_tests"),
-    path("suggestions/<int:suggestion_id>/", suggestions.review_suggestion, name="suggestion"),
+    path("approvals/<int:approval_id>/edit/", review.edit_and_approve, name="edit_and_approve"),
+    path("approvals/<int:approval_id>/propose-again/", review.propose_again, name="propose_again"),
+    path("skills/<str:name>/draft-tests/", automation.draft_tests, name="draft_tests"),
+    path("suggestions/<int:suggestion_id>/", automation.review_suggestion, name="suggestion"),
     path("evaluations/<int:evaluation_id>/", evaluations.detail, name="evaluation"),
     path(
         "evaluations/skills/<str:name>/", evaluations.refresh_skill_panel, name="skill_evaluations"
@@ -50,9 +46,9 @@ urlpatterns = [
         evaluations.start_for_proposal,
         name="evaluate_proposal",
     ),
-    path("memory/learner/", learner.usage, name="learner"),
-    path("patterns/<int:pattern_id>/test-case/", repair.make_case, name="make_case"),
-    path("patterns/<int:pattern_id>/fix/", repair.draft_fix, name="draft_fix"),
+    path("memory/learner/", automation.learner_runs, name="learner"),
+    path("patterns/<int:pattern_id>/test-case/", automation.make_case, name="make_case"),
+    path("patterns/<int:pattern_id>/fix/", automation.draft_fix, name="draft_fix"),
     path("canaries/<int:canary_id>/", canaries.figures, name="canary"),
     path(
         "canaries/<int:canary_id>/promote/", canaries.end, {"promote": True}, name="promote_canary"

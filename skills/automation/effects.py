@@ -12,8 +12,8 @@ from skills.models import Action, Evidence, EvidenceKind, Release, Skill
 
 WINDOW = timedelta(days=30)
 DAY = timedelta(days=1)
-# Were nothing changed, seeing none where this many are due would happen one time in twenty.
-FAILURES_DUE_TO_TELL = 3
+# With this many failures expected, seeing none by chance happens one time in twenty.
+MIN_EXPECTED_FAILURES = 3
 MAX_EFFECTS = 10
 
 
@@ -28,8 +28,8 @@ class Rate:
 
 
 @dataclass(frozen=True)
-class Tenure:
-    """How long a release's text was the live one. What comes later is not its doing."""
+class LivePeriod:
+    """While a release's text was live. Later failures do not count against the release."""
 
     versions: set[int | None]
     ended_at: datetime | None
@@ -43,11 +43,11 @@ class Effect:
     before: Rate
     after: Rate
     is_per_use: bool
-    tenure: Tenure
+    live_period: LivePeriod
 
     @property
-    def failures_due(self) -> float:
-        """How many there would have been since, at the old rate."""
+    def expected_failures(self) -> float:
+        """The failures that the old rate predicts since the release."""
         return (self.before.value or 0) * self.after.exposure
 
     @property
@@ -57,15 +57,15 @@ class Effect:
 
     @property
     def is_too_early(self) -> bool:
-        is_few = max(self.failures_due, self.after.failures) < FAILURES_DUE_TO_TELL
+        is_few = max(self.expected_failures, self.after.failures) < MIN_EXPECTED_FAILURES
         return is_few or self.is_under_a_day
 
     @property
     def has_fallen(self) -> bool:
         """By half or more."""
-        if self.tenure.is_removed or self.is_too_early:
+        if self.live_period.is_removed or self.is_too_early:
             return False
-        return self.after.failures <= self.failures_due / 2
+        return self.after.failures <= self.expected_failures / 2
 
 
 def effects_of_skill(skill: Skill) -> list[Effect]:
@@ -88,15 +88,15 @@ def _measure(releases: QuerySet[Release], limit: int, *only: Q) -> list[Effect]:
     pairs = list(targets.values_list("proposal__releases", "reference")[:limit])
     released = releases.select_related("skill", "version").in_bulk([pk for pk, _pattern in pairs])
     patterns = Pattern.objects.in_bulk([int(reference) for _pk, reference in pairs])
-    tenures = {pk: _tenure(release) for pk, release in released.items()}
+    periods = {pk: _live_period(release) for pk, release in released.items()}
     return [
-        _per_use(released[pk], pattern, tenures[pk]) or _per_day(released[pk], pattern, tenures[pk])
+        _per_use(released[pk], pattern, periods[pk]) or _per_day(released[pk], pattern, periods[pk])
         for pk, reference in pairs
         if (pattern := patterns.get(int(reference)))
     ]
 
 
-def _tenure(release: Release) -> Tenure:
+def _live_period(release: Release) -> LivePeriod:
     versions, descendants = {release.version.number}, {release.version.number}
     ended_at, is_kept = None, True
     later = release.skill.releases.filter(pk__gt=release.pk).order_by("pk")
@@ -112,10 +112,10 @@ def _tenure(release: Release) -> Tenure:
             versions.add(number)
         else:
             ended_at = ended_at or at
-    return Tenure(versions, ended_at, is_removed=not is_kept or bool(release.skill.deleted_at))
+    return LivePeriod(versions, ended_at, is_removed=not is_kept or bool(release.skill.deleted_at))
 
 
-def _per_use(release: Release, pattern: Pattern, tenure: Tenure) -> Effect | None:
+def _per_use(release: Release, pattern: Pattern, live_period: LivePeriod) -> Effect | None:
     """By version, not by time, so that a canary's uses and slow pulls land on the right side."""
     name, number = release.skill.name, release.version.number
     day = release.created_at.astimezone(UTC).date()
@@ -134,10 +134,10 @@ def _per_use(release: Release, pattern: Pattern, tenure: Tenure) -> Effect | Non
     before = rate("lt", number)
     if not before.failures:
         return None
-    return Effect(release, pattern, before, rate("in", tenure.versions), True, tenure)
+    return Effect(release, pattern, before, rate("in", live_period.versions), True, live_period)
 
 
-def _per_day(release: Release, pattern: Pattern, tenure: Tenure) -> Effect:
+def _per_day(release: Release, pattern: Pattern, live_period: LivePeriod) -> Effect:
     """For failures that name no skill, such as single tool calls."""
     at = release.created_at
 
@@ -152,6 +152,8 @@ def _per_day(release: Release, pattern: Pattern, tenure: Tenure) -> Effect:
         proposal__evidence__kind=EvidenceKind.PATTERN,
         proposal__evidence__reference=str(pattern.pk),
     ).aggregate(at=Min("created_at"))["at"]
-    tenure = replace(tenure, ended_at=min(filter(None, [tenure.ended_at, next_fix]), default=None))
-    after = rate(at, min(at + WINDOW, tenure.ended_at or timezone.now()))
-    return Effect(release, pattern, before, after, False, tenure)
+    live_period = replace(
+        live_period, ended_at=min(filter(None, [live_period.ended_at, next_fix]), default=None)
+    )
+    after = rate(at, min(at + WINDOW, live_period.ended_at or timezone.now()))
+    return Effect(release, pattern, before, after, False, live_period)

@@ -1,4 +1,4 @@
-"""Which live versions are in enough trouble for kilearn to speak up."""
+"""Which live versions are failing badly enough for kilearn to propose a repair."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from skills.vocabulary import OPEN_STAGES
 
 WINDOW = timedelta(days=30)
 RECURRING_FAILURES = 5
-# A busy skill meets every rare fault five times a month, and is none the worse for it.
+# A busy skill meets even a rare error five times a month, so the share must be high too.
 RECURRING_SHARE = 0.02
 ENOUGH_USES = 10
 LATEST_USES = 20
@@ -30,7 +30,7 @@ class FailingSkill:
     skill: Skill
     usage: UseCounts
     days: list[UseCounts]  # Those of the window, newest first.
-    # Most frequent first, with how often each struck. All are of one project, whose request it is.
+    # Most frequent first, each with its count. All are of the project that gets the request.
     patterns: list[tuple[Pattern, int]]
 
     @property
@@ -38,7 +38,7 @@ class FailingSkill:
         return self.usage.uses >= ENOUGH_USES and health_of(self.usage) != Health.HEALTHY
 
     @property
-    def slump(self) -> UseCounts | None:
+    def recent_drop(self) -> UseCounts | None:
         """The uses of the latest days, if they went badly. A long good record would hide them."""
         latest = next((uses for uses in accumulate(self.days) if uses.uses >= LATEST_USES), None)
         return latest if latest and health_of(latest) != Health.HEALTHY else None
@@ -50,7 +50,7 @@ class FailingSkill:
 
     @property
     def is_serious(self) -> bool:
-        return bool(self.has_low_rate or self.slump or self.recurring)
+        return bool(self.has_low_rate or self.recent_drop or self.recurring)
 
 
 def find_failing_skills() -> list[FailingSkill]:
@@ -61,17 +61,20 @@ def find_failing_skills() -> list[FailingSkill]:
         return []
     lives = _unattended_skills().values_list("name", "live__number")
     failing = {name: number for name, number in lives if number and (name, number) in usage}
-    days, struck = _uses_by_day(failing), _count_failures(failing)
-    patterns = Pattern.objects.in_bulk({pk for counts in struck.values() for pk in counts})
-    troubles = [
+    days, occurrences = _uses_by_day(failing), _count_failures(failing)
+    patterns = Pattern.objects.in_bulk({pk for counts in occurrences.values() for pk in counts})
+    failing_skills = [
         FailingSkill(
-            skill, usage[name, failing[name]], days[name], _worth_fixing(struck[name], patterns)
+            skill,
+            usage[name, failing[name]],
+            days[name],
+            _worth_fixing(occurrences[name], patterns),
         )
         for skill in Skill.objects.filter(name__in=failing).select_related("live")
         if skill.live.number == failing[name := skill.name]  # Unless it has just moved.
     ]
-    serious = (each for each in troubles if each.is_serious)
-    return sorted(serious, key=lambda each: (each.slump or each.usage).rate or 0)
+    serious = (each for each in failing_skills if each.is_serious)
+    return sorted(serious, key=lambda each: (each.recent_drop or each.usage).rate or 0)
 
 
 def _unattended_skills() -> SkillQuerySet:
@@ -100,17 +103,19 @@ def _count_failures(versions: dict[str, int]) -> dict[str, Counter[int]]:
         skill_name__in=versions, occurred_at__gte=timezone.now() - WINDOW, pattern__isnull=False
     )
     counted = failures.values_list("skill_name", "skill_version", "pattern").annotate(Count("pk"))
-    struck: dict[str, Counter[int]] = defaultdict(Counter)
+    occurrences: dict[str, Counter[int]] = defaultdict(Counter)
     for name, version, pattern_id, times in counted:
         if version == versions[name]:
-            struck[name][pattern_id] = times
-    return struck
+            occurrences[name][pattern_id] = times
+    return occurrences
 
 
-def _worth_fixing(struck: Counter[int], patterns: dict[int, Pattern]) -> list[tuple[Pattern, int]]:
+def _worth_fixing(
+    occurrences: Counter[int], patterns: dict[int, Pattern]
+) -> list[tuple[Pattern, int]]:
     active = [
         (patterns[pk], times)
-        for pk, times in struck.most_common()
+        for pk, times in occurrences.most_common()
         if pk in patterns and patterns[pk].status in (PatternStatus.OPEN, PatternStatus.REGRESSED)
     ]
     of_one_project = [pair for pair in active if pair[0].project_id == active[0][0].project_id]

@@ -41,16 +41,16 @@ MAX_OPEN_REPAIRS = 20
 def propose_repairs(attempt: JobAttempt) -> None:
     own = Proposal.objects.open().filter(origin=Origin.REPAIR, author_kind=ActorKind.SYSTEM)
     room = MAX_OPEN_REPAIRS - own.count()
-    troubles = find_failing_skills() if room > 0 else []
-    patterns = [pattern for trouble in troubles for pattern, _times in trouble.recurring]
-    remedies = {} if llm.is_configured() else find_remedies(patterns)
-    for trouble in troubles:
+    failing_skills = find_failing_skills() if room > 0 else []
+    patterns = [pattern for failing in failing_skills for pattern, _times in failing.recurring]
+    fixes = {} if llm.is_configured() else find_remedies(patterns)
+    for failing in failing_skills:
         if room <= 0:
             return
         try:
-            room -= propose_repair(trouble=trouble, remedies=remedies) is not None
+            room -= propose_repair(failing=failing, fixes=fixes) is not None
         except Refusal as refusal:  # Such as a text that a reviewer has already rejected.
-            logger.debug("No repair of %s: %s", trouble.skill, refusal)
+            logger.debug("No repair of %s: %s", failing.skill, refusal)
 
 
 SECONDS_A_TURN = 5

@@ -54,7 +54,7 @@ WITHOUT_A_KNOWN_FIX = (
 
 
 @dataclass(frozen=True)
-class Remedy:
+class ProvenFix:
     pattern: Pattern
     fix: str
     reviewed: bool = False
@@ -66,37 +66,37 @@ class Remedy:
         return SECTION.format(error=error, reason=reason, fix=self.fix)
 
 
-def find_remedies(patterns: Sequence[Pattern]) -> dict[int, Remedy]:
+def find_remedies(patterns: Sequence[Pattern]) -> dict[int, ProvenFix]:
     """By pattern id, the best fix that is a reviewer's or has repeatedly worked."""
     fixes = fixes_that_followed([pattern.pk for pattern in patterns])
-    remedies = (choose_remedy(pattern, fixes.get(pattern.pk, [])) for pattern in patterns)
-    return {remedy.pattern.pk: remedy for remedy in remedies if remedy}
+    chosen = (choose_proven_fix(pattern, fixes.get(pattern.pk, [])) for pattern in patterns)
+    return {proven.pattern.pk: proven for proven in chosen if proven}
 
 
-def choose_remedy(pattern: Pattern, fixes: Sequence[PatternFix]) -> Remedy | None:
+def choose_proven_fix(pattern: Pattern, fixes: Sequence[PatternFix]) -> ProvenFix | None:
     """Of `fixes`, best first, only those that followed the pattern count. A muted one has none."""
     for known in [] if pattern.is_muted else fixes:
-        remedy = Remedy(pattern, one_line(known.fix), known.reviewed)
-        is_proven = known.worked >= PROVEN_TIMES and len(remedy.fix) <= MAX_QUOTED_CHARS
-        if known.followed and (known.reviewed or is_proven) and not scan_text(remedy.section):
-            return remedy
+        proven = ProvenFix(pattern, one_line(known.fix), known.reviewed)
+        is_proven = known.worked >= PROVEN_TIMES and len(proven.fix) <= MAX_QUOTED_CHARS
+        if known.followed and (known.reviewed or is_proven) and not scan_text(proven.section):
+            return proven
     return None
 
 
-def add_sections(text: str, remedies: Sequence[Remedy]) -> str | None:
-    """The SKILL.md with a section for each remedy that it lacks, or None if it lacks none."""
+def add_sections(text: str, fixes: Sequence[ProvenFix]) -> str | None:
+    """The SKILL.md with a section for each fix that it lacks, or None if it lacks none."""
     flat = one_line(text)
-    sections = [each.section for each in remedies if one_line(each.section) not in flat]
+    sections = [each.section for each in fixes if one_line(each.section) not in flat]
     if not sections:
         return None
     addition = "\n\n" + "\n".join(sections)
     return text.rstrip() + (addition.replace("\n", "\r\n") if "\r\n" in text else addition)
 
 
-def case_from_failure(event: Event, remedy: Remedy | None) -> dict[str, Any]:
+def case_from_failure(event: Event, proven: ProvenFix | None) -> dict[str, Any]:
     error = event.error_message or event.error_type or event.cause
     expected = (
-        {"expected_contains": [remedy.fix]} if remedy else {"expectations": [WITHOUT_A_KNOWN_FIX]}
+        {"expected_contains": [proven.fix]} if proven else {"expectations": [WITHOUT_A_KNOWN_FIX]}
     )
     return {
         "name": one_line(str(event.pattern))[:MAX_NAME_CHARS].strip(),
@@ -108,7 +108,7 @@ def case_from_failure(event: Event, remedy: Remedy | None) -> dict[str, Any]:
 
 
 def suggest_case(*, actor: Actor, pattern: Pattern, skill: Skill) -> Suggestion:
-    """Make a case of the pattern's newest failure, under this skill if it struck there."""
+    """Make a case of the pattern's newest failure, under this skill if it occurred there."""
     require_role(actor, Role.REVIEWER)
     failures = pattern.events.newest_first()
     event = failures.filter(skill_name=skill.name).first() or failures.first()
@@ -128,50 +128,48 @@ def draft_fix(*, actor: Actor, pattern: Pattern, skill: Skill) -> Proposal:
     """The model drafts it. With no model, a fix that has repeatedly worked becomes a section."""
     files = None
     if not llm.is_configured():
-        if not (remedies := find_remedies([pattern])):
+        if not (fixes := find_remedies([pattern])):
             raise NotConfigured(
                 _("No fix has repeatedly worked yet, so a model must write one. Set KILEARN_MODEL.")
             )
-        if not (files := _with_sections(skill, [remedies[pattern.pk]])):
+        if not (files := _with_sections(skill, [fixes[pattern.pk]])):
             raise Conflict(_("The skill already holds this fix."))
     # The note keeps apart the requests for two patterns. The model gets the error as evidence.
     note = _("Stop failure pattern %(id)s from recurring.") % {"id": pattern.pk}
     return _propose(actor, skill, files, [_as_evidence(pattern)], pattern.project_id, note)
 
 
-def propose_repair(*, trouble: FailingSkill, remedies: Mapping[int, Remedy]) -> Proposal | None:
+def propose_repair(*, failing: FailingSkill, fixes: Mapping[int, ProvenFix]) -> Proposal | None:
     """kilearn's own request, which always waits for a person. None if it has nothing to offer."""
-    struck, files = trouble.patterns, None
+    patterns, files = failing.patterns, None
     if not llm.is_configured():
-        struck = [
-            (pattern, times) for pattern, times in trouble.recurring if pattern.pk in remedies
-        ]
-        known = [remedies[pattern.pk] for pattern, _times in struck]
-        if not known or not (files := _with_sections(trouble.skill, known)):
+        patterns = [(pattern, times) for pattern, times in failing.recurring if pattern.pk in fixes]
+        known = [fixes[pattern.pk] for pattern, _times in patterns]
+        if not known or not (files := _with_sections(failing.skill, known)):
             return None
-    number = trouble.skill.live.number
+    number = failing.skill.live.number
     recurrence = gettext_noop("It struck %(times)s uses of version %(number)s in 30 days.")
     evidence = [
         *(
             _as_evidence(pattern, Phrase(recurrence, {"times": times, "number": number}))
-            for pattern, times in struck
+            for pattern, times in patterns
         ),
-        Evidence(kind=EvidenceKind.FIGURES, reference="usage", summary=_figures(trouble).to_json()),
+        Evidence(kind=EvidenceKind.FIGURES, reference="usage", summary=_figures(failing).to_json()),
     ]
-    project_id = struck[0][0].project_id if struck else hardest_hit_project(trouble.skill.live)
-    return _propose(SYSTEM, trouble.skill, files, evidence, project_id)
+    project_id = patterns[0][0].project_id if patterns else hardest_hit_project(failing.skill.live)
+    return _propose(SYSTEM, failing.skill, files, evidence, project_id)
 
 
-def _figures(trouble: FailingSkill) -> Phrase:
-    usage = trouble.usage
+def _figures(failing: FailingSkill) -> Phrase:
+    usage = failing.usage
     message = gettext_noop("Version %(number)s succeeded in %(successes)s of %(uses)s uses.")
-    if trouble.slump and not trouble.has_low_rate:
-        usage = trouble.slump
+    if failing.recent_drop and not failing.has_low_rate:
+        usage = failing.recent_drop
         message = gettext_noop(
             "Version %(number)s succeeded in only %(successes)s of its last %(uses)s uses."
         )
     counts = {"successes": usage.successes, "uses": usage.uses}
-    return Phrase(message, {"number": trouble.skill.live.number, **counts})
+    return Phrase(message, {"number": failing.skill.live.number, **counts})
 
 
 def _propose(
@@ -196,8 +194,8 @@ def _propose(
     )
 
 
-def _with_sections(skill: Skill, remedies: Sequence[Remedy]) -> Files | None:
-    text = add_sections(skill.live.text, remedies)
+def _with_sections(skill: Skill, fixes: Sequence[ProvenFix]) -> Files | None:
+    text = add_sections(skill.live.text, fixes)
     return {**skill.live.files, SKILL_FILE: text.encode()} if text else None
 
 

@@ -74,7 +74,7 @@ def read_content(files: Files, cases: Sequence[Case] = (), *, folder_name: str =
         files=files,
         tests=[case.model_dump(exclude_defaults=True) for case in cases],
         warnings=[
-            *_find_irregularities(front, name=name, folder_name=folder_name),
+            *_find_warnings(front, name=name, folder_name=folder_name),
             *_find_empty_tests(cases),
         ],
     )
@@ -151,7 +151,7 @@ def _read_triggers(front: FrontMatter) -> list[str]:
     return list(unique)[:MAX_TRIGGERS]
 
 
-def _find_irregularities(front: FrontMatter, *, name: str, folder_name: str) -> Iterator[Phrase]:
+def _find_warnings(front: FrontMatter, *, name: str, folder_name: str) -> Iterator[Phrase]:
     if not front.fields:
         yield Phrase(
             gettext_noop(

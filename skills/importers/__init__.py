@@ -11,7 +11,7 @@ from kilearn_core.errors import Refusal
 from kilearn_core.transfer import Importer, ImportRun
 from skills.content.reading import is_skill_file
 from skills.importers import agent_skills, exported, hercules, shiro_neko
-from skills.importers.found import Source
+from skills.importers.found import SkillLocation
 from skills.importers.storing import store_all
 from skills.importers.trees import Tree, files_tree, folder_tree, zip_tree
 
@@ -58,7 +58,7 @@ def _open_trees(paths: list[Path], run: ImportRun, open_zips: ExitStack) -> Iter
         yield files_tree(folder, files)
 
 
-def _find_sources(tree: Tree, run: ImportRun) -> Iterator[Source]:
+def _find_sources(tree: Tree, run: ImportRun) -> Iterator[SkillLocation]:
     unclaimed = set(tree.entries)
     for find in FORMATS:
         for source in find(tree, sorted(unclaimed), run):

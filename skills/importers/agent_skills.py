@@ -8,14 +8,14 @@ from kilearn_core.errors import Invalid
 from kilearn_core.transfer import ImportRun
 from skills.content.folders import check_path, check_size
 from skills.content.reading import is_skill_file
-from skills.importers.found import Found, Source
+from skills.importers.found import ImportedSkill, SkillLocation
 from skills.importers.trees import Tree
 
 # Under these, another skill's SKILL.md is a sample or a template.
 _SUPPORT_FOLDERS = {"assets", "evals", "examples", "references", "scripts", "templates", "tests"}
 
 
-def find(tree: Tree, paths: list[str], run: ImportRun) -> Iterator[Source]:
+def find(tree: Tree, paths: list[str], run: ImportRun) -> Iterator[SkillLocation]:
     files = [PurePosixPath(path) for path in paths]
     members: dict[PurePosixPath, list[str]] = {
         file.parent: [] for file in files if is_skill_file(file.name)
@@ -29,10 +29,12 @@ def find(tree: Tree, paths: list[str], run: ImportRun) -> Iterator[Source]:
         if outer and _SUPPORT_FOLDERS.intersection(folder.relative_to(outer).parts):
             run.warn(where, "It is kept as a sample in the skill around it, not as a skill.")
         else:
-            yield Source(where, own, partial(read_folder, tree, folder, own, run))
+            yield SkillLocation(where, own, partial(read_folder, tree, folder, own, run))
 
 
-def read_folder(tree: Tree, folder: PurePosixPath, paths: list[str], run: ImportRun) -> Found:
+def read_folder(
+    tree: Tree, folder: PurePosixPath, paths: list[str], run: ImportRun
+) -> ImportedSkill:
     check_size(file_count=len(paths), size=sum(tree.entries[path].size for path in paths))
     files = {}
     for path in paths:
@@ -43,4 +45,4 @@ def read_folder(tree: Tree, folder: PurePosixPath, paths: list[str], run: Import
             run.skip(tree.where(path), str(refusal))
         else:
             files[relative] = tree.read(path)
-    return Found(files, folder_name=folder.name or tree.name)
+    return ImportedSkill(files, folder_name=folder.name or tree.name)

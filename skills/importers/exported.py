@@ -13,7 +13,7 @@ from kilearn_core.transfer import ImportRun, file_stem, write_json
 from learning.reports.schema import MAX_SKILL_VERSION
 from skills.content.cases import read_cases
 from skills.importers.agent_skills import read_folder
-from skills.importers.found import Found, Past, Source
+from skills.importers.found import ImportedHistory, ImportedSkill, SkillLocation
 from skills.importers.trees import files_tree, folder_tree
 from skills.models import Skill
 
@@ -72,11 +72,11 @@ def folder_of(path: Path) -> Path | None:
     return path if record_beside(path).is_file() else None
 
 
-def source_of(folder: Path, run: ImportRun) -> Source:
-    return Source(folder, (), partial(_read, folder, run))
+def source_of(folder: Path, run: ImportRun) -> SkillLocation:
+    return SkillLocation(folder, (), partial(_read, folder, run))
 
 
-def _read(folder: Path, run: ImportRun) -> Found:
+def _read(folder: Path, run: ImportRun) -> ImportedSkill:
     record = _read_record(record_beside(folder))
     if folder.is_symlink():
         raise Invalid("Links are not followed. Import what it points to.")
@@ -84,7 +84,7 @@ def _read(folder: Path, run: ImportRun) -> Found:
     held = {part for path in record.files for part in path.split("/")}
     tree = folder_tree(folder, run, including=held)
     files = read_folder(tree, PurePosixPath(), sorted(tree.entries), run).files
-    past = Past(
+    history = ImportedHistory(
         number=record.version,
         last_evaluation_score=record.last_evaluation_score,
         deprecated_at=record.deprecated_at,
@@ -93,7 +93,9 @@ def _read(folder: Path, run: ImportRun) -> Found:
         pass_threshold=record.pass_threshold,
         projects=record.projects,
     )
-    return Found(files, folder_name=record.name, tests=read_cases(record.tests), past=past)
+    return ImportedSkill(
+        files, folder_name=record.name, tests=read_cases(record.tests), history=history
+    )
 
 
 def _read_record(path: Path) -> Record:

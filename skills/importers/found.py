@@ -1,4 +1,4 @@
-"""What a format's reader hands over."""
+"""What each format's reader returns, in kilearn's own terms."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from skills.content.folders import Files
 
 
 @dataclass(frozen=True)
-class Past:
+class ImportedHistory:
     """What another system recorded of a skill."""
 
     number: int
@@ -25,17 +25,17 @@ class Past:
 
 
 @dataclass(frozen=True)
-class Found:
+class ImportedSkill:
     files: Files
     folder_name: str = ""
     tests: Sequence[Case] | None = None  # None where the format has no tests.
-    past: Past | None = None
+    history: ImportedHistory | None = None
 
 
 @dataclass(frozen=True)
-class Source:
+class SkillLocation:
     """Where one skill lies. It is read only when its turn comes, so memory stays bounded."""
 
     where: Path
     paths: Sequence[str]
-    read: Callable[[], Found | None]  # None if it reported why there is nothing to import.
+    read: Callable[[], ImportedSkill | None]  # None if it reported why there is nothing to import.

@@ -27,7 +27,7 @@ from skills.content.cases import Case, read_cases
 from skills.content.folders import SKILL_FILE
 from skills.content.frontmatter import one_line, write_skill_md
 from skills.content.reading import RESERVED_NAMES
-from skills.importers.found import Found, Past, Source
+from skills.importers.found import ImportedHistory, ImportedSkill, SkillLocation
 from skills.importers.trees import Tree
 
 Record = TypeVar("Record", bound=BaseModel)
@@ -66,7 +66,7 @@ class Test(_Lenient):
     judge_prompt: str = ""
 
 
-class Suite(_Lenient):
+class HerculesSuite(_Lenient):
     tests: list[Test] = []
 
 
@@ -106,17 +106,17 @@ def is_export_mark(name: str) -> bool:
     return name.lower() == "skill.meta.json"
 
 
-def find(tree: Tree, paths: list[str], run: ImportRun) -> Iterator[Source]:
+def find(tree: Tree, paths: list[str], run: ImportRun) -> Iterator[SkillLocation]:
     skills: dict[tuple[PurePosixPath, str], dict[str, str]] = defaultdict(dict)
     for file in map(PurePosixPath, paths):
         if match := _FILE_NAME.fullmatch(file.name.lower()):
             skills[file.parent, match["id"] or ""][match["part"]] = str(file)
     for parts in skills.values():
         where = tree.where(parts.get("meta.json") or min(parts.values()))
-        yield Source(where, list(parts.values()), partial(_read, tree, parts, run))
+        yield SkillLocation(where, list(parts.values()), partial(_read, tree, parts, run))
 
 
-def _read(tree: Tree, parts: dict[str, str], run: ImportRun) -> Found | None:
+def _read(tree: Tree, parts: dict[str, str], run: ImportRun) -> ImportedSkill | None:
     for part, path in parts.items():
         if "meta.json" not in parts or part not in _READ_PARTS:
             run.skip(tree.where(path), _why_left_out(part, parts))
@@ -133,18 +133,18 @@ def _read(tree: Tree, parts: dict[str, str], run: ImportRun) -> Found | None:
             del texts[part]
     tests, uses = None, []
     if "tests.json" in texts:
-        tests = _cases(parse_record(Suite, texts["tests.json"], path=parts["tests.json"]))
+        tests = _cases(parse_record(HerculesSuite, texts["tests.json"], path=parts["tests.json"]))
     if "usage.json" in texts:
         uses = _events(parse_record(Usage, texts["usage.json"], path=parts["usage.json"]), meta)
     about = (texts.get("md") or texts.get("description.md", "")).strip()
-    past = Past(
+    history = ImportedHistory(
         number=meta.version,
         last_evaluation_score=meta.last_evaluation_score,
         deprecated_at=meta.deprecated_at,
         deprecation_reason=one_line(meta.deprecation_reason),
         uses=uses,
     )
-    return Found(_files(meta, texts["prompt.md"], about), tests=tests, past=past)
+    return ImportedSkill(_files(meta, texts["prompt.md"], about), tests=tests, history=history)
 
 
 def _why_left_out(part: str, parts: dict[str, str]) -> str:
@@ -176,7 +176,7 @@ def _files(meta: Meta, prompt: str, about: str) -> dict[str, bytes]:
     return files
 
 
-def _cases(suite: Suite) -> list[Case]:
+def _cases(suite: HerculesSuite) -> list[Case]:
     cases = []
     seen: Counter[str] = Counter()
     for test in suite.tests:

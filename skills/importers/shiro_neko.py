@@ -9,7 +9,7 @@ from kilearn_core.transfer import ImportRun
 from skills.content.folders import SKILL_FILE
 from skills.content.frontmatter import read_key_lines, split_front_matter, write_skill_md
 from skills.content.sections import Section, join_sections, section_key, split_sections
-from skills.importers.found import Found, Source
+from skills.importers.found import ImportedSkill, SkillLocation
 from skills.importers.trees import Tree
 
 
@@ -17,13 +17,13 @@ def is_auto_skill(name: str) -> bool:
     return name.lower().startswith("auto-") and name.lower().endswith(".md")
 
 
-def find(tree: Tree, paths: list[str], run: ImportRun) -> Iterator[Source]:
+def find(tree: Tree, paths: list[str], run: ImportRun) -> Iterator[SkillLocation]:
     for path in paths:
         if is_auto_skill(PurePosixPath(path).name):
-            yield Source(tree.where(path), [path], partial(_read, tree, path, run))
+            yield SkillLocation(tree.where(path), [path], partial(_read, tree, path, run))
 
 
-def _read(tree: Tree, path: str, run: ImportRun) -> Found | None:
+def _read(tree: Tree, path: str, run: ImportRun) -> ImportedSkill | None:
     header, body = split_front_matter(tree.read_text(path))
     fields = read_key_lines(header)
     if not fields.get("description"):
@@ -38,4 +38,4 @@ def _read(tree: Tree, path: str, run: ImportRun) -> Found | None:
         description=fields["description"],
         body=join_sections(list(sections.values())),
     )
-    return Found({SKILL_FILE: skill_file})
+    return ImportedSkill({SKILL_FILE: skill_file})

@@ -26,7 +26,7 @@ _MADE_BY_A_TOOL = "A tool made it; it is not part of the skill."
 _IS_A_LINK = "Links are refused: they can lead out of the skill."
 
 
-class Entry(NamedTuple):
+class TreeFile(NamedTuple):
     size: int
     read: Callable[[], bytes]
 
@@ -35,7 +35,7 @@ class Entry(NamedTuple):
 class Tree:
     root: Path
     name: str  # What to call a skill that lies at the very top.
-    entries: dict[str, Entry] = field(default_factory=dict)
+    entries: dict[str, TreeFile] = field(default_factory=dict)
 
     def where(self, path: str) -> Path:
         return self.root / path
@@ -54,7 +54,7 @@ class Tree:
 
 
 def files_tree(folder: Path, files: list[Path]) -> Tree:
-    entries = {file.name: Entry(file.stat().st_size, file.read_bytes) for file in files}
+    entries = {file.name: TreeFile(file.stat().st_size, file.read_bytes) for file in files}
     return Tree(folder, folder.resolve().name, entries)
 
 
@@ -70,13 +70,13 @@ def folder_tree(root: Path, run: ImportRun, including: Collection[str] = ()) -> 
         for child, status in children:
             if stat.S_ISLNK(status.st_mode):
                 _refuse_link(child, run)
-            elif _is_a_tools(child.name) and child.name not in including:
+            elif _is_tool_output(child.name) and child.name not in including:
                 run.skip(child, _MADE_BY_A_TOOL)
             elif stat.S_ISDIR(status.st_mode):
                 unread.append(child)
             elif stat.S_ISREG(status.st_mode):
                 path = child.relative_to(root).as_posix()
-                tree.entries[path] = Entry(status.st_size, child.read_bytes)
+                tree.entries[path] = TreeFile(status.st_size, child.read_bytes)
             else:
                 run.skip(child, "It is not a regular file.")
     return tree
@@ -102,13 +102,13 @@ def zip_tree(path: Path, run: ImportRun) -> Iterator[Tree]:
                 _refuse_link(path / _name(member), run)
             else:
                 read = partial(_read_member, archive, member)
-                tree.entries[_name(member)] = Entry(member.file_size, read)
+                tree.entries[_name(member)] = TreeFile(member.file_size, read)
         for place in sorted(litter):
             run.skip(place, _MADE_BY_A_TOOL)
         yield tree
 
 
-def _is_a_tools(name: str) -> bool:
+def _is_tool_output(name: str) -> bool:
     return name in _TOOL_NAMES or name.startswith(".kilearn")
 
 

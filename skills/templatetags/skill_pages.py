@@ -10,7 +10,7 @@ from learning.models import Pattern
 from learning.patterns.queries import PatternFix
 from learning.stats.rates import UseCounts
 from skills.automation.effects import effects_of_skill, effects_on_pattern
-from skills.automation.repair import choose_remedy
+from skills.automation.repair import choose_proven_fix
 from skills.evaluation.results import Shift
 from skills.evaluation.vocabulary import CaseStatus
 from skills.models import EvidenceKind, Proposal, Skill
@@ -64,7 +64,7 @@ def skill_evaluations(context: template.RequestContext, skill: Skill) -> dict[st
     return skill_panel(skill, context["user"])
 
 
-@register.inclusion_tag("drafting/draft_tests_button.html", takes_context=True)
+@register.inclusion_tag("automation/draft_tests_button.html", takes_context=True)
 def draft_tests_button(context: template.RequestContext, skill: Skill) -> dict[str, Any]:
     return {
         "skill": skill,
@@ -73,7 +73,7 @@ def draft_tests_button(context: template.RequestContext, skill: Skill) -> dict[s
     }
 
 
-@register.inclusion_tag("rollout/panel.html", takes_context=True)
+@register.inclusion_tag("skills/canary_panel.html", takes_context=True)
 def canary_panel(context: template.Context, skill: Skill) -> dict[str, Any]:
     """The newest canary, for as long as it explains the live version."""
     canaries = Canary.objects.filter(skill=skill).select_related(
@@ -89,28 +89,28 @@ FAILURES_READ = 500
 PROPOSALS_SHOWN = 5
 
 
-@register.inclusion_tag("repair/release_effects.html")
+@register.inclusion_tag("automation/release_effects.html")
 def release_effects(skill: Skill) -> dict[str, Any]:
     return {"effects": effects_of_skill(skill)}
 
 
-@register.inclusion_tag("repair/pattern_repair.html", takes_context=True)
+@register.inclusion_tag("automation/pattern_repair.html", takes_context=True)
 def pattern_repair(
     context: template.RequestContext, pattern: Pattern, fixes: list[PatternFix]
 ) -> dict[str, Any]:
     offered = Skill.objects.offered().visible_to(pattern.project_id).order_by("name")
     names = dict.fromkeys(offered.values_list("name", flat=True))
     newest = pattern.events.order_by("-occurred_at").values_list("skill_name", flat=True)
-    struck = [name for name, _n in Counter(newest[:FAILURES_READ]).most_common() if name in names]
+    affected = [name for name, _n in Counter(newest[:FAILURES_READ]).most_common() if name in names]
     proposals = Proposal.objects.open().filter(
         evidence__kind=EvidenceKind.PATTERN, evidence__reference=str(pattern.pk)
     )
     return {
         "pattern": pattern,
         "may_repair": context["user"].actor.has_role(Role.REVIEWER),
-        "struck_skills": struck,
-        "other_skills": [name for name in names if name not in struck],
-        "can_draft": llm.is_configured() or bool(choose_remedy(pattern, fixes)),
+        "affected_skills": affected,
+        "other_skills": [name for name in names if name not in affected],
+        "can_draft": llm.is_configured() or bool(choose_proven_fix(pattern, fixes)),
         "proposals": proposals.select_related("request", "skill").order_by("-pk")[:PROPOSALS_SHOWN],
         "effects": effects_on_pattern(pattern),
     }

@@ -27,7 +27,7 @@ from skills.views.usage import recent_reach
 
 
 def announce(request: HttpRequest, proposal: Proposal) -> HttpResponse:
-    """Say what became of a LOW change, and lead on to its skill."""
+    """Show a message about a LOW change's result, and redirect to its skill."""
     if proposal.is_open:
         drafting = gettext(
             "The model is writing a draft. It goes live only if it passes its tests."

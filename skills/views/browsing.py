@@ -1,6 +1,4 @@
-"""The pages that only read: the library, and a skill's overview, versions, tests and files."""
-
-from collections import Counter
+"""The pages that only read: a skill's overview, versions, tests and files."""
 
 from django.core.paginator import Paginator
 from django.http import HttpResponse
@@ -16,35 +14,14 @@ from skills.content.folders import SKILL_FILE
 from skills.models import Skill, Version
 from skills.queries import get_skill, get_version, record_of, records_of
 from skills.views.comparison import compare_versions, open_file
-from skills.views.forms import CASES_PER_PAGE, FileQuery, LibraryFilter, VersionPair
-from skills.views.library import Shelf, arrange, list_entries, load_rows
+from skills.views.forms import CASES_PER_PAGE, FileQuery, VersionPair
 from skills.views.text.files import reading_order
 from skills.views.usage import RECENT_DAYS, recent_reach, success_chart
 
-SKILLS_PER_PAGE = 50
 VERSIONS_PER_PAGE = 25
 PROPOSALS_LISTED = 8
 PATTERNS_LISTED = 5
 LONG_PERIOD_DAYS = 90
-
-
-@require_safe
-def library(request: PageRequest) -> HttpResponse:
-    filters = LibraryFilter(request.GET)
-    entries = list_entries()
-    found = arrange(entries, query=filters.value("q"), order=filters.value("order"))
-    counts = Counter(shelf for entry in found for shelf in entry.shelves)
-    shelved = [entry for entry in found if filters.value("shelf") in entry.shelves]
-    page = Paginator(shelved, SKILLS_PER_PAGE).get_page(request.GET.get("page"))
-    context = {
-        "filters": filters,
-        "shelves": [(shelf, counts[shelf]) for shelf in Shelf],
-        "current_shelf": filters.value("shelf"),
-        "is_empty": not entries,
-        "page": page,
-        "rows": load_rows(page),
-    }
-    return render(request, "skills/library.html", context)
 
 
 @require_safe
@@ -126,7 +103,7 @@ def tests(request: PageRequest, name: str) -> HttpResponse:
 
 def _find(request: PageRequest, name: str) -> Skill:
     """A deleted skill keeps its pages, from which it can be restored."""
-    return get_skill(name, actor=request.user.actor, deleted=True)
+    return get_skill(name, actor=request.user.actor, deleted=True, with_files=True)
 
 
 @require_safe

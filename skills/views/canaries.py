@@ -35,7 +35,7 @@ def panel_context(canary: Canary, request: PageRequest) -> dict[str, Any]:
 
 
 def _percent(evidence: float) -> int:
-    """A running canary is never quite there."""
+    """Never 100, since a canary that reached 100% would have ended."""
     return min(round(evidence * 100), 99)
 
 
@@ -44,7 +44,7 @@ def figures(request: PageRequest, canary_id: int) -> HttpResponse:
     canary = get_object_or_404(Canary, pk=canary_id)
     if not request.htmx:
         return redirect(canary)
-    response = render(request, "rollout/panel.html#figures", panel_context(canary, request))
+    response = render(request, "skills/canary_panel.html#figures", panel_context(canary, request))
     if not canary.is_running:  # The live version, and with it the whole page, may have changed.
         response["HX-Refresh"] = "true"
     return response

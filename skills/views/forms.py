@@ -17,7 +17,6 @@ from skills.content.folders import SKILL_FILE, Files, text_files
 from skills.content.merging import count_conflict_marks
 from skills.models import Skill
 from skills.queries import MAX_VERSION_NUMBER
-from skills.views.library import Order, Shelf
 from skills.views.text.rendering import from_editor, to_editor
 
 MAX_ID = 2**63 - 1
@@ -29,19 +28,6 @@ class QueryForm(forms.Form):
     def value(self, name: str) -> Any:
         self.is_valid()
         return self.cleaned_data.get(name, self.fields[name].initial)
-
-
-class LibraryFilter(QueryForm):
-    q = forms.CharField(
-        label=_("Search"),
-        initial="",
-        required=False,
-        widget=forms.SearchInput({"placeholder": _("A name, or a task to find a skill for")}),
-    )
-    order = forms.ChoiceField(label=_("Order"), choices=Order.choices, initial="", required=False)
-    shelf = forms.ChoiceField(
-        choices=Shelf.choices, initial="", required=False, widget=forms.HiddenInput
-    )
 
 
 class VersionPair(QueryForm):

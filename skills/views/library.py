@@ -1,22 +1,32 @@
-"""The library's rows: every skill with the health of its live version."""
+"""The library page: every skill with the health of its live version."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from django import forms
+from django.core.paginator import Paginator
 from django.db.models import Count, Q, TextChoices
+from django.http import HttpResponse
+from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_safe
 
+from kilearn_core.web.access import PageRequest
 from learning.stats.rates import UseCounts
 from skills.models import Proposal, Skill
 from skills.policy import MIN_USES, Health, health_of
 from skills.queries import records_of
 from skills.serving import find_skills
+from skills.views.forms import QueryForm
 from skills.views.usage import uses_this_week
 
+SKILLS_PER_PAGE = 50
 
-class Shelf(TextChoices):
+
+class Tab(TextChoices):
     OFFERED = "", _("In use")
     FAILING = "failing", _("Failing")
     UNTESTED = "untested", _("Untested")
@@ -31,19 +41,32 @@ class Order(TextChoices):
     CHANGED = "changed", _("Last changed")
 
 
-class Entry(NamedTuple):
-    """Enough to shelve and sort a skill. Only those on the page are loaded whole."""
+class LibraryFilter(QueryForm):
+    q = forms.CharField(
+        label=_("Search"),
+        initial="",
+        required=False,
+        widget=forms.SearchInput({"placeholder": _("A name, or a task to find a skill for")}),
+    )
+    order = forms.ChoiceField(label=_("Order"), choices=Order.choices, initial="", required=False)
+    shelf = forms.ChoiceField(
+        choices=Tab.choices, initial="", required=False, widget=forms.HiddenInput
+    )
+
+
+class SkillSummary(NamedTuple):
+    """Enough to filter and sort a skill. Only the skills on the page are loaded whole."""
 
     pk: int
     name: str
     uses: UseCounts
     this_week: UseCounts
     updated_at: datetime
-    shelves: list[Shelf]
+    tabs: list[Tab]
 
 
 @dataclass(frozen=True)
-class Row:
+class LibraryRow:
     skill: Skill
     uses: UseCounts
     this_week: UseCounts
@@ -51,7 +74,7 @@ class Row:
 
 
 _TONES = {Health.FAILING: "bad", Health.UNRELIABLE: "warn", Health.HEALTHY: "good"}
-_SORT_KEYS: dict[str, Callable[[Entry], Any]] = {
+_SORT_KEYS: dict[str, Callable[[SkillSummary], Any]] = {
     Order.NAME: lambda entry: entry.name,
     # By the interval's upper end, so that one unlucky use does not lead the list.
     Order.WORST: lambda entry: (entry.uses.interval or (2, 2))[1],
@@ -60,13 +83,32 @@ _SORT_KEYS: dict[str, Callable[[Entry], Any]] = {
 }
 
 
+@require_safe
+def library(request: PageRequest) -> HttpResponse:
+    filters = LibraryFilter(request.GET)
+    entries = list_entries()
+    found = _search_and_sort(entries, query=filters.value("q"), order=filters.value("order"))
+    counts = Counter(tab for entry in found for tab in entry.tabs)
+    shown = [entry for entry in found if filters.value("shelf") in entry.tabs]
+    page = Paginator(shown, SKILLS_PER_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "filters": filters,
+        "tabs": [(tab, counts[tab]) for tab in Tab],
+        "current_tab": filters.value("shelf"),
+        "is_empty": not entries,
+        "page": page,
+        "rows": _load_rows(page),
+    }
+    return render(request, "skills/library.html", context)
+
+
 def tone_of(uses: UseCounts) -> str:
     """The colour class of a success rate, by the risk policy's bounds. Few uses get none."""
     health = health_of(uses)
     return _TONES[health] if health and uses.uses >= MIN_USES else ""
 
 
-def list_entries() -> list[Entry]:
+def list_entries() -> list[SkillSummary]:
     skills = Skill.objects.annotate(untested=Q(live__tests=[], live__folder__has_evals=False))
     rows = skills.order_by("name").values_list(
         "pk",
@@ -78,17 +120,20 @@ def list_entries() -> list[Entry]:
         "untested",
     )
     entries, records, weeks = [], records_of(), uses_this_week()
-    for pk, name, number, updated_at, *state in rows:
+    for pk, name, number, updated_at, deleted_at, deprecated_at, untested in rows:
         uses, week = (
             records.get((name, number), UseCounts()),
             weeks.get((name, number), UseCounts()),
         )
         is_failing = not {"bad", "warn"}.isdisjoint([tone_of(uses), tone_of(week)])
-        entries.append(Entry(pk, name, uses, week, updated_at, _shelves(is_failing, *state)))
+        tabs = _tabs(is_failing, deleted_at, deprecated_at, untested)
+        entries.append(SkillSummary(pk, name, uses, week, updated_at, tabs))
     return entries
 
 
-def arrange(entries: Sequence[Entry], *, query: str, order: str) -> list[Entry]:
+def _search_and_sort(
+    entries: Sequence[SkillSummary], *, query: str, order: str
+) -> list[SkillSummary]:
     """A search is ordered by fit, unless another order was chosen."""
     if query:
         by_pk = {entry.pk: entry for entry in entries}
@@ -96,26 +141,26 @@ def arrange(entries: Sequence[Entry], *, query: str, order: str) -> list[Entry]:
     return list(entries) if query and not order else sorted(entries, key=_SORT_KEYS[order])
 
 
-def load_rows(entries: Sequence[Entry]) -> list[Row]:
+def _load_rows(entries: Sequence[SkillSummary]) -> list[LibraryRow]:
     pks = [entry.pk for entry in entries]
     light = Skill.objects.select_related("live__folder").defer("live__folder__files_json")
     skills = light.in_bulk(pks)
     waiting = Proposal.objects.open().filter(skill__in=pks).values_list("skill")
     counts = dict(waiting.annotate(Count("pk")))
     return [
-        Row(skills[entry.pk], entry.uses, entry.this_week, counts.get(entry.pk, 0))
+        LibraryRow(skills[entry.pk], entry.uses, entry.this_week, counts.get(entry.pk, 0))
         for entry in entries
     ]
 
 
-def _shelves(
+def _tabs(
     failing: bool, deleted: datetime | None, deprecated: datetime | None, untested: bool
-) -> list[Shelf]:
+) -> list[Tab]:
     if deleted or deprecated:
-        return [Shelf.DELETED if deleted else Shelf.DEPRECATED]
-    shelves = [Shelf.OFFERED]
+        return [Tab.DELETED if deleted else Tab.DEPRECATED]
+    tabs = [Tab.OFFERED]
     if failing:
-        shelves.append(Shelf.FAILING)
+        tabs.append(Tab.FAILING)
     if untested:
-        shelves.append(Shelf.UNTESTED)
-    return shelves
+        tabs.append(Tab.UNTESTED)
+    return tabs

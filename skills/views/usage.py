@@ -1,4 +1,4 @@
-"""How a skill fares in use, in the shapes that its pages show."""
+"""A skill's recent uses and its success chart, for the pages."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ OTHER_COLOURS = ("timeout", "network", "no_ack", "config", "unknown")
 
 @dataclass(frozen=True)
 class Reach:
-    """Who used a skill lately, with or without a verdict."""
+    """Who used a skill lately, whatever the outcome."""
 
     agents: Counter[str]
     projects: Counter[str]
@@ -62,7 +62,7 @@ def uses_this_week(name: str | None = None) -> dict[tuple[str, int | None], UseC
 
 
 def success_chart(skill: Skill, *, days: int) -> Chart | None:
-    """A line for each version, and a mark for each release. None if no use had a verdict."""
+    """A line for each version, and a mark for each release. None if no use had a known outcome."""
     first = first_of_last(days)
     periods = [first + timedelta(days=offset) for offset in range(days)]
     daily = uses_by(skill.name, "version", "day", since=first)

@@ -7,6 +7,7 @@ LIBRARY = {
     "write-plans": "Use when planning work, before any test or code is written.",
     "refunds": "Отвечает покупателю про возврат товара.",
     "keihi": "経費の精算を申請するときに使う。",
+    "baepo": "서버에 배포를 시작할 때 사용합니다.",
     "send-mail": "Use when sending a message.\ntriggers: [reply to the customer, 返品]",
 }
 
@@ -35,6 +36,7 @@ def test_a_task_finds_its_skill_in_any_script(search):
         "先月の経費を出したい": ["keihi"],
         "返品したいです": ["send-mail"],
         "費": ["keihi"],
+        "배포": ["baepo"],
         "refu": ["refunds"],
         "how do I tune a piano": [],
         "%_": [],

@@ -15,7 +15,7 @@ MAX_PAIRS_ALIGNED = 30_000_000
 # Longer texts are aligned only if this few edits part them, which keeps the time linear.
 MAX_EDITS_ALIGNED = 2_000
 MAX_CHARACTERS_COMPARED_BY_WORD = 400_000
-# Below this, a passage was rewritten, and marking the words it kept only makes confetti.
+# Below this, a passage was rewritten, and marking the kept words would only distract.
 MIN_SHARE_KEPT = 0.35
 
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"  # Japanese and Chinese are compared by character.
@@ -23,21 +23,21 @@ _TAGS = r"\U000e0000-\U000e007f"  # A run of these spells a message, so it stays
 _TOKEN = re.compile(rf"[^\W{_UNSPACED}]+|[{_TAGS}]+| +|.", re.DOTALL)
 
 
-class Piece(NamedTuple):
+class Fragment(NamedTuple):
     text: str
     changed: bool
 
 
 Kind = Literal["same", "removed", "added"]
-_Marked = dict[Kind, list[list[Piece]]]
+_Marked = dict[Kind, list[list[Fragment]]]
 
 
 @dataclass(slots=True)
-class Line:
+class DiffLine:
     kind: Kind
     old_number: int | None
     new_number: int | None
-    pieces: Sequence[Piece]
+    pieces: Sequence[Fragment]
 
 
 class _Span(NamedTuple):
@@ -46,7 +46,7 @@ class _Span(NamedTuple):
     new: slice
 
 
-class Run(NamedTuple):
+class LineRange(NamedTuple):
     """Lines of one kind, by their places in the diff."""
 
     kind: Kind
@@ -68,7 +68,7 @@ class Diff:
 
     def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
         self.old, self.new = old, new
-        self.runs: list[Run] = []
+        self.runs: list[LineRange] = []
         self._budget = MAX_CHARACTERS_COMPARED_BY_WORD
         for span in _align(old, new):
             if span.same:
@@ -80,30 +80,30 @@ class Diff:
     def __len__(self) -> int:
         return self.runs[-1].stop if self.runs else 0
 
-    def __iter__(self) -> Iterator[Line]:
+    def __iter__(self) -> Iterator[DiffLine]:
         return self.between(0, len(self))
 
-    def runs_between(self, start: int, stop: int) -> list[Run]:
+    def runs_between(self, start: int, stop: int) -> list[LineRange]:
         first = bisect_right(self.runs, start, key=attrgetter("stop"))
         return self.runs[first : bisect_left(self.runs, stop, key=attrgetter("start"))]
 
-    def between(self, start: int, stop: int) -> Iterator[Line]:
+    def between(self, start: int, stop: int) -> Iterator[DiffLine]:
         for span, runs in groupby(self.runs_between(start, stop), key=attrgetter("span")):
             marked = None if span.same else self._mark_words(span)
             for kind, first, last, _ in runs:
                 for offset in range(max(start - first, 0), min(stop, last) - first):
                     old, new = span.old.start + offset, span.new.start + offset
                     text = self.old[old] if kind == "removed" else self.new[new]
-                    yield Line(
+                    yield DiffLine(
                         kind,
                         None if kind == "added" else old + 1,
                         None if kind == "removed" else new + 1,
-                        marked[kind][offset] if marked else [Piece(text, False)],
+                        marked[kind][offset] if marked else [Fragment(text, False)],
                     )
 
     def _add_run(self, kind: Kind, span: _Span, side: slice) -> None:
         if length := side.stop - side.start:
-            self.runs.append(Run(kind, len(self), len(self) + length, span))
+            self.runs.append(LineRange(kind, len(self), len(self) + length, span))
 
     def _mark_words(self, span: _Span) -> _Marked | None:
         before, after = self.old[span.old], self.new[span.new]
@@ -121,20 +121,20 @@ def _diff_words(before: Sequence[str], after: Sequence[str]) -> _Marked | None:
         old_text, new_text = "".join(old[span.old]), "".join(new[span.new])
         # A space between two changed words belongs to the change.
         joins = old_text == " " and span.old.start > 0 and span.old.stop < len(old)
-        removed.append(Piece(old_text, joins or not span.same))
-        added.append(Piece(new_text, joins or not span.same))
+        removed.append(Fragment(old_text, joins or not span.same))
+        added.append(Fragment(new_text, joins or not span.same))
     kept = sum(len(piece.text) for piece in added if not piece.changed)
     if kept < MIN_SHARE_KEPT * min(sum(map(len, before)), sum(map(len, after))):
         return None
     return {"removed": _break_into_lines(removed), "added": _break_into_lines(added)}
 
 
-def _break_into_lines(pieces: Sequence[Piece]) -> list[list[Piece]]:
-    lines: list[list[Piece]] = [[]]
+def _break_into_lines(pieces: Sequence[Fragment]) -> list[list[Fragment]]:
+    lines: list[list[Fragment]] = [[]]
     for changed, run in groupby(pieces, key=lambda piece: piece.changed):
         first, *others = "".join(piece.text for piece in run).split("\n")
-        lines[-1].append(Piece(first, changed))
-        lines += ([Piece(text, changed)] for text in others)
+        lines[-1].append(Fragment(first, changed))
+        lines += ([Fragment(text, changed)] for text in others)
     return lines
 
 

@@ -11,7 +11,7 @@ from django.utils.translation import gettext
 
 from kilearn_core.scan.hidden import hidden_comment_lines
 from skills.content.folders import SKILL_FILE
-from skills.views.text.diff import Diff, Line, split_lines
+from skills.views.text.diff import Diff, DiffLine, split_lines
 from skills.views.text.rendering import label_invisible
 
 CONTEXT_LINES = 3
@@ -117,7 +117,7 @@ class FileChange:
             if kind == "same" and last - first >= MIN_LINES_FOLDED:
                 yield Block(first, last)
 
-    def render(self, lines: Iterable[Line]) -> SafeString:
+    def render(self, lines: Iterable[DiffLine]) -> SafeString:
         label = gettext("Hidden when rendered")
         note = f'<span class="diff-note">{escape(label)}</span>'
         rows = []
@@ -164,7 +164,7 @@ class Layout:
         return self._show(file, start, min(stop, len(file.lines)), at_least=1)
 
     def _show(self, file: FileChange, start: int, stop: int, at_least: int = 0) -> list[Block]:
-        lines: list[Line] = []
+        lines: list[DiffLine] = []
         for line in file.lines.between(start, stop):
             if (cost := _cost(line)) > self.remaining and len(lines) >= at_least:
                 break
@@ -202,11 +202,11 @@ def _fold(file: FileChange, start: int, stop: int) -> Block:
     return Block(start, stop, has_changes=changed)
 
 
-def _cost(line: Line) -> int:
+def _cost(line: DiffLine) -> int:
     return LINE_COST + sum(len(piece.text) for piece in line.pieces)
 
 
-def _mark_words(line: Line) -> str:
+def _mark_words(line: DiffLine) -> str:
     tag = _WORD_TAGS.get(line.kind)
     return "".join(
         f"<{tag}>{escape(text)}</{tag}>" if changed and text else escape(text)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import re2
 
-MAX_SIGHTINGS = 12
+MAX_MATCHES_SHOWN = 12
 MAX_MATCHES_EXAMINED = 500
 
 _PATTERNS = (
@@ -20,14 +20,14 @@ _PATTERNS = (
 _PLACEHOLDER = re2.compile(rb"(?i)example|path/to|your[-_]|/user(?:name)?\b|^git@|noreply")
 
 
-class Sighting(NamedTuple):
+class ProjectDataMatch(NamedTuple):
     path: str
     text: str
 
 
 def find_project_data(
     old: Mapping[str, bytes], new: Mapping[str, bytes], *, project_name: str = ""
-) -> list[Sighting]:
+) -> list[ProjectDataMatch]:
     """Paths, addresses, private hosts and the project's name, where the change brings them in."""
     names = [rf"(?i:{_as_word(project_name)})"] if project_name else []
     pattern = re2.compile("|".join([*_PATTERNS, *names]).encode())
@@ -37,13 +37,13 @@ def find_project_data(
         if data != old.get(path)
         for match in pattern.finditer(data)
     )
-    sightings: dict[bytes, Sighting] = {}
+    sightings: dict[bytes, ProjectDataMatch] = {}
     for path, found in dict.fromkeys(islice(matches, MAX_MATCHES_EXAMINED)):
         text = found.decode(errors="replace")
         is_own_file = any(own.endswith(text) for own in new)
         if not (is_own_file or found in old.get(path, b"") or _PLACEHOLDER.search(found)):
-            sightings.setdefault(found.lower(), Sighting(path, text[:200]))
-        if len(sightings) == MAX_SIGHTINGS:
+            sightings.setdefault(found.lower(), ProjectDataMatch(path, text[:200]))
+        if len(sightings) == MAX_MATCHES_SHOWN:
             break
     return list(sightings.values())
 

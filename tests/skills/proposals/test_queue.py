@@ -109,14 +109,26 @@ def test_proposing_again_never_overwrites_an_approved_line(api, skill, reviewer)
         services.propose_again(actor=reviewer.actor, proposal=Proposal.objects.get(pk=rival.pk))
 
 
-def test_a_create_that_lost_the_name_comes_back_as_an_update(api, reviewer):
+def test_a_create_that_lost_the_name_does_not_overwrite_the_winner(api):
     late = waiting(services.create_skill, actor=api.actor, files=skill_files(body=WAIT))
     make_skill()
+
+    with pytest.raises(Conflict, match=r"conflicts with version 1 in SKILL\.md"):
+        services.propose_again(actor=api.actor, proposal=Proposal.objects.get(pk=late.pk))
+
+    assert not Proposal.objects.open().exists()
+
+
+def test_a_create_that_lost_the_name_comes_back_as_an_update(api, reviewer):
+    files = {**skill_files(), "late.md": b"Wait."}
+    late = waiting(services.create_skill, actor=api.actor, files=files)
+    services.create_skill(actor=reviewer.actor, files={**skill_files(), "first.md": b"Retry."})
     late = Proposal.objects.get(pk=late.pk)
 
     again = waiting(services.propose_again, actor=api.actor, proposal=late)
 
     assert (again.action, approve(again, reviewer).live.number) == (Action.UPDATE, 2)
+    assert Skill.objects.get().live.files.keys() == {"SKILL.md", "first.md", "late.md"}
 
 
 def test_deprecating_raises_what_is_pending_and_deleting_closes_it(api, skill, reviewer):

@@ -1,0 +1,96 @@
+"""Pages for what kilearn drafts: a fix or a test for a pattern, suggested tests, learner runs."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRefresh
+
+from approvals.views.review import leads_to_review
+from kilearn_core import llm
+from kilearn_core.auth.actors import Role
+from kilearn_core.errors import Conflict, Invalid
+from kilearn_core.models import Project
+from kilearn_core.web.access import PageRequest, role_required
+from learning.models import Pattern
+from skills.automation import repair
+from skills.automation.learner.schedule import spending_today
+from skills.content.cases import read_cases
+from skills.drafting.services import accept_tests, suggest_tests
+from skills.models import Skill
+from skills.models.drafts import Suggestion
+from skills.models.learner import LearnerRun
+from skills.queries import get_skill
+from skills.views.forms import CaseFormSet
+
+RUNS_PER_PAGE = 50
+
+
+@require_POST
+@role_required(Role.REVIEWER)
+def make_case(request: PageRequest, pattern_id: int) -> HttpResponse:
+    pattern, skill = _chosen(request, pattern_id)
+    return redirect(repair.suggest_case(actor=request.user.actor, pattern=pattern, skill=skill))
+
+
+@require_POST
+@role_required(Role.REVIEWER)
+def draft_fix(request: PageRequest, pattern_id: int) -> HttpResponse:
+    pattern, skill = _chosen(request, pattern_id)
+    proposal = repair.draft_fix(actor=request.user.actor, pattern=pattern, skill=skill)
+    if proposal.request is None:
+        messages.info(
+            request, _("A fix is on its way. It goes live if it passes, and to the inbox if not.")
+        )
+    return redirect(proposal)
+
+
+def _chosen(request: PageRequest, pattern_id: int) -> tuple[Pattern, Skill]:
+    skill = get_skill(request.POST.get("skill", ""), actor=request.user.actor)
+    return get_object_or_404(Pattern, pk=pattern_id), skill
+
+
+@require_POST
+@role_required(Role.REVIEWER)
+def draft_tests(request: PageRequest, name: str) -> HttpResponse:
+    actor = request.user.actor
+    return redirect(suggest_tests(actor=actor, skill=get_skill(name, actor=actor)))
+
+
+@role_required(Role.REVIEWER)
+@leads_to_review
+def review_suggestion(request: PageRequest, suggestion_id: int) -> HttpResponse:
+    suggestion = get_object_or_404(Suggestion, pk=suggestion_id)
+    if request.htmx:
+        is_drafting = suggestion.state == Suggestion.State.DRAFTING
+        return HttpResponse(status=204) if is_drafting else HttpResponseClientRefresh()
+
+    formset = CaseFormSet(request.POST or None, cases=read_cases(suggestion.cases))
+    formset.extra, refusal = 0, None
+    if formset.is_valid():
+        cases = formset.edited_cases()
+        try:
+            accept_tests(actor=request.user.actor, suggestion=suggestion, cases=cases)
+        except (Conflict, Invalid) as error:
+            refusal = str(error)
+        else:
+            messages.success(request, _("The tests are added, in a new version."))
+            return redirect(suggestion.skill)
+    context = {"suggestion": suggestion, "formset": formset, "refusal": refusal}
+    return render(request, "drafting/suggestion.html", context)
+
+
+@require_safe
+def learner_runs(request: PageRequest) -> HttpResponse:
+    runs = LearnerRun.objects.prefetch_related("project").order_by("-created_at")
+    if project := request.GET.get("project"):
+        runs = runs.filter(project__name=project)
+    context = {
+        "model": llm.model_name(learner=True),
+        "spendings": spending_today(list(Project.objects.all())),
+        "project": project,
+        "page": Paginator(runs, RUNS_PER_PAGE).get_page(request.GET.get("page")),
+    }
+    return render(request, "learner/usage.html", context)
