@@ -13,7 +13,7 @@ from kilearn_core.jobs import JobAttempt, job
 from skills.automation.failing_skills import find_failing_skills
 from skills.automation.learner.running import learn_from
 from skills.automation.learner.schedule import due_projects, next_due
-from skills.automation.repair import find_remedies, propose_repair
+from skills.automation.repair import find_proven_fixes, propose_repair
 from skills.automation.watch import watch_releases
 from skills.canary import review_canaries
 from skills.models import Origin, Proposal
@@ -43,7 +43,7 @@ def propose_repairs(attempt: JobAttempt) -> None:
     room = MAX_OPEN_REPAIRS - own.count()
     failing_skills = find_failing_skills() if room > 0 else []
     patterns = [pattern for failing in failing_skills for pattern, _times in failing.recurring]
-    fixes = {} if llm.is_configured() else find_remedies(patterns)
+    fixes = {} if llm.is_configured() else find_proven_fixes(patterns)
     for failing in failing_skills:
         if room <= 0:
             return

@@ -66,7 +66,7 @@ class ProvenFix:
         return SECTION.format(error=error, reason=reason, fix=self.fix)
 
 
-def find_remedies(patterns: Sequence[Pattern]) -> dict[int, ProvenFix]:
+def find_proven_fixes(patterns: Sequence[Pattern]) -> dict[int, ProvenFix]:
     """By pattern id, the best fix that is a reviewer's or has repeatedly worked."""
     fixes = fixes_that_followed([pattern.pk for pattern in patterns])
     chosen = (choose_proven_fix(pattern, fixes.get(pattern.pk, [])) for pattern in patterns)
@@ -114,7 +114,7 @@ def suggest_case(*, actor: Actor, pattern: Pattern, skill: Skill) -> Suggestion:
     event = failures.filter(skill_name=skill.name).first() or failures.first()
     if event is None:
         raise NotFound(_("This pattern has no failures left."))
-    case = case_from_failure(event, find_remedies([pattern]).get(pattern.pk))
+    case = case_from_failure(event, find_proven_fixes([pattern]).get(pattern.pk))
     return Suggestion.objects.create(
         skill=skill,
         state=Suggestion.State.READY,
@@ -128,7 +128,7 @@ def draft_fix(*, actor: Actor, pattern: Pattern, skill: Skill) -> Proposal:
     """The model drafts it. With no model, a fix that has repeatedly worked becomes a section."""
     files = None
     if not llm.is_configured():
-        if not (fixes := find_remedies([pattern])):
+        if not (fixes := find_proven_fixes([pattern])):
             raise NotConfigured(
                 _("No fix has repeatedly worked yet, so a model must write one. Set KILEARN_MODEL.")
             )

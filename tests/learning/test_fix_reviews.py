@@ -14,7 +14,7 @@ from learning.models import Event, ImportedCounter, Pattern
 from learning.patterns.decisions import mute_pattern, reopen_pattern
 from learning.patterns.fix_reviews import ban_fix, remove_fix, unban_fix, write_fix
 from learning.patterns.queries import fixes_that_followed
-from skills.automation.repair import find_remedies
+from skills.automation.repair import find_proven_fixes
 from tests.learning.test_importers import run_import
 from tests.support.core import signed_in
 from tests.support.events import REFUSED, SIGNATURE, ask, failure, record, report
@@ -41,7 +41,7 @@ def told(api):
         fixes = [(each.fix, each.worked) for each in fixes_that_followed([pattern.pk])[pattern.pk]]
         for reply in (found["fixes"], listed, *advised):
             assert [(each["fix"], each["worked"]) for each in reply] == fixes
-        remedies = [each.fix.split() for each in find_remedies([pattern]).values()]
+        remedies = [each.fix.split() for each in find_proven_fixes([pattern]).values()]
         assert remedies == [fix.split() for fix, _ in fixes[:1]]
         return fixes
 
