@@ -79,7 +79,7 @@ def review_suggestion(request: PageRequest, suggestion_id: int) -> HttpResponse:
             messages.success(request, _("The tests are added, in a new version."))
             return redirect(suggestion.skill)
     context = {"suggestion": suggestion, "formset": formset, "refusal": refusal}
-    return render(request, "drafting/suggestion.html", context)
+    return render(request, "automation/suggestion.html", context)
 
 
 @require_safe
@@ -93,4 +93,4 @@ def learner_runs(request: PageRequest) -> HttpResponse:
         "project": project,
         "page": Paginator(runs, RUNS_PER_PAGE).get_page(request.GET.get("page")),
     }
-    return render(request, "learner/usage.html", context)
+    return render(request, "automation/learner.html", context)
