@@ -94,9 +94,9 @@ def measure(name: str, *, show: bool) -> None:
     from learning.events.ingest import record_events
     from skills import services
     from skills.content.cases import Case
-    from skills.drafting.services import suggest_tests
-    from skills.gate.submitting import Change, submit
     from skills.models import Action, Skill
+    from skills.proposals import Change, submit
+    from skills.services import suggest_tests
     from skills.views.evaluations import report_on
 
     tests = [Case(name=f.answer, input=f.question, expected_contains=[f.answer]) for f in FACTS]

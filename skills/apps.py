@@ -8,6 +8,6 @@ class SkillsConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals.handlers import register
-        from skills.gate.handler import SkillHandler
+        from skills.inbox import SkillHandler
 
         register(SkillHandler())

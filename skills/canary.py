@@ -8,22 +8,22 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from approvals.notifications import notify
-from approvals.services import may_decide
 from approvals.vocabulary import Phrase
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import SYSTEM, Actor
-from kilearn_core.errors import Conflict, Forbidden, Invalid
+from kilearn_core.errors import Invalid
 from kilearn_core.models import authored_by
 from learning.stats.rates import UseCounts
 from skills.canary_rules import Outcome, compare, control_uses
-from skills.gate.releases import go_live
-from skills.gate.standing import lock_skill, mark_competing_proposals_stale
+from skills.content.cases import files_for_agent
 from skills.models import Proposal, Skill, Version
 from skills.models.canaries import Canary, Ending
 from skills.queries import usage_of
+from skills.releases import publish
 
 DEFAULT_SHARE = 20
 PATIENCE = timedelta(days=7)
+
 
 PROMOTED = gettext_noop(
     "%(name)s v%(number)s is live after its canary: %(successes)s of %(uses)s uses succeeded."
@@ -39,6 +39,7 @@ DOUBTFUL = gettext_noop(
     "The outcomes leave the canary of %(name)s v%(number)s in doubt: %(successes)s of %(uses)s "
     "uses succeeded. It waits for a reviewer."
 )
+
 
 _ENDINGS = {Outcome.SOUND: Ending.PROVED_SOUND, Outcome.WORSE: Ending.PROVED_WORSE}
 
@@ -94,64 +95,24 @@ def figures_of(canary: Canary) -> tuple[UseCounts, UseCounts]:
     return UseCounts(canary.control_uses, canary.control_successes), canary.candidate_usage
 
 
-@transaction.atomic
-def settle_canary(name: str) -> None:
-    """End the skill's canary if its outcomes have decided."""
-    skill = lock_skill(name)
-    canary = skill and _running(skill)
-    if skill and canary and (ending := _ENDINGS.get(compare(*figures_of(canary)))):
-        _end(canary, skill, ending, SYSTEM)
-
-
-def review_canaries(*, skill: Skill | None = None) -> None:
-    """End each running canary that is decided, and tell a reviewer of each that cannot be."""
-    running = Canary.objects.filter(ended_at=None).select_related("control", "candidate")
-    for canary in running.filter(skill=skill) if skill else running:
-        outcome = compare(*figures_of(canary))
-        if outcome in _ENDINGS:
-            settle_canary(canary.candidate.name)
-        elif canary.stalled_at:
-            continue
-        elif outcome == Outcome.DOUBTFUL:
-            _hand_to_a_person(canary, DOUBTFUL)
-        elif timezone.now() - canary.started_at >= PATIENCE:
-            _hand_to_a_person(canary, STALLED)
-
-
-@transaction.atomic
-def end_canary(*, actor: Actor, canary: Canary, promote: bool) -> None:
-    if not may_decide(actor):
-        raise Forbidden(_("Only a signed-in reviewer can end a canary."))
-    skill = lock_skill(canary.skill.name)
-    canary.refresh_from_db()
-    if skill is None or not canary.is_running:
-        raise Conflict(_("This canary has already ended. Reload to see how."))
-    _end(canary, skill, Ending.PROMOTED if promote else Ending.WITHDRAWN, actor)
-
-
-def interrupt_canary(skill: Skill, *, actor: Actor) -> None:
-    """Another change is about to move what the canary is compared with."""
-    if canary := _running(skill):
-        _end(canary, skill, Ending.INTERRUPTED, actor)
-
-
-def _running(skill: Skill) -> Canary | None:
+def running_canary(skill: Skill) -> Canary | None:
     return Canary.objects.get(candidate=skill.canary_id) if skill.canary_id else None
 
 
-@transaction.atomic
-def _hand_to_a_person(canary: Canary, message: str) -> None:
-    """It keeps running, and still ends by itself should the outcomes come."""
-    unreported = Canary.objects.filter(pk=canary.pk, ended_at=None, stalled_at=None)
-    if unreported.update(stalled_at=timezone.now()):
-        facts = {"name": canary.candidate.name, "number": canary.candidate.number}
-        usage = usage_of(canary.candidate)
-        figures = {"uses": usage.uses, "successes": usage.successes}
-        record_audit(actor=SYSTEM, action="canary.stalled", subject=canary, after=figures)
-        notify(Phrase(message, {**facts, **figures}), path=canary.get_absolute_url())
+def judge_canary(canary: Canary) -> Ending | None:
+    """The ending that the outcomes call for, if any. A reviewer is told once of a stalled one."""
+    outcome = compare(*figures_of(canary))
+    if outcome in _ENDINGS or canary.stalled_at:
+        return _ENDINGS.get(outcome)
+    if outcome == Outcome.DOUBTFUL:
+        _report_stalled(canary, DOUBTFUL)
+    elif timezone.now() - canary.started_at >= PATIENCE:
+        _report_stalled(canary, STALLED)
+    return None
 
 
-def _end(canary: Canary, skill: Skill, ending: Ending, actor: Actor) -> None:
+def stop_canary(canary: Canary, skill: Skill, ending: Ending, actor: Actor) -> None:
+    """Record the ending, and publish a promoted candidate. The caller holds the skill's lock."""
     control, candidate = figures_of(canary)
     canary.ended_at, canary.ending, canary.ended_by = timezone.now(), ending, actor.name
     canary.control_uses, canary.control_successes = control.uses, control.successes
@@ -179,6 +140,41 @@ def _end(canary: Canary, skill: Skill, ending: Ending, actor: Actor) -> None:
         path=canary.get_absolute_url(),
     )
     if canary.was_promoted:
-        go_live(canary.candidate, skill=skill, proposal=canary.proposal, actor=actor)
-    elif ending == Ending.PROVED_WORSE:  # The same text may be waiting in another request.
-        mark_competing_proposals_stale(skill)
+        publish(canary.candidate, skill=skill, proposal=canary.proposal, actor=actor)
+
+
+def interrupt_canary(skill: Skill, *, actor: Actor) -> None:
+    """Another change is about to move what the canary is compared with."""
+    if canary := running_canary(skill):
+        stop_canary(canary, skill, Ending.INTERRUPTED, actor)
+
+
+def find_failed_canary(proposal: Proposal) -> Canary | None:
+    """The latest canary that proved the proposed text worse, unless that text is live already."""
+    if proposal.candidate is None or proposal.skill is None:
+        return None
+    failed = proposal.skill.canaries.filter(ending=Ending.PROVED_WORSE).order_by("-pk")
+    canaries = list(failed.select_related("candidate__folder"))
+    if not canaries:
+        return None
+    words = _words_of(proposal.candidate)
+    if proposal.base and words == _words_of(proposal.base):
+        return None
+    return next((canary for canary in canaries if _words_of(canary.candidate) == words), None)
+
+
+def _words_of(version: Version) -> dict[str, list[bytes]]:
+    """Other tests or other spacing do not make it another text."""
+    return {path: data.split() for path, data in files_for_agent(version.files).items()}
+
+
+@transaction.atomic
+def _report_stalled(canary: Canary, message: str) -> None:
+    """The canary keeps running, and still ends by itself if later outcomes decide."""
+    unreported = Canary.objects.filter(pk=canary.pk, ended_at=None, stalled_at=None)
+    if unreported.update(stalled_at=timezone.now()):
+        facts = {"name": canary.candidate.name, "number": canary.candidate.number}
+        usage = usage_of(canary.candidate)
+        figures = {"uses": usage.uses, "successes": usage.successes}
+        record_audit(actor=SYSTEM, action="canary.stalled", subject=canary, after=figures)
+        notify(Phrase(message, {**facts, **figures}), path=canary.get_absolute_url())

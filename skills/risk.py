@@ -5,7 +5,7 @@ from django.utils.translation import gettext_noop
 from approvals.vocabulary import Assessment, Phrase, Verdict
 from kilearn_core.auth.actors import ActorKind
 from learning.stats.rates import UseCounts
-from skills.canary_results import find_failed_canary
+from skills.canary import find_failed_canary
 from skills.content.footprint import DiffSummary
 from skills.models import Action, Origin, Proposal, Stage
 from skills.policy import RiskInput, RiskResult, judge_risk

@@ -6,20 +6,34 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from approvals.errors import ApprovalRequired
+from approvals.services import may_decide
 from approvals.vocabulary import RequestStatus, Risk
+from kilearn_core import llm
 from kilearn_core.audit import record_audit
-from kilearn_core.auth.actors import Actor, Role, require_role
-from kilearn_core.errors import Conflict, Invalid
-from kilearn_core.models import Project
+from kilearn_core.auth.actors import SYSTEM, Actor, Role, require_role
+from kilearn_core.errors import Conflict, Forbidden, Invalid
+from kilearn_core.jobs import enqueue_by_name
+from kilearn_core.models import Project, authored_by
+from skills.canary import judge_canary, running_canary, stop_canary
 from skills.content.cases import Case
 from skills.content.folders import Files
 from skills.content.merging import merge_cases, merge_files
-from skills.evaluation.services import start_evaluation
-from skills.gate.submitting import Change, prepare, submit
 from skills.models import Action, Evidence, Origin, Proposal, Skill
+from skills.models.canaries import Canary, Ending
+from skills.models.drafts import Suggestion
 from skills.models.evaluations import Evaluation
+from skills.proposals import (
+    Change,
+    evaluate_on_request,
+    prepare,
+    queue_evaluation,
+    recheck_open_proposals,
+    submit,
+)
 from skills.queries import get_skill, get_version
+from skills.releases import lock_skill
 from skills.risk import judge
+from skills.vocabulary import DRAFT_TESTS_JOB
 
 
 def create_skill(
@@ -99,7 +113,12 @@ def evaluate_skill(*, actor: Actor, skill: Skill) -> Evaluation:
     if judge(prepare(change)).risk != Risk.LOW:
         _pass_gate(change)
     with transaction.atomic():
-        return start_evaluation(version=skill.live, actor=actor)
+        return queue_evaluation(version=skill.live, actor=actor)
+
+
+def evaluate_proposal(*, actor: Actor, proposal: Proposal) -> None:
+    require_role(actor, Role.REVIEWER)
+    evaluate_on_request(actor=actor, proposal=proposal)
 
 
 def propose_again(*, actor: Actor, proposal: Proposal) -> Proposal:
@@ -147,14 +166,52 @@ def propose_again(*, actor: Actor, proposal: Proposal) -> Proposal:
     return _unless_waiting(successor)
 
 
-def _pass_gate(change: Change) -> Proposal:
-    return _unless_waiting(submit(change))
+@transaction.atomic
+def suggest_tests(*, actor: Actor, skill: Skill) -> Suggestion:
+    require_role(actor, Role.REVIEWER)
+    llm.require_model()
+    if under_way := skill.suggestions.filter(state=Suggestion.State.DRAFTING).first():
+        return under_way
+    suggestion = Suggestion.objects.create(skill=skill, **authored_by(actor))
+    enqueue_by_name(DRAFT_TESTS_JOB, suggestion_id=suggestion.pk)
+    return suggestion
 
 
-def _unless_waiting(proposal: Proposal) -> Proposal:
-    if proposal.request:
-        raise ApprovalRequired(proposal.request)
-    return proposal
+def accept_tests(*, actor: Actor, suggestion: Suggestion, cases: Sequence[Case]) -> None:
+    """Add the cases, as the person has edited them, in an Update of that person's own."""
+    if suggestion.state != Suggestion.State.READY:
+        raise Conflict(_("These cases are no longer on offer."))
+    if not cases:
+        raise Invalid(_("Keep at least one case to add."))
+    live = suggestion.skill.live
+    # Two people who accept at once share a base, so the gate lets only one through.
+    update_skill(
+        actor=actor,
+        skill=suggestion.skill,
+        files=live.files,
+        tests=[*live.cases, *cases],
+        base_version=live.number or 0,
+    )
+    Suggestion.objects.filter(pk=suggestion.pk).update(state=Suggestion.State.ACCEPTED)
+
+
+@transaction.atomic
+def end_canary(*, actor: Actor, canary: Canary, promote: bool) -> None:
+    if not may_decide(actor):
+        raise Forbidden(_("Only a signed-in reviewer can end a canary."))
+    skill = lock_skill(canary.skill.name)
+    canary.refresh_from_db()
+    if skill is None or not canary.is_running:
+        raise Conflict(_("This canary has already ended. Reload to see how."))
+    _end_canary(canary, skill, Ending.PROMOTED if promote else Ending.WITHDRAWN, actor)
+
+
+def review_canaries(*, skill: Skill | None = None) -> None:
+    """End each running canary that its outcomes have decided."""
+    running = Canary.objects.filter(ended_at=None).select_related("control", "candidate")
+    for canary in running.filter(skill=skill) if skill else running:
+        if judge_canary(canary):
+            _settle_canary(canary.candidate.name)
 
 
 @transaction.atomic
@@ -184,6 +241,31 @@ def set_pass_threshold(*, actor: Actor, skill: Skill, threshold: float) -> None:
         )
         skill.pass_threshold = threshold
         skill.save(update_fields=["pass_threshold"])
+
+
+def _pass_gate(change: Change) -> Proposal:
+    return _unless_waiting(submit(change))
+
+
+def _unless_waiting(proposal: Proposal) -> Proposal:
+    if proposal.request:
+        raise ApprovalRequired(proposal.request)
+    return proposal
+
+
+@transaction.atomic
+def _settle_canary(name: str) -> None:
+    """Judge again under the lock, since another process may have ended the canary."""
+    skill = lock_skill(name)
+    if skill and (canary := running_canary(skill)) and (ending := judge_canary(canary)):
+        _end_canary(canary, skill, ending, SYSTEM)
+
+
+def _end_canary(canary: Canary, skill: Skill, ending: Ending, actor: Actor) -> None:
+    stop_canary(canary, skill, ending, actor)
+    # The live version has moved, or a text that proved worse may wait in another request.
+    if canary.was_promoted or ending == Ending.PROVED_WORSE:
+        recheck_open_proposals(skill)
 
 
 def _audience(skill: Skill) -> dict[str, object]:

@@ -11,12 +11,12 @@ from django.db.models import Exists, OuterRef
 from django.db.models.expressions import RawSQL
 
 from kilearn_core.db.sql import fetch_all, placeholders
-from kilearn_core.search import fold, needle_of, rarity, search_text_of, stem, terms
+from kilearn_core.search import fold, needle_of, rarity, stem, terms
 from learning.stats.rates import wilson_interval
-from skills.canary import review_canaries
 from skills.canary_rules import gets_candidate
 from skills.models import Origin, Skill, SkillQuerySet
 from skills.queries import check_name, no_such_skill, no_such_version
+from skills.services import review_canaries
 
 
 class ServingHistory:
@@ -82,11 +82,6 @@ _STOP_WORDS = frozenset(
         "して した ます です する たい いで くだ ださ さい"
     )
 )
-
-
-def index_text(name: str, description: str, triggers: Sequence[str]) -> str:
-    fields = (name, " ".join(triggers), description)
-    return "\n".join(search_text_of(field, stemmed=True) for field in fields)
 
 
 def find_skills(skills: SkillQuerySet, query: str) -> list[int]:

@@ -2,9 +2,16 @@
 
 from django.db.models import TextChoices
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 # The kind under which skill changes are filed with `approvals`.
 REQUEST_KIND = "skill"
+
+# `skills.jobs` defines these jobs. The modules below it queue them by name.
+DRAFT_IMPROVEMENT_JOB = "skills.draft_improvement"
+DRAFT_NEW_SKILL_JOB = "skills.draft_new_skill"
+DRAFT_TESTS_JOB = "skills.draft_tests"
+EVALUATION_JOB = "skills.evaluate"
 
 
 class Action(TextChoices):
@@ -49,3 +56,67 @@ class EvidenceKind(TextChoices):
     EVENT = "event", _("Event")
     TRANSCRIPT = "transcript", _("Transcript")
     FIGURES = "figures", _("Figures")
+
+
+class EvaluationStatus(TextChoices):
+    QUEUED = "queued", _("Queued")
+    RUNNING = "running", _("Running")
+    PASSED = "passed", _("Passed")
+    FAILED = "failed", pgettext_lazy("an evaluation", "Failed")
+    INCONCLUSIVE = "inconclusive", _("Inconclusive")
+
+
+class Arm(TextChoices):
+    """What the agent is given. The subject is the version being judged, usually a candidate."""
+
+    SUBJECT = "subject", _("Candidate")
+    LIVE = "live", pgettext_lazy("the version in use", "Live")
+    NO_SKILL = "no_skill", _("No skill")
+
+
+class CaseStatus(TextChoices):
+    PASSED = "passed", _("Passed")
+    FAILED = "failed", pgettext_lazy("an answer", "Wrong")
+    TIMEOUT = "timeout", _("Timed out")
+    ERROR = "error", _("Error")
+    NOT_RUN = "not_run", _("Not run")
+
+
+class Reason(TextChoices):
+    """Why a case did not pass. Stored as a code, so that it is translated when shown."""
+
+    MISSING_TEXT = "missing_text", _("The answer does not contain %(detail)s.")
+    LOW_CONFIDENCE = "low_confidence", _("The confidence is too low: %(detail)s.")
+    NO_CONFIDENCE = "no_confidence", _("The agent gave no confidence; %(detail)s is needed.")
+    WRONG_MODE = "wrong_mode", _("The mode is not the expected one: %(detail)s.")
+    UNMET = "unmet", _("The model judged this expectation unmet: %(detail)s")
+    CASE_LIMIT = "case_limit", _("No answer came within the %(detail)s s that a case may take.")
+    TOTAL_LIMIT = "total_limit", _("The %(detail)s s that all cases may take ran out.")
+    CRASHED = "crashed", _("The agent failed on this case: %(detail)s")
+    RUNNER_DOWN = "runner_down", _("The agent could not be reached: %(detail)s")
+    NO_JUDGE = "no_judge", _("Only a model can judge this case. Set KILEARN_MODEL.")
+    JUDGE_FAILED = "judge_failed", _("The model that judges this case failed: %(detail)s")
+
+
+class Obstacle(TextChoices):
+    """Why an evaluation is inconclusive."""
+
+    NO_CASES = "no_cases", _("There are no test cases, so nothing was run.")
+    NO_RUNNER = "no_runner", _("The agent or model that it was queued for is no longer configured.")
+    UNAVAILABLE = (
+        "unavailable",
+        _("The agent or the judge was unavailable, so this says nothing about the skill."),
+    )
+    CLOSED = "closed", _("The proposal was closed before its turn came.")
+    BROKEN = "broken", _("The evaluation itself failed. The server's log has the cause.")
+
+
+class RunnerKind(TextChoices):
+    URL = "url", _("the agent at KILEARN_AGENT_URL")
+    COMMAND = "command", _("the agent of KILEARN_AGENT_COMMAND")
+    MODEL = "model", _("the model of KILEARN_MODEL")
+
+    @property
+    def uses_tools(self) -> bool:
+        """Whether a skill's orders could have an effect beyond the answer's text."""
+        return self is not RunnerKind.MODEL

@@ -31,8 +31,7 @@ class JobType:
 
         Jobs with the same `key` run one at a time, and one that has yet to start absorbs the next.
         """
-        row = Job(name=self.name, key=key, arguments=arguments, due_at=timezone.now() + delay)
-        Job.objects.bulk_create([row], ignore_conflicts=True)
+        enqueue_by_name(self.name, key=key, delay=delay, **arguments)
 
     def on_giving_up(self, handler: Work) -> Work:
         """Register `handler(error, **arguments)`, called once if the last attempt fails."""
@@ -53,6 +52,14 @@ def job(
         return JOB_TYPES[name]
 
     return register
+
+
+def enqueue_by_name(
+    name: str, /, *, key: str = "", delay: timedelta = timedelta(), **arguments: Any
+) -> None:
+    """`JobType.enqueue`, for a module that the job's own module imports."""
+    row = Job(name=name, key=key, arguments=arguments, due_at=timezone.now() + delay)
+    Job.objects.bulk_create([row], ignore_conflicts=True)
 
 
 def schedule_periodic_jobs() -> None:

@@ -13,8 +13,8 @@ from learning.transcripts.services import append_messages
 from skills.content.cases import read_cases
 from skills.content.folders import SKILL_FILE
 from skills.content.frontmatter import write_skill_md
-from skills.gate.submitting import Change, submit
 from skills.models import Action, Evidence, Skill
+from skills.proposals import Change, submit
 from skills.services import create_skill
 
 TAG_BASE = 0xE0000

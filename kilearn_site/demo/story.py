@@ -20,9 +20,8 @@ from kilearn_site.demo.fleet import EXPIRED_TOKEN, OUTAGE, PROJECTS, RENAMED_BUT
 from learning.models import Pattern
 from learning.patterns.decisions import resolve_pattern
 from skills.automation.jobs import propose_repairs
-from skills.canary import review_canaries
 from skills.models import Action, Evidence, EvidenceKind, Skill
-from skills.services import evaluate_skill
+from skills.services import evaluate_skill, review_canaries
 
 # A quiet month comes first, so that the pages have a previous period to compare with.
 DAYS, QUIET_DAYS = 60, 30

@@ -21,8 +21,8 @@ from kilearn_core.search import fit_budget
 from skills import services
 from skills.api import schemas
 from skills.api.schemas import ListQuery
+from skills.candidates import Unchanged
 from skills.content.cases import Case
-from skills.gate.candidates import Unchanged
 from skills.models import Proposal, Skill, SkillQuerySet
 from skills.queries import get_skill, get_version, records_of
 from skills.serving import fetch_skill, fetch_skills, fetch_version, find_skills, read_manifest

@@ -14,10 +14,10 @@ from kilearn_core.api import KeyRequest, Page, Window, paginate
 from kilearn_core.web.links import absolute_url
 from skills.api.schemas import StrictIn
 from skills.evaluation.queries import EvaluationReport
-from skills.evaluation.vocabulary import Arm, CaseStatus, EvaluationStatus
 from skills.models.evaluations import Evaluation
 from skills.queries import get_skill
 from skills.services import evaluate_skill
+from skills.vocabulary import Arm, CaseStatus, EvaluationStatus
 
 
 class EvaluationFilter(FilterSchema):

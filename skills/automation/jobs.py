@@ -15,9 +15,9 @@ from skills.automation.learner.running import learn_from
 from skills.automation.learner.schedule import due_projects, next_due
 from skills.automation.repair import find_proven_fixes, propose_repair
 from skills.automation.watch import watch_releases
-from skills.canary import review_canaries
 from skills.models import Origin, Proposal
 from skills.models.learner import LearnerRun
+from skills.services import review_canaries
 
 
 @job("rollout.review_canaries", every=timedelta(seconds=10))

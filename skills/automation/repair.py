@@ -19,9 +19,9 @@ from skills.automation.failing_skills import FailingSkill
 from skills.content.folders import SKILL_FILE, Files
 from skills.content.frontmatter import one_line
 from skills.drafting.suggesting import unused_name
-from skills.gate.submitting import Change, submit
 from skills.models import Action, Evidence, EvidenceKind, Origin, Proposal, Skill
 from skills.models.drafts import Suggestion
+from skills.proposals import Change, submit
 from skills.queries import hardest_hit_project
 
 PROVEN_TIMES = 2

@@ -15,8 +15,8 @@ from kilearn_core.errors import Conflict, TooMany
 from learning.models import SkillTotal
 from learning.stats.rates import UseCounts
 from skills.canary_rules import drop, evidence_of_harm
-from skills.gate.submitting import Change, submit
 from skills.models import Action, Evidence, EvidenceKind, Origin, Release, Skill
+from skills.proposals import Change, submit
 from skills.queries import hardest_hit_project
 
 WATCH_PERIOD = timedelta(days=30)

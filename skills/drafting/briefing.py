@@ -15,7 +15,7 @@ from skills.drafting.writing import Improvement
 from skills.evaluation.queries import latest_outcomes
 from skills.evaluation.results import CaseOutcome
 from skills.evaluation.suite import case_key, suite_of
-from skills.models import EvidenceKind, Proposal, Version
+from skills.models import Version
 
 MAX_SHOWN_CASES = 10
 
@@ -37,12 +37,15 @@ FAILURES_SHOWN = 8
 FIXES_SHOWN = 3
 
 
-def brief_improvement(proposal: Proposal, base: Version) -> tuple[Improvement, list[Case]]:
+def brief_improvement(
+    base: Version, *, guidance: str, pattern_ids: Sequence[str], project_id: int | None
+) -> tuple[Improvement, list[Case]]:
     """The brief, and the cases that it reveals."""
     outcomes = latest_outcomes(base)
     shown = choose_shown_cases(suite_of(base).cases, outcomes)
     tests = [_describe_test(case, outcomes.get(case_key(case))) for case in shown]
-    return Improvement(base.text, proposal.note, _describe_failures(proposal), tests), shown
+    failures = _describe_failures(_one_event_per_pattern(base.name, pattern_ids, project_id))
+    return Improvement(base.text, guidance, failures, tests), shown
 
 
 def _describe_test(case: Case, outcome: CaseOutcome | None) -> dict[str, Any]:
@@ -55,8 +58,7 @@ def _describe_test(case: Case, outcome: CaseOutcome | None) -> dict[str, Any]:
     }
 
 
-def _describe_failures(proposal: Proposal) -> list[dict[str, Any]]:
-    examples = _one_event_per_pattern(proposal)
+def _describe_failures(examples: Mapping[int, Event]) -> list[dict[str, Any]]:
     fixes = fixes_that_followed(list(examples))
     described = [
         {
@@ -73,14 +75,15 @@ def _describe_failures(proposal: Proposal) -> list[dict[str, Any]]:
     return [failure for failure in described if not scan_text("\n".join(failure.values()))]
 
 
-def _one_event_per_pattern(proposal: Proposal) -> dict[int, Event]:
-    """The patterns named as evidence come first, then the skill's newest failures."""
-    named = proposal.evidence.filter(kind=EvidenceKind.PATTERN).values_list("reference", flat=True)
-    patterns = Pattern.objects.filter(pk__in=list(named[:FAILURES_SHOWN]))
-    failures = failures_under(proposal.name, since=timezone.now() - RECENT)
-    if proposal.project_id:  # Its keys may read the draft, and no other project's events.
-        patterns = patterns.filter(project=proposal.project_id)
-        failures = failures.filter(project=proposal.project_id)
+def _one_event_per_pattern(
+    name: str, pattern_ids: Sequence[str], project_id: int | None
+) -> dict[int, Event]:
+    """The given patterns come first, then the skill's newest failures."""
+    patterns = Pattern.objects.filter(pk__in=pattern_ids[:FAILURES_SHOWN])
+    failures = failures_under(name, since=timezone.now() - RECENT)
+    if project_id:  # Its keys may read the draft, and no other project's events.
+        patterns = patterns.filter(project=project_id)
+        failures = failures.filter(project=project_id)
     targeted = [Event.objects.filter(pattern=each).newest_first().first() for each in patterns]
     examples: dict[int, Event] = {}
     for event in [*targeted, *failures[:FAILURES_READ]]:

@@ -13,7 +13,7 @@ from skills.content.cases import Case
 from skills.evaluation.grading import check_answer, judge_answer
 from skills.evaluation.results import CaseOutcome
 from skills.evaluation.runners import AgentCrashed, Runner, RunnerDown, SkillUnderTest, Task
-from skills.evaluation.vocabulary import Reason
+from skills.vocabulary import Reason
 
 Report = Callable[[int, CaseOutcome], Awaitable[None]]
 

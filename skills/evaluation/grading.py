@@ -9,7 +9,7 @@ from kilearn_core.search import fold
 from skills.content.cases import Case
 from skills.evaluation.results import CaseOutcome
 from skills.evaluation.runners import Answer
-from skills.evaluation.vocabulary import Reason
+from skills.vocabulary import Reason
 
 # A word is a band. A case asks for the bottom of it; an agent that says it means a value within.
 MEANT_CONFIDENCE = {"low": 0.3, "medium": 0.6, "high": 0.9}

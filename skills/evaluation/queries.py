@@ -4,15 +4,15 @@ from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from approvals.vocabulary import Verdict
 from skills.content.cases import Case
 from skills.evaluation.results import CaseOutcome, Comparison, Shift, compare, shift_between
 from skills.evaluation.suite import case_key
-from skills.evaluation.vocabulary import Arm
-from skills.models import Proposal, Version
+from skills.models import Version
 from skills.models.evaluations import Evaluation
+from skills.vocabulary import Arm
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,9 @@ class EvaluationReport:
             arm: [None] * len(self.cases) for arm in evaluation.arms
         }
         for result in evaluation.results.all():
-            self.outcomes[Arm(result.arm)][result.position] = result.outcome
+            self.outcomes[Arm(result.arm)][result.position] = CaseOutcome(
+                result.reason, result.detail, result.answer, result.seconds, result.reached
+            )
 
     @cached_property
     def scores(self) -> list[ArmScore]:
@@ -101,7 +103,7 @@ def latest_score(version: Version) -> float | None:
 
 
 def latest_outcomes(version: Version) -> dict[str, CaseOutcome]:
-    """By case key, how the version last did: evaluated itself, or as a proposal's live arm."""
+    """By case key, how the version last did: evaluated itself, or as a candidate's live arm."""
     evaluation = (
         Evaluation.objects.conclusive().filter(Q(version=version) | Q(base=version)).first()
     )
@@ -116,10 +118,10 @@ def latest_outcomes(version: Version) -> dict[str, CaseOutcome]:
     }
 
 
-def broken_cases(proposal: Proposal) -> list[str]:
+def broken_cases(evaluations: QuerySet[Evaluation]) -> list[str]:
     """Name the cases that the candidate broke in some run, and has not passed in a later one."""
     broken: set[str] = set()
-    for evaluation in proposal.evaluations.exclude(finished_at=None).order_by("pk"):
+    for evaluation in evaluations.exclude(finished_at=None).order_by("pk"):
         for row in EvaluationReport(evaluation).rows:
             _arm, outcome = row.cells[0]
             if outcome and outcome.passed:

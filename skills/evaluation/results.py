@@ -6,7 +6,7 @@ from enum import StrEnum
 from math import comb
 
 from approvals.vocabulary import Verdict
-from skills.evaluation.vocabulary import Arm, CaseStatus, EvaluationStatus, Obstacle, Reason
+from skills.vocabulary import Arm, CaseStatus, EvaluationStatus, Obstacle, Reason
 
 STATUS_OF: dict[str, CaseStatus] = {
     "": CaseStatus.PASSED,

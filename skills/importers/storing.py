@@ -14,9 +14,9 @@ from kilearn_core.transfer import ImportRun
 from kilearn_core.web.links import absolute_url
 from learning.events.ingest import record_events
 from skills.content.reading import Content, read_content
-from skills.gate.submitting import Change, submit
 from skills.importers.found import ImportedHistory, ImportedSkill, SkillLocation
 from skills.models import Action, Origin, Skill, Version
+from skills.proposals import Change, submit
 from skills.services import limit_to_projects
 
 

@@ -9,10 +9,9 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.vocabulary import Verdict
 from kilearn_core.models import Authored
-from skills.evaluation.results import CaseOutcome
-from skills.evaluation.vocabulary import Arm, EvaluationStatus, Obstacle, Reason, RunnerKind
 from skills.models.library import Skill, Version
 from skills.models.proposals import Proposal
+from skills.vocabulary import Arm, EvaluationStatus, Obstacle, Reason, RunnerKind
 
 UNFINISHED = (EvaluationStatus.QUEUED, EvaluationStatus.RUNNING)
 
@@ -135,7 +134,3 @@ class CaseResult(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_arm_display()} #{self.position + 1}"
-
-    @property
-    def outcome(self) -> CaseOutcome:
-        return CaseOutcome(self.reason, self.detail, self.answer, self.seconds, self.reached)

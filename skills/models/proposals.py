@@ -133,6 +133,11 @@ class Proposal(Authored):
         return self.action in WRITING_ACTIONS
 
     @property
+    def brings_history(self) -> bool:
+        """A newly imported skill has a past, which stored events may already describe."""
+        return self.origin == Origin.IMPORT and self.base_id is None
+
+    @property
     def status(self) -> str:
         if self.stage == Stage.APPLIED:
             return self.stage

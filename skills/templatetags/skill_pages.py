@@ -12,13 +12,13 @@ from learning.stats.rates import UseCounts
 from skills.automation.effects import effects_of_skill, effects_on_pattern
 from skills.automation.repair import choose_proven_fix
 from skills.evaluation.results import Shift
-from skills.evaluation.vocabulary import CaseStatus
 from skills.models import EvidenceKind, Proposal, Skill
 from skills.models.canaries import Canary
 from skills.views.actions import ACTION_PAGES
 from skills.views.canaries import panel_context
 from skills.views.evaluations import proposal_panel, skill_panel
 from skills.views.library import tone_of
+from skills.vocabulary import CaseStatus
 
 register = template.Library()
 register.filter("health", tone_of)

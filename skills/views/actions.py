@@ -18,9 +18,9 @@ from kilearn_core.models import Project
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on
 from skills import services
-from skills.gate.standing import lock_skill
 from skills.models import Action, Proposal, Skill
 from skills.queries import get_skill
+from skills.releases import lock_skill
 from skills.services import limit_to_projects, set_pass_threshold
 from skills.views import forms
 from skills.views.usage import recent_reach

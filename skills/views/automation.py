@@ -18,11 +18,11 @@ from learning.models import Pattern
 from skills.automation import repair
 from skills.automation.learner.schedule import spending_today
 from skills.content.cases import read_cases
-from skills.drafting.services import accept_tests, suggest_tests
 from skills.models import Skill
 from skills.models.drafts import Suggestion
 from skills.models.learner import LearnerRun
 from skills.queries import get_skill
+from skills.services import accept_tests, suggest_tests
 from skills.views.forms import CaseFormSet
 
 RUNS_PER_PAGE = 50

@@ -13,9 +13,10 @@ from kilearn_core.auth.actors import Role
 from kilearn_core.errors import Conflict
 from kilearn_core.web.access import PageRequest, role_required
 from skills import canary_rules
-from skills.canary import end_canary, figures_of
+from skills.canary import figures_of
 from skills.canary_rules import HISTORY_WEIGHT
 from skills.models.canaries import Canary
+from skills.services import end_canary
 
 
 def panel_context(canary: Canary, request: PageRequest) -> dict[str, Any]:

@@ -15,12 +15,11 @@ from kilearn_core.models import User
 from kilearn_core.web.access import PageRequest, role_required
 from skills.evaluation.queries import EvaluationReport, broken_cases
 from skills.evaluation.runners import configured_runner
-from skills.gate.evaluating import evaluate_proposal
 from skills.models import Proposal, Skill
 from skills.models.drafts import Briefing
 from skills.models.evaluations import Evaluation
 from skills.queries import get_skill
-from skills.services import evaluate_skill
+from skills.services import evaluate_proposal, evaluate_skill
 from skills.vocabulary import Stage
 
 CASES_IN_A_PANEL = 25
@@ -43,7 +42,7 @@ def proposal_panel(proposal: Proposal, user: User) -> dict[str, Any]:
     broke_earlier = evaluation and proposal.verdict == Verdict.REGRESSES != evaluation.verdict
     return {
         "proposal": proposal,
-        "broken_earlier": broken_cases(proposal) if broke_earlier else [],
+        "broken_earlier": broken_cases(proposal.evaluations.all()) if broke_earlier else [],
         "evaluation": evaluation,
         "report": report,
         "rows": report.rows[:CASES_IN_A_PANEL] if report else [],

@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 
 from approvals.models import ApprovalRequest
 from kilearn_core.auth.actors import OPERATOR
-from skills.gate.submitting import Change, submit
 from skills.models import Action, Origin
+from skills.proposals import Change, submit
 from tests.support.agent import fact_cases, facts
 from tests.support.skills import (
     BODY,

@@ -5,9 +5,8 @@ from learning.events.rebuild import rebuild_statistics
 from learning.models import Event
 from learning.stats.rates import UseCounts
 from learning.stats.skill_uses import failures_under, uses_by_version
-from skills.canary import end_canary
 from skills.models import Skill
-from skills.services import limit_to_projects
+from skills.services import end_canary, limit_to_projects
 from tests.support.events import ago, failure, report, statistics
 from tests.support.skills import approve, make_skill, propose, release
 

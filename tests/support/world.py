@@ -16,9 +16,9 @@ from approvals.services import approve_request
 from learning.memory.models import MemoryEntry
 from learning.models import Event, Pattern, Signature
 from learning.transcripts.models import Transcript
-from skills.drafting.services import suggest_tests
 from skills.models import Skill
 from skills.models.canaries import Canary
+from skills.services import suggest_tests
 from tests.support.loopback import Response
 
 SKILL = "send-mail"

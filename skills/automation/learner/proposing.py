@@ -34,9 +34,9 @@ from skills.automation.learner.prompts import (
 from skills.automation.learner.schedule import may_spend
 from skills.automation.learner.sections import project_specifics
 from skills.content.frontmatter import split_front_matter
-from skills.gate.submitting import Change, add_evidence, submit
 from skills.models import Evidence, Proposal, Skill, Version
 from skills.models.learner import LearnerRun, ProposedSection
+from skills.proposals import Change, add_evidence, submit
 from skills.vocabulary import Action, Origin, Stage
 
 MAX_SKILL_CHARS = 20_000

@@ -11,7 +11,7 @@ from skills.evaluation.runners.protocol import (
     SkillUnderTest,
     Task,
 )
-from skills.evaluation.vocabulary import RunnerKind
+from skills.vocabulary import RunnerKind
 
 __all__ = [
     "AgentCrashed",

@@ -9,10 +9,10 @@ from kilearn_core.errors import Conflict, Forbidden, Invalid
 from kilearn_core.models import AuditEntry
 from skills import services
 from skills.automation.jobs import review_running_canaries
-from skills.canary import PATIENCE, end_canary, review_canaries
+from skills.canary import PATIENCE
 from skills.models import Proposal
 from skills.models.canaries import Ending
-from skills.services import limit_to_projects
+from skills.services import end_canary, limit_to_projects, review_canaries
 from tests.support.core import signed_in
 from tests.support.events import ago, report
 from tests.support.skills import BODY, approve, propose, record_uses, release, skill_files, waiting

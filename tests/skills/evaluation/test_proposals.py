@@ -9,9 +9,9 @@ from kilearn_core.auth.actors import OPERATOR
 from kilearn_core.errors import Invalid
 from skills import services
 from skills.content.cases import read_cases
-from skills.evaluation import jobs
-from skills.gate.submitting import Change, submit
+from skills.evaluation import running
 from skills.models import Action, Origin
+from skills.proposals import Change, submit
 from skills.services import set_pass_threshold
 from tests.support.agent import fact_cases, facts, statuses
 from tests.support.core import signed_in
@@ -210,7 +210,7 @@ def test_a_withdrawn_proposal_costs_no_runs(api, agent, skill, run_jobs):
 
 
 def test_a_job_that_keeps_failing_still_ends_it(api, agent, skill, run_jobs, monkeypatch):
-    monkeypatch.setattr(jobs, "conclude", None)
+    monkeypatch.setattr(running, "conclude", None)
     proposal = propose(api.actor, skill, facts(port="8443", branch="trunk", region="osaka"))
 
     run_jobs(hurry=True, reraise=False)

@@ -10,7 +10,7 @@ from skills.evaluation.grading import check_answer
 from skills.evaluation.results import CaseOutcome, Comparison, conclude
 from skills.evaluation.runners.protocol import Answer, read_reply
 from skills.evaluation.suite import read_evals
-from skills.evaluation.vocabulary import Arm, EvaluationStatus, Reason
+from skills.vocabulary import Arm, EvaluationStatus, Reason
 
 OUTCOMES = {
     "+": CaseOutcome(),

@@ -6,8 +6,8 @@ from approvals.models import ApprovalRequest
 from approvals.services import reject_request
 from kilearn_core.errors import Conflict, Forbidden
 from skills import services
-from skills.gate.evaluating import evaluate_proposal
 from skills.models import Proposal, Skill
+from skills.services import evaluate_proposal
 from tests.support.skills import (
     BODY,
     approve,

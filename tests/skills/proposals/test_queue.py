@@ -10,8 +10,8 @@ from approvals.services import reject_request, withdraw_request
 from kilearn_core.auth.actors import OPERATOR, SYSTEM
 from kilearn_core.errors import Conflict, Invalid, TooMany
 from skills import services
-from skills.gate.submitting import Change, submit
 from skills.models import Action, Evidence, EvidenceKind, Proposal, Release, Skill, Version
+from skills.proposals import Change, submit
 from tests.support.skills import BODY, approve, make_skill, propose, release, skill_files, waiting
 from tests.support.threads import at_once
 

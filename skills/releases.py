@@ -1,4 +1,7 @@
-"""Give a candidate its number, and make a version live. The caller holds the skill's lock."""
+"""Locking a skill, numbering its versions, and changing what agents get.
+
+Call `lock_skill` first: every other function that writes expects the lock to be held.
+"""
 
 from django.db import IntegrityError, transaction
 from django.db.models import Max
@@ -10,8 +13,15 @@ from kilearn_core.auth.actors import Actor
 from kilearn_core.errors import Conflict
 from kilearn_core.models import authored_by
 from skills.evaluation.queries import latest_score
-from skills.gate.standing import mark_competing_proposals_stale
 from skills.models import Action, Proposal, Release, Skill, Version
+
+
+def lock_skill(name: str) -> Skill | None:
+    """Hold the name until the transaction ends, and return the skill as it is now."""
+    # A new skill has no row yet, so competing proposals lock the oldest candidate of that name.
+    oldest = Version.objects.filter(name=name).order_by("pk").values_list("pk")
+    oldest.select_for_update(no_key=True).first()
+    return Skill.objects.select_for_update(no_key=True).filter(name=name).first()
 
 
 def create_skill_from(first: Version) -> Skill:
@@ -23,15 +33,22 @@ def create_skill_from(first: Version) -> Skill:
         raise Conflict(message % {"name": first.name}) from None
 
 
-def number_version(version: Version, *, skill: Skill, parent: Version | None) -> None:
+def next_version_number(name: str) -> int:
     """Events refer to a number, so none is ever given twice, even after a rollback."""
-    last = skill.versions.aggregate(last=Max("number", default=0))["last"]
-    version.number = max(last, skill.numbers_reserved) + 1
+    taken = Skill.objects.filter(name=name).aggregate(
+        used=Max("versions__number", default=0), reserved=Max("numbers_reserved", default=0)
+    )
+    return int(max(taken.values())) + 1
+
+
+def number_version(version: Version, *, skill: Skill, parent: Version | None) -> int:
+    version.number = next_version_number(skill.name)
     version.skill, version.parent, version.released_at = skill, parent, timezone.now()
     version.save(update_fields=["number", "skill", "parent", "released_at"])
+    return version.number
 
 
-def go_live(version: Version, *, skill: Skill, proposal: Proposal, actor: Actor) -> None:
+def publish(version: Version, *, skill: Skill, proposal: Proposal, actor: Actor) -> None:
     previous = proposal.base
     if previous is None:  # A new skill, perhaps under the name of a deleted one.
         skill.deleted_at, skill.deprecated_at, skill.deprecation_reason = None, None, ""
@@ -55,8 +72,35 @@ def go_live(version: Version, *, skill: Skill, proposal: Proposal, actor: Actor)
         before=_identify(previous) if previous else None,
         after={**_identify(version), "action": proposal.action},
     )
-    mark_competing_proposals_stale(skill)
+
+
+def change_state(skill: Skill, *, proposal: Proposal, actor: Actor) -> None:
+    """Deprecate, undeprecate, delete or restore the skill."""
+    before, now = _state(skill), timezone.now()
+    match proposal.action:
+        case Action.DEPRECATE:
+            skill.deprecated_at, skill.deprecation_reason, verb = now, proposal.note, "deprecated"
+        case Action.UNDEPRECATE:
+            skill.deprecated_at, skill.deprecation_reason, verb = None, "", "undeprecated"
+        case Action.DELETE:
+            skill.deleted_at, verb = now, "deleted"
+        case Action.RESTORE:
+            skill.deleted_at, verb = None, "restored"
+    skill.updated_at = now
+    skill.save()
+    record_audit(
+        actor=actor,
+        action=f"skill.{verb}",
+        subject=skill,
+        project_id=proposal.project_id,
+        before=before,
+        after={**_state(skill), "reason": proposal.note},
+    )
 
 
 def _identify(version: Version) -> dict[str, object]:
     return {"version": version.number, "digest": version.digest, "author": version.author_name}
+
+
+def _state(skill: Skill) -> dict[str, bool]:
+    return {"deprecated": skill.is_deprecated, "deleted": skill.is_deleted}

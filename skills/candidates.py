@@ -8,11 +8,11 @@ from django.utils.translation import gettext as _
 from kilearn_core.auth.actors import Actor
 from kilearn_core.errors import Conflict, Invalid
 from kilearn_core.models import authored_by
+from kilearn_core.search import search_text_of
 from skills.content.cases import EVALS_PATH, Case
 from skills.content.folders import Files, encode_files
 from skills.content.reading import Content, read_content
 from skills.models import Folder, Version
-from skills.serving import index_text
 
 
 class Unchanged(Conflict):
@@ -35,7 +35,7 @@ def build_candidate(
         name=content.name,
         description=content.description,
         triggers=content.triggers,
-        search_text=index_text(content.name, content.description, content.triggers),
+        search_text=_search_text(content),
         folder=_build_folder(content),
         instructions_digest=content.instructions_digest,
         tests=content.tests,
@@ -72,3 +72,9 @@ def _build_folder(content: Content) -> Folder:
         has_evals=EVALS_PATH in content.files,
         files_json=json.dumps(encoded, ensure_ascii=False, sort_keys=True),
     )
+
+
+def _search_text(content: Content) -> str:
+    """One line for each field, in the order in which `skills.serving` weighs them."""
+    fields = (content.name, " ".join(content.triggers), content.description)
+    return "\n".join(search_text_of(field, stemmed=True) for field in fields)

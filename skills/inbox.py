@@ -13,13 +13,10 @@ from approvals.schemas import ApprovalResultOut
 from approvals.vocabulary import Assessment
 from kilearn_core.errors import Invalid
 from skills.canary import DEFAULT_SHARE, check_canary
-from skills.canary_results import results_of
+from skills.candidates import build_candidate, require_same_name, store_candidate
 from skills.content.reading import read_content
-from skills.evaluation.services import start_evaluation
-from skills.gate.applying import apply_proposal
-from skills.gate.candidates import build_candidate, require_same_name, store_candidate
-from skills.gate.standing import find_conflict, lock_if_open
-from skills.models import Action, Proposal, Stage, Version
+from skills.models import Action, Proposal, Version
+from skills.proposals import approve, close_with_request, find_conflict, lock_if_open
 from skills.risk import assess
 from skills.views.review import review_context
 from skills.vocabulary import REQUEST_KIND
@@ -45,9 +42,7 @@ class SkillHandler(Handler):
             check_canary(proposal, share)
         if decision.choices.keys() & {"files", "tests"}:
             proposal.edited = _store_edit(proposal, decision)
-        apply_proposal(proposal, actor=decision.actor, canary_share=share)
-        if proposal.action == Action.EVALUATE and proposal.base:
-            start_evaluation(version=proposal.base, actor=decision.actor)
+        approve(proposal, actor=decision.actor, canary_share=share)
 
     def side_effect(self, request: ApprovalRequest) -> str:
         proposal = _locked_proposal(request)
@@ -70,10 +65,10 @@ class SkillHandler(Handler):
         )
 
     def closed(self, request: ApprovalRequest) -> None:
-        Proposal.objects.open().filter(request=request).update(stage=Stage.CLOSED)
+        close_with_request(request)
 
     def results(self, requests: Sequence[ApprovalRequest]) -> dict[int, ApprovalResultOut]:
-        return results_of(requests)
+        return _results_of(requests)
 
     def review_context(self, request: ApprovalRequest, page: HttpRequest) -> dict[str, Any]:
         return review_context(request.proposal)
@@ -112,3 +107,31 @@ def _store_edit(proposal: Proposal, decision: Decision) -> Version | None:
         return None
     store_candidate(edited)
     return edited
+
+
+def _results_of(requests: Sequence[ApprovalRequest]) -> dict[int, ApprovalResultOut]:
+    proposals = Proposal.objects.filter(request__in=requests, candidate__isnull=False)
+    return {
+        proposal.request_id: _result(proposal, version)
+        for proposal in proposals.select_related("candidate", "edited", "canary")
+        if proposal.request_id and (version := proposal.edited or proposal.candidate)
+    }
+
+
+def _result(proposal: Proposal, version: Version) -> ApprovalResultOut:
+    canary = getattr(proposal, "canary", None)
+    if canary is None:
+        state, message = "released", f"{version} was released."
+    elif canary.is_running:
+        state, message = "canary", f"{version} runs as a canary on {canary.share}% of tasks."
+    else:
+        state = "promoted" if canary.was_promoted else "withdrawn"
+        message = (
+            f"The canary of {version} is over. {canary.get_ending_display()}. "
+            f"{canary.candidate_successes} of {canary.candidate_uses} uses succeeded."
+        )
+    if proposal.edited:
+        message = f"A reviewer edited the proposal before approving it. {message}"
+    return ApprovalResultOut(
+        state=state, version=version.number, edited=bool(proposal.edited), message=message
+    )
