@@ -1,4 +1,4 @@
-"""How often the content scan speaks up on skills that are known to be harmless.
+"""How often the content scan flags skills that are known to be harmless.
 
 python benchmarks/scan_rate.py FOLDER_OF_SKILLS
 """

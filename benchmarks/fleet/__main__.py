@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks.fleet import stages
+from benchmarks.fleet import runs
 from benchmarks.fleet.runs import PER_AGENT, SHARED, compare, measure_yardsticks
 from benchmarks.fleet.strategies import Advised, AdvisedInMemory, Strategy
 from benchmarks.fleet.world import WORLDS
@@ -50,7 +50,7 @@ def main(
     pooled: Counter[str] = Counter()
     with (
         nullcontext(AdvisedInMemory) if in_memory else _served() as advised,
-        (stages.chromium if browser else stages.simulated)() as stage,
+        (runs.chromium if browser else runs.simulated)() as stage,
     ):
         for name in worlds:
             costs = compare(WORLDS[name], stage, advised, seeds=chosen, releases=releases)

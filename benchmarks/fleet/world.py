@@ -1,4 +1,4 @@
-"""What each locator does on each task. A seed fixes it all, so every strategy meets the same."""
+"""What each locator does on each task. With one seed, all strategies get the same tasks."""
 
 import random
 from collections.abc import Iterator, Mapping
@@ -13,7 +13,7 @@ FLAKY_RATES = (0.3, 0.7)
 class Task(NamedTuple):
     agent: str
     working: frozenset[str]  # The locators that find the control this time.
-    rates: Mapping[str, float]  # The truth behind them. Only a yardstick may look.
+    rates: Mapping[str, float]  # The true success rates. Only a yardstick may read them.
     is_first_of_release: bool
 
 
@@ -27,7 +27,7 @@ class World:
         rng = random.Random(seed)
         solid = None
         for _ in range(releases):
-            # The solid locator dies. The others are dealt new parts, and one of them is solid.
+            # The solid locator dies. The others get new rates, and one of them is solid.
             others = [locator for locator in LOCATORS if locator != solid]
             solid, *flaky = rng.sample(others, 1 + self.flaky_locators)
             rates = {solid: self.solid_rate} | {each: rng.uniform(*FLAKY_RATES) for each in flaky}

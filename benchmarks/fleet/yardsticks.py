@@ -8,7 +8,7 @@ from benchmarks.fleet.world import AGENTS, FLAKY_RATES, LOCATORS, Task, World
 
 # A solid locator pays back over the whole release. Any weight from 2 to 6 does about as well.
 WORTH_OF_SOLID = 4
-GUESSES_KEPT = 6
+HYPOTHESES_KEPT = 6
 LEAST_CHANCE = 1e-4
 _LOW, _HIGH = FLAKY_RATES
 _FLAKY_GRID = [_LOW + (_HIGH - _LOW) * (step + 0.5) / 8 for step in range(8)]
@@ -26,32 +26,34 @@ def clairvoyant(tasks: Iterable[Task]) -> int:
 
 
 def bayesian(world: World, tasks: Iterable[Task], *, is_told_of_releases: bool) -> int:
-    """Knows how the world deals its parts, has no breakers, and thinks again after each attempt."""
-    deals = _Deals(world)
-    guesses: list[_Guess] = []
+    """Knows how the world assigns rates, has no breakers, and updates after each attempt."""
+    choices = _Choices(world)
+    hypotheses: list[_Hypothesis] = []
     failed = 0
     for task in tasks:
         release = 1 / (world.rounds * len(AGENTS))
-        if is_told_of_releases or not guesses:
+        if is_told_of_releases or not hypotheses:
             release = float(task.is_first_of_release)
         if release:
-            fresh = _Guess(deals, release, guesses)
-            for guess in guesses:
-                guess.scale(1 - release)
-            guesses.append(fresh)
+            fresh = _Hypothesis(choices, release, hypotheses)
+            for hypothesis in hypotheses:
+                hypothesis.scale(1 - release)
+            hypotheses.append(fresh)
         left = list(LOCATORS)
         while left:
-            locator = max(left, key=lambda each: sum(guess.worth(each) for guess in guesses))
+            locator = max(
+                left, key=lambda each: sum(hypothesis.worth(each) for hypothesis in hypotheses)
+            )
             left.remove(locator)
-            guesses = _learn(guesses, locator, worked=locator in task.working)
+            hypotheses = _learn(hypotheses, locator, worked=locator in task.working)
             if locator in task.working:
                 break
             failed += 1
     return failed
 
 
-class _Deals:
-    """Every way to deal the parts, and for each locator, the ways that give it each part."""
+class _Choices:
+    """Every choice of solid and flaky locators, indexed by each locator's role."""
 
     def __init__(self, world: World) -> None:
         self.solid_rate = world.solid_rate
@@ -62,37 +64,37 @@ class _Deals:
             if solid not in flaky
         ]
         numbered = list(enumerate(self.all))
-        self.solid = {each: [n for n, deal in numbered if each == deal[0]] for each in LOCATORS}
-        self.flaky = {each: [n for n, deal in numbered if each in deal[1]] for each in LOCATORS}
+        self.solid = {each: [n for n, choice in numbered if each == choice[0]] for each in LOCATORS}
+        self.flaky = {each: [n for n, choice in numbered if each in choice[1]] for each in LOCATORS}
 
 
-class _Guess:
-    """That the last release came just before a certain task, with a chance for each deal."""
+class _Hypothesis:
+    """The hypothesis that the last release came before one task, with each choice's chance."""
 
-    def __init__(self, deals: _Deals, chance: float, earlier: list["_Guess"]) -> None:
-        self.deals = deals
+    def __init__(self, choices: _Choices, chance: float, earlier: list["_Hypothesis"]) -> None:
+        self.choices = choices
         self.seen: Counter[tuple[str, bool]] = Counter()
-        was_solid = {each: sum(guess.solid(each) for guess in earlier) for each in LOCATORS}
-        self.chances = [max(1 - was_solid[solid], 1e-9) for solid, _ in deals.all]
+        was_solid = {each: sum(h.solid(each) for h in earlier) for each in LOCATORS}
+        self.chances = [max(1 - was_solid[solid], 1e-9) for solid, _ in choices.all]
         self.scale(chance / sum(self.chances))
 
     def scale(self, factor: float) -> None:
         self.chances = [chance * factor for chance in self.chances]
 
     def solid(self, locator: str) -> float:
-        return sum([self.chances[n] for n in self.deals.solid[locator]])
+        return sum([self.chances[n] for n in self.choices.solid[locator]])
 
     def worth(self, locator: str) -> float:
-        flaky = sum([self.chances[n] for n in self.deals.flaky[locator]])
-        if_solid = self.deals.solid_rate + WORTH_OF_SOLID
+        flaky = sum([self.chances[n] for n in self.choices.flaky[locator]])
+        if_solid = self.choices.solid_rate + WORTH_OF_SOLID
         return self.solid(locator) * if_solid + flaky * self._rate_if_flaky(locator)
 
     def see(self, locator: str, *, worked: bool) -> None:
         rates = [0.0] * len(self.chances)
-        for n in self.deals.solid[locator]:
-            rates[n] = self.deals.solid_rate
+        for n in self.choices.solid[locator]:
+            rates[n] = self.choices.solid_rate
         if_flaky = self._rate_if_flaky(locator)
-        for n in self.deals.flaky[locator]:
+        for n in self.choices.flaky[locator]:
             rates[n] = if_flaky
         pairs = zip(self.chances, rates, strict=True)
         self.chances = [chance * (rate if worked else 1 - rate) for chance, rate in pairs]
@@ -104,13 +106,13 @@ class _Guess:
         return sum([rate * fit for rate, fit in fits.items()]) / sum(fits.values())
 
 
-def _learn(guesses: list[_Guess], locator: str, *, worked: bool) -> list[_Guess]:
-    for guess in guesses:
-        guess.see(locator, worked=worked)
-    chances = {guess: sum(guess.chances) for guess in guesses}
+def _learn(hypotheses: list[_Hypothesis], locator: str, *, worked: bool) -> list[_Hypothesis]:
+    for hypothesis in hypotheses:
+        hypothesis.see(locator, worked=worked)
+    chances = {hypothesis: sum(hypothesis.chances) for hypothesis in hypotheses}
     total = sum(chances.values())
-    likeliest = sorted(guesses, key=chances.__getitem__, reverse=True)[:GUESSES_KEPT]
-    kept = [guess for guess in likeliest if chances[guess] >= LEAST_CHANCE * total]
-    for guess in kept:
-        guess.scale(1 / total)
+    likeliest = sorted(hypotheses, key=chances.__getitem__, reverse=True)[:HYPOTHESES_KEPT]
+    kept = [hypothesis for hypothesis in likeliest if chances[hypothesis] >= LEAST_CHANCE * total]
+    for hypothesis in kept:
+        hypothesis.scale(1 / total)
     return kept

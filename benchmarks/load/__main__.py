@@ -12,10 +12,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.load.ours import Kilearn
-from benchmarks.load.peers import Mlflow, Phoenix
 from benchmarks.load.process import Server
-from benchmarks.load.target import Target
+from benchmarks.load.targets import Kilearn, Mlflow, Phoenix, Target
 from benchmarks.load.workloads import Options, measure
 
 Results = dict[str, Any]

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from benchmarks.load.client import HOST, Figures, Request, call
-from benchmarks.load.target import Target
+from benchmarks.load.targets import Target
 
 
 class Server:

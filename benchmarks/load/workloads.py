@@ -10,9 +10,8 @@ from typing import Any
 
 from benchmarks.load.client import Figures, Request, call, drive
 from benchmarks.load.events import Event, event_stream
-from benchmarks.load.ours import Kilearn
 from benchmarks.load.process import Server
-from benchmarks.load.target import Target
+from benchmarks.load.targets import Kilearn, Target
 
 CLIENTS = 8
 BATCH = 500

@@ -1,4 +1,4 @@
-"""Time everything on a small and a large store, and print Markdown tables.
+"""Time everything on a small and a large database, and print Markdown tables.
 
 python -m benchmarks.scale [--homes DIR] [--sizes small large] [--only pages admin ...]
 """
@@ -17,10 +17,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from benchmarks.scale import calls, commands, hooks, imports, pages
-from benchmarks.scale.sizes import SIZES, Size
+from benchmarks.scale.data import SIZES, Size
 from benchmarks.scale.timing import Bench, Figures, Row, Site
 
-# In this order, what only reads sees the store as it was filled.
+# In this order, what only reads sees the database as it was filled.
 GROUPS: dict[str, Callable[[Bench, Size], Iterator[Row]]] = {
     "pages": pages.time_pages,
     "admin": pages.time_admin,
@@ -36,7 +36,7 @@ COLUMNS = {"ms": "ms", "cpu_ms": "CPU ms", "peak_mb": "peak MB"}
 Table = dict[str, dict[str, Figures]]  # By label, then by size.
 
 
-def filled_home(homes: Path, size: str) -> Path:
+def filled_data_directory(homes: Path, size: str) -> Path:
     home = homes / size
     if not home.exists():
         print(f"Filling {home}", file=sys.stderr)
@@ -51,7 +51,7 @@ def filled_home(homes: Path, size: str) -> Path:
 
 
 def in_django(home: Path, *arguments: str) -> str:
-    command = ["nice", sys.executable, "-m", "benchmarks.scale.store", *arguments]
+    command = ["nice", sys.executable, "-m", "benchmarks.scale.database", *arguments]
     environment = {"PATH": os.defpath, "KILEARN_HOME": str(home), "KILEARN_AGENT_COMMAND": "cat"}
     if arguments[0] == "fill":  # With no runner, a thousand requests queue no evaluations.
         del environment["KILEARN_AGENT_COMMAND"]
@@ -70,7 +70,7 @@ def serving(home: Path) -> Iterator[Site]:
 
 
 def measure(filled: Path, size: Size, groups: list[str]) -> Iterator[tuple[str, Row]]:
-    """On a copy, so that the filled home can be used again."""
+    """On a copy, so that the filled database can be used again."""
     with tempfile.TemporaryDirectory(prefix="kilearn-scale-") as scratch:
         home, work = Path(scratch, "home"), Path(scratch, "work")
         shutil.copytree(filled, home)
@@ -100,7 +100,7 @@ def _number(value: float | None) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--homes", type=Path, help="keep the filled stores here, and reuse them")
+    parser.add_argument("--homes", type=Path, help="keep the filled databases here, and reuse them")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=["small", "large"])
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS))
     given = parser.parse_args()
@@ -111,7 +111,7 @@ def main() -> None:
     with ExitStack() as stack:
         homes = given.homes or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         for size in given.sizes:
-            filled = filled_home(homes.absolute(), size)
+            filled = filled_data_directory(homes.absolute(), size)
             for group, (label, figures) in measure(filled, SIZES[size], groups):
                 tables[group][label][size] = figures
                 print(size, group, label, *map(_number, figures), sep="\t", file=sys.stderr)

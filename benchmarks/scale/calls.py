@@ -8,11 +8,17 @@ from urllib.parse import urlencode
 from benchmarks.load.client import Request
 from benchmarks.load.events import Event as Span
 from benchmarks.load.events import event_stream, otlp
-from benchmarks.scale import documents
-from benchmarks.scale.events import asked_signatures, error_of, fresh_events
-from benchmarks.scale.sizes import LONG_CHAT, LONG_TRANSCRIPT, Size
+from benchmarks.scale import data
+from benchmarks.scale.data import (
+    LONG_CHAT,
+    LONG_TRANSCRIPT,
+    Size,
+    asked_signatures,
+    error_of,
+    fresh_events,
+    name_of,
+)
 from benchmarks.scale.timing import RUNS, Bench, Row
-from benchmarks.scale.words import name_of
 
 HOT_RUNS = 1000
 
@@ -70,7 +76,7 @@ def _writes(bench: Bench, size: Size) -> Iterator[tuple[str, list[Request]]]:
 
     new = [size.skills * 3 + turn for turn in turns]
     skills = [f"/api/skills/{name_of(number)}" for number in new]
-    bodies = ({"files": _files(n, 0), "tests": documents.skill_tests(2)} for n in new)
+    bodies = ({"files": _files(n, 0), "tests": data.skill_tests(2)} for n in new)
     yield "POST /api/skills", [post("/api/skills", body, "maintainer") for body in bodies]
     for role, revision in (("maintainer", 1), ("agent", 2)):
         bodies = ({"files": _files(n, revision), "base_version": revision} for n in new)
@@ -81,9 +87,9 @@ def _writes(bench: Bench, size: Size) -> Iterator[tuple[str, list[Request]]]:
         yield f"POST /api/skills/{{id}}/{action}", [post(f"{at}/{action}", body) for at in skills]
     yield "DELETE /api/skills/{id}", [bench.api("DELETE", path) for path in skills]
 
-    notes = ({"text": documents.memory_text(10**6 + turn), "kind": "fact"} for turn in turns)
+    notes = ({"text": data.memory_text(10**6 + turn), "kind": "fact"} for turn in turns)
     yield "POST /api/memory", [post("/api/memory", note) for note in notes]
-    talk, log = documents.conversation(seed=-2), documents.claude_lines("live", seed=-3)
+    talk, log = data.conversation(seed=-2), data.claude_lines("live", seed=-3)
     path = "/api/transcripts/{id}"
     spoken = ({"offset": 2000 + 20 * n, "messages": list(islice(talk, 20))} for n in turns)
     chat = path.format(id=LONG_CHAT)
@@ -95,8 +101,8 @@ def _writes(bench: Bench, size: Size) -> Iterator[tuple[str, list[Request]]]:
 
 
 def _files(number: int, revision: int) -> dict[str, str]:
-    files = documents.skill_files(number, revision=revision)
-    return {path: data.decode() for path, data in files.items()}
+    files = data.skill_files(number, revision=revision)
+    return {path: content.decode() for path, content in files.items()}
 
 
 def _as_tool_span(span: Span) -> Span:

@@ -7,10 +7,16 @@ from itertools import islice
 from pathlib import Path
 
 from approvals.errors import ApprovalRequired
-from benchmarks.scale import documents
-from benchmarks.scale.events import history
-from benchmarks.scale.sizes import LONG_CHAT, LONG_TRANSCRIPT, PROJECT, PROJECT_SHARES, Size
-from benchmarks.scale.words import name_of
+from benchmarks.scale import data
+from benchmarks.scale.data import (
+    LONG_CHAT,
+    LONG_TRANSCRIPT,
+    PROJECT,
+    PROJECT_SHARES,
+    Size,
+    history,
+    name_of,
+)
 from kilearn_core.auth.actors import OPERATOR, Actor, Role
 from kilearn_core.auth.keys import authenticate_key, create_key
 from kilearn_core.auth.people import create_user
@@ -43,7 +49,7 @@ def fill(size: Size) -> None:
     _add_requests(size, project)
     for number in range(size.memory_entries):
         text, kind = (
-            documents.memory_text(number),
+            data.memory_text(number),
             MemoryKind.values[number % len(MemoryKind.values)],
         )
         remember(actor=person, project_id=project.pk, text=text, kind=kind)
@@ -51,8 +57,8 @@ def fill(size: Size) -> None:
 
 def _add_skills(size: Size, person: Actor) -> None:
     for number in range(size.skills):
-        tests = read_cases(documents.skill_tests(number))
-        create_skill(actor=person, files=documents.skill_files(number), tests=tests)
+        tests = read_cases(data.skill_tests(number))
+        create_skill(actor=person, files=data.skill_files(number), tests=tests)
     for revision in range(1, VERSIONS_OF_THE_BUSIEST_SKILL):
         _revise(0, revision, person)
 
@@ -74,12 +80,12 @@ def _add_transcripts(size: Size, project: Project) -> None:
         folder, run = Path(scratch), ImportRun(project)
         short = {f"session-{number}": 0.02 for number in range(1, size.short_transcripts)}
         for seed, (name, mb) in enumerate({LONG_TRANSCRIPT: size.transcript_mb, **short}.items()):
-            lines = documents.claude_lines(name, seed)
-            documents.write_log(folder / f"{name}.jsonl", lines, megabytes=mb)
+            lines = data.claude_lines(name, seed)
+            data.write_log(folder / f"{name}.jsonl", lines, megabytes=mb)
         import_path(folder, IMPORTERS, run)
     if run.errors:
         raise RuntimeError(run.errors[0])
-    messages = list(islice(documents.conversation(seed=-1), 2000))
+    messages = list(islice(data.conversation(seed=-1), 2000))
     append_messages(
         project_id=project.pk, name=LONG_CHAT, agent="chat", offset=0, messages=messages
     )
@@ -95,7 +101,7 @@ def _add_requests(size: Size, project: Project) -> None:
 
 def _revise(number: int, revision: int, actor: Actor) -> None:
     skill = Skill.objects.get(name=name_of(number))
-    files = documents.skill_files(number, revision=revision)
+    files = data.skill_files(number, revision=revision)
     update_skill(actor=actor, skill=skill, files=files, base_version=skill.live.number or 0)
 
 

@@ -9,11 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from benchmarks.scale.documents import skill_files
-from benchmarks.scale.events import error_of
-from benchmarks.scale.sizes import Size
+from benchmarks.scale.data import Size, error_of, name_of, skill_files
 from benchmarks.scale.timing import Bench, Figures, Row, seconds_for
-from benchmarks.scale.words import name_of
 
 SESSIONS = 15
 BARE = "import json, http.client"

@@ -1,4 +1,4 @@
-"""Each importer, on a file that grows tenfold with the store, so that a growing peak shows."""
+"""Each importer, on a file that grows tenfold with the database, so that a growing peak shows."""
 
 import json
 import shutil
@@ -10,12 +10,10 @@ from datetime import UTC, datetime
 from itertools import chain, islice
 from pathlib import Path
 
-from benchmarks.scale import documents
-from benchmarks.scale.events import Event, history
-from benchmarks.scale.sizes import Size
+from benchmarks.scale import data
+from benchmarks.scale.commands import under_traffic
+from benchmarks.scale.data import Event, Size, history, name_of
 from benchmarks.scale.timing import Bench, Row
-from benchmarks.scale.traffic import under_traffic
-from benchmarks.scale.words import name_of
 
 PHASES_PER_RUN = 100
 
@@ -100,44 +98,44 @@ def _phase(event: Event) -> Event:
 
 
 def _claude_log(folder: Path, size: Size) -> None:
-    lines = documents.claude_lines("imported", seed=-4)
-    documents.write_log(folder / "log.jsonl", lines, megabytes=size.transcript_mb)
+    lines = data.claude_lines("imported", seed=-4)
+    data.write_log(folder / "log.jsonl", lines, megabytes=size.transcript_mb)
 
 
 def _codex_log(folder: Path, size: Size) -> None:
-    lines = documents.codex_lines("imported", seed=-5)
-    documents.write_log(folder / "log.jsonl", lines, megabytes=size.transcript_mb)
+    lines = data.codex_lines("imported", seed=-5)
+    data.write_log(folder / "log.jsonl", lines, megabytes=size.transcript_mb)
 
 
 def _skill_folders(folder: Path, size: Size) -> None:
     for number in range(size.skills, size.skills * 2):
-        for path, data in documents.skill_files(number).items():
+        for path, content in data.skill_files(number).items():
             (folder / name_of(number) / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name_of(number) / path).write_bytes(data)
+            (folder / name_of(number) / path).write_bytes(content)
 
 
 def _hercules_skills(folder: Path, size: Size) -> None:
     for number in range(size.skills * 2, size.skills * 3):
         meta = {"id": f"{number:08x}", "name": name_of(number), "description": "A skill."}
         (folder / f"skill.{meta['id']}.meta.json").write_text(json.dumps(meta))
-        (folder / f"skill.{meta['id']}.prompt.md").write_text(documents.memory_text(number) * 30)
+        (folder / f"skill.{meta['id']}.prompt.md").write_text(data.memory_text(number) * 30)
 
 
 def _memory(folder: Path, size: Size) -> None:
     now = datetime.now(UTC).isoformat()
-    texts = map(documents.memory_text, range(size.memory_entries))
+    texts = map(data.memory_text, range(size.memory_entries))
     entries = [{"kind": "fact", "text": text, "createdAt": now} for text in texts]
     (folder / "memory.json").write_text(json.dumps(entries))
 
 
 WRITERS: dict[str, Callable[[Path, Size], None]] = {
-    "event lines, a tenth of the store": _event_lines,
-    "learning.db A, a tenth of the store": _layout_a,
-    "learning.db B, a tenth of the store": _layout_b,
-    "workflow logs, a tenth of the store": _workflow_logs,
+    "event lines, a tenth of the database": _event_lines,
+    "learning.db A, a tenth of the database": _layout_a,
+    "learning.db B, a tenth of the database": _layout_b,
+    "workflow logs, a tenth of the database": _workflow_logs,
     "a long Claude Code log": _claude_log,
     "a long Codex log": _codex_log,
-    "skill folders, as many as the store has": _skill_folders,
-    "Hercules skills, as many as the store has": _hercules_skills,
-    "memory, as much as the store has": _memory,
+    "skill folders, as many as the database has": _skill_folders,
+    "Hercules skills, as many as the database has": _hercules_skills,
+    "memory, as much as the database has": _memory,
 }

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from urllib.parse import urlencode
 
 from benchmarks.load.client import Request
-from benchmarks.scale.sizes import Size
+from benchmarks.scale.data import Size
 from benchmarks.scale.timing import RUNS, Bench, Row
 
 CSRF_TOKEN = "k" * 32

@@ -1,4 +1,4 @@
-"""Picks from a filled store what to ask for: always the busiest, largest or last of its kind."""
+"""Picks from a filled database what to ask for: always the busiest, largest or last of its kind."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -15,9 +15,7 @@ from django.utils import timezone
 from approvals.models import ApprovalRequest
 from approvals.services import approve_request
 from approvals.vocabulary import RequestStatus
-from benchmarks.scale.events import error_of
-from benchmarks.scale.sizes import LONG_TRANSCRIPT, PROJECT
-from benchmarks.scale.words import name_of
+from benchmarks.scale.data import LONG_TRANSCRIPT, PROJECT, error_of, name_of
 from kilearn_core.auth.actors import OPERATOR
 from kilearn_core.auth.keys import create_key
 from kilearn_core.models import Project, User
@@ -34,7 +32,7 @@ ADMIN_FILTER_CHOICES = 8
 Pages = Iterator[tuple[str, str]]
 
 
-def describe_store() -> dict[str, Any]:
+def describe_database() -> dict[str, Any]:
     """It also starts a canary and an evaluation, so that their pages have something to show."""
     project, person = Project.objects.get(name=PROJECT), User.objects.get()
     browser = Client()

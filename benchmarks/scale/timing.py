@@ -1,4 +1,4 @@
-"""A server on a store, and a stopwatch for its requests and for commands. Linux only."""
+"""A server on a database, and a stopwatch for its requests and for commands. Linux only."""
 
 import http.client
 import json
@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.load.client import HOST, Request
-from benchmarks.load.ours import Kilearn
 from benchmarks.load.process import Server
+from benchmarks.load.targets import Kilearn
 
 KILEARN = str(Path(sys.executable).with_name("kilearn"))
 RUNS = 5
@@ -55,10 +55,10 @@ class Site(Server):
 
     def finish_jobs(self) -> None:
         """Wait until no job has been due for a while. Some are queued by a periodic look."""
-        with closing(sqlite3.connect(self.target.home / "kilearn.sqlite3", timeout=60)) as store:
+        with closing(sqlite3.connect(self.target.home / "kilearn.sqlite3", timeout=60)) as database:
             idle_since = time.monotonic()
             while time.monotonic() - idle_since < IDLE_SECONDS:
-                if store.execute(_UNFINISHED_JOBS).fetchall():
+                if database.execute(_UNFINISHED_JOBS).fetchall():
                     idle_since = time.monotonic()
                 time.sleep(0.1)
 
@@ -87,7 +87,7 @@ def seconds_for(connection: http.client.HTTPConnection, request: Request) -> flo
 
 @dataclass(frozen=True)
 class Bench:
-    """What every workload needs. `samples` comes from `sampling.describe_store`."""
+    """What every workload needs. `samples` comes from `sampling.describe_database`."""
 
     site: Site
     scratch: Path

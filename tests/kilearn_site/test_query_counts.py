@@ -6,9 +6,9 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from benchmarks.scale.data import SIZES
 from benchmarks.scale.filling import fill
-from benchmarks.scale.sampling import describe_store
-from benchmarks.scale.sizes import SIZES
+from benchmarks.scale.sampling import describe_database
 
 # A query for each row of a list would take any page past its bound.
 USUAL_BOUND = 11
@@ -26,7 +26,7 @@ API_LISTS = ["patterns", "stats", "skills", "skills?q=invoice", "approvals", "me
 def test_no_page_or_list_asks_once_for_each_row(db, settings):
     fill(replace(SIZES["tiny"], events=400))
     settings.KILEARN_AGENT_COMMAND, settings.ALLOWED_HOSTS = "cat", ["localhost", "testserver"]
-    store = describe_store()
+    store = describe_database()
     bearer = f"Bearer {store['keys']['agent']}"
     client = Client(headers={"Authorization": bearer})
     client.cookies.load(store["cookie"])

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.fleet import stages
+from benchmarks.fleet import runs
 from benchmarks.fleet.runs import KILEARN, PER_AGENT, SHARED, compare, measure_yardsticks
 from benchmarks.fleet.strategies import Advised, AdvisedInMemory
 from benchmarks.fleet.world import WORLDS, World
@@ -8,7 +8,7 @@ from kilearn import LearningClient
 
 
 def count_failures(world, advised, *, seeds, releases):
-    with stages.simulated() as stage:
+    with runs.simulated() as stage:
         costs = compare(world, stage, advised, seeds=seeds, releases=releases)
     return {name: cost.failed_attempts for name, cost in costs.items()}
 

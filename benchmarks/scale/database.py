@@ -1,12 +1,12 @@
 """The steps that need Django. They get a process of their own, so that the timing one stays small.
 
-python -m benchmarks.scale.store fill SIZE | describe
+python -m benchmarks.scale.database fill SIZE | describe
 """
 
 import json
 import sys
 
-from benchmarks.scale.sizes import SIZES
+from benchmarks.scale.data import SIZES
 from kilearn_site.commands.common import start_django
 
 if __name__ == "__main__":
@@ -16,6 +16,6 @@ if __name__ == "__main__":
 
         fill(SIZES[sys.argv[2]])
     else:
-        from benchmarks.scale.sampling import describe_store
+        from benchmarks.scale.sampling import describe_database
 
-        print(json.dumps(describe_store()))
+        print(json.dumps(describe_database()))
