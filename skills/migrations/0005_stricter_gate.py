@@ -9,9 +9,14 @@ from kilearn.folders import decode_files, folder_digest
 
 
 def digest_instructions(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor) -> None:
-    versions = apps.get_model("skills", "Version").objects
+    alias = schema_editor.connection.alias
+    versions = apps.get_model("skills", "Version").objects.using(alias)
     versions.update(instructions_digest=F("folder"))
-    folders = apps.get_model("skills", "Folder").objects.filter(files_json__icontains='"evals/')
+    folders = (
+        apps.get_model("skills", "Folder")
+        .objects.using(alias)
+        .filter(files_json__icontains='"evals/')
+    )
     for folder in folders.iterator(chunk_size=1):
         files = decode_files(json.loads(folder.files_json))
         kept = {path: data for path, data in files.items() if not path.lower().startswith("evals/")}
@@ -19,8 +24,9 @@ def digest_instructions(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor
 
 
 def update_proposals(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor) -> None:
-    proposals = apps.get_model("skills", "Proposal").objects
-    requests = apps.get_model("approvals", "ApprovalRequest").objects
+    alias = schema_editor.connection.alias
+    proposals = apps.get_model("skills", "Proposal").objects.using(alias)
+    requests = apps.get_model("approvals", "ApprovalRequest").objects.using(alias)
     # They are measured again before approval, now for configuration and test inputs too.
     proposals.filter(stage__in=["drafting", "evaluating", "ready"]).update(stored_footprint=None)
     for proposal in proposals.filter(stage__in=["applied", "closed"], verdict="running"):

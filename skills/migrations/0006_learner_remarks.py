@@ -2,12 +2,14 @@
 
 from django.apps.registry import Apps
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 
-def erase_memory_texts(apps: Apps, schema_editor: object) -> None:
+def erase_memory_texts(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """A remark that quotes a memory entry would outlive the entry's deletion."""
+    alias = schema_editor.connection.alias
     plain = {"template": "Proposed a memory entry.", "params": {}, "url": ""}
-    for run in apps.get_model("skills", "Run").objects.exclude(stored_remarks=[]):
+    for run in apps.get_model("skills", "Run").objects.using(alias).exclude(stored_remarks=[]):
         run.stored_remarks = [
             plain if remark["template"] == "Remembered: %(text)s" else remark
             for remark in run.stored_remarks

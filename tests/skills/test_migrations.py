@@ -4,6 +4,7 @@ from importlib import import_module
 
 import pytest
 from django.apps import apps
+from django.db import connection
 
 from approvals.models import ApprovalRequest
 from kilearn_core.errors import Conflict
@@ -21,7 +22,7 @@ def test_stored_versions_get_the_digest_that_new_ones_do(skill):
     expected = list(digests.all())
     Version.objects.update(instructions_digest="")
 
-    stricter_gate.digest_instructions(apps, None)
+    stricter_gate.digest_instructions(apps, connection.schema_editor())
 
     assert list(digests.all()) == expected
 
@@ -33,7 +34,7 @@ def test_a_verdict_that_was_left_running_is_filled_in(api, agent, reviewer, run_
     Proposal.objects.exclude(request=None).update(verdict="running")
     ApprovalRequest.objects.update(verdict="running")
 
-    stricter_gate.update_proposals(apps, None)
+    stricter_gate.update_proposals(apps, connection.schema_editor())
 
     request = ApprovalRequest.objects.get()
     assert (request.verdict, request.proposal.verdict) == ("regresses", "regresses")
@@ -44,7 +45,7 @@ def test_a_waiting_plugin_is_judged_again_before_it_is_approved(api, skill, revi
     Proposal.objects.update(stored_footprint={**proposal.stored_footprint, "scripts": []})
     ApprovalRequest.objects.update(risk="MEDIUM")
 
-    stricter_gate.update_proposals(apps, None)
+    stricter_gate.update_proposals(apps, connection.schema_editor())
 
     with pytest.raises(Conflict):
         approve(proposal, reviewer)

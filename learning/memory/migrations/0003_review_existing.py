@@ -2,25 +2,28 @@
 
 from django.apps.registry import Apps
 from django.db import migrations
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 from learning.memory.wording import digest_of
 
 INFERRED = ["learner", "corrected_command"]
 
 
-def set_statuses(apps: Apps, schema_editor: object) -> None:
-    entries = apps.get_model("memory", "MemoryEntry").objects
-    proposals = apps.get_model("memory", "MemoryProposal").objects
+def set_statuses(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
+    alias = schema_editor.connection.alias
+    entries = apps.get_model("memory", "MemoryEntry").objects.using(alias)
+    proposals = apps.get_model("memory", "MemoryProposal").objects.using(alias)
     entries.exclude(source__in=INFERRED).update(status="approved")
     approved = proposals.filter(request__status="approved")
     for project, digest in approved.values_list("project", "request__content_digest"):
         entries.filter(project=project, digest=digest).update(status="approved")
 
 
-def clean_logs(apps: Apps, schema_editor: object) -> None:
-    entries = apps.get_model("memory", "MemoryEntry").objects
-    deleted = apps.get_model("memory", "DeletedEntry").objects
-    audit = apps.get_model("kilearn_core", "AuditEntry").objects
+def clean_logs(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
+    alias = schema_editor.connection.alias
+    entries = apps.get_model("memory", "MemoryEntry").objects.using(alias)
+    deleted = apps.get_model("memory", "DeletedEntry").objects.using(alias)
+    audit = apps.get_model("kilearn_core", "AuditEntry").objects.using(alias)
     rows = audit.filter(action__startswith="memory.")
     for row in rows.filter(action="memory.deleted", before__has_key="text"):
         removed = {"project_id": row.project_id, "digest": digest_of(row.before["text"])}
@@ -31,13 +34,14 @@ def clean_logs(apps: Apps, schema_editor: object) -> None:
         rows.filter(pk=row.pk).update(after={"fields": changed})
     rows.exclude(action="memory.edited").update(after={})
     rows.update(subject="memory entry", before={})
-    history = apps.get_model("admin", "LogEntry").objects
+    history = apps.get_model("admin", "LogEntry").objects.using(alias)
     history.filter(content_type__app_label="memory").update(object_repr="memory entry")
 
 
-def clean_requests(apps: Apps, schema_editor: object) -> None:
-    entries = apps.get_model("memory", "MemoryEntry").objects
-    proposals = apps.get_model("memory", "MemoryProposal").objects
+def clean_requests(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
+    alias = schema_editor.connection.alias
+    entries = apps.get_model("memory", "MemoryEntry").objects.using(alias)
+    proposals = apps.get_model("memory", "MemoryProposal").objects.using(alias)
     for proposal in proposals.select_related("request"):
         request, stored = proposal.request, entries.filter(project=proposal.project_id)
         kept = {
@@ -55,8 +59,11 @@ def clean_requests(apps: Apps, schema_editor: object) -> None:
         proposal.save()
 
 
-def drop_sweeps(apps: Apps, schema_editor: object) -> None:
-    apps.get_model("kilearn_core", "Job").objects.filter(name__startswith="memory.sweep").delete()
+def drop_sweeps(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
+    alias = schema_editor.connection.alias
+    apps.get_model("kilearn_core", "Job").objects.using(alias).filter(
+        name__startswith="memory.sweep"
+    ).delete()
 
 
 class Migration(migrations.Migration):

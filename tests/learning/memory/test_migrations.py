@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from django.apps import apps
+from django.db import connection
 
 from approvals.models import ApprovalRequest
 from approvals.services import approve_request
@@ -21,7 +22,7 @@ def test_only_unreviewed_inferred_entries_move_to_review(api, reviewer):
     for source in ("direct", "import", "summary", "learner", "corrected_command"):
         MemoryEntry.objects.filter(pk=add(api, source).json()["id"]).update(source=source)
 
-    migration.set_statuses(apps, None)
+    migration.set_statuses(apps, connection.schema_editor())
 
     approved = MemoryEntry.objects.approved().values_list("text", flat=True)
     assert set(approved) == {SUSPECT, "direct", "import", "summary"}
@@ -38,8 +39,8 @@ def test_removed_text_leaves_the_audit_log_and_the_requests(api, reviewer):
             actor=api.actor, action=f"memory.{action}", subject="zebra", before=before, after=after
         )
 
-    migration.clean_logs(apps, None)
-    migration.clean_requests(apps, None)
+    migration.clean_logs(apps, connection.schema_editor())
+    migration.clean_requests(apps, connection.schema_editor())
 
     for model in (AuditEntry, MemoryProposal, ApprovalRequest):
         assert "zebra" not in str(list(model.objects.values()))
