@@ -74,26 +74,26 @@ def admin(db):
     return User.objects.create(username="admin", role=Role.ADMIN, password="!")
 
 
-@pytest.fixture
-def run_jobs(db):
+def run_due_jobs(*periodic, hurry=False, reraise=True):
     """Run queued jobs here and now, until none is due, and return how many ran.
 
     `run_jobs(periodic_job)` also gives that job one turn. `hurry=True` skips delays, and
     `reraise=False` lets a job fail and be retried as it would in a worker.
     """
+    for job_type in periodic:
+        job_type.enqueue(key=PERIODIC)
+        Job.objects.filter(name=job_type.name, key=PERIODIC).update(due_at=timezone.now())
+    ran = 0
+    while True:
+        if hurry:
+            waiting = Job.objects.filter(status=Job.Status.QUEUED).exclude(key=PERIODIC)
+            waiting.update(due_at=timezone.now())
+        row = Job.objects.due().free().order_by("due_at", "pk").first()
+        if row is None or not run_job(row.pk, reraise=reraise):
+            return ran
+        ran += 1
 
-    def run(*periodic, hurry=False, reraise=True):
-        for job_type in periodic:
-            job_type.enqueue(key=PERIODIC)
-            Job.objects.filter(name=job_type.name, key=PERIODIC).update(due_at=timezone.now())
-        ran = 0
-        while True:
-            if hurry:
-                waiting = Job.objects.filter(status=Job.Status.QUEUED).exclude(key=PERIODIC)
-                waiting.update(due_at=timezone.now())
-            row = Job.objects.due().free().order_by("due_at", "pk").first()
-            if row is None or not run_job(row.pk, reraise=reraise):
-                return ran
-            ran += 1
 
-    return run
+@pytest.fixture
+def run_jobs(db):
+    return run_due_jobs
