@@ -97,6 +97,7 @@ def test_consent_to_transcripts_does_not_pass_to_another_key(kilearn, other_api)
     assert not enclosing_connection(Path()).sends_transcripts("claude")
 
 
+@pytest.mark.slow
 def test_it_holds_in_subfolders_and_worktrees_but_not_in_a_namesake(
     kilearn, git, api, tmp_path, monkeypatch
 ):

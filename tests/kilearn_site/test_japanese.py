@@ -39,6 +39,7 @@ def translations(mo):
     return {key[0] if isinstance(key, tuple) else key: catalogue[key] for key in catalogue if key}
 
 
+@pytest.mark.slow
 def test_every_message_in_the_source_is_translated_and_none_is_left_over(tmp_path, monkeypatch):
     need_program("xgettext")
     for folder in SOURCES:  # Copied, since makemessages writes beside each template.
@@ -54,6 +55,7 @@ def test_every_message_in_the_source_is_translated_and_none_is_left_over(tmp_pat
     assert (compared.returncode, compared.stderr) == (0, ""), "Run `make messages`, and translate."
 
 
+@pytest.mark.slow
 def test_the_compiled_catalogue_is_up_to_date(tmp_path):
     compiled = run("msgfmt", "--check-format", "-o", tmp_path / "fresh.mo", ROOT / PO)
 

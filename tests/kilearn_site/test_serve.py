@@ -3,6 +3,7 @@ import signal
 import socket
 import stat
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.programs import wait_for
@@ -34,6 +35,7 @@ def test_a_first_start_needs_no_settings_and_stops_cleanly(tmp_path, open_page, 
     assert "Traceback" not in server.log
 
 
+@pytest.mark.slow
 def test_a_busy_port_gets_one_line(tmp_path):
     with socket.create_server(("127.0.0.1", 0), reuse_port=True) as taken:
         port = taken.getsockname()[1]
@@ -46,6 +48,7 @@ def test_a_busy_port_gets_one_line(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_an_unwritable_home_gets_one_line(tmp_path):
     (tmp_path / "file").touch()
 
@@ -56,6 +59,7 @@ def test_an_unwritable_home_gets_one_line(tmp_path):
     assert f"Cannot write to {tmp_path}/file/home" in line
 
 
+@pytest.mark.slow
 def test_a_bad_setting_is_named(tmp_path):
     done = Home(tmp_path).run("key", "list", check=False, KILEARN_EVAL_CASE_SECONDS="a minute")
 
