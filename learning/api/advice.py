@@ -5,8 +5,7 @@ from ninja import Router
 from pydantic import Field
 
 from kilearn_core.api import KeyRequest, json_response
-from learning.advice import advise, advise_on_locators, advise_on_risks
-from learning.advice.reading import DEFAULT_TOP_K
+from learning.advice.reading import DEFAULT_TOP_K, advise, advise_on_locators, advise_on_risks
 from learning.advice.replies import Advice, Locators, Risks
 from learning.reports.cleaning import refuse_secret_identifiers
 from learning.reports.schema import Name, SignatureKey

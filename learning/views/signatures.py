@@ -18,8 +18,7 @@ from kilearn_core.auth.actors import Role
 from kilearn_core.db.sql import containing
 from kilearn_core.errors import NotFound
 from kilearn_core.web.access import PageRequest, role_required
-from learning.advice import advise
-from learning.advice.reading import DEFAULT_TOP_K
+from learning.advice.reading import DEFAULT_TOP_K, advise
 from learning.advice.replies import Advice
 from learning.models import Pattern, Signature, Tally, TallyKind
 from learning.patterns.decisions import reset_breaker

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from kilearn_core.errors import Conflict, Forbidden, Invalid
 from kilearn_core.models import AuditEntry, Project
-from learning.advice import advise
+from learning.advice.reading import advise
 from learning.advice.relay import hash_fix
 from learning.classification import classify
 from learning.events.rebuild import rebuild_statistics
