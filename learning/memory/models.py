@@ -10,8 +10,8 @@ from django.utils.translation import gettext_lazy as _
 from approvals.models import ApprovalRequest
 from kilearn_core.auth.actors import KeyActor
 from kilearn_core.models import ApiKey, Authored, Project
-from learning.memory.ranking import search_text_of
-from learning.memory.wording import digest_of
+from kilearn_core.search import search_text_of
+from learning.memory.duplicates import digest_of
 from learning.transcripts.identifiers import split_code
 from learning.transcripts.models import Transcript, message_url
 

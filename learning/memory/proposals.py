@@ -10,8 +10,8 @@ from approvals.services import file_request, mark_stale
 from approvals.vocabulary import Assessment, Phrase, RequestStatus, Risk
 from kilearn_core.auth.actors import Actor
 from kilearn_core.scan import scan_text
+from learning.memory.duplicates import digest_of
 from learning.memory.models import MemoryAction, MemoryEntry, MemoryProposal
-from learning.memory.wording import digest_of
 
 REQUEST_KIND = "memory"
 TRIPS_SCAN = gettext_noop("It trips the content scan, and every agent in the project reads memory.")

@@ -1,4 +1,4 @@
-"""Find entries. A recall by an agent also keeps what it returns from expiring."""
+"""Find and rank entries. A recall by an agent also keeps what it returns from expiring."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -12,29 +12,23 @@ from django.db.models.functions import Exp, Greatest, Least, Length, Ln
 from django.utils import timezone
 
 from kilearn_core.db.sql import fetch_all
+from kilearn_core.search import fold, needle_of, rarity, terms
 from learning.memory.models import LIFETIME, EntryQuerySet, MemoryEntry
-from learning.memory.ranking import needles_of, rank
 
 MAX_RANKED = 5000
+MAX_QUERY_TERMS = 40
+MIN_SHARE_OF_BEST = 0.4
 FRESH_FOR = timedelta(days=30)
 RENEW_AFTER = timedelta(days=1)
-
-
-class _UnixTime(Func):
-    template = "EXTRACT(EPOCH FROM %(expressions)s)::float"
-    output_field = FloatField()
-
-    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        template = "((julianday(%(expressions)s) - 2440587.5) * 86400)"
-        return self.as_sql(compiler, connection, template=template, **extra)
 
 
 def search_entries(entries: EntryQuerySet, query: str) -> list[MemoryEntry]:
     """The entries that match, best first. A blank query matches all."""
     if not query.strip():
-        return list(_by_standing(entries))
-    holds_a_word = (Q(search_text__contains=needle) for needle in needles_of(query))
-    return rank(list(_by_standing(entries.filter(reduce(or_, holds_a_word, Q(pk=None))))), query)
+        return list(_by_priority(entries))
+    needles = list(dict.fromkeys(map(needle_of, terms(query)[:MAX_QUERY_TERMS])))
+    has_a_word = reduce(or_, (Q(search_text__contains=needle) for needle in needles), Q(pk=None))
+    return _rank(list(_by_priority(entries.filter(has_a_word))), needles, phrase=query)
 
 
 def measure_matches(entries: EntryQuerySet, query: str) -> list[tuple[int, int]]:
@@ -42,20 +36,12 @@ def measure_matches(entries: EntryQuerySet, query: str) -> list[tuple[int, int]]
     if query.strip():
         return [(entry.pk, len(entry.text)) for entry in search_entries(entries, query)]
     # Each session's start waits for this, and building thousands of models would be most of it.
-    lengths = _by_standing(entries).values_list("pk", Length("text"))
+    lengths = _by_priority(entries).values_list("pk", Length("text"))
     return fetch_all(*lengths.query.sql_with_params())
 
 
-def _by_standing(entries: EntryQuerySet) -> EntryQuerySet:
-    """Pinned entries first, then those that are often found or new."""
-    age = (timezone.now().timestamp() - _UnixTime("created_at")) / FRESH_FOR.total_seconds()
-    freshness = Exp(0.0 - Least(Greatest(age, 0.0), 100.0))  # PostgreSQL refuses to underflow.
-    standing = Ln(F("recall_count") + 1.0) + 2.0 * freshness
-    return entries.order_by("-pinned", standing.desc(), "-pk")[:MAX_RANKED]
-
-
 def mark_recalled(entries: Sequence[MemoryEntry], *, by_search: bool) -> None:
-    """Only a search raises an entry's standing, or the first handed over would stay first."""
+    """Only a search raises an entry's priority, or the entries served first would stay first."""
     if not by_search:  # So that a session's start seldom waits for its turn to write.
         renewed_by = timezone.now() + LIFETIME - RENEW_AFTER
         entries = [entry for entry in entries if entry.expires_at < renewed_by]
@@ -68,3 +54,37 @@ def mark_recalled(entries: Sequence[MemoryEntry], *, by_search: bool) -> None:
         MemoryEntry.objects.filter(pk__in=locked).update(
             expires_at=timezone.now() + LIFETIME, recall_count=F("recall_count") + int(by_search)
         )
+
+
+def _rank(entries: list[MemoryEntry], needles: list[str], *, phrase: str) -> list[MemoryEntry]:
+    """A rare word weighs more than a common one. Equal matches keep their order."""
+    scores = [0.0] * len(entries)
+    for needle in needles:
+        matching = [at for at, entry in enumerate(entries) if needle in entry.search_text]
+        for at in matching:
+            scores[at] += rarity(matches=len(matching), total=len(entries))
+    least = max(scores, default=0) * MIN_SHARE_OF_BEST
+    phrase = fold(phrase).strip()
+    matches = [
+        (score, phrase in fold(entry.text), entry)
+        for score, entry in zip(scores, entries, strict=True)
+        if score and score >= least
+    ]
+    return [entry for *_, entry in sorted(matches, key=lambda match: match[:2], reverse=True)]
+
+
+def _by_priority(entries: EntryQuerySet) -> EntryQuerySet:
+    """Pinned entries first, then those that are often found or new."""
+    age = (timezone.now().timestamp() - _UnixTime("created_at")) / FRESH_FOR.total_seconds()
+    freshness = Exp(0.0 - Least(Greatest(age, 0.0), 100.0))  # PostgreSQL refuses to underflow.
+    priority = Ln(F("recall_count") + 1.0) + 2.0 * freshness
+    return entries.order_by("-pinned", priority.desc(), "-pk")[:MAX_RANKED]
+
+
+class _UnixTime(Func):
+    template = "EXTRACT(EPOCH FROM %(expressions)s)::float"
+    output_field = FloatField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        template = "((julianday(%(expressions)s) - 2440587.5) * 86400)"
+        return self.as_sql(compiler, connection, template=template, **extra)

@@ -22,6 +22,7 @@ from kilearn_core.models import Project, authored_by
 from kilearn_core.scan import scan_text
 from kilearn_core.scan.hidden import reveal
 from kilearn_core.text import storable
+from learning.memory.duplicates import digest_of, normalise
 from learning.memory.jobs import suggest_summaries_if_full
 from learning.memory.models import (
     LIFETIME,
@@ -36,7 +37,6 @@ from learning.memory.models import (
     Status,
 )
 from learning.memory.proposals import MOVED, REQUEST_KIND, assess, erase_copies, propose
-from learning.memory.wording import digest_of, normalise
 
 MAX_ENTRIES = 5000
 

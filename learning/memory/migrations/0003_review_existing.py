@@ -4,7 +4,7 @@ from django.apps.registry import Apps
 from django.db import migrations
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
-from learning.memory.wording import digest_of
+from learning.memory.duplicates import digest_of
 
 INFERRED = ["learner", "corrected_command"]
 
