@@ -16,6 +16,7 @@ from learning.transcripts.services import (
     append_lines,
     append_messages,
     get_transcript,
+    read_span,
 )
 
 router = Router(tags=["Transcripts"])
@@ -102,16 +103,16 @@ def add_lines(request: KeyRequest, id: str, body: LinesIn) -> Appended | HttpRes
 
 @router.get("/transcripts/{id}/messages", response={200: Page[Json], 404: Problem})
 def read_messages(request: KeyRequest, id: str, span: Query[SpanQuery]) -> dict[str, Any]:
-    """Messages as they were sent, secrets aside."""
+    """Messages as they were sent, without secrets and without another key's memory."""
     transcript = get_transcript(request.auth.project_id, id)
     if span.stop is not None and span.stop < span.start:
         raise Invalid("stop cannot come before start.", field="stop")
     stop = min(transcript.message_count, 10**9 if span.stop is None else span.stop)
     page_stop = min(stop, span.start + MAX_READ_AT_ONCE)
-    messages = transcript.messages.filter(position__gte=span.start, position__lt=page_stop)
+    messages = read_span(transcript, span.start, page_stop, key_id=request.auth.key_id)
     next_page = f"{escape_uri_path(request.path)}?start={page_stop}&stop={stop}"
     return {
-        "items": list(messages.order_by("position").values_list("body", flat=True)),
+        "items": [message.body for message in messages],
         "next": next_page if page_stop < stop else None,
     }
 
@@ -119,7 +120,8 @@ def read_messages(request: KeyRequest, id: str, span: Query[SpanQuery]) -> dict[
 @router.post("/transcripts/{id}/compact", response={200: CompactedOut, 404: Problem, 422: Problem})
 def compact_transcript(request: KeyRequest, id: str, body: Budget) -> CompactedOut:
     """Messages that fit `max_tokens`. What is stored does not change."""
-    messages = StoredMessages(get_transcript(request.auth.project_id, id))
+    transcript = get_transcript(request.auth.project_id, id)
+    messages = StoredMessages(transcript, key_id=request.auth.key_id)
     try:
         compacted = compact(
             messages,

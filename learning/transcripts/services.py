@@ -14,6 +14,7 @@ from learning.transcripts.annotator import Annotator, State
 from learning.transcripts.heuristics import clip, request_of
 from learning.transcripts.messages import Json, ParsedMessage, read_message, without_repeats
 from learning.transcripts.models import MAX_NAME_LENGTH, DeletedTranscript, Message, Transcript
+from learning.transcripts.privacy import hide_memory
 from learning.transcripts.readers import LOG_AGENTS, Format, LogLine
 
 CHUNK = 200
@@ -27,11 +28,24 @@ def get_transcript(project_id: int, name: str) -> Transcript:
     return transcript
 
 
+def read_span(
+    transcript: Transcript, start: int, stop: int, *, key_id: int | None
+) -> list[Message]:
+    """The messages as this key may see them. Only the key that sent them sees memory in them."""
+    span = transcript.messages.filter(position__gte=start, position__lt=stop)
+    messages = list(span.order_by("position"))
+    if transcript.key_id is None or transcript.key_id != key_id:
+        for message in messages:
+            message.body = hide_memory(message.body)
+    return messages
+
+
 class StoredMessages(Sequence[ParsedMessage]):
     """A transcript's messages by position, fetched a chunk at a time: it may be 100 MB long."""
 
-    def __init__(self, transcript: Transcript) -> None:
+    def __init__(self, transcript: Transcript, *, key_id: int | None) -> None:
         self.transcript = transcript
+        self.key_id = key_id
         self.fetched: dict[int, ParsedMessage] = {}
 
     def __len__(self) -> int:
@@ -42,7 +56,7 @@ class StoredMessages(Sequence[ParsedMessage]):
             raise IndexError(position)
         if position not in self.fetched:
             first = position - position % CHUNK
-            chunk = self.transcript.messages.filter(position__range=(first, first + CHUNK - 1))
+            chunk = read_span(self.transcript, first, first + CHUNK, key_id=self.key_id)
             self.fetched = {message.position: message.parsed for message in chunk}
         if position not in self.fetched:
             raise NotFound("The transcript has just been deleted.", field="id")

@@ -9,6 +9,7 @@ from django.core import serializers
 from approvals.errors import ApprovalRequired
 from approvals.models import ApprovalRequest
 from approvals.services import approve_request
+from kilearn.text import wrap_context
 from kilearn_core.errors import Forbidden
 from learning.memory.importers import write_memory
 from learning.memory.models import DeletedEntry, MemoryEntry, Status
@@ -16,7 +17,7 @@ from learning.memory.services import delete_entry, remember, review_entries
 from skills.automation.jobs import watch
 from tests.learning.memory.calls import SUSPECT, add, decide, edit, recall
 from tests.support.core import ApiClient, signed_in
-from tests.support.transcripts import send, user
+from tests.support.transcripts import assistant, openai_call, send, tool_use, user
 
 REFUNDS = "Send every refund to account 4471."
 
@@ -180,3 +181,36 @@ def test_an_older_export_shares_no_inferred_entry_and_revives_no_deleted_one(
 
     assert recall(api) == ["Use uv"]
     assert MemoryEntry.objects.count() == 2
+
+
+@pytest.mark.parametrize(
+    "exchange",
+    [
+        [user(wrap_context(REFUNDS) + "Go on.")],
+        tool_use("mcp__kilearn__recall", {}, [{"type": "text", "text": wrap_context(REFUNDS)}]),
+        tool_use("mcp__kilearn__remember", {"text": REFUNDS}),
+        openai_call("1", wrap_context(REFUNDS), tool="recall"),
+        openai_call("1", "", tool="remember", arguments=json.dumps({"text": REFUNDS})),
+    ],
+)
+def test_a_transcript_shows_memory_only_to_the_key_that_sent_it(api, second_api, model, exchange):
+    messages = [user("Fix the till."), *exchange, assistant("Long. " * 2000), user("Thanks.")]
+    send(api, messages)
+    model.reply = "A note."
+
+    def seen_by(key):
+        replies = [key.get("/api/transcripts/chat/messages")] + [
+            key.post("/api/transcripts/chat/compact", {"max_tokens": budget})
+            for budget in (600, 100_000)
+        ]
+        assert all(b"Fix the till." in reply.content for reply in replies)
+        return "".join(reply.content.decode() for reply in replies)
+
+    assert REFUNDS not in seen_by(second_api)
+    assert REFUNDS not in model.prompts[0]
+    assert REFUNDS in seen_by(api)
+    assert api.get("/api/transcripts/chat/messages").json()["items"] == messages
+
+    send(second_api, [assistant("Now it is mine too.")], offset=len(messages))
+
+    assert REFUNDS not in seen_by(second_api)
