@@ -13,7 +13,10 @@ _MARKER = r"""
 _ASSERTION = re.compile(_MARKER, re.VERBOSE)
 _CLAIM = re.compile(rf"{_MARKER} (?:[:\ ]*+\n)? .*+", re.VERBOSE)
 _OBSERVED = re.compile(r"(?i)\b(?:got|received|but was|actual|failed with|unexpected)\b.*+")
-_QUOTED_ERROR = re.compile(r"\b[A-Z]\w+(?:Error|Exception)(?:: |\().*+|\[Errno .*+|\bnet::ERR_.*+")
+_QUOTED_ERROR = re.compile(
+    r"\b[A-Z]\w+(?:Error|Exception)(?:: |\().*+|\[Errno .*+|\bnet::ERR_.*+"
+    r"|^[: ]++[45]\d\d(?: [A-Z]\w++)++$"  # An HTTP status line, and nothing else.
+)
 # Browser and desktop tools report a missing or hidden element as a failed assertion.
 _ELEMENT = re.compile(r"(?i)\b(?:(?:web)?elements?|locator|selector)\b|XCTAssert")
 

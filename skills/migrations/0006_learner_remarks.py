@@ -9,7 +9,8 @@ def erase_memory_texts(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> N
     """A remark that quotes a memory entry would outlive the entry's deletion."""
     alias = schema_editor.connection.alias
     plain = {"template": "Proposed a memory entry.", "params": {}, "url": ""}
-    for run in apps.get_model("skills", "Run").objects.using(alias).exclude(stored_remarks=[]):
+    runs = apps.get_model("skills", "Run").objects  # type: ignore[misc]  # Renamed since.
+    for run in runs.using(alias).exclude(stored_remarks=[]):
         run.stored_remarks = [
             plain if remark["template"] == "Remembered: %(text)s" else remark
             for remark in run.stored_remarks

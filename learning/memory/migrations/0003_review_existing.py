@@ -1,5 +1,7 @@
 """Give stored entries a status, and erase removed texts from the logs and requests."""
 
+from typing import Any
+
 from django.apps.registry import Apps
 from django.db import migrations
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
@@ -26,7 +28,10 @@ def clean_logs(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     audit = apps.get_model("kilearn_core", "AuditEntry").objects.using(alias)
     rows = audit.filter(action__startswith="memory.")
     for row in rows.filter(action="memory.deleted", before__has_key="text"):
-        removed = {"project_id": row.project_id, "digest": digest_of(row.before["text"])}
+        removed: dict[str, Any] = {
+            "project_id": row.project_id,
+            "digest": digest_of(row.before["text"]),
+        }
         if not entries.filter(**removed).exists():
             deleted.get_or_create(**removed)
     for row in rows.filter(action="memory.edited"):
