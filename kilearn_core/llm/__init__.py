@@ -1,4 +1,4 @@
-"""The one way to a language model: prompts are redacted, and every call has a deadline.
+"""Calls to a language model. Prompts are redacted, and every call has a deadline.
 
 pydantic-ai takes over a second to import, so it is imported at the first call.
 """
@@ -20,10 +20,13 @@ from kilearn.redaction import redact
 from kilearn_core.errors import NotConfigured
 
 if TYPE_CHECKING:
-    from pydantic_ai.models import Model
+    from pydantic_ai.models import Model, ModelRequestParameters
 
 DEFAULT_MAX_TOKENS = 4096
-# How an endpoint says that it has no structured output.
+SCHEMA_PROMPT = (
+    "Reply with one JSON object and nothing else. It must fit this JSON Schema:\n{schema}"
+)
+# The HTTP statuses with which an endpoint refuses structured output.
 REFUSES_SCHEMA = frozenset({400, 415, 422, 500, 501})
 # Bounds the search for JSON in prose, which would otherwise be quadratic.
 MAX_JSON_STARTS = 50
@@ -34,7 +37,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class ModelError(Exception):
-    """The call gave nothing to use. `tokens` is what it cost all the same."""
+    """The call gave nothing to use. `tokens` is what the call still cost."""
 
     def __init__(self, message: str, *, tokens: int = 0, status: int | None = None) -> None:
         super().__init__(message)
@@ -108,34 +111,49 @@ async def ask_structured(
     learner: bool = False,
     max_tokens: int = DEFAULT_MAX_TOKENS,
 ) -> ModelReply[Shape]:
-    """Ask for a `shape` as structured output, then as JSON in plain text.
+    """Ask for a `shape` as native structured output, then with the schema in the prompt.
 
     Raises `NotConfigured` or a `ModelError`. `seconds` covers both tries.
     """
-    schema = shape.model_json_schema()
-    in_words = (
-        f"{instructions}\n\nReply with one JSON object and nothing else. "
-        f"It must fit this JSON Schema:\n{json.dumps(schema)}"
-    )
     tokens = 0
     async with build_model(learner=learner) as model:
         deadline = _deadline(seconds)
-        for wording, enforced in ((instructions, schema), (in_words, None)):
+        for output in _output_modes(model, shape):
             try:
-                reply = await _request(model, wording, prompt, max_tokens, deadline, enforced)
+                reply = await _request(model, instructions, prompt, max_tokens, deadline, output)
             except ModelError as error:
-                if enforced and error.status in REFUSES_SCHEMA:
+                if output.output_mode == "native" and error.status in REFUSES_SCHEMA:
                     continue
                 error.tokens += tokens
                 raise
             tokens += reply.tokens
-            if (output := find_json(shape, reply.output)) is not None:
-                return ModelReply(output, tokens)
+            if (found := _find_json(shape, reply.output)) is not None:
+                return ModelReply(found, tokens)
     raise UnusableReply("The model's reply held no JSON of the shape asked for.", tokens=tokens)
 
 
-def find_json(shape: type[Shape], text: str) -> Shape | None:
-    """The first object in `text` that is a `shape`, among prose or code fences."""
+def _output_modes(model: Model, shape: type[BaseModel]) -> Iterator[ModelRequestParameters]:
+    from pydantic_ai.models import ModelRequestParameters
+    from pydantic_ai.output import OutputObjectDefinition
+
+    schema = shape.model_json_schema()
+    if model.profile.get("supports_json_schema_output"):
+        yield ModelRequestParameters(
+            output_mode="native", output_object=OutputObjectDefinition(schema, name="reply")
+        )
+    yield ModelRequestParameters(
+        output_mode="prompted",
+        output_object=OutputObjectDefinition(schema),
+        prompted_output_template=SCHEMA_PROMPT,
+    )
+
+
+def _find_json(shape: type[Shape], text: str) -> Shape | None:
+    """The first object in `text` that is a `shape`.
+
+    pydantic-ai reads only bare or fenced JSON. Small models also put it in the middle of a
+    sentence, and leave line breaks in its strings.
+    """
     for found in _json_objects(text):
         # A shape whose fields all have defaults would take any object, such as an echoed schema.
         if not found or found.keys() & shape.model_fields.keys():
@@ -188,18 +206,10 @@ async def _request(
     prompt: str,
     max_tokens: int,
     deadline: float,
-    schema: dict[str, Any] | None = None,
+    output: ModelRequestParameters | None = None,
 ) -> ModelReply[str]:
     from pydantic_ai import AgentRunError, ModelRequest, direct
-    from pydantic_ai.models import ModelRequestParameters
-    from pydantic_ai.output import OutputObjectDefinition
 
-    if schema and not model.profile.get("supports_json_schema_output"):
-        raise ModelUnavailable("The model has no structured output.", status=501)
-    parameters = ModelRequestParameters(
-        output_mode="native" if schema else "text",
-        output_object=OutputObjectDefinition(schema, name="reply") if schema else None,
-    )
     request = ModelRequest.user_text_prompt(redact(prompt), instructions=redact(instructions))
     try:
         async with asyncio.timeout_at(deadline):
@@ -207,15 +217,12 @@ async def _request(
                 model,
                 [request],
                 model_settings={"max_tokens": max_tokens},
-                model_request_parameters=parameters,
+                model_request_parameters=output,
             )
     except TimeoutError:
         raise ModelTimeout("The model did not answer in time.") from None
-    except (
-        AgentRunError,
-        AttributeError,
-        TypeError,
-    ) as error:  # The last two: JSON of another shape.
+    except (AgentRunError, AttributeError, TypeError) as error:
+        # AttributeError and TypeError come from a JSON reply that is not a chat completion.
         status = getattr(error, "status_code", None)
         raise ModelUnavailable(redact(str(error))[:MAX_ERROR_CHARS], status=status) from error
     return ModelReply(

@@ -7,18 +7,20 @@ from pydantic_ai.models.openai import LenientChatCompletion, OpenAIChatModel
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
-PLAINEST = OpenAIModelProfile(
-    supports_json_schema_output=True, openai_chat_supports_max_completion_tokens=False
+MINIMAL_PROFILE = OpenAIModelProfile(
+    supports_json_schema_output=True,
+    supports_json_object_output=False,  # The second try must need no `response_format` at all.
+    openai_chat_supports_max_completion_tokens=False,
 )
 
 
 class EndpointModel(OpenAIChatModel):
     def __init__(self, name: str, *, url: str, key: str) -> None:
-        provider = OpenAICompatibleProvider("kilearn", base_url=url, api_key=key, profile=PLAINEST)
+        provider = OpenAICompatibleProvider("kilearn", base_url=url, api_key=key, profile=MINIMAL_PROFILE)
         super().__init__(name, provider=provider)
 
     def validate_completion(self, response: ChatCompletion) -> LenientChatCompletion:
-        """Small servers and proxies send the message, and leave out what surrounds it."""
+        """Small servers and proxies send the message, but omit fields such as `id` and `usage`."""
         reply = response.model_dump(exclude_none=True, warnings=False)
         return LenientChatCompletion.model_validate(
             {

@@ -68,6 +68,16 @@ def test_an_endpoint_that_refuses_a_schema_is_asked_in_words(model):
     assert ask_capital() == llm.ModelReply(Capital(city="Paris"), TOKENS_PER_CALL)
 
 
+def test_the_second_try_has_the_instructions_and_the_schema(model):
+    model.refuses_schema = True
+    model.reply = 'I would say {"city": "Paris\nFrance"}, of course.'
+
+    assert ask_capital().output == Capital(city="Paris\nFrance")
+    assert "Be brief." in model.prompts[-1]
+    assert '"city"' in model.prompts[-1]
+    assert [each["role"] for each in model.requests[-1]["messages"]] == ["system", "user"]
+
+
 def test_an_endpoint_that_ignores_the_schema_is_asked_in_words(model):
     model.reply = lambda prompt: {"city": "Paris"} if "JSON Schema" in prompt else "It is Paris."
 
