@@ -23,7 +23,7 @@ def install(api: NinjaAPI) -> None:
     """Answer 202 wherever a service raises `ApprovalRequired`."""
 
     @api.exception_handler(ApprovalRequired)
-    def wait_for_a_person(request: HttpRequest, waiting: ApprovalRequired) -> HttpResponse:
+    def respond_accepted(request: HttpRequest, waiting: ApprovalRequired) -> HttpResponse:
         body = ApprovalRequiredOut.of(waiting.request, request)
         response = api.create_response(request, body, status=HTTPStatus.ACCEPTED)
         response["Location"] = reverse(f"{api.urls_namespace}:get_approval", args=[body.id])
@@ -42,7 +42,7 @@ def list_approvals(
 
 @router.get("/approvals/{approval_id}", response=ApprovalOut)
 def get_approval(request: KeyRequest, approval_id: int) -> ApprovalOut:
-    """Where a request stands. After a rejection, `comment` holds the reviewer's reason.
+    """A request's status. After a rejection, `comment` holds the reviewer's reason.
 
     After an approval, `result` says whether it was edited, and how its canary ended.
     """

@@ -12,7 +12,7 @@ class ApprovalRequired(Exception):
 
 
 class Stale(Conflict):
-    """What the change was made from has moved, so it can no longer be applied as reviewed."""
+    """The change's base has changed, so it can no longer be applied as reviewed."""
 
     def __init__(self, reason: Phrase) -> None:
         super().__init__(str(reason))
@@ -20,4 +20,4 @@ class Stale(Conflict):
 
 
 class AlreadyRejected(Conflict):
-    """A reviewer has turned down this very text."""
+    """A reviewer has rejected the same text."""

@@ -27,10 +27,10 @@ class Handler(ABC):
 
     @abstractmethod
     def reassess(self, request: ApprovalRequest) -> Assessment:
-        """Judge the change as things stand now, or raise `Stale`.
+        """Assess the change against the current state, or raise `Stale`.
 
         An approval begins here, so lock the subject's row: if every writer takes the subject
-        before its requests, rivals that are approved at once queue up and cannot deadlock.
+        before its requests, concurrent approvals wait for each other and cannot deadlock.
         """
 
     @abstractmethod

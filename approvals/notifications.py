@@ -1,4 +1,4 @@
-"""Tells people outside kilearn. Lines gather for a moment, so that a flood is one message."""
+"""Sends notifications through Apprise. Lines are batched, so that a flood is one message."""
 
 import hashlib
 import re
@@ -27,7 +27,7 @@ class NotDelivered(Exception):
 
 
 def notify(phrase: Phrase, *, path: str = "") -> None:
-    """Call it in the transaction that makes the news true. `path` is the page to link to."""
+    """Call it in the transaction that makes the change. `path` is the page to link to."""
     if not settings.KILEARN_NOTIFY_URLS:
         return
     params = {

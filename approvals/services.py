@@ -1,4 +1,4 @@
-"""Every write to a request: filing it, deciding it, and its other endings."""
+"""Every write to a request: filing, deciding, withdrawing and expiring it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -98,7 +98,7 @@ def withdraw_request(
 
 
 def mark_stale(requests: QuerySet[ApprovalRequest], reason: Phrase) -> None:
-    """Close the pending ones among `requests`, because what they were made from has moved."""
+    """Close the pending ones among `requests`, because their base has changed."""
     for request in requests.filter(status=RequestStatus.PENDING).order_by("pk"):
         end_request(request, RequestStatus.STALE, actor=SYSTEM, reason=reason)
 
@@ -152,7 +152,7 @@ def file_request(
     _refuse_when_full(request)
     if duplicate := save_or_find_duplicate(request.save, duplicates):
         return duplicate, False
-    _announce(request, actor)
+    _audit_and_notify(request, actor)
     return request, True
 
 
@@ -192,7 +192,7 @@ def _rejections(kind: str, subject: str, content_digest: str) -> ApprovalQuerySe
 
 
 def _refuse_rejected_text(request: ApprovalRequest) -> None:
-    if request.author_kind == ActorKind.PERSON:  # The way back from a rejection made in error.
+    if request.author_kind == ActorKind.PERSON:  # So that a mistaken rejection can be undone.
         return
     rejected = _rejections(request.kind, request.subject, request.content_digest).last()
     if rejected is None:
@@ -206,7 +206,7 @@ def _refuse_rejected_text(request: ApprovalRequest) -> None:
 
 
 def _refuse_when_full(request: ApprovalRequest) -> None:
-    """Keys and kilearn itself can flood the inbox. People cannot type that fast."""
+    """Limit keys and kilearn itself, which can flood the inbox. People have no limit."""
     if request.author_kind in (ActorKind.PERSON, ActorKind.OPERATOR):
         return
     limit = settings.KILEARN_MAX_PENDING_PER_KEY
@@ -225,7 +225,7 @@ def _refuse_when_full(request: ApprovalRequest) -> None:
         )
 
 
-def _announce(request: ApprovalRequest, actor: Actor) -> None:
+def _audit_and_notify(request: ApprovalRequest, actor: Actor) -> None:
     facts = {"risk": request.risk, "action": request.action, "subject": request.subject}
     record_audit(
         actor=actor,
@@ -330,8 +330,8 @@ def _refusal(request: ApprovalRequest, decision: Decision, consent: Consent) -> 
         return already_ended(request)
     if not request.ready:
         return Conflict(_("There is no draft to read yet. It can be approved once there is."))
-    if consent.in_bulk and (obstacle := _bulk_obstacle(request)):
-        return Conflict(obstacle)
+    if consent.in_bulk and (reason := _bulk_refusal_reason(request)):
+        return Conflict(reason)
     if request.revision != consent.revision:
         return Conflict(_("Its text or its risk has changed since you opened it. Read it again."))
     if needs_another_reviewer(decision.actor, request):
@@ -343,7 +343,7 @@ def _refusal(request: ApprovalRequest, decision: Decision, consent: Consent) -> 
     return None
 
 
-def _bulk_obstacle(request: ApprovalRequest) -> str:
+def _bulk_refusal_reason(request: ApprovalRequest) -> str:
     """Why the request may be approved only on its own page, where all of this is shown."""
     if request.risk == Risk.HIGH:
         return _("High risks are approved one at a time.")

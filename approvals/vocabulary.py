@@ -35,7 +35,7 @@ class RequestStatus(TextChoices):
 
 
 class Verdict(TextChoices):
-    """What an evaluation made of the change. NONE is for a change with nothing to evaluate."""
+    """An evaluation's verdict on the change. NONE is for a change with nothing to evaluate."""
 
     NONE = "", _("Does not apply")
     NOT_EVALUATED = "not_evaluated", _("Not evaluated")

@@ -66,7 +66,7 @@ class Importer:
 
 def import_path(path: Path, importers: Sequence[Importer], run: ImportRun) -> None:
     claims: dict[Importer, list[Path]] = {importer: [] for importer in importers}
-    for importer, claimed in _share_out(path, importers, run):
+    for importer, claimed in _assign_importers(path, importers, run):
         claims[importer].append(claimed)
     for importer, paths in claims.items():
         if paths:
@@ -95,7 +95,7 @@ def empty_import_report(
     return replace(probe, dry_run=False)
 
 
-def _share_out(
+def _assign_importers(
     path: Path, importers: Sequence[Importer], run: ImportRun
 ) -> Iterator[tuple[Importer, Path]]:
     try:
@@ -114,7 +114,7 @@ def _share_out(
         elif child.name in TOOL_FOLDERS:
             run.skip(child, "A tool's own folder.")
         elif child.is_dir() or child.is_file():
-            yield from _share_out(child, importers, run)
+            yield from _assign_importers(child, importers, run)
         else:
             run.skip(child, "Not a regular file.")
 

@@ -77,7 +77,7 @@ def postgres(text: str) -> dict[str, object]:
     return dict(environ.Env.db_url_config(text))
 
 
-def open_home(home: Path) -> Path:
+def open_data_directory(home: Path) -> Path:
     home = home.expanduser().absolute()
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
-"""Answers programs without the middleware that only a browser needs.
+"""The API's fast path: it answers without the middleware that only a browser needs.
 
-A key is the only way in here, so sessions, CSRF and languages would be pure cost.
+Callers use an API key, so sessions, CSRF and translation would only cost time.
 """
 
 from functools import lru_cache
@@ -16,7 +16,7 @@ PREFIXES = ("/api/", "/v1/", "/healthz", "/metrics")
 REFERENCE_PAGE = "/api/docs"
 
 
-def is_for_agents(path: str) -> bool:
+def is_api_path(path: str) -> bool:
     return path.startswith(PREFIXES) and path != REFERENCE_PAGE
 
 
@@ -29,8 +29,8 @@ def answer(request: HttpRequest) -> HttpResponse:
 
 
 def middleware(get_response: GetResponse) -> GetResponse:
-    """The same lane for Django's own handlers, such as the test client's."""
-    return lambda request: (answer if is_for_agents(request.path_info) else get_response)(request)
+    """The same fast path for Django's own handlers, such as the test client's."""
+    return lambda request: (answer if is_api_path(request.path_info) else get_response)(request)
 
 
 def _call_view(request: HttpRequest) -> HttpResponse:

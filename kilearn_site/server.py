@@ -33,7 +33,7 @@ START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
 def claim_port(host: str, port: int) -> None:
-    """Granian would quietly share a port with another kilearn, so look first."""
+    """Fail if the port is in use. Granian would silently share it with another kilearn."""
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         socket.create_server(address[:2], family=family).close()
@@ -79,7 +79,7 @@ def run_server(host: str, port: int, *, banner: str) -> None:
         log_level=LogLevels.error,
     )
     web.on_startup(lambda: _in_background(lambda: _announce(host, port, banner)))
-    # With a broker of their own, jobs are left to `kilearn worker`.
+    # With an external broker, jobs are run by `kilearn worker`.
     with nullcontext() if settings.KILEARN_BROKER_URL else _job_runner(web):
         web.serve(target_loader=_load_application, wrap_loader=False)
 
@@ -91,7 +91,7 @@ def _job_runner(web: MPServer) -> Iterator[None]:
     jobs.start()
 
     def stop_with_jobs() -> None:
-        # A server without its job runner would look well and do nothing: let it be restarted.
+        # A server without its job runner would look healthy but do no work, so stop it too.
         wait([jobs.sentinel])
         os.kill(os.getpid(), signal.SIGTERM)
 
@@ -116,7 +116,6 @@ def _preload() -> None:
     get_resolver().reverse_dict  # noqa: B018
     connections.close_all()
     gc.freeze()  # Else each child's first collection would copy every shared page.
-    gc.set_threshold(20_000)  # A batch makes that many objects, and none is garbage until its end.
 
 
 def _announce(host: str, port: int, banner: str) -> None:

@@ -9,13 +9,13 @@ import django_stubs_ext
 from csp.constants import NONE, SELF
 
 from kilearn_site import environment as env
-from kilearn_site.environment import open_home, read_secret_key
+from kilearn_site.environment import open_data_directory, read_secret_key
 
 django_stubs_ext.monkeypatch()  # Lets annotations say ModelAdmin[Event] and ModelForm[Skill].
 
 # --- kilearn ---
 
-KILEARN_HOME = open_home(env.read("HOME", Path, Path("~/.kilearn")))
+KILEARN_HOME = open_data_directory(env.read("HOME", Path, Path("~/.kilearn")))
 KILEARN_PUBLIC_URL = env.read("PUBLIC_URL", env.origin, "")
 KILEARN_WEB_WORKERS = env.read("WEB_WORKERS", env.count, 2)
 KILEARN_BROKER_URL = env.read("BROKER_URL", str, "")
@@ -46,7 +46,7 @@ KILEARN_NOTIFY_URLS: list[str] = env.read("NOTIFY_URLS", str.split, [])
 KILEARN_MAX_PENDING_PER_KEY = env.read("MAX_PENDING_PER_KEY", env.count, 50)
 KILEARN_REQUEST_EXPIRY_DAYS = env.read("REQUEST_EXPIRY_DAYS", env.amount, 30.0)
 
-# `kilearn demo` leaves this mark in its home, so that the pages can say what they show.
+# `kilearn demo` creates this file, so that the pages can say that the data is made up.
 KILEARN_DEMO = (KILEARN_HOME / "demo").exists()
 
 # Where links point when there is no public URL and no request. `kilearn serve` records it.
@@ -233,6 +233,6 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR"},  # A refused request is the caller's news, not ours.
+        "django.request": {"level": "ERROR"},  # A refused request is not a server error.
     },
 }

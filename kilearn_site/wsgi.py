@@ -11,13 +11,13 @@ from django.db import connection
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "kilearn_site.settings")
 _pages = get_wsgi_application()
 
-from kilearn_site.fast_path import answer, is_for_agents  # noqa: E402
+from kilearn_site.fast_path import answer, is_api_path  # noqa: E402
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
     if "HTTP_TRANSFER_ENCODING" in environ:
-        _measure_body(environ)
-    if not is_for_agents(environ["PATH_INFO"]):
+        _buffer_chunked_body(environ)
+    if not is_api_path(environ["PATH_INFO"]):
         return _pages(environ, start_response)
 
     # Django's handler and its signals would cost more than a fetch's query.
@@ -28,7 +28,7 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
     return [response.content]  # Granian sends a list in one write, and streams anything else.
 
 
-def _measure_body(environ: WSGIEnvironment) -> None:
+def _buffer_chunked_body(environ: WSGIEnvironment) -> None:
     """Django reads a chunked body as empty. One byte past the limit is enough to be refused."""
     body = environ["wsgi.input"].read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
     environ["wsgi.input"], environ["CONTENT_LENGTH"] = BytesIO(body), str(len(body))

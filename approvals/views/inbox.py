@@ -54,7 +54,7 @@ def history(request: PageRequest) -> HttpResponse:
 
 @require_safe
 def inbox_news(request: PageRequest) -> HttpResponse:
-    """Rows are brought up to date where they stand, and new ones are only counted."""
+    """Update the shown rows in place. New requests are only counted."""
     filters = QueueFilter(request.GET)
     newest = max(_numbers(request.GET.get("newest", "")), default=0)
     context = {

@@ -55,7 +55,7 @@ class KeyActor(Actor):
     project_id: int = 0
 
 
-# Whoever can read the home folder could edit the database anyway.
+# Whoever can read the data directory could edit the database anyway.
 OPERATOR = Actor(ActorKind.OPERATOR, "operator", role=Role.ADMIN)
 SYSTEM = Actor(ActorKind.SYSTEM, "kilearn")
 

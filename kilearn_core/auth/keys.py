@@ -51,7 +51,7 @@ def create_key(
     secret = new_token(KEY_PREFIX)
     if submission:
         secret = derive_token(KEY_PREFIX, repr((submission, actor.user_id, project.pk, role, name)))
-        Project.objects.select_for_update().get(pk=project.pk)  # Two clicks take turns.
+        Project.objects.select_for_update().get(pk=project.pk)  # Serializes a double click.
         if made := ApiKey.objects.filter(digest=digest_token(secret)).first():
             # A browser shows only the answer to the second click, so that one needs the secret too.
             if (

@@ -28,13 +28,13 @@ class Purpose(models.TextChoices):
 
 
 class LinkTokens(PasswordResetTokenGenerator):
-    """Django's tokens end at a sign-in or a new password. These also end at a newer link."""
+    """Django's tokens expire at a sign-in or a new password. A newer link expires these too."""
 
     def __init__(self, purpose: Purpose) -> None:
         super().__init__()
         self.key_salt = f"kilearn.link.{purpose}"
 
-    def _make_hash_value(self, user: User, timestamp: int) -> str:  # type: ignore[override]
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
         return super()._make_hash_value(user, timestamp) + user.link_nonce
 
 
@@ -59,7 +59,7 @@ class Link:
     @transaction.atomic
     def use(self, *, username: str = "", password: str = "") -> User:
         """Do what the link is for, and return the person to sign in."""
-        # Two uses must take turns. The first admin has no row to lock yet, so lock the model's.
+        # Serialize concurrent uses. The first admin has no row yet, so lock the content type.
         ContentType.objects.select_for_update().get(pk=ContentType.objects.get_for_model(User).pk)
         self.check()
         user = self.find_user()

@@ -27,7 +27,7 @@ class _Ticket(Generic[Item, Result]):
 class Pooled(Generic[Item, Result]):
     """Calls that arrive while `work` is busy are served by its next run, all together.
 
-    `work` takes items and returns a result for each. No call waits for company.
+    `work` takes items and returns a result for each. No call waits for a batch to fill.
     """
 
     def __init__(self, work: Callable[[list[Item]], list[Result]]) -> None:

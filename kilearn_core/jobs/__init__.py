@@ -11,7 +11,6 @@
 A job may start more than once, but `finishing` commits for exactly one attempt.
 """
 
-from kilearn_core.jobs import housekeeping as housekeeping
 from kilearn_core.jobs.queue import JobAttempt, LeaseLost, enqueue_by_name, job
 from kilearn_core.jobs.running import run_job
 

@@ -1,4 +1,4 @@
-"""Finds the jobs that are due, and takes each through an attempt."""
+"""Finds the jobs that are due, runs each attempt, and deletes old jobs."""
 
 import logging
 import time
@@ -6,11 +6,12 @@ from collections import Counter
 from contextlib import suppress
 from datetime import datetime, timedelta
 
+from django.core.management import call_command
 from django.utils import timezone
 
 from kilearn.redaction import redact
 from kilearn_core.clock import CLOCK_TOLERANCE
-from kilearn_core.jobs.queue import JOB_TYPES, LEASE, JobAttempt, LeaseLost
+from kilearn_core.jobs.queue import JOB_TYPES, LEASE, JobAttempt, LeaseLost, job
 from kilearn_core.models import PERIODIC, Job
 from kilearn_core.text import storable
 
@@ -71,8 +72,8 @@ def _give_up(attempt: JobAttempt, error: str) -> None:
             attempt.type.give_up(error, **attempt.job.arguments)
 
 
-# Of one kind, per worker: a hundred queued evaluations must not hold up a notification.
-AT_ONCE = 3
+# Per worker. A hundred queued evaluations must not hold up a notification.
+MAX_RUNNING_PER_TYPE = 3
 RESEND_SECONDS = 2
 # How long a clock that has jumped must keep its new time before anything expires by it.
 SETTLING_TIME = timedelta(minutes=10)
@@ -90,17 +91,17 @@ class Sweeper:
         busy = Counter(attempt.job.name for attempt in list(running.values()))
         _bring_forward_postponed_jobs()
         due = Job.objects.due().filter(name__in=JOB_TYPES)
-        due = due.exclude(pk__in=self._waiting_for_the_clock(now))
+        due = due.exclude(pk__in=self._overdue_jobs_to_delay(now))
         chosen = []
         for name in due.values_list("name", flat=True).distinct():
             oldest = due.filter(name=name).free().order_by("due_at").values_list("pk", "attempt")
-            for key in oldest[: max(AT_ONCE - busy[name], 0)]:
+            for key in oldest[: max(MAX_RUNNING_PER_TYPE - busy[name], 0)]:
                 if key not in self.sent_at:
                     self.sent_at[key] = now
                     chosen.append(key[0])
         return chosen
 
-    def _waiting_for_the_clock(self, now: float) -> list[int]:
+    def _overdue_jobs_to_delay(self, now: float) -> list[int]:
         """Periodic jobs delete and expire by the clock, so one that is long overdue waits a while.
 
         Either the server was off or the clock has jumped. A wrong clock is soon corrected, and the
@@ -119,22 +120,33 @@ class Sweeper:
 def _bring_forward_postponed_jobs() -> None:
     """A clock that was ahead leaves jobs due later than any schedule, lease or retry allows."""
     now = timezone.now()
-    for job in Job.objects.filter(due_at__gt=now + CLOCK_TOLERANCE, name__in=JOB_TYPES):
-        if job.status == Job.Status.RUNNING:
+    for row in Job.objects.filter(due_at__gt=now + CLOCK_TOLERANCE, name__in=JOB_TYPES):
+        if row.status == Job.Status.RUNNING:
             longest, wait = LEASE, LEASE
-        elif job.key == PERIODIC:
+        elif row.key == PERIODIC:
             # Not at once: the clock may be behind now, and not have been ahead before.
-            longest, wait = _period(job), min(_period(job), SETTLING_TIME)
-        elif job.attempt:
+            longest, wait = _period(row), min(_period(row), SETTLING_TIME)
+        elif row.attempt:
             longest, wait = LONGEST_RETRY_DELAY, timedelta()
-        elif job.created_at > now + CLOCK_TOLERANCE:
+        elif row.created_at > now + CLOCK_TOLERANCE:
             longest, wait = timedelta(), timedelta()
         else:
             continue
-        if job.due_at and job.due_at > now + longest + CLOCK_TOLERANCE:
-            Job.objects.filter(pk=job.pk, due_at=job.due_at).update(due_at=now + wait)
+        if row.due_at and row.due_at > now + longest + CLOCK_TOLERANCE:
+            Job.objects.filter(pk=row.pk, due_at=row.due_at).update(due_at=now + wait)
 
 
 def _period(job: Job) -> timedelta:
     job_type = JOB_TYPES.get(job.name)
     return (job_type and job_type.every) or timedelta()
+
+
+KEEP_FINISHED_JOBS = timedelta(days=14)
+
+
+@job("core.housekeeping", every=timedelta(hours=6))
+def delete_what_has_expired(attempt: JobAttempt) -> None:
+    now = timezone.now()
+    with attempt.finishing():
+        Job.objects.filter(due_at=None, finished_at__lt=now - KEEP_FINISHED_JOBS).delete()
+        call_command("clearsessions")

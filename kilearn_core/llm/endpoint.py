@@ -16,7 +16,9 @@ MINIMAL_PROFILE = OpenAIModelProfile(
 
 class EndpointModel(OpenAIChatModel):
     def __init__(self, name: str, *, url: str, key: str) -> None:
-        provider = OpenAICompatibleProvider("kilearn", base_url=url, api_key=key, profile=MINIMAL_PROFILE)
+        provider = OpenAICompatibleProvider(
+            "kilearn", base_url=url, api_key=key, profile=MINIMAL_PROFILE
+        )
         super().__init__(name, provider=provider)
 
     def validate_completion(self, response: ChatCompletion) -> LenientChatCompletion:

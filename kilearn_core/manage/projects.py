@@ -21,7 +21,7 @@ class NewProjectForm(forms.Form):
     name = forms.CharField(label=gettext_lazy("Name"), max_length=100)
 
 
-class ProjectForm(NewProjectForm):
+class ProjectSettingsForm(NewProjectForm):
     daily_token_ceiling = forms.IntegerField(
         label=gettext_lazy("Daily token ceiling"),
         help_text=Project._meta.get_field("daily_token_ceiling").help_text,
@@ -66,7 +66,7 @@ def project(request: PageRequest, project_id: int) -> HttpResponse:
     found = get_object_or_404(Project, pk=project_id)
     if request.method != "POST":
         return _render(request, found)
-    form = ProjectForm(request.POST)
+    form = ProjectSettingsForm(request.POST)
     if form.is_valid():
         with refusals_shown_on(form):
             update_project(actor=request.user.actor, project=found, **form.cleaned_data)
@@ -107,7 +107,9 @@ def _render(request: PageRequest, found: Project, **context: object) -> HttpResp
     defaults = {
         "project": found,
         "keys": found.keys.order_by(F("revoked_at").desc(nulls_first=True), "-created_at"),
-        "form": ProjectForm(initial=forms.model_to_dict(found) | {"base": found.settings_version}),
+        "form": ProjectSettingsForm(
+            initial=forms.model_to_dict(found) | {"base": found.settings_version}
+        ),
         "key_form": KeyForm(prefix="key"),
     }
     return render(request, "manage/project.html", defaults | context)

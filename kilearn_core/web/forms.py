@@ -22,7 +22,7 @@ class SubmissionField(CharField):
 
 @contextmanager
 def refusals_shown_on(form: BaseForm) -> Iterator[None]:
-    """A service's objection becomes the form's error, so that nothing typed is lost."""
+    """A service's refusal becomes the form's error, so that nothing typed is lost."""
     try:
         yield
     except (Conflict, Invalid, TooLarge) as refusal:

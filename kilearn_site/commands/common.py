@@ -19,10 +19,10 @@ def start_django(*, migrate: bool = True) -> None:
     except ImproperlyConfigured as error:
         raise click.ClickException(str(error)) from None
     if migrate:
-        from kilearn_site.storage.migrating import migrate_store
+        from kilearn_site.storage.backups import migrate_database
 
         with one_line_errors():
-            migrate_store()
+            migrate_database()
 
 
 @contextmanager
@@ -46,7 +46,7 @@ def one_line_errors() -> Iterator[None]:
 
 @contextmanager
 def with_database() -> Iterator[None]:
-    """Decorates a command that works on the store, as `@with_store()`."""
+    """Decorates a command that needs the database, as `@with_database()`."""
     start_django()
     with one_line_errors():
         yield

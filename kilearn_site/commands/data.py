@@ -86,7 +86,7 @@ def _as_json(run: "ImportRun") -> str:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @with_database()
 def backup(file: Path) -> None:
-    """Write the whole store to one new file. The server may keep running.
+    """Write the whole database to one new file. The server may keep running.
 
     \b
     kilearn backup /backups/kilearn-$(date +%F).sqlite3
@@ -99,12 +99,12 @@ def backup(file: Path) -> None:
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--yes", is_flag=True, help="Replace a store that is in use without asking.")
+@click.option("--yes", is_flag=True, help="Replace a database that has data without asking.")
 @with_database()
 def restore(file: Path, yes: bool) -> None:
-    """Replace the store with a backup, from SQLite or PostgreSQL, into either.
+    """Replace the database with a backup, from SQLite or PostgreSQL, into either.
 
-    What the store held is first saved in KILEARN_HOME. Revoked keys stay revoked, disabled
+    The current data is first backed up to KILEARN_HOME. Revoked keys stay revoked, disabled
     people stay disabled, and everyone signs in again.
 
     \b
@@ -116,10 +116,10 @@ def restore(file: Path, yes: bool) -> None:
     from kilearn_site.storage import backups
 
     with backups.opened_backup(file) as opened:
-        if backups.store_is_in_use():
+        if backups.database_has_data():
             if not yes:
-                click.confirm("This store holds data. Replace it (as --yes would)?", abort=True)
-            click.echo(f"Saved what it held in {backups.keep_copy('restore')}")
+                click.confirm("This database has data. Replace it (as --yes would)?", abort=True)
+            click.echo(f"Saved the current data in {backups.write_safety_backup('restore')}")
         backups.restore_backup(opened)
     click.echo(f"Restored {file}.")
     if User.objects.exists() and not has_admin():
@@ -138,9 +138,9 @@ def export(folder: Path) -> None:
     \b
     kilearn export ./kilearn-export
     """
-    from kilearn_site.storage.exporting import export_store
+    from kilearn_site.storage.exporting import export_database
 
-    for what, number in export_store(folder).items():
+    for what, number in export_database(folder).items():
         click.echo(f"{what}: {number:,}")
 
 

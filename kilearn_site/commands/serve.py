@@ -77,8 +77,8 @@ def demo(port: int) -> None:
 
     claim_port(HOST, port)
     with TemporaryDirectory(prefix="kilearn-demo-") as home:
-        _use_only(Path(home))
-        click.echo("Playing a month of work by three agents…")
+        _isolate_demo(Path(home))
+        click.echo("Simulating a month of work by three agents…")
         start_django()
 
         from kilearn_core.auth.links import create_sign_in_link
@@ -87,12 +87,12 @@ def demo(port: int) -> None:
         url, link = local_url(HOST, port), create_sign_in_link(fill_demo())
         banner = (
             f"The demo is running at {url}\nSign in with this one-time link:\n\n    {url}{link}\n\n"
-            "Ctrl-C stops it and throws its data away."
+            "Ctrl-C stops it and deletes its data."
         )
         run_server(HOST, port, banner=banner)
 
 
-def _use_only(home: Path) -> None:
+def _isolate_demo(home: Path) -> None:
     """The operator's database, model and notification addresses must never see made-up data."""
     for name in [name for name in os.environ if name.startswith("KILEARN_")]:
         del os.environ[name]

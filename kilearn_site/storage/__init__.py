@@ -1,1 +1,1 @@
-"""The store as a whole: migrating, backing up, restoring and exporting it."""
+"""The database as a whole: migrating, backing up, restoring and exporting it."""

@@ -1,4 +1,7 @@
-"""A backup is one SQLite file on either database, so it also moves a store between them."""
+"""Backs up, restores and upgrades the database.
+
+A backup is always one SQLite file, so it also moves data between SQLite and PostgreSQL.
+"""
 
 import sqlite3
 import tempfile
@@ -6,8 +9,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import click
 from django.conf import settings
 from django.contrib.sessions.models import Session
+from django.core.files import locks
 from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from django.utils import timezone
 
@@ -21,7 +26,7 @@ from kilearn_site.storage.copying import copy_rows, migrate, pending_migrations,
 
 
 def write_backup(path: Path) -> None:
-    """Safe while serving. The file appears whole or not at all, for its owner's eyes only."""
+    """Safe while serving. The file appears whole or not at all, and only its owner can read it."""
     if path.exists():
         raise Conflict(f"{path} exists already. Choose another name, or remove it first.")
     if not path.parent.is_dir():
@@ -37,7 +42,7 @@ def write_backup(path: Path) -> None:
         draft.rename(path)
 
 
-def keep_copy(occasion: str) -> Path:
+def write_safety_backup(occasion: str) -> Path:
     path = Path(
         settings.KILEARN_HOME, f"before-{occasion}-{timezone.now():%Y%m%dT%H%M%S%f}.sqlite3"
     )
@@ -45,7 +50,7 @@ def keep_copy(occasion: str) -> Path:
     return path
 
 
-def store_is_in_use() -> bool:
+def database_has_data() -> bool:
     # Nothing can be stored before a project or a person is, and making either is audited.
     return AuditEntry.objects.exists()
 
@@ -58,11 +63,11 @@ def opened_backup(path: Path) -> Iterator[Path]:
             with _read_only(path) as original, closing(sqlite3.connect(copy)) as checked:
                 original.execute("SELECT 1 FROM kilearn_core_project LIMIT 1")
                 original.backup(checked)
-                [verdict] = checked.execute("PRAGMA quick_check(1)").fetchone()
+                [integrity] = checked.execute("PRAGMA quick_check(1)").fetchone()
         except sqlite3.DatabaseError as error:
             raise Invalid(f"{path} is not a whole kilearn backup: {error}.") from None
-        if verdict != "ok":
-            raise Invalid(f"{path} is damaged: {verdict}")
+        if integrity != "ok":
+            raise Invalid(f"{path} is damaged: {integrity}")
         with sqlite_file(copy) as alias:
             if pending_migrations(alias):
                 migrate(alias)
@@ -70,9 +75,9 @@ def opened_backup(path: Path) -> Iterator[Path]:
 
 
 def restore_backup(opened: Path) -> None:
-    """Replace the whole store in one step, so that a running server sees the old or the new."""
+    """Replace the whole database in one step, so that a running server never sees a mix."""
     with sqlite_file(opened) as alias, transaction.atomic(alias):
-        _keep_access_closed(alias)
+        _apply_revocations(alias)
     if connection.vendor == "sqlite":
         connection.ensure_connection()
         with _read_only(opened) as backup:
@@ -83,7 +88,7 @@ def restore_backup(opened: Path) -> None:
     record_audit(actor=OPERATOR, action="store.restored", subject="kilearn")
 
 
-def _keep_access_closed(backup: str) -> None:
+def _apply_revocations(backup: str) -> None:
     """Apply to the backup every loss of access since it was taken."""
     Session.objects.using(backup).all().delete()
     User.objects.using(backup).update(link_nonce=new_token())
@@ -100,7 +105,7 @@ def _keep_access_closed(backup: str) -> None:
             values = {name: getattr(key, name) for name in fields}
             ApiKey.objects.using(backup).create(project_id=project.pk, **values)
     for person in User.objects.all():
-        # Not by name: it can change, and another store may use it for another person.
+        # Not by name: it can change, and another database may use it for another person.
         for old in User.objects.using(backup).filter(pk=person.pk, date_joined=person.date_joined):
             old.password = person.password
             old.role = min(old.role, person.role, key=Role.values.index)
@@ -115,4 +120,32 @@ def _read_only(path: Path) -> closing[sqlite3.Connection]:
 @contextmanager
 def _scratch_file(folder: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=folder, prefix=".kilearn-") as scratch:
-        yield Path(scratch, "store.sqlite3").absolute()
+        yield Path(scratch, "database.sqlite3").absolute()
+
+
+MIGRATION_LOCK = 0x6B696C  # Any number that all of kilearn's processes agree on.
+
+
+def migrate_database() -> None:
+    with _migration_lock():
+        if not pending_migrations(DEFAULT_DB_ALIAS):
+            return
+        if connection.vendor == "sqlite" and connection.introspection.table_names():
+            copy = write_safety_backup("upgrade")
+            click.echo(f"Upgrading the database. A backup of the old one is in {copy}", err=True)
+        migrate(DEFAULT_DB_ALIAS)
+
+
+@contextmanager
+def _migration_lock() -> Iterator[None]:
+    """Servers, workers and commands may all start at the same moment."""
+    if connection.vendor == "sqlite":
+        with (settings.KILEARN_HOME / "migration.lock").open("ab") as lock:
+            locks.lock(lock, locks.LOCK_EX)
+            yield
+    else:
+        execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        try:
+            yield
+        finally:
+            execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])

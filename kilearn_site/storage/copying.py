@@ -21,7 +21,7 @@ def pending_migrations(alias: str) -> bool:
     graph = executor.loader.graph
     known = {*graph.nodes, *(key for each in graph.nodes.values() for key in each.replaces)}
     if not known.issuperset(executor.loader.applied_migrations):
-        raise Conflict("This store was written by a newer kilearn. Upgrade kilearn to open it.")
+        raise Conflict("This database was written by a newer kilearn. Upgrade kilearn to open it.")
     return bool(executor.migration_plan(graph.leaf_nodes()))
 
 

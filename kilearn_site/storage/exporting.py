@@ -23,8 +23,8 @@ PROJECTS = "projects"
 SKILLS = "skills"
 
 
-def export_store(folder: Path) -> Counter[str]:
-    """Write one moment of the store, for its owner's eyes only. A failure leaves no part behind."""
+def export_database(folder: Path) -> Counter[str]:
+    """Write one snapshot, which only its owner can read. A failure leaves no partial export."""
     if folder.exists() and any(folder.iterdir()):
         raise Conflict(f"{folder} is not empty. Choose a new folder.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -65,7 +65,7 @@ def _check_layout(paths: list[Path], run: ImportRun) -> None:
         raise Invalid(_how_to_import(projects))
     for path in paths:
         if path.name == AUDIT_FILE:
-            run.skip(path, "An audit log is for reading: a store keeps only its own.")
+            run.skip(path, "An audit log is not imported: each server keeps its own.")
         elif list(path.parent.iterdir()) == [path]:
             run.count("empty projects")  # It is still created: a skill may be limited to it.
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from kilearn_core.jobs import JobAttempt, LeaseLost, job, queue, run_job
 from kilearn_core.jobs.queue import LEASE
-from kilearn_core.jobs.running import AT_ONCE, SETTLING_TIME, Sweeper
+from kilearn_core.jobs.running import MAX_RUNNING_PER_TYPE, SETTLING_TIME, Sweeper
 from kilearn_core.models import Job, Project
 
 pytestmark = pytest.mark.django_db
@@ -125,7 +125,7 @@ def test_a_long_queue_of_one_kind_does_not_hide_another(make_project):
 
     names = Job.objects.filter(pk__in=sweeper.next_jobs()).values_list("name", flat=True)
 
-    assert sorted(names) == ["make_project", *["slow"] * AT_ONCE]
+    assert sorted(names) == ["make_project", *["slow"] * MAX_RUNNING_PER_TYPE]
     assert sweeper.next_jobs() == []
 
 

@@ -15,7 +15,7 @@ from kilearn_core.errors import Conflict, Invalid
 from kilearn_core.models import AuditEntry, Project, User
 from kilearn_core.transfer import ImportRun, file_stem, import_path
 from kilearn_site.importers import IMPORTERS
-from kilearn_site.storage.exporting import export_store
+from kilearn_site.storage.exporting import export_database
 from learning.memory.models import MemoryEntry, MemorySource
 from learning.memory.services import pin_entry, remember
 from learning.models import DailyCount, Event, Pattern, Signature, SkillDay
@@ -112,7 +112,7 @@ def export(project, api, layout_b, tmp_path):  # noqa: F811
     add_events(project)
     add_transcripts_and_memory(api)
     assert not run_import(layout_b).errors
-    export_store(tmp_path / "export")
+    export_database(tmp_path / "export")
     return tmp_path / "export"
 
 
@@ -202,7 +202,7 @@ def test_other_tools_get_plain_files_and_a_dry_run_counts_them(export):
     assert {line["event_id"]: line["_kilearn"]["bucket"] for line in lines}["odd"] == "config"
     assert stat.S_IMODE(export.stat().st_mode) == 0o700
     with pytest.raises(Conflict, match="not empty"):
-        export_store(export)
+        export_database(export)
 
     move_to_a_new_home()
     counts = run_import(export, dry_run=True).counts
@@ -215,7 +215,7 @@ def test_several_projects_are_not_merged_and_the_commands_shown_work(project, tm
     record(project, report())
     record(other, report(), report())
     limit_to_projects(actor=OPERATOR, skill=make_skill(), projects=[other])
-    export_store(tmp_path / "export")
+    export_database(tmp_path / "export")
     move_to_a_new_home()
 
     with pytest.raises(Invalid, match="several projects") as refusal:
@@ -236,7 +236,7 @@ def test_several_projects_are_not_merged_and_the_commands_shown_work(project, tm
 def test_a_refused_or_fruitless_import_leaves_no_project_behind(home, project, tmp_path):
     Project.objects.create(name="empty")
     record(project, report())
-    export_store(tmp_path / "export")
+    export_database(tmp_path / "export")
     (tmp_path / "notes.txt").write_text("Nothing to import.")
 
     def imports(path, name):
@@ -252,9 +252,9 @@ def test_a_refused_or_fruitless_import_leaves_no_project_behind(home, project, t
 def test_a_later_export_extends_a_transcript_and_a_damaged_one_is_named(api, tmp_path):
     messages = [user(f"Step {number}") for number in range(250)]
     send(api, messages[:2])
-    export_store(tmp_path / "early")
+    export_database(tmp_path / "early")
     send(api, messages)
-    export_store(tmp_path / "late")
+    export_database(tmp_path / "late")
     late = tmp_path / "late/projects/shop/transcripts/chat.jsonl"
     lines = late.read_text().splitlines(keepends=True)
     (tmp_path / "gap.jsonl").write_text("".join(lines[:5] + lines[6:]))
