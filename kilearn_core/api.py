@@ -206,5 +206,5 @@ def _too_large(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
 
 
 def json_response(reply: object) -> HttpResponse:
-    """For hot paths. Ninja would check the reply against its schema, at three times the query's cost."""
+    """For hot paths: skips Ninja's slow validation of the reply against its schema."""
     return HttpResponse(to_json(reply), content_type="application/json")

@@ -106,7 +106,7 @@ class AuditFilter(forms.Form):
     older_than = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
     def entries(self) -> QuerySet[AuditEntry]:
-        """Newest first. An invalid filter is refused, so that an export is never wider than asked."""
+        """Newest first. An invalid filter is refused, or an export would hold too much."""
         if not self.is_valid():
             name, errors = next(iter(self.errors.items()))
             raise Invalid(f"{self[name].label}: {errors[0]}", field=name)
