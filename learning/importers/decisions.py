@@ -69,7 +69,7 @@ class PatternDecision(BaseModel):
         return pattern is not None and self.changes(pattern) == (False, False)
 
     def changes(self, pattern: Pattern) -> tuple[bool, bool]:
-        """Whether it adds an assignment, and a status. What was decided here stands."""
+        """Whether it adds an assignment, and a status. Local decisions are kept."""
         has_status = pattern.is_muted or pattern.resolved_at
         return (
             bool(self.assigned and not pattern.is_assigned),

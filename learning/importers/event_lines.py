@@ -25,7 +25,7 @@ def recognises(path: Path) -> bool:
     if path.suffix.lower() not in SUFFIXES or not path.is_file():
         return False
     records = list(first_records(path))
-    # One with no readable line is taken too, so that the report can say what is wrong with it.
+    # A file with no readable line is taken too, so that the import can say what is wrong.
     is_unreadable = not records and path.stat().st_size > 0
     return is_unreadable or any("outcome" in each and "agent" in each for each in records)
 
@@ -53,7 +53,7 @@ def write_events(project: Project, path: Path) -> int:
 
 def _as_line(event: Event) -> Record:
     line = event.as_report()
-    # Its arrival here dated it, and its arrival elsewhere must not date it anew.
+    # The event's time came from its arrival. Write it out, so that an import keeps that time.
     if parse_time(line.get("ts_end") or line.get("ts_start")) != event.occurred_at:
         if line.get("ts_end"):
             line["reported_ts_end"] = line["ts_end"]

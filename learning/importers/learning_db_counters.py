@@ -41,7 +41,8 @@ from learning.stats.tallies import (
 
 LONGEST_IMPORTED_COOL_DOWN_SECONDS = 7 * SECONDS_PER_DAY
 
-_KEY = ("signature_key", "intent_class", "layer", "locator_kind", "locator")
+_LOCATOR = ("layer", "locator_kind", "locator")
+_KEY = ("signature_key", "intent_class", *_LOCATOR)
 _Count = Annotated[int, Field(ge=0, le=10**12)]
 
 
@@ -72,7 +73,7 @@ class LocatorCounters:
         self.agents[signature] = event["agent"]
         for step in event["action_trace"]:
             outcome = (step.get("outcome") or event["outcome"]).upper()
-            self.outcomes[*signature, *(step.get(name) or "" for name in _KEY[2:]), outcome] += 1
+            self.outcomes[*signature, *(step.get(name) or "" for name in _LOCATOR), outcome] += 1
         return event
 
     def store(self, rows: Iterable[tuple[int, Record]]) -> None:
@@ -112,7 +113,7 @@ class LocatorCounters:
         if row.cb_open_until:
             opened_at = _seconds(row.last_failure_ts or row.cb_open_until)
             latest = opened_at + LONGEST_IMPORTED_COOL_DOWN_SECONDS
-            # A person's reset, or the same import before, stands.
+            # Keep a person's reset, or what an earlier import stored.
             BreakerSetting.objects.get_or_create(
                 signature_id=signature,
                 **which,
@@ -174,7 +175,7 @@ class _Row(BaseModel):
 
 
 def import_pattern_history(source: SourceFile, rows: Iterable[tuple[int, Record]]) -> None:
-    """Call it once the file's events are stored."""
+    """Call this after the file's events are stored."""
     # A NULL error type lets one key have several rows, which add up.
     signatures: defaultdict[int, dict[_Kind, list[_Row]]] = defaultdict(lambda: defaultdict(list))
     project_id = source.run.project.pk or 0
@@ -211,7 +212,7 @@ class _Failure(NamedTuple):
 
 
 def _failures_under(signature: int, kinds: Collection[_Kind]) -> dict[_Kind, list[_Failure]]:
-    """The stored failures, by the counter that they went into. One with no error type takes any."""
+    """The stored failures, by their counter. A counter with no error type matches any."""
     failures = defaultdict(list)
     stored = Event.objects.filter(signature=signature, pattern__isnull=False)
     for at, pk, sent in stored.values_list("occurred_at", "pk", "details").iterator():

@@ -110,7 +110,7 @@ def _parse_line(line: bytes) -> Record | None:
     if not isinstance(record, dict):
         raise ValueError("Each line must be one JSON object.")
     if record.pop(EXPORT_NOTES, None):
-        return record  # No person spelled these names.
+        return record  # kilearn wrote these keys, so they need no normalising.
     return {name.lower(): value for name, value in record.items()}
 
 
@@ -121,7 +121,7 @@ class ContentIds:
     """Ids for events that have none, the same each time that a file, or a longer copy, is read."""
 
     def __init__(self) -> None:
-        # Equal records share their time, so they stand close together and old ones can go.
+        # Equal records share their time, so they are adjacent and older hashes can go.
         self._seen: OrderedDict[str, int] = OrderedDict()
 
     def for_event(self, event: Record) -> str:

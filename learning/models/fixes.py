@@ -35,7 +35,7 @@ class Fix(models.Model):
     text = models.TextField(_("fix"))
     worked = models.BigIntegerField(_("successes"))
     first_used = models.DateTimeField(_("first seen"))
-    # The failure that brought it about.
+    # The failure that the fix was first used for.
     pattern = _followed_pattern()
 
     class Meta:
@@ -66,7 +66,7 @@ class FixUse(models.Model):
     used_at = models.DateTimeField(_("occurred"))
     # Stored, because the two databases share no way to subtract from a time.
     looks_back_to = models.DateTimeField(_("looks back to"))
-    # Its own task's failure just before, if there was one.
+    # The same task's failure just before this use, if there was one.
     pattern = _followed_pattern()
 
     class Meta:

@@ -1,4 +1,4 @@
-"""Questions about patterns: how often lately, which text is whose, and what fixed them."""
+"""Questions about patterns: recent counts, look-up by error text, and fixes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator

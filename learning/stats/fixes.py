@@ -92,7 +92,7 @@ class _Use(NamedTuple):
 
 
 class Fixes:
-    """Save it once the events and their tallies are stored, with their signatures held."""
+    """Call `save` after the events and tallies are stored, with their signatures locked."""
 
     def __init__(self) -> None:
         self.uses: list[_Use] = []
@@ -127,7 +127,7 @@ class Fixes:
 def _failures_that_move_credit(
     cursor: CursorWrapper, events: Iterable[CheckedEvent]
 ) -> list[CheckedEvent]:
-    """Those before a stored use, or under a fix that is older than every failure.
+    """The failures before a stored use, or under a fix that is older than every failure.
 
     Most are neither, and then this one read is all that they cost.
     """

@@ -153,9 +153,9 @@ def recount_skill_totals(skill_names: Collection[str]) -> None:
         sums = days.annotate(Sum("uses"), Sum("successes"), Sum("unjudged"))
         SkillTotal.objects.bulk_create(
             SkillTotal(
-                skill_name=name, version=version, uses=uses, successes=won, unjudged=unjudged
+                skill_name=name, version=version, uses=uses, successes=successes, unjudged=unjudged
             )
-            for name, version, uses, won, unjudged in sums
+            for name, version, uses, successes, unjudged in sums
         )
 
 

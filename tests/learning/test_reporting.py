@@ -7,6 +7,7 @@ from django.utils import timezone
 from learning.events.ingest import MAX_BATCH
 from learning.models import DailyCount, Event
 from learning.reports.cleaning import CUT_MARK, MAX_FIELD_BYTES, MAX_LIST_LENGTH, MAX_TEXT_LENGTH
+from learning.reports.parsing import COLUMNS
 from learning.reports.times import parse_time
 from tests.support.events import SIGNATURE, ago, ask, failure, report, statistics
 
@@ -245,8 +246,8 @@ def test_queries_do_not_grow_with_a_batch(api, django_assert_num_queries):
         ]
 
     for size in (1, 100):
-        # The key, a savepoint's two ends, eight writes, and reads of patterns, tallies and fixes.
-        with django_assert_num_queries(14):
+        # A savepoint's two ends, eight writes, and reads of key, skill, patterns, tallies, fixes.
+        with django_assert_num_queries(15):
             api.post("/api/events", batch(size))
     with django_assert_num_queries(2):
         api.get("/api/advice", SIGNATURE)
@@ -255,3 +256,7 @@ def test_queries_do_not_grow_with_a_batch(api, django_assert_num_queries):
     with django_assert_num_queries(7):
         api.get("/api/patterns")
     assert DailyCount.objects.count() == 100
+
+
+def test_ingest_writes_every_column_of_an_event():
+    assert {"id", *COLUMNS} == {column.attname for column in Event._meta.fields}
