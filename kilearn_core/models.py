@@ -50,7 +50,7 @@ class Project(models.Model):
 class User(AbstractUser):
     role = models.CharField(_("role"), max_length=10, choices=Role, default=Role.VIEWER)
     # Part of the token in a one-time link, so changing it ends this person's earlier links.
-    link_nonce = models.CharField(max_length=40, blank=True, editable=False)
+    link_nonce = models.CharField(_("link nonce"), max_length=40, blank=True, editable=False)
 
     class Meta:
         ordering = ["username"]

@@ -12,7 +12,9 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="user",
             name="link_nonce",
-            field=models.CharField(blank=True, editable=False, max_length=40),
+            field=models.CharField(
+                blank=True, editable=False, max_length=40, verbose_name="link nonce"
+            ),
         ),
         migrations.DeleteModel(
             name="SignInLink",
