@@ -55,6 +55,13 @@ def report_events(request: KeyRequest) -> HttpResponse:
     return json_response(receipt)
 
 
+@router.get("/events", response=list[StoredEvent])
+def find_events(request: KeyRequest, call_id: str) -> HttpResponse:
+    """The event of the tool call that has this id in the agent's own log."""
+    events = Event.objects.filter(project_id=request.auth.project_id).of_calls([storable(call_id)])
+    return json_response([_describe(event) for event in events.newest_first()[:MAX_BATCH]])
+
+
 @router.get("/events/{path:event_id}", response=StoredEvent)
 def get_event(request: KeyRequest, event_id: str) -> HttpResponse:
     """The event, with its bucket and the rule that chose it."""
@@ -62,18 +69,20 @@ def get_event(request: KeyRequest, event_id: str) -> HttpResponse:
     event = events.select_related("pattern").first()
     if event is None:
         raise NotFound("This project has no event with that id.", field="event_id")
+    return json_response(_describe(event))
+
+
+def _describe(event: Event) -> dict[str, Any]:
     report = event.as_report()
-    return json_response(
-        {
-            **report,
-            "error_type": event.error_type,
-            "root_cause": event.cause,
-            "reported": {name: report.get(name, "") for name in ("error_type", "root_cause")},
-            "occurred_at": event.occurred_at,
-            "received_at": event.received_at,
-            "bucket": event.bucket or None,
-            "bucket_reason": event.bucket_reason or None,
-            "rules_version": event.rules_version,
-            "pattern_id": event.pattern_id and str(event.pattern_id),
-        }
-    )
+    return {
+        **report,
+        "error_type": event.error_type,
+        "root_cause": event.cause,
+        "reported": {name: report.get(name, "") for name in ("error_type", "root_cause")},
+        "occurred_at": event.occurred_at,
+        "received_at": event.received_at,
+        "bucket": event.bucket or None,
+        "bucket_reason": event.bucket_reason or None,
+        "rules_version": event.rules_version,
+        "pattern_id": event.pattern_id and str(event.pattern_id),
+    }

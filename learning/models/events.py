@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any, Self
 
 from django.db import models
@@ -21,6 +22,10 @@ class EventQuerySet(models.QuerySet["Event"]):
     def newest_first(self) -> Self:
         return self.select_related("pattern").order_by("-occurred_at")
 
+    def of_calls(self, call_ids: Iterable[str]) -> Self:
+        # SQLite uses a partial index only if the query repeats its condition.
+        return self.filter(call_id__gt="", call_id__in=call_ids)
+
     def in_bucket(self, bucket: str) -> Self:
         return self.filter(pattern__in=Pattern.objects.filter(bucket=bucket))
 
@@ -33,6 +38,10 @@ class Event(models.Model):
     )
     event_id = models.CharField(_("event id"), max_length=MAX_NAME_LENGTH)
     task_id = models.CharField(_("task id"), max_length=MAX_NAME_LENGTH, blank=True)
+    # Copies of three fields of `details`, for filters.
+    call_id = models.CharField(_("call id"), max_length=MAX_NAME_LENGTH, blank=True)
+    repository = models.CharField(_("repository"), max_length=MAX_NAME_LENGTH, blank=True)
+    branch = models.CharField(_("branch"), max_length=MAX_NAME_LENGTH, blank=True)
     agent = models.CharField(_("agent"), max_length=MAX_NAME_LENGTH)
     intent = models.TextField(_("intent"), blank=True)
     intent_class = models.CharField(_("intent class"), max_length=MAX_NAME_LENGTH)
@@ -106,6 +115,7 @@ class Event(models.Model):
                 fields=["occurred_at", "project", "agent", "outcome"], name="event_by_time"
             ),
             models.Index(fields=["signature", "occurred_at"], name="event_by_signature"),
+            models.Index(fields=["call_id"], condition=Q(call_id__gt=""), name="event_by_call"),
             models.Index(
                 fields=["fix_signature"],
                 condition=Q(fix_signature__isnull=False),

@@ -67,6 +67,9 @@ class CheckedEvent:
     is_assigned: bool = False
     # No statistic uses these, so a recount leaves them unread.
     event_id: str = field(default="", metadata={"counted": False})
+    call_id: str = field(default="", metadata={"counted": False})
+    repository: str = field(default="", metadata={"counted": False})
+    branch: str = field(default="", metadata={"counted": False})
     intent: str = field(default="", metadata={"counted": False})
     root_cause: str = field(default="", metadata={"counted": False})
     rules_version: int = field(default=RULES_VERSION, metadata={"counted": False})
@@ -143,6 +146,9 @@ def read_report(sent: object, *, project_id: int, received_at: datetime) -> Chec
         error_type=cut_text(report.error_type, MAX_NAME_LENGTH),
         root_cause=cut_text(report.root_cause, MAX_NAME_LENGTH),
         event_id=report.event_id or str(uuid4()),
+        call_id=report.call_id,
+        repository=report.repository,
+        branch=report.branch,
         intent=report.intent,
         received_at=received_at,
         details=details,

@@ -4,7 +4,16 @@ import json
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, with_config
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    with_config,
+)
 from typing_extensions import TypedDict
 
 from learning.models.vocabulary import MAX_NAME_LENGTH, MAX_SIGNATURE_LENGTH
@@ -41,6 +50,19 @@ def _skill_version(value: object) -> object:
     return UNMANAGED if is_label or value is None else value
 
 
+def _label(value: object) -> str:
+    """A label never refuses its event: a long one is cut, and any other value reads as absent."""
+    return str(value)[:MAX_NAME_LENGTH] if isinstance(value, str | int) else ""
+
+
+def _or_absent(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
+Label = Annotated[str, BeforeValidator(_label)]
 OutcomeName = Literal["SUCCESS", "FAILURE", "PARTIAL", "UNKNOWN"]
 SeverityName = Annotated[Literal["LOW", "MED", "HIGH"], BeforeValidator(_severity)]
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
@@ -59,6 +81,16 @@ class TraceStep(TypedDict, total=False):
     outcome: Annotated[OutcomeName | None, BeforeValidator(_keyword)]
     latency_ms: int | float | None
     error: Annotated[str | None, BeforeValidator(_text)]
+
+
+class CallDetails(TypedDict, total=False):
+    """The tool call that the event is about. Lessons compare these."""
+
+    tool: str
+    input: dict[str, Any]
+    cwd: str
+    root: str
+    tokens: int
 
 
 class SkillUse(BaseModel):
@@ -81,6 +113,10 @@ class Report(BaseModel):
     outcome: Annotated[OutcomeName, BeforeValidator(_keyword)]
     event_id: str = Field("", max_length=MAX_NAME_LENGTH, description="The same id counts once.")
     task_id: str = Field("", max_length=MAX_NAME_LENGTH)
+    call_id: Label = Field("", description="The tool call's id in the agent's own log.")
+    repository: Label = ""
+    branch: Label = ""
+    call: Annotated[CallDetails | None, WrapValidator(_or_absent)] = None
     intent: str = ""
     ts_start: Time = None
     ts_end: Time = None

@@ -57,6 +57,7 @@ class State(BaseModel):
     open_calls: dict[str, OpenCall] = {}
     running: dict[str, OpenCall] = {}  # Codex's slow commands, by process.
     recent_call_ids: dict[str, None] = {}
+    root: str = ""  # The folder that the session started in.
     agent_has_acted: bool = False
     was_stopped: bool = False
 
@@ -94,6 +95,7 @@ class Annotator:
 
     def annotate(self, message: ParsedMessage, position: int) -> Annotation:
         annotation = Annotation()
+        self.state.root = self.state.root or message.cwd
         for result in results_of(message.body):
             self._close(result, message, position, annotation)
         for call in calls_of(message.body):
@@ -113,6 +115,9 @@ class Annotator:
 
     def _open(self, call: Call, message: ParsedMessage, position: int) -> None:
         opened = as_tool_call(call, agent=self.agent, session=message.session or self.session)
+        opened = opened._replace(
+            cwd=message.cwd, root=self.state.root, branch=message.branch, tokens=message.tokens
+        )
         if call.id in self.state.recent_call_ids:
             # Some models number their calls afresh each turn, yet each is an event of its own.
             opened = opened._replace(call_id=f"{call.id}@{position}")

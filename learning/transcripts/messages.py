@@ -49,6 +49,9 @@ class ParsedMessage:
     record_id: str = ""  # Claude Code may write one record twice.
     session: str = ""  # A resumed log repeats records of the session before it.
     by_subagent: bool = False
+    cwd: str = ""
+    branch: str = ""
+    tokens: int = 0  # What a reply cost, without cache reads.
 
 
 @dataclass(frozen=True)

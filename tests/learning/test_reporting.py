@@ -249,14 +249,23 @@ def test_queries_do_not_grow_with_a_batch(api, django_assert_num_queries):
         # A savepoint's two ends, eight writes, and reads of key, skill, patterns, tallies, fixes.
         with django_assert_num_queries(15):
             api.post("/api/events", batch(size))
-    with django_assert_num_queries(2):
+    with django_assert_num_queries(3):  # The key, the evidence, and reviewers' fixes.
         api.get("/api/advice", SIGNATURE)
     with django_assert_num_queries(4):
         api.get("/api/stats")
-    with django_assert_num_queries(7):
+    with django_assert_num_queries(10):
         api.get("/api/patterns")
     assert DailyCount.objects.count() == 100
 
 
 def test_ingest_writes_every_column_of_an_event():
     assert {"id", *COLUMNS} == {column.attname for column in Event._meta.fields}
+
+
+def test_an_event_is_found_by_its_call_id(api):
+    api.post("/api/events", [report(call_id="toolu_1", branch="main"), report(call_id="toolu_2")])
+
+    [found] = api.get("/api/events?call_id=toolu_1").json()
+
+    assert (found["call_id"], found["branch"]) == ("toolu_1", "main")
+    assert api.get("/api/events?call_id=").json() == []

@@ -7,10 +7,11 @@ that both report counts once.
 import hashlib
 import json
 import re
+from itertools import islice
 from typing import Any, NamedTuple
 
 from kilearn.coding_agents import shell
-from kilearn.redaction import redact
+from kilearn.redaction import redact, redact_json
 from kilearn.text import cut_middle, strip_colours, strip_context
 
 CLAUDE_CODE = "claude-code"
@@ -23,8 +24,16 @@ EDIT_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit", "apply_pat
 OWN_TOOLS = "mcp__kilearn__"
 MAX_INTENT_CHARS = 300
 MAX_ERROR_CHARS = 4000
+MAX_INPUT_CHARS = 2000
+MAX_INPUT_ITEMS = 30
+MAX_INPUT_DEPTH = 3
 MAX_SCANNED_CHARS = 100_000
 INTERRUPTED_EXIT_CODE = 130
+
+# Parameters that hold a file's text or a message. An event keeps only their names.
+BODY_PARAMETERS = frozenset(
+    {"content", "old_string", "new_string", "edits", "new_source", "prompt", "plan", "todos"}
+)
 
 _CLAUDE_REFUSAL = (
     r"The user doesn't want to|Permission to use |\[Request interrupted|Interrupted by user"
@@ -51,6 +60,11 @@ class ToolCall(NamedTuple):
     tool: str
     input: Any  # As logged: an object, its JSON text, or raw text.
     error: str | None = None  # None when it succeeded.
+    cwd: str = ""
+    root: str = ""  # The top of the checkout, which paths are made relative to.
+    repository: str = ""
+    branch: str = ""
+    tokens: int = 0  # What the model's turn cost that made this call.
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -105,7 +119,7 @@ def tool_event(call: ToolCall, **fields: Any) -> dict[str, Any] | None:
             return None
         if shell.is_harmless_exit(call.command, code, error[exited.end() :]):
             error = None
-    event = {
+    event: dict[str, Any] = {
         "event_id": event_id_for(call.session_id, call.call_id),
         "task_id": call.session_id,
         "agent": call.agent,
@@ -113,7 +127,11 @@ def tool_event(call: ToolCall, **fields: Any) -> dict[str, Any] | None:
         "intent_class": call.intent_class,
         "signature_key": call.signature_key,
         "outcome": "SUCCESS" if error is None else "FAILURE",
+        "call_id": call.call_id,
+        "call": _call_details(call),
     }
+    known = {"repository": call.repository, "branch": call.branch}
+    event |= {name: redact(value) for name, value in known.items() if value}
     if error is not None:
         event["error_message"] = cut_middle(redact(error), MAX_ERROR_CHARS)
     return event | fields
@@ -204,6 +222,40 @@ def _describe(call: ToolCall) -> str:
     keys = ("file_path", "notebook_path", "pattern", "url", "skill", "description")
     subject = next((arguments[key] for key in keys if arguments.get(key)), "")
     return f"{call.tool} {subject}".strip()
+
+
+def _call_details(call: ToolCall) -> dict[str, Any]:
+    """What a lesson needs to compare a failed call with one that worked."""
+    if call.is_edit and (call.command or call.tool == "apply_patch"):
+        arguments = {"file_path": _describe(call).removeprefix("apply_patch ")}
+    elif call.command:
+        arguments = {**call.arguments, "command": call.command}
+        arguments = {name: arguments[name] for name in arguments if name not in ("cmd", "input")}
+    else:
+        arguments = {
+            name: "…" if name in BODY_PARAMETERS else value
+            for name, value in call.arguments.items()
+        }
+    details = {
+        "tool": call.tool,
+        # Redacted between the two cuts, since the second could leave half a secret.
+        "input": _trim(redact_json(_trim(arguments, MAX_SCANNED_CHARS)), MAX_INPUT_CHARS),
+        "cwd": redact(call.cwd),
+        "root": redact(call.root),
+        "tokens": call.tokens,
+    }
+    return {name: value for name, value in details.items() if value}
+
+
+def _trim(value: Any, chars: int, depth: int = 0) -> Any:
+    if isinstance(value, dict | list) and depth >= MAX_INPUT_DEPTH:
+        return "…"
+    if isinstance(value, dict):
+        items = islice(value.items(), MAX_INPUT_ITEMS)
+        return {name: _trim(item, chars, depth + 1) for name, item in items}
+    if isinstance(value, list):
+        return [_trim(item, chars, depth + 1) for item in value[:MAX_INPUT_ITEMS]]
+    return cut_middle(value, chars) if isinstance(value, str) else value
 
 
 def _clean_error(error: str) -> str:

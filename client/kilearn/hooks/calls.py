@@ -96,7 +96,8 @@ def _call_of(hook: Hook) -> ToolCall:
     payload = hook.payload
     call_id = str(payload.get("tool_use_id") or datetime.now(UTC))
     tool, arguments = str(payload["tool_name"]), payload.get("tool_input")
-    return ToolCall(hook.agent.reports_as, hook.session_id, call_id, tool, arguments)
+    cwd = str(payload.get("cwd") or "")
+    return ToolCall(hook.agent.reports_as, hook.session_id, call_id, tool, arguments, cwd=cwd)
 
 
 def _times(hook: Hook) -> dict[str, Any]:

@@ -47,6 +47,9 @@ def read_record(record: Json) -> list[ParsedMessage]:
         record_id=storable(as_text(record.get("uuid")))[:MAX_RECORD_ID_LENGTH],
         session=session_of(record),
         by_subagent=record.get("isSidechain") is True,
+        cwd=folder_of(record),
+        branch=as_text(record.get("gitBranch")),
+        tokens=_tokens_of(record),
     )
     return [message]
 
@@ -61,6 +64,12 @@ def slash_command_in(text: str) -> str:
 def words_in_rejection(error: str) -> str:
     """What the user typed when rejecting a call."""
     return error.partition("the user said:\n")[2].strip()
+
+
+def _tokens_of(record: Json) -> int:
+    usage = as_dict(as_dict(record.get("message")).get("usage"))
+    counts = map(usage.get, ("input_tokens", "cache_creation_input_tokens", "output_tokens"))
+    return sum(count for count in counts if isinstance(count, int) and count > 0)
 
 
 def _user_kind(record: Json, body: Json) -> MessageKind:
