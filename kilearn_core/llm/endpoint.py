@@ -11,6 +11,7 @@ MINIMAL_PROFILE = OpenAIModelProfile(
     supports_json_schema_output=True,
     supports_json_object_output=False,  # The second try must need no `response_format` at all.
     openai_chat_supports_max_completion_tokens=False,
+    openai_chat_supports_multiple_system_messages=False,
 )
 
 
