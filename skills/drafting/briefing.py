@@ -13,14 +13,14 @@ from learning.stats.skill_uses import failures_under
 from skills.content.cases import Case
 from skills.drafting.writing import Improvement
 from skills.evaluation.queries import latest_outcomes
-from skills.evaluation.results import CaseOutcome
+from skills.evaluation.results import Run
 from skills.evaluation.suite import case_key, suite_of
 from skills.models import Version
 
 MAX_SHOWN_CASES = 10
 
 
-def choose_shown_cases(cases: Sequence[Case], outcomes: Mapping[str, CaseOutcome]) -> list[Case]:
+def choose_shown_cases(cases: Sequence[Case], outcomes: Mapping[str, Run]) -> list[Case]:
     """Half of those that are not known to pass, rounded up.
 
     The rest show whether the model found the cause or copied the answers. The order is a hash's,
@@ -48,7 +48,7 @@ def brief_improvement(
     return Improvement(base.text, guidance, failures, tests), shown
 
 
-def _describe_test(case: Case, outcome: CaseOutcome | None) -> dict[str, Any]:
+def _describe_test(case: Case, outcome: Run | None) -> dict[str, Any]:
     return {
         "task": case.input,
         "the answer must contain": case.expected_contains,

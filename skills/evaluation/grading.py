@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from kilearn_core import llm
 from kilearn_core.search import fold
 from skills.content.cases import Case
-from skills.evaluation.results import CaseOutcome
+from skills.evaluation.results import Run
 from skills.evaluation.runners import Answer
 from skills.vocabulary import Reason
 
@@ -15,25 +15,23 @@ from skills.vocabulary import Reason
 MEANT_CONFIDENCE = {"low": 0.3, "medium": 0.6, "high": 0.9}
 
 
-def check_answer(case: Case, answer: Answer, *, had_skill: bool = True) -> CaseOutcome:
+def check_answer(case: Case, answer: Answer, *, had_skill: bool = True) -> Run:
     text = fold(answer.text)
     if missing := [wanted for wanted in case.expected_contains if fold(wanted) not in text]:
-        return CaseOutcome(Reason.MISSING_TEXT, ", ".join(f"“{wanted}”" for wanted in missing))
+        return Run(Reason.MISSING_TEXT, ", ".join(f"“{wanted}”" for wanted in missing))
 
     if case.confidence_floor:
         if answer.confidence is None:
-            return CaseOutcome(Reason.NO_CONFIDENCE, str(case.min_confidence))
+            return Run(Reason.NO_CONFIDENCE, str(case.min_confidence))
         if _as_number(answer.confidence) < case.confidence_floor:
-            return CaseOutcome(
-                Reason.LOW_CONFIDENCE, f"{answer.confidence} < {case.min_confidence}"
-            )
+            return Run(Reason.LOW_CONFIDENCE, f"{answer.confidence} < {case.min_confidence}")
 
     expected_mode = fold(case.expected_mode or "")
     # Demanding this mode of an agent that has no skill would hand any skill the win.
     is_fair = had_skill or expected_mode != "skill"
     if expected_mode and is_fair and fold(answer.mode) != expected_mode:
-        return CaseOutcome(Reason.WRONG_MODE, f"“{answer.mode}” ≠ “{case.expected_mode}”")
-    return CaseOutcome()
+        return Run(Reason.WRONG_MODE, f"“{answer.mode}” ≠ “{case.expected_mode}”")
+    return Run()
 
 
 def _as_number(confidence: float | str) -> float:
@@ -58,7 +56,7 @@ class Grades(BaseModel):
     grades: list[Grade]
 
 
-async def judge_answer(case: Case, answer: str, *, seconds: float) -> CaseOutcome:
+async def judge_answer(case: Case, answer: str, *, seconds: float) -> Run:
     """The judge sees neither the skill nor the arm, so it cannot favour one."""
     material = {
         "task": case.input[:MAX_JUDGED_CHARS],
@@ -73,11 +71,11 @@ async def judge_answer(case: Case, answer: str, *, seconds: float) -> CaseOutcom
             seconds=seconds,
         )
     except llm.ModelError as error:
-        return CaseOutcome(Reason.JUDGE_FAILED, str(error))
+        return Run(Reason.JUDGE_FAILED, str(error))
     grades = reply.output.grades
     if len(grades) != len(case.expectations):
-        return CaseOutcome(Reason.JUDGE_FAILED, "It did not grade each expectation once.")
+        return Run(Reason.JUDGE_FAILED, "It did not grade each expectation once.")
     for expectation, grade in zip(case.expectations, grades, strict=True):
         if not grade.met:
-            return CaseOutcome(Reason.UNMET, f"“{expectation}” {grade.evidence}")
-    return CaseOutcome()
+            return Run(Reason.UNMET, f"“{expectation}” {grade.evidence}")
+    return Run()

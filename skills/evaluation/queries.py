@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from approvals.vocabulary import Verdict
 from skills.content.cases import Case
-from skills.evaluation.results import CaseOutcome, Comparison, Shift, compare, shift_between
+from skills.evaluation.results import Comparison, Run, Shift, compare, shift_between
 from skills.evaluation.suite import case_key
 from skills.models import Version
 from skills.models.evaluations import Evaluation
@@ -25,7 +25,7 @@ class ArmScore:
 class CaseRow:
     position: int
     case: Case
-    cells: list[tuple[Arm, CaseOutcome | None]]
+    cells: list[tuple[Arm, Run | None]]
     shift: Shift
     is_held_back: bool
 
@@ -45,11 +45,11 @@ class EvaluationReport:
         self.evaluation = evaluation
         self.shown_to_model = shown_to_model
         self.cases = [Case(**fields) for fields in evaluation.cases]
-        self.outcomes: dict[Arm, list[CaseOutcome | None]] = {
+        self.outcomes: dict[Arm, list[Run | None]] = {
             arm: [None] * len(self.cases) for arm in evaluation.arms
         }
         for result in evaluation.results.all():
-            self.outcomes[Arm(result.arm)][result.position] = CaseOutcome(
+            self.outcomes[Arm(result.arm)][result.position] = Run(
                 result.reason, result.detail, result.answer, result.seconds, result.reached
             )
 
@@ -102,7 +102,7 @@ def latest_score(version: Version) -> float | None:
     return version.evaluations.conclusive().values_list("score", flat=True).first()
 
 
-def latest_outcomes(version: Version) -> dict[str, CaseOutcome]:
+def latest_outcomes(version: Version) -> dict[str, Run]:
     """By case key, how the version last did: evaluated itself, or as a candidate's live arm."""
     evaluation = (
         Evaluation.objects.conclusive().filter(Q(version=version) | Q(base=version)).first()

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from math import comb
+from typing import Literal
 
 from approvals.vocabulary import Verdict
 from skills.vocabulary import Arm, CaseStatus, EvaluationStatus, Obstacle, Reason
@@ -26,14 +27,43 @@ NOT_THE_SKILLS_FAULT = frozenset({Reason.RUNNER_DOWN, Reason.NO_JUDGE, Reason.JU
 
 
 @dataclass(frozen=True)
-class CaseOutcome:
-    """With no reason, the case passed."""
+class RunCall:
+    tool: str
+    input: str = ""
+    output: str = ""
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    kind: Literal["added", "changed", "deleted"]
+    diff: str = ""  # Unified, and empty for a binary file.
+
+
+@dataclass(frozen=True)
+class Grade:
+    name: str
+    passed: bool
+    reason: str = ""
+    scored: bool = True
+
+
+@dataclass(frozen=True)
+class Run:
+    """One try of one case in one arm. With no reason, it passed."""
 
     reason: str = ""
     detail: str = ""
     answer: str = ""
     seconds: float = 0.0
     reached: bool = True
+    calls: Sequence[RunCall] = ()
+    changes: Sequence[FileDiff] = ()
+    grades: Sequence[Grade] = ()
+    # None where the agent does not say. The cost is in US dollars.
+    tokens: int | None = None
+    cost: float | None = None
 
     @property
     def status(self) -> CaseStatus:
@@ -67,7 +97,7 @@ class Shift(StrEnum):
     UNKNOWN = "unknown"
 
 
-def shift_between(before: CaseOutcome | None, after: CaseOutcome | None) -> Shift:
+def shift_between(before: Run | None, after: Run | None) -> Shift:
     if not (before and after and before.is_telling and after.is_telling):
         return Shift.UNKNOWN
     if before.passed == after.passed:
@@ -105,14 +135,12 @@ class Comparison:
         return 0.5**self.compared >= SIGNIFICANCE
 
 
-def compare(
-    before: Sequence[CaseOutcome | None], after: Sequence[CaseOutcome | None]
-) -> Comparison:
+def compare(before: Sequence[Run | None], after: Sequence[Run | None]) -> Comparison:
     shifts = [shift_between(*pair) for pair in zip(before, after, strict=True)]
     return Comparison(**{shift.value: shifts.count(shift) for shift in Shift})
 
 
-Arms = Mapping[Arm, Sequence[CaseOutcome]]
+Arms = Mapping[Arm, Sequence[Run]]
 
 
 @dataclass(frozen=True)

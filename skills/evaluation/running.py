@@ -14,9 +14,9 @@ from kilearn_core.jobs import JobAttempt
 from kilearn_core.models import authored_by
 from kilearn_core.text import storable
 from skills.content.cases import Case, files_for_agent
-from skills.evaluation.execution import Limits, run_arm
-from skills.evaluation.results import CaseOutcome, Conclusion, conclude, obstructed
+from skills.evaluation.results import Conclusion, Run, conclude, obstructed
 from skills.evaluation.runners import SkillUnderTest, configured_runner, load_runner
+from skills.evaluation.scheduling import Limits, run_arm
 from skills.evaluation.suite import suite_of
 from skills.models import Version
 from skills.models.evaluations import CaseResult, Evaluation
@@ -94,7 +94,7 @@ def _under_test(version: Version, next_number: int) -> SkillUnderTest:
 
 
 def _record(
-    attempt: JobAttempt, evaluation: Evaluation, arm: Arm, position: int, outcome: CaseOutcome
+    attempt: JobAttempt, evaluation: Evaluation, arm: Arm, position: int, outcome: Run
 ) -> None:
     result = CaseResult(
         evaluation=evaluation,

@@ -7,18 +7,18 @@ import pytest
 from approvals.vocabulary import Verdict
 from skills.content.cases import Case
 from skills.evaluation.grading import check_answer
-from skills.evaluation.results import CaseOutcome, Comparison, conclude
+from skills.evaluation.results import Comparison, Run, conclude
 from skills.evaluation.runners.protocol import Answer, read_reply
 from skills.evaluation.suite import read_evals
 from skills.vocabulary import Arm, EvaluationStatus, Reason
 
 OUTCOMES = {
-    "+": CaseOutcome(),
-    "-": CaseOutcome(Reason.MISSING_TEXT),
-    "t": CaseOutcome(Reason.CASE_LIMIT),
-    "x": CaseOutcome(Reason.CRASHED),
-    "d": CaseOutcome(Reason.RUNNER_DOWN),
-    "n": CaseOutcome(Reason.TOTAL_LIMIT, reached=False),
+    "+": Run(),
+    "-": Run(Reason.MISSING_TEXT),
+    "t": Run(Reason.CASE_LIMIT),
+    "x": Run(Reason.CRASHED),
+    "d": Run(Reason.RUNNER_DOWN),
+    "n": Run(Reason.TOTAL_LIMIT, reached=False),
 }
 
 
