@@ -1,12 +1,14 @@
 """Follow a conversation: pair results with their calls, mark what went wrong, and count."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import TypeVar
 
 from pydantic import BaseModel
 
+from kilearn.coding_agents.checkouts import Checkout
 from kilearn.coding_agents.shell import skills_read_by
 from kilearn.coding_agents.tool_calls import ToolCall, is_refusal, skill_use_event, tool_event
 from kilearn.text import strip_context
@@ -89,6 +91,7 @@ class Annotator:
     agent: str
     session: str
     state: State = field(default_factory=State)
+    find_checkout: Callable[[str], Checkout] = lambda _folder: Checkout()
     counts: Counter[str] = field(default_factory=Counter)
     events: list[Json] = field(default_factory=list)
     skill_uses: list[Json] = field(default_factory=list)
@@ -115,8 +118,13 @@ class Annotator:
 
     def _open(self, call: Call, message: ParsedMessage, position: int) -> None:
         opened = as_tool_call(call, agent=self.agent, session=message.session or self.session)
+        checkout = self.find_checkout(message.cwd)
         opened = opened._replace(
-            cwd=message.cwd, root=self.state.root, branch=message.branch, tokens=message.tokens
+            cwd=message.cwd,
+            root=checkout.root or self.state.root,
+            repository=checkout.repository,
+            branch=message.branch,
+            tokens=message.tokens,
         )
         if call.id in self.state.recent_call_ids:
             # Some models number their calls afresh each turn, yet each is an event of its own.

@@ -87,7 +87,7 @@ def _load_log(log: Log, run: ImportRun) -> None:
                 log_format=log.format,
                 offset=offset,
                 lines=lines,
-                report_skill_uses=True,
+                is_import=True,
             )
             offset += len(lines)
         after = stored.first() or before

@@ -1,11 +1,13 @@
 """Read and add to a transcript. Messages and their events commit together."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
+from kilearn.coding_agents.checkouts import find_checkout
 from kilearn.redaction import redact_json
 from kilearn_core.errors import Conflict, Invalid, NotFound
 from kilearn_core.text import storable
@@ -106,7 +108,7 @@ def append_lines(
     offset: int,
     lines: Sequence[LogLine],
     key_id: int | None = None,
-    report_skill_uses: bool = False,
+    is_import: bool = False,
 ) -> int:
     """Store those of a log's `lines` that are new, and return the next offset.
 
@@ -122,7 +124,7 @@ def append_lines(
         folder = next((line.folder for line in new if line.folder), "")
         transcript.folder = transcript.folder or storable(folder)
         messages = _unseen(transcript, [message for line in new for message in line.messages])
-        _store(transcript, messages, key_id, report_skill_uses=report_skill_uses)
+        _store(transcript, messages, key_id, is_import=is_import)
     return transcript.line_count
 
 
@@ -155,14 +157,16 @@ def _store(
     messages: Sequence[ParsedMessage],
     key_id: int | None,
     *,
-    report_skill_uses: bool = False,
+    is_import: bool = False,
 ) -> None:
     annotator = Annotator(transcript.agent, transcript.name, State(**transcript.annotator_state))
+    if is_import:  # Any other log comes from another machine, whose folders are not ours.
+        annotator.find_checkout = cache(find_checkout)
     Message.objects.bulk_create(
         _annotated(transcript, message, position, annotator)
         for position, message in enumerate(messages, start=transcript.message_count)
     )
-    skill_uses = annotator.skill_uses if report_skill_uses else []
+    skill_uses = annotator.skill_uses if is_import else []
     record_events(project_id=transcript.project_id, events=annotator.events + skill_uses)
 
     if messages and key_id != transcript.key_id:

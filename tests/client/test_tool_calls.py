@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from kilearn.coding_agents.shell import is_corrected_form, skills_read_by
+from kilearn.coding_agents.shell import simple_commands, skills_read_by
 from kilearn.coding_agents.tool_calls import ToolCall, codex_error, tool_event
 
 
@@ -76,30 +76,32 @@ def test_a_call_that_codex_did_not_run_is_no_success(output, outcome):
     assert (shell_event("./deploy", codex_error(output)) or {}).get("outcome") == outcome
 
 
-@pytest.mark.parametrize(
-    ("failed", "succeeded", "is_correction"),
-    [
-        ("python gen.py", "python3 gen.py", True),
-        ("ls app/(shop)/cart", "ls 'app/(shop)/cart'", True),
-        ("pytest", "uv run pytest", True),
-        ("npm test", "npm run test", True),
-        ("npm install", "npm install --legacy-peer-deps", True),
-        ("pytest", "pytest", False),
-        ("pytest", "pytest tests/unit", False),
-        ("npm test", "npm test -- auth", False),
-        ("make test", "make test || true", False),
-        ("kubectl logs web-1", "kubectl logs web-2", False),
-        ("pytest a.py::test_one", "pytest a.py::test_two", False),
-        ("cat src/shop/cart/view.ts", "cat src/shop/cart/views.ts", False),
-    ],
-)
-def test_corrections(failed, succeeded, is_correction):
-    assert is_corrected_form(failed, succeeded) is is_correction
-
-
 def test_reading_a_skill_is_a_use_and_writing_one_is_not():
     assert skills_read_by("sed -n 1,80p a/SKILL.md && cat b/SKILL.md") == [
         "a/SKILL.md",
         "b/SKILL.md",
     ]
     assert skills_read_by("cat > a/SKILL.md; sed -i s/a/b/ a/SKILL.md; wc a/SKILL.md") == []
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("cd a && CI=1 pytest -x 2>&1 | tail -5\n", "cd a && pytest -x | tail -5"),
+        ("git -C api push -f\nls # a | b", "git push -f ; ls"),
+        ("bash -lc 'make | tee log' && ls", "make | tee log && ls"),
+        ("cat > f <<'EOF'\nrm x | y\nEOF\ngo test", "cat ; go test"),
+        ("(cd a; sudo -u ci timeout 30 make) | tail", "cd a ; make | tail"),
+        ('for f in a; do wc "$f"; done', "for f in a ; wc $f ; done"),
+        ("N=$(ls | wc -l) && go test \\\n -run 'a|b", "&& go test -run a|b"),
+        (r"C:\Tools\rg.exe cart", "rg cart"),
+    ],
+)
+def test_a_command_line_is_split_as_a_shell_splits_it(command, expected):
+    parts = [(each.program, *each.arguments, each.operator) for each in simple_commands(command)]
+    assert " ".join(word for part in parts for word in part if word) == expected
+
+
+def test_a_commit_message_is_not_read_as_commands():
+    command = 'git commit -m "$(cat <<\'EOF\'\nSay "hi; rm x | y\nEOF\n)" && git push'
+    assert [each.program for each in simple_commands(command)] == ["git commit", "git push"]

@@ -1,100 +1,164 @@
 """What can be told from the text of a shell command, without running it."""
 
 import re
-import shlex
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
-MAX_PARSED_CHARS = 2000
-MAX_ADDED_WORDS = 2
-MIN_CORRECTION_SIMILARITY = 0.85
+MAX_PARSED_CHARS = 20_000
+MAX_NESTED_SHELLS = 3
 
 # These answer "no" with exit code 1, and report trouble with 2 or more.
 SEARCHES = frozenset({"grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack", "pgrep", "git grep"})
 QUESTIONS = frozenset({"test", "[", "[[", "which", "command", "lsof", "findstr"})
 COMPARISONS = frozenset({"diff", "cmp", "git diff"})
 
-_SEPARATORS = frozenset({"|", "||", "&&", ";", "&"})
-_WRAPPERS = frozenset({"sudo", "env", "time", "nohup", "xargs"})
+_SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
+_KEYWORDS = frozenset({"{", "}", "!", "if", "then", "elif", "else", "while", "until", "do"})
+_WRAPPERS = frozenset({"sudo", "env", "time", "nohup", "xargs", "timeout", "gtimeout", "exec"})
+_WRAPPER_OPTIONS_WITH_VALUE = frozenset({"-u", "-I", "-n", "-P", "-k", "-s"})
+_GIT_OPTIONS_WITH_VALUE = frozenset({"-C", "-c", "--git-dir", "--work-tree"})
+
+# Each closing mark is optional, so that an open quote costs no second pass.
+_SUBSTITUTION = r"[$<]\((?:[^()]++|\([^()]*+\)?)*+\)?|`[^`]*+`?"
+_HEREDOC_IN_QUOTES = r"\$\(cat\ <<-?\ ?['\"]?(?P<end>\w++)(?:.*?\n\s*?(?P=end)\b|.*+)"
+_TOKEN = re.compile(
+    rf"""(?sx) (?:[\ \t\r]|\\\r?\n)*+ (?:
+        \#[^\n]*+
+      | (?P<operator> && | \|[|&]? | [;\n)] | &(?!>) )
+      | (?P<redirection> \d?(?:<<[<-]? | >>?[&|]? | <(?!\()&?) | &>>? )
+      | (?P<word> (?: [^\s|&;<>()'"\\$`]++ | '[^']*+'? | {_SUBSTITUTION} | \$ | \\.?
+                    | "(?:[^"\\$]++ | \\.? | {_HEREDOC_IN_QUOTES} | \$)*+"? )++ )
+      | . | \Z )"""
+)
+_QUOTED = re.compile(r"""(?s)'([^']*+)'?|"((?:[^"\\]++|\\.?)*+)"?|\\(\r?\n|.)""")
+
+
+class SimpleCommand(NamedTuple):
+    """One program with its arguments, as in each part of `a | b && c`."""
+
+    words: tuple[str, ...]  # Without quotes and redirections.
+    program: str  # Without its folder, `sudo` or `CI=1`. For git, with the subcommand: `git push`.
+    arguments: tuple[str, ...]  # The words after `program`.
+    operator: str  # What follows: |, ||, &&, & or ; (also for a new line). Empty at the end.
+    piped: bool  # Whether it reads the output of the command before it.
+    redirections: tuple[tuple[str, str], ...]  # Such as ("2>", "/dev/null").
+
+
+@lru_cache(maxsize=256)
+def simple_commands(command: str) -> tuple[SimpleCommand, ...]:
+    """The commands of a command line, in order. Those of a `bash -c` script take its place."""
+    commands = list(_read_commands(command[:MAX_PARSED_CHARS], depth=0))
+    if commands and commands[-1].operator == ";":
+        commands[-1] = commands[-1]._replace(operator="")
+    return tuple(commands)
 
 
 def program_of(command: str) -> str:
     """The first program that does the work: `pytest` in `cd api && CI=1 pytest -x`."""
-    names = (_program_name(words) for words in _simple_commands(command))
+    names = (each.program for each in simple_commands(command))
     return next((name for name in names if name not in {"", "cd", "export", "source"}), "")
 
 
 def is_harmless_exit(command: str, code: int, output: str) -> bool:
     """Whether a non-zero exit is an answer, such as `grep` finding nothing, and not a fault."""
-    commands = _simple_commands(command)
+    commands = simple_commands(command)
     if code != 1 or not commands:
         return False
-    last = _program_name(commands[-1])
+    last = commands[-1].program
     if last in COMPARISONS:
         return len(commands) == 1 or output.lstrip().startswith(("diff ", "---", "Files "))
     return last in SEARCHES | QUESTIONS and not output.strip()
-
-
-def is_corrected_form(failed: str, succeeded: str) -> bool:
-    """Whether the second command is nearly the same as the first, yet changed.
-
-    Another target, a narrower one, or a pipe that hides the exit code corrects nothing.
-    """
-    from difflib import SequenceMatcher
-
-    if failed == succeeded or max(len(failed), len(succeeded)) > MAX_PARSED_CHARS:
-        return False
-    before, after = (re.sub(r"""["'\\]""", "", text).split() for text in (failed, succeeded))
-    if _targets(before) != _targets(after) or _SEPARATORS & (set(after[1:]) - set(before) - {"&&"}):
-        return False
-    if set(before) <= set(after) and 0 < len(after) - len(before) <= MAX_ADDED_WORDS:
-        narrows_the_job = after[: len(before)] == before and not _is_option(after[len(before)])
-        return not narrows_the_job
-    matcher = SequenceMatcher(None, " ".join(before), " ".join(after), autojunk=False)
-    return matcher.ratio() >= MIN_CORRECTION_SIMILARITY
 
 
 def skills_read_by(command: str) -> list[str]:
     """The paths of the SKILL.md files that a command prints, which is how Codex uses a skill."""
     return [
         word
-        for words in _simple_commands(command)
-        if _program_name(words) in {"cat", "sed", "head", "nl", "bat", "type", "Get-Content"}
-        and "-i" not in words
-        and not {">", ">>", "<<"} & set(words[:3])
-        for word in words
+        for each in simple_commands(command)
+        if each.program in {"cat", "sed", "head", "nl", "bat", "type", "Get-Content"}
+        and "-i" not in each.arguments
+        for word in each.arguments
         if word.endswith("/SKILL.md") and "*" not in word
     ]
 
 
-def _targets(words: list[str]) -> set[str]:
-    """The operands that name a file, a test or a numbered thing."""
-    operands = (word.rpartition("/")[2] for word in words[1:] if "=" not in word)
-    return {name for name in operands if re.search(r"\.[A-Za-z]{1,5}$|::|[A-Za-z]-?\d+$", name)}
+def _read_commands(text: str, depth: int) -> Iterator[SimpleCommand]:
+    words: list[str] = []
+    redirections: list[tuple[str, str]] = []
+    redirection, piped = "", False
+    for kind, part in _tokens(text):
+        if kind == "redirection":
+            redirection = part
+        elif kind == "word" and redirection:
+            redirections.append((redirection, part))
+            redirection = ""
+        elif kind == "word":
+            words.append(part)
+        elif words and part != ")":  # After `(a; b)`, the next operator belongs to `b`.
+            operator = {"\n": ";", "|&": "|"}.get(part, part)
+            program, arguments = _split_program(words)
+            found = SimpleCommand(
+                tuple(words), program, arguments, operator, piped, tuple(redirections)
+            )
+            yield from _without_shell(found, depth)
+            words, redirections, piped = [], [], operator == "|"
 
 
-def _is_option(word: str) -> bool:
-    return word.startswith("-") and word not in {"--", "-k"}
+def _without_shell(command: SimpleCommand, depth: int) -> list[SimpleCommand]:
+    arguments = command.arguments
+    runs_script = command.program in _SHELLS and len(arguments) > 1
+    if not (runs_script and depth < MAX_NESTED_SHELLS and re.fullmatch(r"-\w*c", arguments[0])):
+        return [command]
+    *first, last = list(_read_commands(arguments[1], depth + 1)) or [command]
+    return [*first, last._replace(operator=command.operator)]
 
 
-def _simple_commands(command: str) -> list[list[str]]:
+def _tokens(text: str) -> Iterator[tuple[str, str]]:
+    """Words, redirections and operators, without comments and the bodies of here-documents."""
+    position, previous, delimiters = 0, "", []
+    while position < len(text) and (found := _TOKEN.match(text, position)):
+        position, kind = found.end(), found.lastgroup
+        if kind is None:
+            continue
+        part = found[kind]
+        if kind == "word":
+            part = _QUOTED.sub(_unquote, part)
+            if previous in ("<<", "<<-"):
+                delimiters.append(part)
+        while part == "\n" and delimiters:
+            closing = re.compile(rf"(?m)^[ \t]*+{re.escape(delimiters.pop(0))}\r?$")
+            position = end.end() if (end := closing.search(text, position)) else len(text)
+        previous = part if kind == "redirection" else ""
+        yield kind, part
+    yield "operator", ";"
+
+
+def _unquote(quoted: re.Match[str]) -> str:
+    single, double, escaped = quoted.groups()
+    if escaped is None:
+        return single if double is None else re.sub(r'\\(["\\$`])', r"\1", double)
     # Before a letter or a dot, a backslash is part of a Windows path and escapes nothing.
-    command = re.sub(r"\\(?=[\w.])", "/", command[:MAX_PARSED_CHARS])
-    lexer = shlex.shlex(command, posix=True, punctuation_chars="|&;<>\n")
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    commands: list[list[str]] = [[]]
-    try:
-        for word in lexer:
-            if word.strip("\n") in _SEPARATORS or word.isspace():
-                commands.append([])
-            else:
-                commands[-1].append(word)
-    except ValueError:  # An open quote: keep the words before it.
-        pass
-    return [words for words in commands if words]
+    return f"/{escaped}" if re.match(r"[\w.]", escaped) else escaped.strip("\r\n")
 
 
-def _program_name(words: list[str]) -> str:
-    for word, following in zip(words, [*words[1:], ""], strict=True):
-        name = word.rpartition("/")[2].lstrip("(").removesuffix(".exe")
-        if "=" not in word and name not in _WRAPPERS and not word.startswith("-"):
-            return f"git {following}".strip() if name == "git" else name
+def _split_program(words: list[str]) -> tuple[str, tuple[str, ...]]:
+    remaining = iter(words)
+    for word in remaining:
+        name = word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+        if word in _WRAPPER_OPTIONS_WITH_VALUE:
+            next(remaining, None)
+        elif name == "git":
+            return f"git {_git_subcommand(remaining)}".strip(), tuple(remaining)
+        elif not (name in _WRAPPERS or name in _KEYWORDS or re.match(r"-|\w+=|\d+[smh]?$", word)):
+            return name, tuple(remaining)
+    return "", ()
+
+
+def _git_subcommand(words: Iterator[str]) -> str:
+    for word in words:
+        if word in _GIT_OPTIONS_WITH_VALUE:
+            next(words, None)
+        elif not word.startswith("-"):
+            return word
     return ""
