@@ -80,7 +80,7 @@ def _copy_table(model: type[Model], source: str, target: str) -> None:
     # Not `bulk_create`, which would stamp `auto_now` fields anew.
     connection = connections[target]
     quote = connection.ops.quote_name
-    fields = [field for field in model._meta.concrete_fields if not field.generated]
+    fields = [field for field in model._meta.local_fields if not field.generated]
     insert = (
         f"INSERT INTO {quote(model._meta.db_table)} "  # noqa: S608
         f"({', '.join(quote(str(field.column)) for field in fields)}) "

@@ -10,7 +10,14 @@ from django.utils.translation import gettext as _
 from approvals.errors import ApprovalRequired
 from kilearn_core.web.access import PageRequest
 from kilearn_core.web.admin import LargeTableAdmin, ReadOnlyAdmin
-from learning.memory.models import DeletedEntry, MemoryEntry, MemoryProposal
+from learning.memory.models import (
+    DeletedEntry,
+    Lesson,
+    LessonSearch,
+    MemoryEntry,
+    MemoryProposal,
+    Sighting,
+)
 from learning.memory.services import StaleEntry, delete_entry, edit_entry, pin_entry
 
 
@@ -92,3 +99,24 @@ class MemoryProposalAdmin(ReadOnlyAdmin):
     list_filter = ["project", "request__status"]
     list_select_related = ["project", "request"]
     search_fields = ["text"]
+
+
+@admin.register(Lesson)
+class LessonAdmin(ReadOnlyAdmin):
+    list_display = ["title", "project", "status", "mistake", "session_count", "effect"]
+    list_filter = ["project", "status", "effect"]
+    list_select_related = ["project"]
+    search_fields = ["title", "text"]
+
+
+@admin.register(Sighting)
+class SightingAdmin(ReadOnlyAdmin):
+    list_display = ["call_id", "lesson", "session", "occurred_at"]
+    list_select_related = ["lesson"]
+    search_fields = ["call_id", "session"]
+
+
+@admin.register(LessonSearch)
+class LessonSearchAdmin(ReadOnlyAdmin):
+    list_display = ["project", "finished_at", "seconds"]
+    list_select_related = ["project"]

@@ -1,5 +1,5 @@
 from datetime import timedelta
-from typing import Self
+from typing import Self, TypeVar
 
 from django.db import models
 from django.db.models import Q
@@ -12,6 +12,7 @@ from kilearn_core.auth.actors import KeyActor
 from kilearn_core.models import ApiKey, Authored, Project
 from kilearn_core.search import search_text_of
 from learning.memory.duplicates import digest_of
+from learning.models.vocabulary import MAX_NAME_LENGTH
 from learning.transcripts.identifiers import split_code
 from learning.transcripts.models import Transcript, message_url
 
@@ -32,6 +33,7 @@ class MemorySource(models.TextChoices):
     CORRECTED_COMMAND = "corrected_command", _("A corrected command")  # Only in older data.
     IMPORT = "import", _("Imported")
     SUMMARY = "summary", _("A summary of entries")
+    LESSON = "lesson", _("A repeated mistake")
 
 
 class Status(models.TextChoices):
@@ -39,6 +41,15 @@ class Status(models.TextChoices):
     APPROVED = "approved", _("Approved")
     REJECTED = "rejected", _("Rejected")
     RETIRED = "retired", _("Retired")
+
+
+class Effect(models.TextChoices):
+    """What became of a mistake after its lesson was approved. Blank while it is too early."""
+
+    STOPPED = "stopped", _("Stopped")
+    RARER = "rarer", _("Rarer")
+    RECURS = "recurs", _("Still recurs")
+    CONTRADICTED = "contradicted", _("Contradicted")
 
 
 class MemoryAction(models.TextChoices):
@@ -78,13 +89,19 @@ class MemoryText(Authored):
         return message_url(self.transcript_id, self.position) if self.transcript_id else ""
 
 
-class EntryQuerySet(models.QuerySet["MemoryEntry"]):
+Entry = TypeVar("Entry", bound="MemoryEntry")
+
+# A lesson that works is never needed again, so it is retired by a person and not by the clock.
+_LASTING = Q(pinned=True) | Q(source=MemorySource.LESSON)
+
+
+class BaseEntryQuerySet(models.QuerySet[Entry]):
     def current(self) -> Self:
-        return self.filter(Q(pinned=True) | Q(expires_at__gt=timezone.now()))
+        return self.filter(_LASTING | Q(expires_at__gt=timezone.now()))
 
     def expired(self) -> Self:
         """Expiry only hides an entry, so a wrong clock destroys nothing."""
-        return self.filter(pinned=False, expires_at__lte=timezone.now())
+        return self.filter(~_LASTING, expires_at__lte=timezone.now())
 
     def approved(self) -> Self:
         return self.filter(status=Status.APPROVED)
@@ -99,6 +116,11 @@ class EntryQuerySet(models.QuerySet["MemoryEntry"]):
             Q(status=Status.APPROVED) | Q(status=Status.PROPOSED, pk__in=own.values("memoryentry")),
             project=key.project_id,
         )
+
+
+class EntryQuerySet(BaseEntryQuerySet["MemoryEntry"]):
+    def without_lessons(self) -> Self:
+        return self.exclude(source=MemorySource.LESSON)
 
 
 class MemoryEntry(MemoryText):
@@ -133,7 +155,113 @@ class MemoryEntry(MemoryText):
         return [(run, at % 2 == 1) for at, run in enumerate(split_code(self.text))]
 
     def set_text(self, text: str) -> None:
-        self.text, self.digest, self.search_text = text, digest_of(text), search_text_of(text)
+        self.text, self.search_text = text, search_text_of(text)
+        if self.source != MemorySource.LESSON:  # Its digest names the mistake, however worded.
+            self.digest = digest_of(text)
+
+
+class LessonQuerySet(BaseEntryQuerySet["Lesson"]):
+    def for_repository(self, repository: str) -> Self:
+        """Where either repository is unknown, a lesson holds in the whole project."""
+        return self.filter(repository__in=["", repository]) if repository else self
+
+    def costliest_first(self) -> Self:
+        return self.order_by("-cost", "pk")
+
+
+class Lesson(MemoryEntry):
+    """An entry whose text is the advice against one repeated mistake, with the evidence for it."""
+
+    key = models.CharField(_("key"), max_length=MAX_NAME_LENGTH)
+    mistake = models.CharField(_("kind of mistake"), max_length=30)
+    title = models.TextField(_("title"))
+    repository = models.CharField(_("repository"), max_length=MAX_NAME_LENGTH, blank=True)
+    triggers = models.JSONField(_("triggers"), default=list)
+    # The rules' latest wording. It replaces `text` only until a person edits or decides.
+    suggestion = models.TextField(_("suggested advice"))
+    has_remedy = models.BooleanField(_("a remedy was seen"), default=False)
+    request = models.OneToOneField(
+        ApprovalRequest,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="lesson",
+        verbose_name=_("request"),
+    )
+    approved_at = models.DateTimeField(_("approved"), null=True, blank=True)
+
+    failing = models.TextField(_("failing call"), blank=True)
+    error = models.TextField(_("error"), blank=True)
+    working = models.TextField(_("working call"), blank=True)
+    failing_event_id = models.CharField(_("failing event"), max_length=MAX_NAME_LENGTH, blank=True)
+    working_event_id = models.CharField(_("working event"), max_length=MAX_NAME_LENGTH, blank=True)
+    bypasses = models.JSONField(_("ways round a guard"), default=list, blank=True)
+
+    session_count = models.PositiveIntegerField(_("sessions"), default=0)
+    wasted_calls = models.PositiveIntegerField(_("wasted calls"), default=0)
+    wasted_seconds = models.FloatField(_("wasted seconds"), default=0)
+    wasted_tokens = models.BigIntegerField(_("wasted tokens"), default=0)
+    cost = models.FloatField(_("cost"), default=0)
+    last_seen_at = models.DateTimeField(_("last seen"), null=True, blank=True)
+
+    # Sessions that began before and after the approval, and the mistakes made in them.
+    sessions_before = models.PositiveIntegerField(_("sessions before"), default=0)
+    mistakes_before = models.PositiveIntegerField(_("mistakes before"), default=0)
+    sessions_after = models.PositiveIntegerField(_("sessions after"), default=0)
+    mistakes_after = models.PositiveIntegerField(_("mistakes after"), default=0)
+    effect = models.CharField(_("effect"), max_length=20, choices=Effect, blank=True)
+    contradicting_event_id = models.CharField(
+        _("contradicting event"), max_length=MAX_NAME_LENGTH, blank=True
+    )
+
+    objects = LessonQuerySet.as_manager()  # type: ignore[assignment,misc]
+
+    class Meta:
+        verbose_name = _("lesson")
+        verbose_name_plural = _("lessons")
+
+
+class Sighting(models.Model):
+    """One call that made a lesson's mistake."""
+
+    lesson = models.ForeignKey(
+        Lesson, models.CASCADE, related_name="sightings", db_index=False, verbose_name=_("lesson")
+    )
+    event_id = models.CharField(_("event id"), max_length=MAX_NAME_LENGTH)
+    call_id = models.CharField(_("call id"), max_length=MAX_NAME_LENGTH)
+    session = models.CharField(_("session"), max_length=MAX_NAME_LENGTH, blank=True)
+    occurred_at = models.DateTimeField(_("occurred"))
+
+    class Meta:
+        verbose_name = _("sighting")
+        verbose_name_plural = _("sightings")
+        constraints = [
+            models.UniqueConstraint(fields=["lesson", "event_id"], name="sighting_counts_once")
+        ]
+
+    def __str__(self) -> str:
+        return self.call_id
+
+
+class LessonSearch(models.Model):
+    """The latest search of a project's events for lessons."""
+
+    project = models.OneToOneField(
+        Project, models.CASCADE, related_name="+", verbose_name=_("project")
+    )
+    # The search is repeated once one of these three has changed.
+    last_event = models.BigIntegerField(_("last event"), default=0)
+    edit_count = models.BigIntegerField(_("edits of events"), default=0)
+    rules = models.CharField(_("rules"), max_length=64, blank=True)
+    finished_at = models.DateTimeField(_("finished"), default=timezone.now)
+    seconds = models.FloatField(_("seconds"), default=0)
+
+    class Meta:
+        verbose_name = _("search for lessons")
+        verbose_name_plural = _("searches for lessons")
+
+    def __str__(self) -> str:
+        return str(self.project)
 
 
 class DeletedEntry(models.Model):
