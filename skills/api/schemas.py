@@ -7,7 +7,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 from kilearn_core.api import Window
 from learning.stats.rates import UseCounts
-from skills.content.cases import Case
+from skills.content.cases import Cases
 from skills.content.folders import decode_files
 from skills.models import Action, Proposal, Skill, Stage, Version
 from skills.queries import MAX_VERSION_NUMBER
@@ -29,7 +29,7 @@ class StrictIn(BaseModel):
 
 class FolderIn(StrictIn):
     files: FileMap
-    tests: list[Case] | None = None
+    tests: Cases | None = None
 
     def decoded_files(self) -> dict[str, bytes]:
         return decode_files(self.files)

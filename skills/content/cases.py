@@ -8,8 +8,6 @@ from typing import Annotated, Any, Literal
 from django.utils.translation import gettext as _
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     StringConstraints,
     TypeAdapter,
@@ -20,24 +18,28 @@ from pydantic import (
 )
 
 from kilearn_core.errors import Invalid, first_error
+from skills.content.fields import Fixtures, Label, LongText, Sentence, Strict, refuse_nul
+from skills.content.folders import decode_files
+from skills.content.graders import (
+    SKILL_TOOL,
+    BaselineGrader,
+    CommandGrader,
+    Grader,
+    LlmGrader,
+    ToolUsedGrader,
+    reads_calls,
+    reads_workspace,
+)
 
 MAX_CASES = 1_000
-MAX_INPUT_CHARACTERS = 100_000
-MAX_EXPECTATIONS = 100
+MAX_CHECKS = 100
+BOM = "\ufeff"
 
 # Where the Agent Skills tools keep a skill's prose evaluations.
 EVALS_FOLDER = "evals/"
 EVALS_PATH = f"{EVALS_FOLDER}evals.json"
 
 CONFIDENCE_LEVELS = {"low": 0.0, "medium": 0.5, "high": 0.8}
-
-
-def _require_text(text: str) -> str:
-    if not text.strip():
-        raise ValueError(_("It cannot be blank."))
-    if "\0" in text:
-        raise ValueError(_("It cannot hold a NUL character."))
-    return text
 
 
 def _explain_confidence(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
@@ -47,31 +49,52 @@ def _explain_confidence(value: Any, validate: ValidatorFunctionWrapHandler) -> A
         raise ValueError(_("Give a number from 0 to 1, or low, medium or high.")) from None
 
 
-Label = Annotated[str, StringConstraints(max_length=200), AfterValidator(_require_text)]
-Input = Annotated[
-    str, StringConstraints(max_length=MAX_INPUT_CHARACTERS), AfterValidator(_require_text)
-]
-Expectation = Annotated[str, StringConstraints(max_length=10_000), AfterValidator(_require_text)]
+EnvName = Annotated[str, StringConstraints(pattern=r"^EVAL_[A-Za-z0-9_]{0,100}$")]
+EnvValue = Annotated[str, StringConstraints(max_length=10_000), AfterValidator(refuse_nul)]
 Confidence = Annotated[
     Annotated[float, Field(ge=0, le=1)] | Literal["low", "medium", "high"],
     WrapValidator(_explain_confidence),
 ]
 
 
-class Case(BaseModel):
-    """One task for an agent, and what its answer must satisfy."""
-
-    # A misspelt expectation would otherwise make a test that cannot fail.
-    model_config = ConfigDict(frozen=True, extra="forbid")
+class Case(Strict):
+    """One task for an agent, and what its answer, its calls and its files must satisfy."""
 
     name: Label
-    input: Input
-    expected_contains: list[Expectation] = Field(default=[], max_length=MAX_EXPECTATIONS)
+    input: LongText
+    expected_contains: list[Sentence] = Field(default=[], max_length=MAX_CHECKS)
     min_confidence: Confidence | None = None
     expected_mode: Label | None = None
-    expectations: list[Expectation] = Field(
-        default=[], max_length=MAX_EXPECTATIONS, description="Sentences that a model judges."
+    expectations: list[Sentence] = Field(
+        default=[], max_length=MAX_CHECKS, description="Sentences that a model judges."
     )
+    files: Fixtures = {}
+    setup: LongText | None = Field(
+        default=None, description="A shell command that runs in the workspace before the agent."
+    )
+    graders: list[Grader] = Field(default=[], max_length=MAX_CHECKS)
+    should_trigger: bool | None = Field(
+        default=None, description="Whether the agent must pick the skill by itself, or leave it."
+    )
+    runs: int | None = Field(default=None, ge=1, le=50)
+    timeout_seconds: int | None = Field(default=None, ge=1, le=3_600)
+    max_turns: int | None = Field(default=None, ge=1, le=200)
+    allowed_tools: list[Label] | None = Field(default=None, max_length=MAX_CHECKS)
+    disallowed_tools: list[Label] = Field(default=[], max_length=MAX_CHECKS)
+    append_system_prompt: LongText | None = None
+    env: dict[EnvName, EnvValue] = {}
+
+    @field_validator("env", mode="before")
+    @classmethod
+    def _refuse_many_variables(cls, value: Any) -> Any:
+        if isinstance(value, dict) and len(value) > MAX_CHECKS:
+            raise ValueError(_("It has far too many fields."))
+        return value
+
+    @field_validator("setup", "append_system_prompt", mode="before")
+    @classmethod
+    def _ignore_blanks(cls, value: Any) -> Any:
+        return None if isinstance(value, str) and not value.strip() else value
 
     @field_validator("expected_contains", "expectations", mode="before")
     @classmethod
@@ -92,29 +115,93 @@ class Case(BaseModel):
         return self.min_confidence or 0.0
 
     @property
-    def checks_nothing(self) -> bool:
-        """Whether any answer at all would pass."""
+    def workspace(self) -> dict[str, bytes]:
+        """The files that the agent starts with."""
+        return decode_files(self.files)
+
+    @property
+    def checks_answer(self) -> bool:
         checks = (self.expected_contains, self.expectations, self.expected_mode)
-        return not any(checks) and not self.confidence_floor
+        return any(checks) or bool(self.confidence_floor)
+
+    @property
+    def checks_nothing(self) -> bool:
+        """Whether any run at all would pass."""
+        return not (self.checks_answer or self.graders or self.should_trigger is not None)
+
+    @property
+    def tests_triggering(self) -> bool:
+        """Whether it checks which skill the agent picks, so that the others must be on offer."""
+        return self.should_trigger is not None or any(
+            isinstance(grader, ToolUsedGrader) and grader.tool == SKILL_TOOL
+            for grader in self.graders
+        )
+
+    @property
+    def needs_skill(self) -> bool:
+        """Whether it checks nothing that an agent without the skill could be held to."""
+        return not self.checks_answer and all(grader.needs_skill for grader in self.graders)
+
+    @property
+    def needs_judge(self) -> bool:
+        return bool(self.expectations) or any(
+            isinstance(grader, LlmGrader | BaselineGrader) for grader in self.graders
+        )
+
+    @property
+    def needs_calls(self) -> bool:
+        return self.should_trigger is not None or any(map(reads_calls, self.graders))
+
+    @property
+    def needs_workspace(self) -> bool:
+        """A text file that the input quotes in full reaches any agent."""
+        is_quoted = all(
+            isinstance(text, str) and f"{path}:\n{text.removeprefix(BOM)}" in self.input
+            for path, text in self.files.items()
+        )
+        return bool(self.setup) or not is_quoted or any(map(reads_workspace, self.graders))
 
     def is_as_strict_as(self, other: "Case") -> bool:
         phrases = [phrase.casefold() for phrase in self.expected_contains]
+        # A new command could prepare the workspace for the old ones, or fake what they run.
+        commands, old_commands = (
+            [grader for grader in case.graders if isinstance(grader, CommandGrader)]
+            for case in (self, other)
+        )
         return (
-            all(any(old.casefold() in new for new in phrases) for old in other.expected_contains)
+            all(getattr(self, field) == getattr(other, field) for field in _CONDITIONS)
+            and all(
+                any(old.casefold() in new for new in phrases) for old in other.expected_contains
+            )
             and self.confidence_floor >= other.confidence_floor
             and other.expected_mode in (None, self.expected_mode)
+            and other.should_trigger in (None, self.should_trigger)
             and set(other.expectations) <= set(self.expectations)
+            and all(any(new.is_as_strict_as(old) for new in self.graders) for old in other.graders)
+            and all(
+                new.is_as_strict_as(old) for new, old in zip(commands, old_commands, strict=False)
+            )
+            and (self.runs or 1) >= (other.runs or 1)
         )
 
 
-_CASES = TypeAdapter(list[Case])
+# What the agent is given. Any change to it may make the task easier.
+_CONDITIONS = (
+    *("input", "files", "setup", "env", "append_system_prompt"),
+    *("allowed_tools", "disallowed_tools", "max_turns", "timeout_seconds"),
+)
+
+# Without `fail_fast`, a list of a million wrong items would build a million errors.
+Cases = Annotated[list[Case], Field(max_length=MAX_CASES, fail_fast=True)]
+_CASES: TypeAdapter[list[Case]] = TypeAdapter(Cases)
 
 
 def read_cases(raw: object) -> list[Case]:
     try:
         cases = _CASES.validate_python(raw)
     except ValidationError as error:
-        raise first_error(error, under="tests", path=slice(2)) from None
+        is_grader = error.errors()[0]["loc"][1:2] == ("graders",)
+        raise first_error(error, under="tests", path=slice(5 if is_grader else 2)) from None
     check_cases(cases)
     return cases
 

@@ -82,7 +82,7 @@ def decode_files(encoded: EncodedFiles) -> dict[str, bytes]:
                 if isinstance(value, str)
                 else base64.b64decode("".join(value["base64"].split()), validate=True)
             )
-        except (KeyError, ValueError):
+        except (KeyError, ValueError, TypeError, AttributeError):
             message = _("%(path)s must be valid Unicode text, or an object with valid base64.")
             raise Invalid(message % {"path": repr(path[:200])}, field="files") from None
     return files

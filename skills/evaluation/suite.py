@@ -12,6 +12,8 @@ from kilearn_core.errors import Invalid, first_error
 from skills.content.cases import EVALS_PATH, Case, read_cases
 from skills.models import Version
 
+_ALWAYS_IN_KEY = {"input", "expected_contains", "min_confidence", "expected_mode", "expectations"}
+
 
 class Assertion(BaseModel):
     text: str = Field(validation_alias=AliasChoices("text", "description"))
@@ -57,7 +59,9 @@ def suite_of(*versions: Version) -> Suite:
 
 def case_key(case: Case) -> str:
     """Identifies a case by what it asks and expects, whatever it is called."""
-    return sha256(case.model_dump_json(exclude={"name"}).encode()).hexdigest()[:16]
+    # Keys are stored, so a field that a case does not use must leave its key as it was.
+    used = case.model_dump(exclude_defaults=True).keys() - {"name"}
+    return sha256(case.model_dump_json(include=used | _ALWAYS_IN_KEY).encode()).hexdigest()[:16]
 
 
 def read_evals(files: Mapping[str, bytes]) -> Suite:

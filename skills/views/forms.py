@@ -221,7 +221,11 @@ class CaseForm(forms.Form):
 
     def __init__(self, *args: Any, original: Case | None = None, **kwargs: Any) -> None:
         self.original = original.model_dump() if original else {}
-        kwargs["initial"] = {key: to_editor(_as_text(v)) for key, v in self.original.items()}
+        kwargs["initial"] = {
+            key: to_editor(_as_text(v))
+            for key, v in self.original.items()
+            if key in self.base_fields
+        }
         super().__init__(*args, **kwargs)
         self.case: Case | None = None
 
@@ -229,7 +233,8 @@ class CaseForm(forms.Form):
         if self.errors:
             return
         try:
-            self.case = Case.model_validate({key: self._read(key) for key in Case.model_fields})
+            edited = {key: self._read(key) for key in self.base_fields}
+            self.case = Case.model_validate(self.original | edited)
         except ValidationError as error:
             first = error.errors()[0]
             # A validator's own message is translated, and pydantic would put a prefix before it.
