@@ -1,6 +1,5 @@
 """What kind of failure is this, and which others is it the same as? Pure functions, no model."""
 
-from learning.classification.causes import Bucket, Cause
 from learning.classification.classifier import (
     Classification,
     cause_named,
@@ -10,6 +9,7 @@ from learning.classification.classifier import (
 )
 from learning.classification.guards import Guard, guards_for
 from learning.classification.masking import fingerprint, mask_message, message_fingerprint
+from learning.diagnostics.causes import Bucket, Cause
 
 # Stored with each event. Raise it when a rule or a mask changes what an old event would get.
 RULES_VERSION = 3

@@ -8,9 +8,9 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from learning.classification.assertions import has_assertion
-from learning.classification.causes import ALIASES, Bucket, Cause
 from learning.classification.matching import first_rule
 from learning.classification.rules import HINTS
+from learning.diagnostics.causes import ALIASES, Bucket, Cause
 
 NO_SIGNAL = "no-signal"
 # Of the trace's errors, and of the evidence.

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from learning.classification.causes import Cause
 from learning.classification.classifier import cause_named
+from learning.diagnostics.causes import Cause
 
 
 class Guard(NamedTuple):

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import re2
 
 from learning.classification.assertions import has_assertion, is_about_an_element, without_claims
-from learning.classification.causes import Bucket, Cause
 from learning.classification.rules import HINTS, RULES, SWAYED_BY_NAMES
 from learning.classification.rules.rule import Rule, Term, either
 from learning.classification.text import abridge, final_error, sentences, without_names
+from learning.diagnostics.causes import Bucket, Cause
 
 _READ_AT_EACH_END = 2000
 # A ceiling only: re2 builds its automaton as texts need it.

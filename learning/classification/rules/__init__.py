@@ -6,7 +6,6 @@ pair a thing with what is wrong with it, in any order and language. Last come hi
 any other signal of the same failure may overrule them.
 """
 
-from learning.classification.causes import Bucket
 from learning.classification.rules.hints import slight
 from learning.classification.rules.prose import config, network, no_ack, ui
 from learning.classification.rules.rule import Rule
@@ -24,6 +23,7 @@ from learning.classification.rules.signatures import (
     shells,
     transport,
 )
+from learning.diagnostics.causes import Bucket
 
 HINTS: tuple[Rule, ...] = slight.RULES
 RULES: tuple[Rule, ...] = (

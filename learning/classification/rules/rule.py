@@ -18,7 +18,7 @@ matches whole words; one in Cyrillic, the start of a word (`>` ends it); any oth
 
 from typing import NamedTuple
 
-from learning.classification.causes import Cause
+from learning.diagnostics.causes import Cause
 
 Term = str | tuple[str, ...]
 

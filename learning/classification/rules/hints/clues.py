@@ -1,9 +1,9 @@
 """The last resort: two everyday words that say little apart, and together point to a bucket."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Clause, Rule, Term, anywhere, either
 from learning.classification.rules.words import states as is_
 from learning.classification.rules.words import things as the
+from learning.diagnostics.causes import Cause
 
 _OF_A_BUG = """
     pars(e|er|ing), syntax, schema, validat*, columns?, integers?, strings?, booleans?, attribute,

@@ -1,11 +1,11 @@
 """Slight signals, used only when nothing says more: a bare "timed out", an exception's class."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.hints import clues, topics
 from learning.classification.rules.rule import Clause, Rule, anywhere, either, near
 from learning.classification.rules.words import states as is_
 from learning.classification.rules.words import things as the
 from learning.classification.rules.words.statuses import http_status
+from learning.diagnostics.causes import Cause
 
 _TESTS = "tests?, specs?, suites?, assert*, pengujian, tes, テスト, 测试, 断言, тест"
 # Beside these a number is a position or a count.

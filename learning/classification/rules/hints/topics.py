@@ -1,9 +1,9 @@
 """The text is known to be a failure's, so its mere subject says where the fault lies."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Rule, anywhere, either, near
 from learning.classification.rules.words import states as is_
 from learning.classification.rules.words import things as the
+from learning.diagnostics.causes import Cause
 
 RULES = (
     Rule(

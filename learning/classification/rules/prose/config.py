@@ -1,9 +1,9 @@
 """A wrong set-up, told in free words."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Rule, anywhere, either, near
 from learning.classification.rules.words import states as is_
 from learning.classification.rules.words import things as the
+from learning.diagnostics.causes import Cause
 
 _LACKING = either(is_.MISSING, is_.UNSET)
 _MODEL_NAME = (

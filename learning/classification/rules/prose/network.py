@@ -1,9 +1,9 @@
 """Trouble on the wire, told in free words."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Rule, anywhere, either, near
 from learning.classification.rules.words import states as is_
 from learning.classification.rules.words import things as the
+from learning.diagnostics.causes import Cause
 
 _BROKEN_OFF = """
     reset, drop(s|ped|ping)?, lost, closed, broken?, abort*, interrupt*, sever(ed)?, cut, terminat*,

@@ -1,9 +1,9 @@
 """A confirmation or a reply that never came, told in free words."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Rule, anywhere, either, near
 from learning.classification.rules.words import states as is_
 from learning.classification.rules.words import things as the
+from learning.diagnostics.causes import Cause
 
 _NO_EFFECT = """
     no ~ (effect|change|reaction|sign|indication|evidence|trace|proof),

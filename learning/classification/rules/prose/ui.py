@@ -1,9 +1,9 @@
 """Trouble on the screen, told in free words."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Clause, Rule, Term, either, near
 from learning.classification.rules.words import states as is_
 from learning.classification.rules.words import things as the
+from learning.diagnostics.causes import Cause
 
 _NEVER_SHOWN = """
     (not|never|failed to) ~ (appear*|show*|render*|display*|load(ed)?|mount*|open(ed)?),

@@ -1,8 +1,8 @@
 """Signatures of a refusal: billing, context limits, policies, credentials and permissions."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Rule, near
 from learning.classification.rules.words.statuses import http_status
+from learning.diagnostics.causes import Cause
 
 # Providers send these as 429 or 500, yet no retry helps, so they stand before the HTTP rules.
 ACCOUNT_LIMITS = (

@@ -1,7 +1,7 @@
 """Signatures of browser, desktop and mobile automation: Playwright, Selenium, UIA and the like."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Rule, anywhere, near
+from learning.diagnostics.causes import Cause
 
 _NOT_THE_ELEMENTS_FAULT = """
     has been closed, (page|target) crashed, has no attribute, is not a function, java util

@@ -1,9 +1,9 @@
 """How coding agents fail: shells, editing tools, compilers, tests, git and databases."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Rule, anywhere, either, near
 from learning.classification.rules.words import states as is_
 from learning.classification.rules.words import things as the
+from learning.diagnostics.causes import Cause
 
 # These quote the data that they choked on, which may be any words, so they are read early.
 QUOTING_DATA = (

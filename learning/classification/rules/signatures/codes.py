@@ -1,7 +1,7 @@
 """Families of standard codes, which tell the fault even when their text is absent or translated."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Rule, anywhere, near
+from learning.diagnostics.causes import Cause
 
 _WINDOWS_ERROR = "((win|system|last|wsa|pywintypes) error|win32 (error|exception))"
 

@@ -1,7 +1,7 @@
 """Signatures of desktop automation: UIA, pywinauto, Win32, COM, X11 and the Mac's accessibility."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Rule, near
+from learning.diagnostics.causes import Cause
 
 # Windows says "Element not found" of a missing credential too.
 SYSTEM_CALLS = (

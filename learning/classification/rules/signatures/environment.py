@@ -1,7 +1,7 @@
 """Signatures of a wrong set-up: programs, modules, versions, models and settings."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Rule, anywhere, near
+from learning.diagnostics.causes import Cause
 
 RULES = (
     Rule(

@@ -1,7 +1,7 @@
 """Signatures of model APIs, MCP and agent frameworks."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Rule, anywhere, near
+from learning.diagnostics.causes import Cause
 
 # These go on to guess at causes ("check your API key"), or open like another fault.
 MISLEADING = (

@@ -1,8 +1,8 @@
 """Signatures of package managers and version managers."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Rule, anywhere, either, near
 from learning.classification.rules.words import states as is_
+from learning.diagnostics.causes import Cause
 
 RULES = (
     Rule(

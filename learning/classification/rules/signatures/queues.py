@@ -1,7 +1,7 @@
 """Signatures of brokers and their clients: AMQP, MQTT, Kafka, NATS, Redis and job queues."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Rule, anywhere, near
+from learning.diagnostics.causes import Cause
 
 # A broker refuses by closing the channel, so its reason is read before the closing is.
 REASONS_FOR_CLOSING = (

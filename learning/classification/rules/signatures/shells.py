@@ -1,9 +1,9 @@
 """Signatures of shells, PowerShell and the programs that they start."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Rule, anywhere, either, near
 from learning.classification.rules.words import states as is_
 from learning.classification.rules.words import things as the
+from learning.diagnostics.causes import Cause
 
 _NO_SUCH_FILE = either(
     is_.NO_SUCH_FILE,

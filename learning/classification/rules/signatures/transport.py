@@ -1,8 +1,8 @@
 """Signatures of sockets, TLS, proxies and HTTP clients."""
 
-from learning.classification.causes import Cause
 from learning.classification.rules.rule import Rule, anywhere, near
 from learning.classification.rules.words.statuses import http_status
+from learning.diagnostics.causes import Cause
 
 # These fail before any answer, so a status or refusal in their text is the proxy's or a guess.
 BEFORE_CONNECTING = (

@@ -54,6 +54,7 @@ class Cause(TextChoices):
 
     SHELL_SYNTAX = "ShellSyntax", _("Shell syntax")
     MISSING_PATH = "MissingPath", _("Path not found")
+    WRONG_DIRECTORY = "WrongDirectory", _("Wrong working directory")
     TOOL_MISUSE = "ToolMisuse", _("Tool misused")
     STALE_EDIT = "StaleEdit", _("Edit does not match the file")
     TEST_FAILED = "TestFailed", _("Test failed")
@@ -118,6 +119,7 @@ _KINDS: dict[Cause, tuple[Bucket, str]] = {
     Cause.DEADLINE_EXCEEDED: (Bucket.TIMEOUT, "Timeout"),
     Cause.SHELL_SYNTAX: (Bucket.UNKNOWN, "Shell"),
     Cause.MISSING_PATH: (Bucket.UNKNOWN, "NotFound"),
+    Cause.WRONG_DIRECTORY: (Bucket.UNKNOWN, "NotFound"),
     Cause.TOOL_MISUSE: (Bucket.UNKNOWN, "Usage"),
     Cause.STALE_EDIT: (Bucket.UNKNOWN, "Usage"),
     Cause.TEST_FAILED: (Bucket.UNKNOWN, "Assertion"),
