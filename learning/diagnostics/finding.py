@@ -23,7 +23,8 @@ _FRAME = re.compile(r"\A\s*+(?:Exit code -?\d++\n)?|</?tool_use_error>")
 # What task runners, CI, Docker and test runners put before each line of another tool.
 _PREFIX = re.compile(
     r"""^(?: (?:[^\t\n]++\t[^\t\n]++\t)?\d{4}-\d\d-\d\dT[\d:.]++Z\ (?:\#\#\[error\])?
-           | \[[\w:@/.-]++\]\  | [\w.-]++\ ++\|\  | \#\d++\ [\d.]++\  | E\ {3,}+ | npm\ (?:ERR!|error)\x20
+           | \[[\w:@/.-]++\]\  | [\w.-]++\ ++\|\  | \#\d++\ [\d.]++\  | E\ {3,}+
+           | npm\ (?:ERR!|error)\x20
            | [@a-z][\w@/.-]*+[:\ ](?:build|lint|test|type-?check|check)[\w-]*+(?::[\w-]++)*+:\x20
         )""",
     re.MULTILINE | re.VERBOSE,
