@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode
 from kilearn.errors import TimedOut
 from kilearn.folders import encode_files
 from kilearn.redaction import redact, redact_json, redact_json_line
+from kilearn.reporting.encoding import read_redacted, to_json
 from kilearn.transport import DEFAULT_TIMEOUT_SECONDS, Transport
 
 Document = dict[str, Any]
@@ -169,10 +170,29 @@ class Api:
         return self._call("POST", "/api/memory", {"text": redact(text), "kind": kind})
 
     def recall(
-        self, query: str = "", *, budget: int | None = None, offset: int | None = None
+        self,
+        query: str = "",
+        *,
+        budget: int | None = None,
+        offset: int | None = None,
+        repository: str | None = None,
     ) -> Document:
         """The project's memory as `items`, best first, within `budget` characters."""
-        return self._call("GET", "/api/memory", q=redact(query), budget=budget, offset=offset)
+        window = _given(budget=budget, offset=offset, repository=repository)
+        return self._call("GET", "/api/memory", q=redact(query), **window)
+
+    def match_lessons(self, event: Mapping[str, Any], *, subagent: str | None = None) -> Document:
+        """As `lessons`, the approved ones for a failed event. Its `task_id` gets each once."""
+        return self._call(
+            "POST", "/api/lessons/match", read_redacted(to_json(event)), subagent=subagent
+        )
+
+    def report_tellings(
+        self, lessons: Sequence[int], *, task_id: str = "", occasion: str = "start"
+    ) -> Document:
+        """Count the lessons, by id, that an agent was given at its "start" or on "request"."""
+        body = {"lessons": list(lessons), "task_id": task_id, "occasion": occasion}
+        return self._call("POST", "/api/lessons/told", body)
 
     def send_messages(
         self,

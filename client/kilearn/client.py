@@ -159,4 +159,5 @@ def _no_risks() -> Document:
         "avoid": {"locators": [], "actions": []},
         "recommended_guards": [],
         "recommended_fixes": [],
+        "lessons": [],
     }

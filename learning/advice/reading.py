@@ -11,7 +11,15 @@ from learning.advice.breakers import Setting
 from learning.advice.evidence import EVIDENCE_COLUMNS, Evidence
 from learning.advice.ranking import Locator, ScoredLocator, rank_locators
 from learning.advice.relay import may_relay, relay_fixes
-from learning.advice.replies import Advice, Avoid, Locators, RankedLocator, RecommendedFix, Risks
+from learning.advice.replies import (
+    Advice,
+    AdvisedLesson,
+    Avoid,
+    Locators,
+    RankedLocator,
+    RecommendedFix,
+    Risks,
+)
 from learning.advice.weights import weigh
 from learning.models import ids
 
@@ -22,6 +30,7 @@ MAX_RECOMMENDATIONS = 5
 
 _READ_TALLIES = f"""
     SELECT EXISTS (SELECT 1 FROM learning_breakersetting WHERE signature_id = %s),
+        EXISTS (SELECT 1 FROM memory_sighting WHERE signature_id = %s),
         kind, name, layer, locator_kind, locator, {", ".join(EVIDENCE_COLUMNS)}
     FROM learning_tally WHERE signature_id = %s AND kind <> 'pattern'
     ORDER BY as_of DESC, id LIMIT {MAX_TALLIES_READ}
@@ -29,6 +38,21 @@ _READ_TALLIES = f"""
 _READ_SETTINGS = """
     SELECT layer, locator_kind, locator, set_at, open_until FROM learning_breakersetting
     WHERE signature_id = %s ORDER BY set_at
+"""
+
+# It skips from lesson to lesson in the index, since a step may have thousands of sightings.
+_READ_LESSONS = """
+    WITH RECURSIVE sighted (id) AS (
+        SELECT MIN(lesson_id) FROM memory_sighting WHERE signature_id = %s
+        UNION ALL SELECT (
+            SELECT MIN(lesson_id) FROM memory_sighting
+            WHERE signature_id = %s AND lesson_id > sighted.id
+        ) FROM sighted WHERE sighted.id IS NOT NULL
+    )
+    SELECT entry.id, lesson.title, entry.text, lesson.repository FROM memory_lesson lesson
+    JOIN memory_memoryentry entry ON entry.id = lesson.memoryentry_ptr_id
+    WHERE entry.id IN (SELECT id FROM sighted) AND entry.status = 'approved'
+    ORDER BY lesson.cost DESC, entry.id
 """
 
 # A ban has no text, and a muted pattern no hash.
@@ -51,14 +75,20 @@ _READ_UNMUTED_FIXES = """
 
 
 def advise(
-    project_id: int, signature_key: str, intent_class: str, top_k: int = DEFAULT_TOP_K
+    project_id: int,
+    signature_key: str,
+    intent_class: str,
+    top_k: int = DEFAULT_TOP_K,
+    repository: str = "",
 ) -> Advice:
     advice = _SignatureAdvice(project_id, signature_key, intent_class)
-    return {**advice.risks(), **advice.locators(top_k)}
+    return {**advice.risks(repository), **advice.locators(top_k)}
 
 
-def advise_on_risks(project_id: int, signature_key: str, intent_class: str) -> Risks:
-    return _SignatureAdvice(project_id, signature_key, intent_class).risks()
+def advise_on_risks(
+    project_id: int, signature_key: str, intent_class: str, repository: str = ""
+) -> Risks:
+    return _SignatureAdvice(project_id, signature_key, intent_class).risks(repository)
 
 
 def advise_on_locators(
@@ -76,10 +106,10 @@ class _SignatureAdvice:
         locators: defaultdict[Locator, list[Evidence]] = defaultdict(list)
         signature = ids.signature_id(project_id, signature_key, intent_class)
         self.project_id, self.signature_id = project_id, signature
-        has_settings = False
-        for row in fetch_all(_READ_TALLIES, (signature, signature)):
-            has_settings, kind, name, layer, locator_kind, locator = row[:6]
-            evidence = Evidence.from_columns(row[6:])
+        has_settings = self.has_lessons = False
+        for row in fetch_all(_READ_TALLIES, (signature,) * 3):
+            has_settings, self.has_lessons, kind, name, layer, locator_kind, locator = row[:7]
+            evidence = Evidence.from_columns(row[7:])
             if evidence.last_cause and not may_relay(evidence.last_cause):
                 evidence.last_cause = ""
             if kind == "events":
@@ -99,7 +129,7 @@ class _SignatureAdvice:
         best = enumerate(self.candidates[:top_k], start=1)
         return {"candidates": [_describe(rank, candidate) for rank, candidate in best]}
 
-    def risks(self) -> Risks:
+    def risks(self, repository: str) -> Risks:
         events = weigh(self.events, self.now)
         score = risks.risk_score(events)
         guards = risks.choose_guards(self.events, events, self.now)[:MAX_RECOMMENDATIONS]
@@ -111,6 +141,7 @@ class _SignatureAdvice:
             "avoid": self._avoid(),
             "recommended_guards": [{"guard": guard, "params": params} for guard, params in guards],
             "recommended_fixes": self._fixes() if self.fixes or events.failures else [],
+            "lessons": self._lessons(repository) if self.has_lessons else [],
             "evidence": {
                 "successes": events.successes,
                 "failures": events.failures,
@@ -119,6 +150,16 @@ class _SignatureAdvice:
                 "last_failure_at": _iso(events.last_failure),
             },
         }
+
+    def _lessons(self, repository: str) -> list[AdvisedLesson]:
+        """The approved lessons whose mistake was made at this step."""
+        rows = fetch_all(_READ_LESSONS, [self.signature_id] * 2)
+        lessons: list[AdvisedLesson] = [
+            {"id": pk, "title": title, "advice": text}
+            for pk, title, text, learned_in in rows
+            if not repository or learned_in.lower() in ("", repository.lower())
+        ]
+        return lessons[:MAX_RECOMMENDATIONS]
 
     def _fixes(self) -> list[RecommendedFix]:
         reported = {fix: worked for fix, worked, _ in risks.rank_fixes(self.fixes)}

@@ -42,6 +42,12 @@ class RecommendedFix(TypedDict):
     reviewed: NotRequired[bool]
 
 
+class AdvisedLesson(TypedDict):
+    id: int
+    title: str
+    advice: str
+
+
 class RiskEvidence(TypedDict):
     """What the answer rests on. `weight` is the number of outcomes, each faded by its age."""
 
@@ -59,6 +65,7 @@ class Risks(TypedDict):
     avoid: Avoid
     recommended_guards: list[RecommendedGuard]
     recommended_fixes: list[RecommendedFix]
+    lessons: list[AdvisedLesson]
     evidence: RiskEvidence
 
 

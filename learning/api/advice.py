@@ -23,17 +23,22 @@ def get_advice(
     signature_key: SignatureKey,
     intent_class: Name,
     top_k: TopK = DEFAULT_TOP_K,
+    repository: str = "",
 ) -> HttpResponse:
     """Risks and locators in one call."""
     refuse_secret_identifiers(signature_key=signature_key, intent_class=intent_class)
-    return json_response(advise(request.auth.project_id, signature_key, intent_class, top_k))
+    project_id = request.auth.project_id
+    return json_response(advise(project_id, signature_key, intent_class, top_k, repository))
 
 
 @router.get("/risks", response=Risks)
-def get_risks(request: KeyRequest, signature_key: SignatureKey, intent_class: Name) -> HttpResponse:
-    """How likely this is to fail, what to avoid, and the guards and fixes that help."""
+def get_risks(
+    request: KeyRequest, signature_key: SignatureKey, intent_class: Name, repository: str = ""
+) -> HttpResponse:
+    """How likely this is to fail, what to avoid, and the guards, fixes and lessons that help."""
     refuse_secret_identifiers(signature_key=signature_key, intent_class=intent_class)
-    return json_response(advise_on_risks(request.auth.project_id, signature_key, intent_class))
+    project_id = request.auth.project_id
+    return json_response(advise_on_risks(project_id, signature_key, intent_class, repository))
 
 
 @router.get("/locators", response=Locators)

@@ -17,6 +17,7 @@ from learning.memory.models import (
     MemoryEntry,
     MemoryProposal,
     Sighting,
+    Telling,
 )
 from learning.memory.services import StaleEntry, delete_entry, edit_entry, pin_entry
 
@@ -114,6 +115,14 @@ class SightingAdmin(ReadOnlyAdmin):
     list_display = ["call_id", "lesson", "session", "occurred_at"]
     list_select_related = ["lesson"]
     search_fields = ["call_id", "session"]
+
+
+@admin.register(Telling)
+class TellingAdmin(ReadOnlyAdmin):
+    list_display = ["told_at", "lesson", "occasion", "session"]
+    list_filter = ["occasion"]
+    list_select_related = ["lesson"]
+    search_fields = ["session"]
 
 
 @admin.register(LessonSearch)

@@ -52,6 +52,12 @@ class Effect(models.TextChoices):
     CONTRADICTED = "contradicted", _("Contradicted")
 
 
+class Occasion(models.TextChoices):
+    START = "start", _("At the start of a session")
+    FAILURE = "failure", _("After a failure")
+    REQUEST = "request", _("When the agent asked")
+
+
 class MemoryAction(models.TextChoices):
     ADD = "AddMemory", _("Add memory")
     EDIT = "EditMemory", _("Edit memory")
@@ -163,7 +169,8 @@ class MemoryEntry(MemoryText):
 class LessonQuerySet(BaseEntryQuerySet["Lesson"]):
     def for_repository(self, repository: str) -> Self:
         """Where either repository is unknown, a lesson holds in the whole project."""
-        return self.filter(repository__in=["", repository]) if repository else self
+        holds_here = Q(repository="") | Q(repository__iexact=repository)
+        return self.filter(holds_here) if repository else self
 
     def costliest_first(self) -> Self:
         return self.order_by("-cost", "pk")
@@ -231,6 +238,8 @@ class Sighting(models.Model):
     call_id = models.CharField(_("call id"), max_length=MAX_NAME_LENGTH)
     session = models.CharField(_("session"), max_length=MAX_NAME_LENGTH, blank=True)
     occurred_at = models.DateTimeField(_("occurred"))
+    # The event's, so that advice finds a step's lessons without reading events.
+    signature_id = models.BigIntegerField(_("signature"), default=0)
 
     class Meta:
         verbose_name = _("sighting")
@@ -238,9 +247,36 @@ class Sighting(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["lesson", "event_id"], name="sighting_counts_once")
         ]
+        indexes = [models.Index(fields=["signature_id", "lesson"], name="sighting_by_signature")]
 
     def __str__(self) -> str:
         return self.call_id
+
+
+class Telling(models.Model):
+    """One time that a lesson was put into an agent's context."""
+
+    lesson = models.ForeignKey(
+        Lesson, models.CASCADE, related_name="tellings", verbose_name=_("lesson")
+    )
+    occasion = models.CharField(_("occasion"), max_length=10, choices=Occasion)
+    session = models.CharField(_("session"), max_length=MAX_NAME_LENGTH, blank=True)
+    subagent = models.CharField(_("subagent"), max_length=MAX_NAME_LENGTH, blank=True)
+    told_at = models.DateTimeField(_("told"), default=timezone.now)
+
+    class Meta:
+        verbose_name = _("telling")
+        verbose_name_plural = _("tellings")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["lesson", "session", "subagent"],
+                condition=Q(occasion=Occasion.FAILURE) & ~Q(session=""),
+                name="told_once_after_a_failure",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self._meta.verbose_name} #{self.pk}"
 
 
 class LessonSearch(models.Model):

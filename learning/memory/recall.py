@@ -11,15 +11,23 @@ from django.db.models import F, FloatField, Func, Q
 from django.db.models.functions import Exp, Greatest, Least, Length, Ln
 from django.utils import timezone
 
+from kilearn_core.auth.actors import KeyActor
 from kilearn_core.db.sql import fetch_all
 from kilearn_core.search import fold, needle_of, rarity, terms
-from learning.memory.models import LIFETIME, EntryQuerySet, MemoryEntry
+from learning.memory.models import LIFETIME, EntryQuerySet, Lesson, MemoryEntry, MemorySource
 
 MAX_RANKED = 5000
 MAX_QUERY_TERMS = 40
 MIN_SHARE_OF_BEST = 0.4
 FRESH_FOR = timedelta(days=30)
 RENEW_AFTER = timedelta(days=1)
+
+
+def recallable_entries(key: KeyActor, repository: str) -> EntryQuerySet:
+    """What the key may read, less the lessons of other repositories."""
+    lessons = Lesson.objects.approved().filter(project=key.project_id).for_repository(repository)
+    holds_here = ~Q(source=MemorySource.LESSON) | Q(pk__in=lessons.values("pk"))
+    return MemoryEntry.objects.current().visible_to(key).filter(holds_here)
 
 
 def search_entries(entries: EntryQuerySet, query: str) -> list[MemoryEntry]:
@@ -74,11 +82,12 @@ def _rank(entries: list[MemoryEntry], needles: list[str], *, phrase: str) -> lis
 
 
 def _by_priority(entries: EntryQuerySet) -> EntryQuerySet:
-    """Pinned entries first, then those that are often found or new."""
+    """Pinned entries first, then lessons by cost, then entries that are often found or new."""
     age = (timezone.now().timestamp() - _UnixTime("created_at")) / FRESH_FOR.total_seconds()
     freshness = Exp(0.0 - Least(Greatest(age, 0.0), 100.0))  # PostgreSQL refuses to underflow.
     priority = Ln(F("recall_count") + 1.0) + 2.0 * freshness
-    return entries.order_by("-pinned", priority.desc(), "-pk")[:MAX_RANKED]
+    cost = F("lesson__cost").desc(nulls_last=True)
+    return entries.order_by("-pinned", cost, priority.desc(), "-pk")[:MAX_RANKED]
 
 
 class _UnixTime(Func):

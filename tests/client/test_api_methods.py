@@ -81,7 +81,10 @@ def test_every_endpoint_has_a_method(monkeypatch):
         parameters = inspect.signature(method).parameters.values()
         required = [each.name for each in parameters if each.default is each.empty]
         with suppress(Refused):
-            list(method(**{each: {} if each == "files" else "1" for each in required}) or ())
+            list(
+                method(**{each: {} if each in {"files", "event"} else "1" for each in required})
+                or ()
+            )
     list(client.list_skills(deprecated=True))
     client.report_outcome({})
     wait_for(client.flush)

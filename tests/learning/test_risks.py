@@ -19,6 +19,7 @@ def test_no_history_is_no_data(api):
         "avoid": {"locators": [], "actions": []},
         "recommended_guards": [],
         "recommended_fixes": [],
+        "lessons": [],
         "evidence": {
             "successes": 0,
             "failures": 0,
