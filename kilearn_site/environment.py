@@ -44,6 +44,13 @@ def words(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
 
+def existing_paths(text: str) -> list[Path]:
+    paths = [Path(part).expanduser().absolute() for part in text.split(os.pathsep) if part]
+    if missing := [path for path in paths if not path.exists()]:
+        raise ValueError(f"{missing[0]} does not exist")
+    return paths
+
+
 def amounts_by_name(text: str) -> dict[str, float]:
     pairs = [word.rpartition("=") for word in words(text)]
     if not all(name for name, _, _ in pairs):

@@ -1,11 +1,15 @@
 """The three ways to reach an agent under test. Only the operator's settings choose one."""
 
+from hashlib import sha256
+
 from django.conf import settings
 
 from kilearn_core import llm
+from kilearn_core.agents import ToolCall
 from skills.evaluation.runners.protocol import (
     AgentCrashed,
     Answer,
+    RunFailed,
     Runner,
     RunnerDown,
     SkillUnderTest,
@@ -16,10 +20,13 @@ from skills.vocabulary import RunnerKind
 __all__ = [
     "AgentCrashed",
     "Answer",
+    "RunFailed",
     "Runner",
     "RunnerDown",
     "SkillUnderTest",
     "Task",
+    "ToolCall",
+    "agent_identity",
     "configured_runner",
     "load_runner",
 ]
@@ -31,6 +38,21 @@ def configured_runner() -> RunnerKind | None:
     if settings.KILEARN_AGENT_COMMAND:
         return RunnerKind.COMMAND
     return RunnerKind.MODEL if llm.is_configured() else None
+
+
+def agent_identity() -> str:
+    """Changes when another agent would run the tests, so that earlier runs are not reused."""
+    parts: list[object] = []
+    match kind := configured_runner():
+        case RunnerKind.URL:
+            parts = [settings.KILEARN_AGENT_URL, settings.KILEARN_AGENT_KEY]
+        case RunnerKind.COMMAND:
+            from skills.evaluation.runners.command import command_identity
+
+            parts = command_identity()
+        case RunnerKind.MODEL:
+            parts = [settings.KILEARN_MODEL, settings.KILEARN_MODEL_URL]
+    return sha256(repr([kind, *parts]).encode()).hexdigest()[:32]
 
 
 def load_runner(kind: RunnerKind) -> Runner:

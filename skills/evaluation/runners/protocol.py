@@ -2,24 +2,36 @@
 
 import json
 import re
-from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterable, Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import BaseModel, Field, ValidationError
+
+from kilearn_core.agents import ToolCall
 from skills.content.cases import CONFIDENCE_LEVELS
 from skills.content.folders import encode_files
+from skills.evaluation.sandbox import FileChange, Workspace
 
 MAX_REPLY_BYTES = 4 << 20
 CONFIDENCE_MARK = re.compile(r"\[confidence: ?([\w.]{1,10})\]", re.IGNORECASE)
 
 
-class RunnerDown(Exception):
-    """The agent never got to the task, which says nothing about the skill."""
+class RunFailed(Exception):
+    """`answer` holds the calls, changes and cost up to the failure, where they are known."""
+
+    def __init__(self, message: str, answer: "Answer | None" = None) -> None:
+        super().__init__(message)
+        self.answer = answer
 
 
-class AgentCrashed(Exception):
+class RunnerDown(RunFailed):
+    """The agent or its provider was unavailable, which says nothing about the skill."""
+
+
+class AgentCrashed(RunFailed):
     """The agent took the task and failed."""
 
 
@@ -36,22 +48,64 @@ class SkillUnderTest:
 
 @dataclass(frozen=True)
 class Task:
-    """It has no field for the expectations, so no runner can show them."""
+    """It has no field for the expectations, so no runner can show them.
+
+    A runner that needs a workspace and gets none works in an empty one.
+    """
 
     input: str
     skill: SkillUnderTest | None
     wants_confidence: bool = False
+    workspace: Workspace | None = None
+    other_skills: Sequence[SkillUnderTest] = ()
+    max_turns: int | None = None
+    max_cost: float | None = None
+    allowed_tools: Sequence[str] | None = None
+    disallowed_tools: Sequence[str] = ()
+    append_system_prompt: str = ""
+    env: Mapping[str, str] = field(default_factory=dict)
 
     def as_json(self) -> bytes:
-        body = {"input": self.input, "skill": self.skill.payload if self.skill else None}
+        body: dict[str, Any] = {
+            "input": self.input,
+            "skill": self.skill.payload if self.skill else None,
+        }
+        additions = {
+            "other_skills": [skill.payload for skill in self.other_skills],
+            "max_turns": self.max_turns,
+            "allowed_tools": self.allowed_tools,
+            "disallowed_tools": self.disallowed_tools,
+            "append_system_prompt": self.append_system_prompt,
+        }
+        body |= {name: value for name, value in additions.items() if value}
         return json.dumps(body, ensure_ascii=False).encode()
 
 
 @dataclass(frozen=True)
 class Answer:
+    """What one run gave. Whatever the runner cannot tell is None, which is not "nothing"."""
+
     text: str
     confidence: float | str | None = None
     mode: str = ""
+    calls: Sequence[ToolCall] | None = None
+    changes: Sequence[FileChange] | None = None
+    tokens: int | None = None
+    cost: float | None = None  # In US dollars.
+    seconds: float | None = None
+
+    def used_skill(self, name: str) -> bool | None:
+        if self.calls is None:
+            return None
+        return any(call.skill == name for call in self.calls)
+
+
+class Activity(BaseModel):
+    """What a command or a URL may report beside its answer."""
+
+    calls: list[ToolCall] | None = None
+    tokens: Annotated[int, Field(ge=0, lt=1 << 31)] | None = None
+    cost: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
 
 
 Runner = Callable[[Task], Awaitable[Answer]]
@@ -67,7 +121,7 @@ async def collect_reply(chunks: AsyncIterable[bytes]) -> str:
 
 
 def read_reply(reply: str) -> Answer:
-    """`{"answer", "confidence"?, "mode"?}`, or else plain text."""
+    """`{"answer", "confidence"?, "mode"?, "calls"?, "tokens"?, "cost"?}`, or else plain text."""
     try:
         fields = json.loads(reply)
     except (ValueError, RecursionError):
@@ -79,7 +133,17 @@ def read_reply(reply: str) -> Answer:
         text=answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False),
         confidence=_read_confidence(fields.get("confidence")),
         mode=str(fields.get("mode") or "").strip(),
+        **dict(_read_activity(fields)),
     )
+
+
+def _read_activity(fields: dict[str, Any]) -> Activity:
+    """An agent may use one of these names for something of its own, which then says nothing."""
+    try:
+        return Activity.model_validate(fields)
+    except ValidationError as error:
+        unusable = {problem["loc"][0] for problem in error.errors()}
+        return Activity.model_validate({name: fields[name] for name in fields.keys() - unusable})
 
 
 def read_plain_text(text: str) -> Answer:

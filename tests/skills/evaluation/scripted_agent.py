@@ -1,4 +1,4 @@
-"""A command-line agent that does what its input says. Its argument is a folder for its notes."""
+"""A command-line agent that does what its input says. Its argument is a folder of notes to it."""
 
 import json
 import os
@@ -13,10 +13,8 @@ SLEEP = [sys.executable, "-S", "-c", "import time; time.sleep(600)"]
 
 def start_children():
     """One in its process group, and one detached as agents detach their shells and browsers."""
-    children = [subprocess.Popen(SLEEP, start_new_session=detached) for detached in (False, True)]
-    family = {"pids": [os.getpid(), *(child.pid for child in children)], "folder": str(Path.cwd())}
-    (notes / "writing").write_text(json.dumps(family))
-    (notes / "writing").replace(notes / "family.json")
+    for detached in (False, True):
+        subprocess.Popen([*SLEEP, notes], start_new_session=detached)
 
 
 if task == "look around":

@@ -1,7 +1,6 @@
 """The command runner, with real processes, and what becomes of them when the server stops."""
 
 import json
-import os
 import shlex
 import signal
 import sqlite3
@@ -12,7 +11,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-from skills.evaluation.runners.command import workspace
 from tests.support.agent import evaluate, statuses
 from tests.support.programs import wait_for
 from tests.support.skills import make_skill, skill_text
@@ -25,31 +23,36 @@ def cases(*tasks):
 
 
 class Command:
+    """The agent cannot write outside its sandbox, so its processes are known by a mark."""
+
     def __init__(self, notes):
         self.notes = notes
         self.line = shlex.join([sys.executable, "-S", str(AGENT), str(notes)])
 
-    def take_family(self):
-        """Wait until the agent has started its children, and return who and where they are."""
-        note = self.notes / "family.json"
-        wait_for(note.exists)
-        family = json.loads(note.read_text())
-        note.unlink()
-        return family
+    def family(self):
+        processes = psutil.process_iter(["cmdline"])
+        return [each for each in processes if str(self.notes) in (each.info["cmdline"] or [])]
 
+    def wait_for_children(self):
+        wait_for(lambda: sum("-c" in each.info["cmdline"] for each in self.family()) >= 2)
 
-def has_ended(family):
-    return not any(map(psutil.pid_exists, family["pids"])) and not Path(family["folder"]).exists()
+    def has_ended(self):
+        return not self.family() and not any(self.notes.parent.glob("kilearn-eval-*"))
 
 
 @pytest.fixture
 def command(tmp_path, settings):
-    command = Command(tmp_path)
+    command = Command(tmp_path / "notes")
+    command.notes.mkdir()
     settings.KILEARN_AGENT_COMMAND = command.line
     return command
 
 
-def test_it_finds_only_the_skill_and_none_of_our_settings(api, command, run_jobs, monkeypatch):
+def test_it_finds_only_the_skill_and_none_of_our_settings(
+    api, command, run_jobs, monkeypatch, settings
+):
+    settings.KILEARN_SANDBOX_ENV = ["AGENT_TOKEN", "KILEARN_KEY"]
+    monkeypatch.setenv("DATABASE_PASSWORD", "ours")
     monkeypatch.setenv("KILEARN_KEY", "ours")
     monkeypatch.setenv("AGENT_TOKEN", "its own")
     extra = {"scripts/run.sh": "#!/bin/sh\n", "evals/grading.json": "{}"}
@@ -63,6 +66,7 @@ def test_it_finds_only_the_skill_and_none_of_our_settings(api, command, run_jobs
         for path in ("SKILL.md", "scripts/run.sh")
     ]
     assert "AGENT_TOKEN" in seen["environment"]
+    assert "DATABASE_PASSWORD" not in seen["environment"]
     assert [name for name in seen["environment"] if name.startswith(("KILEARN", "DJANGO"))] == []
 
 
@@ -73,7 +77,7 @@ def test_a_crash_or_a_flood_fails_only_its_case(api, command, run_jobs):
 
     assert statuses(result) == ["passed", "error", "error"]
     assert result["results"][1]["reason"].endswith("Exit code 1. out of credit")
-    assert has_ended(command.take_family())
+    assert command.has_ended()
 
 
 def test_a_timeout_ends_its_children_too(api, command, run_jobs, settings):
@@ -82,23 +86,7 @@ def test_a_timeout_ends_its_children_too(api, command, run_jobs, settings):
     result = evaluate(api, make_skill("deploy", tests=cases("hang")), run_jobs)
 
     assert statuses(result) == ["timeout"]
-    assert has_ended(command.take_family())
-
-
-def test_folders_that_a_killed_process_left_are_removed_but_not_those_in_use(
-    api, command, run_jobs, monkeypatch, tmp_path
-):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    with workspace() as in_use:
-        left, unrelated = tmp_path / "kilearn-eval-left", tmp_path / "other"
-        for folder in (left, unrelated, Path(in_use)):
-            (folder / "skills").mkdir(parents=True)
-            os.utime(folder, (0, 0))
-
-        evaluate(api, make_skill("deploy", tests=cases("answer")), run_jobs)
-
-        assert list(tmp_path.glob("kilearn-eval-*")) == [Path(in_use)]
-        assert unrelated.exists()
+    assert command.has_ended()
 
 
 def test_a_missing_program_is_a_runner_that_is_down(api, run_jobs, settings, tmp_path):
@@ -114,22 +102,22 @@ def test_stopping_or_killing_the_server_ends_the_agent_and_leaves_one_result(
     start_server, home, command
 ):
     def start():
-        return start_server(KILEARN_AGENT_COMMAND=command.line)
+        return start_server(KILEARN_AGENT_COMMAND=command.line, TMPDIR=str(command.notes.parent))
 
     server, key = start(), home.create_key(role="maintainer")
     skill = {"files": {"SKILL.md": skill_text("deploy")}, "tests": cases("answer", "hang")}
     server.client(key).post("/api/skills", json=skill).raise_for_status()
     location = server.client(key).post("/api/skills/deploy/evaluate").headers["Location"]
 
-    family = command.take_family()
+    command.wait_for_children()
     assert server.signal(signal.SIGINT) == 0
-    wait_for(lambda: has_ended(family))
+    wait_for(command.has_ended)
 
     server = start()
-    family = command.take_family()
+    command.wait_for_children()
     wait_for(lambda: server.client(key).get(location).json()["results"])
     server.kill()
-    wait_for(lambda: has_ended(family))
+    wait_for(command.has_ended)
 
     (command.notes / "carry on").touch()
     with closing(sqlite3.connect(home.home / "kilearn.sqlite3")) as store, store:

@@ -1,13 +1,12 @@
-"""A program of its own: runs an agent's command, and ends all that the command started.
+"""Where there is no sandbox, this program runs a command and ends all that the command started.
 
-    supervisor.py LIFELINE_FD FOLDER COMMAND
+    supervisor.py LIFELINE_FD PROGRAM [ARGUMENT...]
 
 It cleans up when the command exits or the lifeline closes, and exits with the command's code.
 """
 
 import ctypes
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -19,12 +18,11 @@ import psutil
 PR_SET_CHILD_SUBREAPER = 36
 
 
-def supervise(lifeline: int, folder: str, command: str) -> int:
+def supervise(lifeline: int, command: list[str]) -> int:
     if sys.platform == "linux":
         # Agents detach their shells and browsers. This makes such orphans our children.
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    # The command is the operator's own setting; no text from a skill or a case is ever part of it.
-    agent = subprocess.Popen(command, shell=True, cwd=folder, process_group=0)  # noqa: S602
+    agent = subprocess.Popen(command, process_group=0)
 
     def end_when_cut_off() -> None:
         os.read(lifeline, 1)
@@ -36,7 +34,6 @@ def supervise(lifeline: int, folder: str, command: str) -> int:
         while True:  # Each death may hand us further orphans.
             kill_family(agent.pid)
             os.wait()
-    shutil.rmtree(folder, ignore_errors=True)
     return code if code >= 0 else 128 - code
 
 
@@ -49,4 +46,4 @@ def kill_family(group: int) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(supervise(int(sys.argv[1]), sys.argv[2], sys.argv[3]))
+    sys.exit(supervise(int(sys.argv[1]), sys.argv[2:]))

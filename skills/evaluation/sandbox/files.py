@@ -1,0 +1,177 @@
+"""Reading and writing a folder that untrusted code has had its hands on.
+
+No link is followed, since it could lead into the data directory. Nothing runs in the folder
+meanwhile, so a path cannot change between its check and its use.
+"""
+
+import os
+import shutil
+import stat
+import subprocess
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+MAX_ENTRIES = 200_000
+MAX_READ_BYTES = 10_000_000
+# Changes keep the contents of files up to this size, until their total is reached.
+MAX_KEPT_FILE_BYTES = 1_000_000
+MAX_KEPT_BYTES = 30_000_000
+# Unlike shutil.rmtree, these cope with any depth and with folders whose permissions are gone.
+REMOVE = 'rm -rf -- "$0" 2>/dev/null || { chmod -R u+rwx -- "$0"; rm -rf -- "$0"; }'
+
+
+class ChangeKind(StrEnum):
+    CREATED = "created"
+    MODIFIED = "modified"
+    DELETED = "deleted"
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """`before` and `after` are None where there is no regular file, or it is too large to keep."""
+
+    path: str
+    kind: ChangeKind
+    before: bytes | None = None
+    after: bytes | None = None
+    link_target: str = ""
+
+
+@dataclass(frozen=True)
+class FileState:
+    stamp: tuple[int, ...]
+    data: bytes | None
+
+
+Snapshot = Mapping[str, FileState]
+
+
+def read_file(root: Path, path: str, limit: int = MAX_READ_BYTES) -> bytes | None:
+    """None unless `path` is a regular file within the limit, reached through no link."""
+    with suppress(OSError, ValueError):
+        target = _inside(root, path)
+        status = target.lstat()
+        if stat.S_ISREG(status.st_mode) and status.st_size <= limit and _is_direct(target):
+            return target.read_bytes()
+    return None
+
+
+def write_files(root: Path, files: Mapping[str, bytes]) -> None:
+    """Whatever is in a file's way is removed, and never written through."""
+    root.chmod(0o700)
+    ready = {root}
+    for path, data in files.items():
+        target = _inside(root, path)
+        for folder in reversed(target.parents[: len(target.parents) - len(root.parts)]):
+            if folder not in ready:
+                _make_folder(folder)
+                ready.add(folder)
+        remove(target)
+        target.write_bytes(data)
+        if data.startswith(b"#!"):
+            target.chmod(0o755)
+
+
+def remove_folders(root: Path, paths: Iterable[str]) -> None:
+    """Removes their parents too, where that leaves them empty."""
+    for path in paths:
+        target = _inside(root, path)
+        with suppress(OSError):
+            if _is_direct(target.parent):
+                remove(target)
+                while (target := target.parent) != root:
+                    target.rmdir()
+
+
+def remove(path: Path) -> None:
+    if not _is_folder(path):
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except (OSError, RecursionError):
+        subprocess.run(["/bin/sh", "-c", REMOVE, path], check=False, stderr=subprocess.DEVNULL)
+
+
+def take_snapshot(root: Path, since: Snapshot | None = None) -> Snapshot:
+    """Files that are unchanged `since` an earlier snapshot are not read again."""
+    snapshot, room = {}, MAX_KEPT_BYTES
+    for path, status in islice(_walk(root), MAX_ENTRIES):
+        if stat.S_ISDIR(status.st_mode):
+            continue
+        stamp = (status.st_mode, status.st_size, status.st_ino, status.st_ctime_ns)
+        if since and path in since and since[path].stamp == stamp:
+            snapshot[path] = since[path]
+            continue
+        data = None
+        if stat.S_ISREG(status.st_mode) and status.st_size <= min(room, MAX_KEPT_FILE_BYTES):
+            with suppress(OSError):
+                data = (root / path).read_bytes()
+                room -= len(data)
+        snapshot[path] = FileState(stamp, data)
+    return snapshot
+
+
+def find_changes(root: Path, before: Snapshot) -> tuple[FileChange, ...]:
+    after, changes = take_snapshot(root, before), []
+    for path in sorted(before.keys() | after.keys()):
+        old, new = before.get(path), after.get(path)
+        if old and new and (old is new or (new.data is not None and old.data == new.data)):
+            continue
+        is_link = new is not None and stat.S_ISLNK(new.stamp[0])
+        changes.append(
+            FileChange(
+                path=_printable(path),
+                kind=(ChangeKind.MODIFIED if new else ChangeKind.DELETED)
+                if old
+                else ChangeKind.CREATED,
+                before=old.data if old else None,
+                after=new.data if new else None,
+                link_target=_printable(str((root / path).readlink())) if is_link else "",
+            )
+        )
+    return tuple(changes)
+
+
+def _walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """Shallow files come first, so that a package folder does not use up the limits."""
+    folders = [""]
+    for folder in folders:
+        with suppress(OSError), os.scandir(root / folder) as entries:
+            for entry in entries:
+                if entry.name != ".git":
+                    status = entry.stat(follow_symlinks=False)
+                    yield folder + entry.name, status
+                    if stat.S_ISDIR(status.st_mode):
+                        folders.append(f"{folder}{entry.name}/")
+
+
+def _inside(root: Path, path: str) -> Path:
+    relative = PurePosixPath(path)
+    if relative.is_absolute() or ".." in relative.parts or not relative.parts:
+        raise ValueError(f"{path!r} is not a path inside the workspace.")
+    return root / relative
+
+
+def _is_direct(path: Path) -> bool:
+    return os.path.realpath(path) == str(path)
+
+
+def _is_folder(path: Path) -> bool:
+    return not path.is_symlink() and path.is_dir()
+
+
+def _make_folder(path: Path) -> None:
+    if _is_folder(path):
+        path.chmod(path.stat().st_mode | stat.S_IRWXU)
+    else:
+        path.unlink(missing_ok=True)
+        path.mkdir()
+
+
+def _printable(name: str) -> str:
+    return os.fsencode(name).decode(errors="replace")

@@ -1,0 +1,111 @@
+"""The files that a program needs in order to start, so that a sandbox can show those alone."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+# What a program in PREFIX/bin loads. Not `share` or `etc`, where tools keep their users' data.
+PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "ssl", "pyvenv.cfg")
+SCRIPT_SUFFIXES = frozenset({".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".sh"})
+MAX_MODULES = 200
+# The next word is a program too.
+LAUNCHERS = frozenset({"&&", "||", ";", "|", "(", "env", "exec", "nice", "nohup"})
+ASSIGNMENT = re.compile(r"-{0,2}[\w-]+=")
+
+
+def installation_of(program: str | Path) -> set[Path]:
+    """The program, what is installed with it, and its interpreter's installation."""
+    found: set[Path] = set()
+    seen: set[Path] = set()
+    programs = [str(program)]
+    for name in programs:
+        path = Path(shutil.which(name) or name)
+        if path in seen or not path.is_absolute() or not os.path.isfile(path):  # noqa: PTH113
+            continue
+        seen.add(path)
+        real = path.resolve()
+        found |= {path, *_installed_with(real)}
+        # A virtual environment's Python is a link, whose own place chooses the packages.
+        for config in path.parents[min(1, len(path.parents) - 1)].glob("pyvenv.cfg"):
+            found.update(_virtual_environment(config))
+        programs += _interpreter(real)
+    return found
+
+
+def paths_of_command(line: str) -> tuple[set[Path], set[Path]]:
+    """For a shell command: its programs' installations, and the other paths that it names."""
+    programs: set[Path] = set()
+    named: set[Path] = set()
+    for previous, word in _words(line):
+        values = ASSIGNMENT.sub("", word, count=1).split(":")
+        paths = [Path(os.path.expandvars(os.path.expanduser(value))) for value in values]  # noqa: PTH111
+        if previous in LAUNCHERS and not ASSIGNMENT.match(word):
+            programs |= installation_of(paths[0])
+        for path in filter(os.path.exists, filter(Path.is_absolute, paths)):
+            if previous == "cd" or word.startswith(("PYTHONPATH=", "NODE_PATH=")):
+                programs.add(path)
+            elif path.suffix in {*SCRIPT_SUFFIXES, ".jar"} or _interpreter(path):
+                programs |= installation_of(path)
+            else:
+                named.add(path)
+    return programs, named
+
+
+def _words(line: str) -> Iterator[tuple[str, str]]:
+    """Each word with the one before it, apart from assignments."""
+    words, previous = shlex.shlex(line, posix=True, punctuation_chars=True), ";"
+    words.whitespace_split = True
+    with suppress(ValueError):  # The shell reports an open quote itself.
+        for word in words:
+            yield previous, word
+            previous = previous if ASSIGNMENT.match(word) else word
+
+
+def _installed_with(program: Path) -> list[Path]:
+    folder = program.parent
+    for parent in reversed(program.parents):
+        if parent.name == "node_modules":
+            return [parent]
+    if folder.name == "shims":  # pyenv, rbenv and asdf
+        return [folder.parent]
+    if folder == Path.home():
+        return []
+    if folder.name == "bin" and folder.parent != Path.home():
+        return [folder.parent / part for part in PREFIX_PARTS]
+    return _modules(folder, program.suffix) if program.suffix in SCRIPT_SUFFIXES else []
+
+
+def _modules(folder: Path, suffix: str) -> list[Path]:
+    """The code that a script in `folder` can import, and none of the data beside it."""
+    modules = [*folder.glob(f"*{suffix}"), *folder.glob("node_modules")]
+    if suffix == ".py":
+        modules += [marker.parent for marker in folder.glob("*/__init__.py")]
+    else:
+        modules += folder.glob("package.json")
+    return sorted(modules)[:MAX_MODULES]
+
+
+def _virtual_environment(config: Path) -> Iterator[Path]:
+    yield from (config.with_name(part) for part in PREFIX_PARTS)
+    for base in re.findall(r"^home *= *(/.+)$", config.read_text(), re.MULTILINE):
+        yield from _installed_with(Path(base) / "python")
+    # An editable install leaves its code where it was written.
+    for listing in config.parent.glob("lib/*/site-packages/*.pth"):
+        for line in listing.read_text(errors="replace").splitlines():
+            if line.startswith("/"):
+                folder = Path(line)
+                yield from [folder] if folder.name == "site-packages" else _modules(folder, ".py")
+
+
+def _interpreter(script: Path) -> list[str]:
+    with suppress(OSError):
+        if script.is_file():
+            with script.open("rb") as file:
+                first = file.readline(1000)
+            if first.startswith(b"#!"):
+                return os.fsdecode(first[2:]).split()
+    return []
