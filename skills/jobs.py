@@ -27,7 +27,7 @@ from skills.vocabulary import (
     Obstacle,
 )
 
-NO_DRAFT = Phrase(gettext_noop("The model's reply was empty or cut short."))
+NO_DRAFT = Phrase(gettext_noop("The model's reply was empty."))
 NO_CASES = Phrase(gettext_noop("The model suggested no case that could tell anything."))
 
 

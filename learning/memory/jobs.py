@@ -123,7 +123,7 @@ def _suggest(group: Sequence[MemoryEntry]) -> None:
         )
     )
     summary = redact(storable(reply.output)).strip()
-    if reply.cut_short or not is_faithful(summary, texts):
+    if not is_faithful(summary, texts):
         return
     proposal = MemoryProposal(
         project_id=group[0].project_id,

@@ -339,10 +339,9 @@ def summarise_with_model(span: Sequence[ParsedMessage], max_tokens: int) -> str:
         return ""
     try:
         asking = llm.ask_text(
-            instructions=INSTRUCTIONS,
+            instructions=f"{INSTRUCTIONS} Use at most {max_tokens // 2} words.",
             prompt=_prompt(span),
             seconds=DEADLINE_SECONDS,
-            max_tokens=max_tokens,
         )
         return redact(asyncio.run(asking).output).strip()
     except (llm.ModelError, NotConfigured) as error:

@@ -13,8 +13,6 @@ from skills.drafting import suggesting, writing
 from skills.drafting.briefing import brief_improvement
 from skills.models import Version
 
-MAX_DRAFT_TOKENS = 8192
-
 
 @dataclass(frozen=True)
 class Draft:
@@ -26,22 +24,22 @@ class Draft:
 def write_improvement(
     base: Version, *, guidance: str, pattern_ids: Sequence[str], project_id: int | None
 ) -> Draft | None:
-    """None if the model's reply was empty or cut short."""
+    """None if the model's reply was empty."""
     improvement, shown = brief_improvement(
         base, guidance=guidance, pattern_ids=pattern_ids, project_id=project_id
     )
     reply = _ask(improvement.instructions, improvement.prompt)
     text = improvement.apply(reply.output)
-    if not text or reply.cut_short:
+    if not text:
         return None
     return Draft({**base.files, SKILL_FILE: text.encode()}, reply.tokens, shown)
 
 
 def write_new_skill(topic: str) -> Draft | None:
-    """None if the model's reply was empty or cut short."""
+    """None if the model's reply was empty."""
     reply = _ask(writing.CREATE, f"Topic: {topic}")
     skill_file = writing.read_new_skill(reply.output, topic)
-    if not skill_file or reply.cut_short:
+    if not skill_file:
         return None
     return Draft({SKILL_FILE: skill_file}, reply.tokens)
 
@@ -64,6 +62,5 @@ def _ask(instructions: str, prompt: str) -> llm.ModelReply[str]:
             instructions=instructions,
             prompt=prompt,
             seconds=settings.KILEARN_DRAFT_SECONDS,
-            max_tokens=MAX_DRAFT_TOKENS,
         )
     )

@@ -628,7 +628,7 @@ class Migration(migrations.Migration):
                             ("no_model", "No model: corrected commands only"),
                             ("nothing_new", "Skipped: nothing to learn from"),
                             ("ceiling", "Skipped: 80 percent of the daily token ceiling is spent"),
-                            ("unavailable", "Skipped: the model could not be reached"),
+                            ("unavailable", "Put off: the model gave no whole answer"),
                             ("unusable", "The model's reply was unusable"),
                             ("crashed", "Skipped: an internal error, which is in the log"),
                         ],

@@ -32,7 +32,7 @@ class Outcome(models.TextChoices):
     NO_MODEL = "no_model", _("Skipped: no model is set")
     NOTHING_NEW = "nothing_new", _("Skipped: nothing to learn from")
     CEILING = "ceiling", _("Skipped: 80 percent of the daily token ceiling is spent")
-    UNAVAILABLE = "unavailable", _("Skipped: the model could not be reached")
+    UNAVAILABLE = "unavailable", _("Put off: the model gave no whole answer")
     UNUSABLE = "unusable", _("The model's reply was unusable")
     CRASHED = "crashed", _("Skipped: an internal error, which is in the log")
 

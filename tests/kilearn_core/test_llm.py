@@ -116,6 +116,109 @@ def test_a_broken_endpoint_is_unavailable(model, reply):
     assert len(model.requests) == 1
 
 
+@pytest.mark.parametrize(
+    ("status", "said"),
+    [
+        (401, "The model's provider refused the key. Check KILEARN_MODEL_KEY."),
+        (400, "The model's provider refused the request. “Too long.”"),
+    ],
+)
+def test_a_refusal_is_told_in_plain_words(model, status, said):
+    model.reply = Response(status, {"error": {"message": "Too long.", "code": "x"}})
+
+    with pytest.raises(llm.ModelUnavailable) as caught:
+        ask_text()
+
+    assert str(caught.value) == said
+
+
+def test_no_cap_is_sent_for_a_reasoning_model_to_refuse_or_use_up(model):
+    ask_text()
+
+    assert not {"max_tokens", "max_completion_tokens"} & model.requests[0].keys()
+
+
+def test_a_server_with_a_low_cap_of_its_own_is_asked_for_more(model):
+    def reply(prompt):
+        model.finish_reason = "stop" if "max_tokens" in model.requests[-1] else "length"
+        return "Paris" if model.finish_reason == "stop" else "Pa"
+
+    model.reply = reply
+
+    assert ask_text() == llm.ModelReply("Paris", 2 * TOKENS_PER_CALL)
+
+
+@pytest.mark.parametrize("ask", [ask_text, ask_capital])
+@pytest.mark.parametrize("finish_reason", ["length", "content_filter"])
+def test_a_cut_reply_is_no_result(model, ask, finish_reason):
+    model.reply, model.finish_reason = '{"city": "Paris"} No, wait: it is', finish_reason
+
+    with pytest.raises(llm.CutShort) as caught:
+        ask()
+
+    assert caught.value.tokens == len(model.requests) * TOKENS_PER_CALL
+
+
+LYON, PARIS = '{"city": "Lyon"}', '{"city": "Paris"}'
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"content": f"<think>{LYON}</think>\n\n{PARIS}"},
+        {"content": f"{LYON}? No.\n</think>\n{PARIS}"},
+        {"content": f"\n<Thinking>{LYON}</Thinking><reflection>No.</reflection>{PARIS}"},
+        {"content": f"[THINK]{LYON}[/THINK]{PARIS}"},
+        {"content": f"◁think▷{LYON}◁/think▷{PARIS}"},
+        {"content": f"<|channel|>analysis<|message|>{LYON}<|channel|>final<|message|>{PARIS}"},
+        {"content": PARIS, "reasoning_content": LYON},
+        {"content": PARIS, "reasoning": LYON},
+        {
+            "content": [
+                {"type": "thinking", "thinking": [{"type": "text", "text": LYON}]},
+                {"type": "text", "text": PARIS},
+            ]
+        },
+    ],
+)
+def test_reasoning_is_never_the_answer(model, message):
+    model.reply = Response(200, {"choices": [{"message": message}]})
+
+    assert ask_text().output == PARIS
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"content": f"<think>{LYON}"},
+        {"content": f"<think>{LYON}</think> "},
+        {"content": "", "reasoning_content": LYON},
+    ],
+)
+def test_reasoning_alone_is_no_result(model, message):
+    model.reply = Response(200, {"choices": [{"message": message}]})
+
+    with pytest.raises(llm.CutShort):
+        ask_capital()
+
+
+@pytest.mark.parametrize("text", ["Wrap it in <think>notes</think> first.", "Cut at `</think>`."])
+def test_an_answer_may_name_the_tags(model, text):
+    model.reply = text
+
+    assert ask_text().output == text
+
+
+def test_a_loopback_model_is_not_sought_through_the_proxy(model, monkeypatch):
+    with LoopbackServer() as proxy:
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", proxy.url)
+        ask_text()
+
+    assert (len(model.requests), proxy.requests) == (1, [])
+
+
 def test_secrets_never_reach_the_model(model):
     token = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hL3nR6"
 
@@ -148,13 +251,15 @@ class Anthropic(LoopbackServer):
         return Response(200, message)
 
 
-def test_anthropic_models_work_too(settings):
+@pytest.mark.parametrize("path", ["", "/v1", "/v1/", "/v1/messages"])
+def test_anthropic_models_work_too(settings, path):
     with Anthropic() as endpoint:
-        settings.KILEARN_MODEL, settings.KILEARN_MODEL_URL = "anthropic:loopback", endpoint.url
-        settings.KILEARN_MODEL_KEY = "the-key"
+        settings.KILEARN_MODEL, settings.KILEARN_MODEL_KEY = "anthropic:loopback", "the-key"
+        settings.KILEARN_MODEL_URL = endpoint.url + path
 
         assert ask_capital() == llm.ModelReply(Capital(city="Paris"), 10)
         assert "the-key" in str(endpoint.headers[0])
+        assert [each.partition("?")[0] for each in endpoint.paths] == ["/v1/messages"]
 
 
 @pytest.mark.parametrize(

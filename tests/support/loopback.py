@@ -25,6 +25,7 @@ class LoopbackServer:
     def __init__(self):
         self.requests = []
         self.headers = []
+        self.paths = []
         self.closed = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.script = self
@@ -52,6 +53,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         script.requests.append(body)
         script.headers.append(self.headers)
+        script.paths.append(self.path)
         response = script.respond(body)
         with suppress(ConnectionError):
             if response is HANG:

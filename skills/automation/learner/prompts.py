@@ -27,8 +27,6 @@ from skills.automation.learner.excerpt import ExcerptLine
 MAX_MEMORIES = 3
 MAX_SKILLS = 2
 DEADLINE_SECONDS = 120.0
-MAX_REPLY_TOKENS = 2000
-MAX_CONDENSED_TOKENS = 8000
 
 
 def _one_line(text: str) -> str:
@@ -138,7 +136,6 @@ def ask_what_was_learned(
         prompt="\n".join(map(str, lines)),
         seconds=DEADLINE_SECONDS,
         learner=True,
-        max_tokens=MAX_REPLY_TOKENS,
     )
     return asyncio.run(asking)
 
@@ -149,6 +146,5 @@ def ask_to_condense(body: str) -> llm.ModelReply[str]:
         prompt=body,
         seconds=DEADLINE_SECONDS,
         learner=True,
-        max_tokens=MAX_CONDENSED_TOKENS,
     )
     return asyncio.run(asking)

@@ -15,6 +15,7 @@ from approvals.vocabulary import Phrase, RequestStatus
 from kilearn.redaction import redact
 from kilearn_core.auth.actors import SYSTEM
 from kilearn_core.errors import Refusal
+from kilearn_core.llm import CutShort
 from kilearn_core.search import fold, terms
 from kilearn_core.text import storable
 from learning.memory.models import MemoryKind, MemorySource
@@ -160,11 +161,15 @@ def _extended(skill_md: str, section: LearnedSection, run: LearnerRun) -> str:
         return extended
     if not may_spend(run.project):
         return ""
-    reply = ask_to_condense(split_front_matter(skill_md)[1])
+    try:
+        reply = ask_to_condense(split_front_matter(skill_md)[1])
+    except CutShort as error:
+        run.tokens += error.tokens
+        return ""
     run.tokens += reply.tokens
     body = redact(storable(reply.output)).strip()
     extended = sections.with_section(sections.with_body(skill_md, body), section, today)
-    return extended if body and not reply.cut_short and len(extended) <= MAX_SKILL_CHARS else ""
+    return extended if body and len(extended) <= MAX_SKILL_CHARS else ""
 
 
 def _submit(

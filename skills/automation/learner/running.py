@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 MAX_MESSAGES_A_RUN = 400
 RETRY_AFTER = timedelta(minutes=15)
 MAX_DOUBLINGS = 6
+MAX_HALVINGS = 3
 
 MODEL_SAID = gettext_noop("The cause: %(error)s")
 
@@ -60,7 +61,9 @@ def _read_with_model(transcript: Transcript, run: LearnerRun) -> Outcome:
         return Outcome.NO_MODEL
     if not may_spend(run.project):
         return Outcome.CEILING
-    run.stop = min(run.stop, run.start + MAX_MESSAGES_A_RUN)
+    # A reply may have been cut short or late because the model had too much to read.
+    most = MAX_MESSAGES_A_RUN >> min(_failed_tries(run), MAX_HALVINGS)
+    run.stop = min(run.stop, run.start + most)
     messages = transcript.messages.filter(position__gte=run.start, position__lt=run.stop)
     lines = choose_lines(list(messages.order_by("position")))
     if not lines:
@@ -86,8 +89,11 @@ def _resume_at(run: LearnerRun, transcript: Transcript) -> datetime | None:
         return start_of_today() + timedelta(days=1)
     if run.outcome == Outcome.UNAVAILABLE:
         # A call that timed out may be billed all the same, so each try waits twice as long.
-        tries = LearnerRun.objects.filter(
-            transcript=transcript, start=run.start, outcome=Outcome.UNAVAILABLE
-        ).count()
-        return timezone.now() + RETRY_AFTER * (1 << min(tries - 1, MAX_DOUBLINGS))
+        return timezone.now() + RETRY_AFTER * (1 << min(_failed_tries(run) - 1, MAX_DOUBLINGS))
     return timezone.now() if run.stop < transcript.message_count else None
+
+
+def _failed_tries(run: LearnerRun) -> int:
+    return LearnerRun.objects.filter(
+        transcript=run.transcript, start=run.start, outcome=Outcome.UNAVAILABLE
+    ).count()

@@ -69,5 +69,5 @@ def load_runner(kind: RunnerKind) -> Runner:
         case RunnerKind.MODEL:
             from skills.evaluation.runners.model import ask_model
 
-            llm.build_model()
+            llm.preload()
             return ask_model

@@ -91,8 +91,8 @@ def test_the_model_sees_the_projects_failures_but_no_planted_orders(
 @pytest.mark.parametrize(
     ("reply", "finish_reason", "cause"),
     [
-        ("  ", "stop", "empty or cut short"),
-        ("port: 84", "length", "empty or cut short"),
+        ("  ", "stop", "was empty"),
+        ("port: 84", "length", "cut short"),
         ("port: 8443", "stop", "cannot be used"),
         (Response(503), "stop", "wrote no draft"),
         (HANG, "stop", "did not answer in time"),

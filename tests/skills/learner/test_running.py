@@ -126,7 +126,7 @@ def test_an_unusable_reply_changes_nothing_but_counts_its_tokens(learn, model, r
     assert not ApprovalRequest.objects.exists()
 
 
-@pytest.mark.parametrize("reply", [HANG, Response(401)])
+@pytest.mark.parametrize("reply", [HANG, Response(401), '<think>Perhaps {"memories": []}'])
 def test_what_a_failing_model_missed_is_read_later(learn, model, run_jobs, monkeypatch, reply):
     model.reply = reply
     with monkeypatch.context() as patch:
