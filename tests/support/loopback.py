@@ -3,7 +3,7 @@
 import json
 import threading
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 HANG = object()
@@ -17,6 +17,7 @@ TRICKLE = object()
 class Response:
     status: int
     body: object = ""
+    headers: dict = field(default_factory=dict)
 
 
 class LoopbackServer:
@@ -63,14 +64,16 @@ class _Handler(BaseHTTPRequestHandler):
                 while not script.closed.wait(0.02):
                     self.wfile.write(b" ")
             else:
-                self._start(response.status)
+                self._start(response.status, response.headers)
                 is_text = isinstance(response.body, str)
                 self.wfile.write((response.body if is_text else json.dumps(response.body)).encode())
 
-    def _start(self, status):
+    def _start(self, status, headers=None):
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("X-Should-Retry", "false")  # Spares tests the SDKs' back-off.
+        # X-Should-Retry spares tests the SDKs' back-off.
+        usual = {"Content-Type": "application/json", "X-Should-Retry": "false"}
+        for name, value in (usual | (headers or {})).items():
+            self.send_header(name, value)
         self.end_headers()
 
     def log_message(self, *arguments):
