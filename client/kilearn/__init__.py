@@ -1,9 +1,10 @@
 """What runs beside an agent."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+TYPE_CHECKING = False  # Importing `typing` would add a quarter to a hook's start.
 
 if TYPE_CHECKING:
+    from typing import Any
+
     from kilearn.client import LearningClient as LearningClient
     from kilearn.errors import KilearnError as KilearnError
     from kilearn.errors import Refused as Refused
@@ -39,7 +40,9 @@ _MODULE_OF = {
 __all__ = list(_MODULE_OF)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
+    from importlib import import_module
+
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'kilearn' has no attribute {name!r}")
     return getattr(import_module(f"kilearn.{_MODULE_OF[name]}"), name)

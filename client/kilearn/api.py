@@ -1,5 +1,6 @@
 """The server's HTTP API as methods. These wait for the answer, and raise `KilearnError`."""
 
+import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -9,7 +10,7 @@ from kilearn.errors import TimedOut
 from kilearn.folders import encode_files
 from kilearn.redaction import redact, redact_json, redact_json_line
 from kilearn.reporting.encoding import read_redacted, to_json
-from kilearn.transport import DEFAULT_TIMEOUT_SECONDS, Transport
+from kilearn.transport import DEFAULT_TIMEOUT_SECONDS, Transport, with_query
 
 Document = dict[str, Any]
 Files = Mapping[str, str | bytes]
@@ -37,6 +38,11 @@ class Api:
 
     def get_event(self, event_id: str) -> Document:
         return self._call("GET", api_path("events", event_id))
+
+    def find_events(self, call_id: str) -> list[Document]:
+        """The event of the tool call that has this id in the agent's own log."""
+        reply = self.transport.send("GET", with_query("/api/events", call_id=call_id))
+        return list(json.loads(reply.content))
 
     def get_stats(self, days: int = 30, *, agent: str | None = None) -> Document:
         return self._call("GET", "/api/stats", days=days, agent=agent)

@@ -12,6 +12,10 @@ def strip_colours(text: str) -> str:
     return _COLOUR_CODE.sub("", text)
 
 
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def cut_end(text: str, kept: int) -> str:
     """The first `kept` characters, and an ellipsis if there were more."""
     return text if len(text) <= kept else f"{text[:kept]}…"

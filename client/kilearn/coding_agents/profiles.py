@@ -18,7 +18,6 @@ class CodingAgent(NamedTuple):
     home_variable: str
     hooks_file: str
     mcp_file: str
-    hook_events: tuple[str, ...]
     reloads_skills: bool  # Whether it sees the skills that a SessionStart hook has just written.
     next_step: str
 
@@ -46,15 +45,6 @@ class CodingAgent(NamedTuple):
         return next((copy for copy in copies if not plugin or plugin in copy.parts[-4:-2]), None)
 
 
-_COMMON_EVENTS = (
-    "SessionStart",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PostToolUse",
-    "Stop",
-    "SessionEnd",
-)
-
 CLAUDE = CodingAgent(
     name="claude",
     title="Claude Code",
@@ -63,7 +53,6 @@ CLAUDE = CodingAgent(
     home_variable="CLAUDE_CONFIG_DIR",
     hooks_file=".claude/settings.local.json",
     mcp_file=".mcp.json",
-    hook_events=(*_COMMON_EVENTS, "PostToolUseFailure", "UserPromptExpansion"),
     reloads_skills=True,
     next_step="Start Claude Code here, and accept the kilearn MCP server when it asks.",
 )
@@ -75,7 +64,6 @@ CODEX_CLI = CodingAgent(
     home_variable="CODEX_HOME",
     hooks_file=".codex/hooks.json",
     mcp_file=".codex/config.toml",
-    hook_events=_COMMON_EVENTS,
     reloads_skills=False,
     next_step="Start Codex here, and trust the new hooks when it asks. Until then they do not run.",
 )

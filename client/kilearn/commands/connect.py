@@ -77,6 +77,9 @@ def connect(
 
 @click.command()
 @click.argument("agent_name", type=click.Choice(list(CODING_AGENTS)), required=False)
+@click.option(
+    "--detach", is_flag=True, expose_value=False, help="Report a successful call in the background."
+)
 def hook(agent_name: str | None) -> None:
     """Handle one Claude Code or Codex hook event from stdin.
 

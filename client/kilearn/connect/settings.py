@@ -8,14 +8,26 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from kilearn.coding_agents.profiles import CodingAgent
+from kilearn.coding_agents.profiles import CLAUDE, CodingAgent
+from kilearn.coding_agents.tool_calls import OWN_TOOLS
 from kilearn.connect.connection import with_block
 
 SERVER_NAME = "kilearn"
 HOOK_TIMEOUT_SECONDS = 3  # Codex allows a SessionEnd hook no more.
+
+_OUTCOME_TOOL = f"{OWN_TOOLS}report_outcome"
+_SKILL_TOOLS = f"Skill|{_OUTCOME_TOOL}"
+_EVENTS = (
+    "SessionStart",
+    "SubagentStart",
+    "UserPromptSubmit",
+    "SubagentStop",
+    "Stop",
+    "SessionEnd",
+)
 
 Launcher = list[str] | None  # The command that starts kilearn.
 Edit = Callable[[str, CodingAgent, Launcher], str]
@@ -29,10 +41,8 @@ def edit_hooks(text: str, agent: CodingAgent, launcher: Launcher) -> str:
         if groups and not hooks[event] and not launcher:
             del hooks[event]
     if launcher:
-        command = _shell_command([*launcher, "hook", agent.name])
-        handler = {"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS}
-        for event in agent.hook_events:
-            hooks.setdefault(event, []).append({"hooks": [handler]})
+        for event, group in _our_groups(agent, _shell_command([*launcher, "hook", agent.name])):
+            hooks.setdefault(event, []).append(group)
     else:
         _forget_mcp_choice(settings)
     return _format(settings, like=text, optional="hooks")
@@ -49,6 +59,23 @@ def edit_mcp_servers(text: str, agent: CodingAgent, launcher: Launcher) -> str:
     else:
         servers.pop(SERVER_NAME, None)
     return _format(settings, like=text, optional="mcpServers")
+
+
+def _our_groups(agent: CodingAgent, command: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The agent waits for a hook only where it may be told something, or order matters."""
+    awaited = {"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS}
+    detached = awaited | {"command": f"{command} --detach"}
+    yield from ((event, {"hooks": [awaited]}) for event in _EVENTS)
+    yield "PreToolUse", {"matcher": _OUTCOME_TOOL, "hooks": [awaited]}
+    if agent is CLAUDE:
+        yield "UserPromptExpansion", {"hooks": [awaited]}
+        yield "PostToolUseFailure", {"hooks": [awaited]}
+        others = f"^(?!({_SKILL_TOOLS})$)"
+        yield "PostToolUse", {"matcher": others, "hooks": [detached | {"async": True}]}
+        yield "PostToolUse", {"matcher": _SKILL_TOOLS, "hooks": [awaited]}
+    else:
+        # Codex has this one event for failures too, and an async hook's lesson would come late.
+        yield "PostToolUse", {"hooks": [detached]}
 
 
 def _edit_toml_servers(text: str, launcher: Launcher) -> str:
@@ -81,7 +108,7 @@ def _forget_mcp_choice(settings: dict[str, Any]) -> None:
 
 def _without_our_handlers(group: dict[str, Any]) -> dict[str, Any] | None:
     handlers = group.get("hooks", [])
-    ours = r"""kilearn(?:\.exe)?["']? hook(?: claude| codex)?$"""
+    ours = r"""kilearn(?:\.exe)?["']? hook(?: claude| codex)?(?: --detach)?$"""
     kept = [each for each in handlers if not re.search(ours, each.get("command", ""), re.I)]
     if len(kept) == len(handlers):
         return group

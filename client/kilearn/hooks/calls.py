@@ -1,13 +1,13 @@
-"""Reports each tool call's outcome.
+"""Reports each tool call's outcome, and after a failure tells the lessons that match it.
 
 Codex gives its hooks no exit code, so such a call is held until the session's log shows one.
 """
 
 import json
-import os
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import Any
 
 from kilearn.coding_agents.profiles import CODEX_CLI
@@ -18,22 +18,24 @@ from kilearn.coding_agents.tool_calls import (
     codex_result,
     tool_event,
 )
+from kilearn.errors import Refused
 from kilearn.hooks import skill_uses
+from kilearn.hooks.detaching import looks_failed, read_log_tail
 from kilearn.hooks.hook import Hook
 from kilearn.redaction import redact
+from kilearn.text import one_line
 
 CODEX_LOG_TAIL_BYTES = 2 * 2**20
+LOG_WAIT_SECONDS = 5.0
+LOG_POLL_SECONDS = 0.1
+
+Event = dict[str, Any]
 
 
 def before_call(hook: Hook) -> None:
     call = _call_of(hook)
     if call.tool.startswith(OWN_TOOLS):
         skill_uses.expect_agent_outcome(hook, call)
-    elif hook.agent is CODEX_CLI:
-        report_held_calls(hook, give_up=False)
-        if call.command and call.is_edit:
-            with hook.session() as session:
-                session["patch_command"] = call.call_id
 
 
 def after_call(hook: Hook) -> None:
@@ -53,30 +55,66 @@ def after_call(hook: Hook) -> None:
     lacks_exit_code = call.error is None and codex_result(response)[0] is None
     if hook.agent is CODEX_CLI and call.command and lacks_exit_code:
         _hold(hook, call)
-        report_held_calls(hook, give_up=not hook.payload.get("transcript_path"))
+        event = _await_exit_code(hook, call)
     else:
-        _report(hook, call, _times(hook))
+        event = _report(hook, call, _times(hook))
+    if event and event["outcome"] == "FAILURE":
+        _tell_lessons(hook, event)
 
 
-def report_held_calls(hook: Hook, *, give_up: bool) -> None:
+def report_held_calls(hook: Hook, *, give_up: bool) -> dict[str, Event | None]:
     """Codex may keep a command's exit code from its hooks, and write it to its log a bit later."""
     with hook.session() as session:
         held = session.get("held_calls", {})
         results = {id_: _logged_result(hook.payload.get("transcript_path"), id_) for id_ in held}
         ready = {id_: held.pop(id_) for id_, result in results.items() if result or give_up}
+    events = {}
     for call_id, (command, times) in ready.items():
         result = results[call_id]
         arguments, error = {"command": command}, codex_error(result)
-        call = ToolCall(hook.agent.reports_as, hook.session_id, call_id, "Bash", arguments, error)
-        _report(hook, call, times if result else times | {"outcome": "UNKNOWN"})
+        call = _new_call(hook, call_id, "Bash", arguments)._replace(error=error)
+        events[call_id] = _report(hook, call, times if result else times | {"outcome": "UNKNOWN"})
+    return events
+
+
+def _await_exit_code(hook: Hook, call: ToolCall) -> Event | None:
+    """The held call's event. While its exit code is unknown, what its output suggests."""
+    has_log = bool(hook.payload.get("transcript_path"))
+    events = report_held_calls(hook, give_up=not has_log)
+    # Nobody waits for this process, and the hooks of the turn's end may have run already.
+    deadline = time.monotonic() + LOG_WAIT_SECONDS
+    while not hook.is_awaited and _is_held(hook, call):
+        time.sleep(LOG_POLL_SECONDS)
+        report_held_calls(hook, give_up=time.monotonic() > deadline)
+    if (event := events.get(call.call_id)) and event["outcome"] != "UNKNOWN":
+        return event
+    output = codex_result(hook.payload.get("tool_response"))[1]
+    return tool_event(call._replace(error=output)) if looks_failed(output) else None
+
+
+def _tell_lessons(hook: Hook, failure: Event) -> None:
+    if not hook.is_awaited or hook.server.is_paused:
+        return
+    with suppress(Refused):  # Such as by a server that has no lessons yet.
+        matches = hook.server.api.match_lessons(failure, subagent=hook.payload.get("agent_id"))
+        if lessons := matches["lessons"]:
+            heading = "Agents have made this mistake here before. The team's reviewed advice:"
+            hook.notes += [heading, *(f"- {one_line(each['advice'])}" for each in lessons)]
 
 
 def _id_in_log(hook: Hook, call: ToolCall) -> str:
     """Codex runs a shell's `apply_patch` as a call of its own, but logs only the shell's."""
     if not (parent := hook.payload.get("parent_tool_use_id")):
         return call.call_id
-    with hook.session() as session:
-        return str(parent) if session.get("patch_command") == parent else call.call_id
+    return (
+        str(parent) if call.tool == "apply_patch" and not _is_script(hook, parent) else call.call_id
+    )
+
+
+def _is_script(hook: Hook, call_id: str) -> bool:
+    """The calls that a script makes have it as their parent too, and are logged one by one."""
+    records = _logged_records(hook.payload.get("transcript_path"), call_id)
+    return any(record.get("name") == "exec" for record in records)
 
 
 def _hold(hook: Hook, call: ToolCall) -> None:
@@ -84,20 +122,29 @@ def _hold(hook: Hook, call: ToolCall) -> None:
         session.setdefault("held_calls", {})[call.call_id] = [redact(call.command), _times(hook)]
 
 
-def _report(hook: Hook, call: ToolCall, fields: dict[str, Any]) -> None:
+def _is_held(hook: Hook, call: ToolCall) -> bool:
+    with hook.session() as session:
+        return call.call_id in session.get("held_calls", {})
+
+
+def _report(hook: Hook, call: ToolCall, fields: dict[str, Any]) -> Event | None:
     if (event := tool_event(call, **fields)) is None:
-        return
+        return None
     hook.server.report(event)
     if event["outcome"] != "FAILURE":
         skill_uses.note_uses_in(hook, call)
+    return event
 
 
 def _call_of(hook: Hook) -> ToolCall:
     payload = hook.payload
     call_id = str(payload.get("tool_use_id") or datetime.now(UTC))
-    tool, arguments = str(payload["tool_name"]), payload.get("tool_input")
-    cwd = str(payload.get("cwd") or "")
-    return ToolCall(hook.agent.reports_as, hook.session_id, call_id, tool, arguments, cwd=cwd)
+    return _new_call(hook, call_id, str(payload["tool_name"]), payload.get("tool_input"))
+
+
+def _new_call(hook: Hook, call_id: str, tool: str, arguments: Any) -> ToolCall:
+    place = hook.checkout._asdict() | {"cwd": str(hook.payload.get("cwd") or "")}
+    return ToolCall(hook.agent.reports_as, hook.session_id, call_id, tool, arguments, **place)
 
 
 def _times(hook: Hook) -> dict[str, Any]:
@@ -109,15 +156,21 @@ def _times(hook: Hook) -> dict[str, Any]:
 
 def _logged_result(log_path: str | None, call_id: str) -> Any:
     """A shell call's result from the end of a Codex log, once the log says how it ended."""
-    for line in reversed(_tail(log_path).split(b"\n")):
-        if call_id.encode() not in line:
-            continue
-        with suppress(ValueError, KeyError, TypeError):  # The first and last lines may be cut.
-            logged_id, result = _read_result(json.loads(line)["payload"])
+    for record in _logged_records(log_path, call_id):
+        with suppress(KeyError, TypeError):
+            logged_id, result = _read_result(record)
             has_ended = codex_result(result)[0] is not None or codex_error(result)
             if has_ended and logged_id == call_id:
                 return result
     return None
+
+
+def _logged_records(log_path: str | None, call_id: str) -> Iterator[dict[str, Any]]:
+    """Those at the end of a Codex log that mention the call, latest first."""
+    for line in reversed(read_log_tail(log_path, CODEX_LOG_TAIL_BYTES).split(b"\n")):
+        if call_id.encode() in line:
+            with suppress(ValueError, KeyError, TypeError):  # The first and last lines may be cut.
+                yield dict(json.loads(line)["payload"])
 
 
 def _read_result(record: dict[str, Any]) -> tuple[str, Any]:
@@ -129,12 +182,3 @@ def _read_result(record: dict[str, Any]) -> tuple[str, Any]:
     else:
         return record["call_id"], record["output"]
     return call_id, {"exit_code": ending["exit_code"], "output": ending.get("aggregated_output")}
-
-
-def _tail(log_path: str | None) -> bytes:
-    try:
-        with Path(log_path or "").open("rb") as log:
-            log.seek(max(0, log.seek(0, os.SEEK_END) - CODEX_LOG_TAIL_BYTES))
-            return log.read()
-    except OSError:
-        return b""

@@ -5,10 +5,12 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from kilearn.api import Api
+from kilearn.coding_agents.checkouts import Checkout, find_checkout
 from kilearn.coding_agents.profiles import CLAUDE, CODEX_CLI, CODING_AGENTS, CodingAgent
 from kilearn.connect.connection import Connection, agent_connection, require_agent_key
 from kilearn.reporting.encoding import event_lines, to_json
@@ -43,6 +45,7 @@ class Hook:
         self.message_for_person = ""
         self.changed_skills = False
         self.has_work_left = False
+        self.is_awaited = True  # False where the agent has gone on, and will read no reply.
 
     @classmethod
     def for_payload(cls, payload: dict[str, Any], agent_name: str) -> "Hook | None":
@@ -52,6 +55,12 @@ class Hook:
             return None
         agent = CODING_AGENTS.get(agent_name) or _guess_agent(payload, connection)
         return cls(payload, agent, connection)
+
+    @cached_property
+    def checkout(self) -> Checkout:
+        """Where the agent works, or its project while it is in a folder outside any repository."""
+        found = find_checkout(str(self.payload.get("cwd") or self.folder))
+        return found if found.repository else find_checkout(str(self.connection.repository.root))
 
     @contextmanager
     def session(self) -> Iterator[dict[str, Any]]:

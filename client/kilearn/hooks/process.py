@@ -13,20 +13,26 @@ from typing import Any, NoReturn
 from kilearn.coding_agents.profiles import CODEX_CLI
 from kilearn.errors import WrongKey
 from kilearn.hooks import calls, skill_uses
+from kilearn.hooks.detaching import MAX_PAYLOAD_BYTES
 from kilearn.hooks.hook import Hook
 
 DEADLINE_SECONDS = 1.2  # Claude Code gives SessionEnd hooks 1.5 s, start-up included.
-MAX_PAYLOAD_BYTES = 32 * 2**20
 MAX_PAYLOAD_COMMAS = 1_000_000  # Parsing cannot be interrupted, and many values take long.
 TURN_ENDS = frozenset({"Stop", "SessionEnd"})
 
 
-def run_hook(arguments: list[str]) -> NoReturn:
+def run_hook(
+    arguments: list[str], given: bytes | None = None, *, is_awaited: bool = True
+) -> NoReturn:
+    """`given` is the payload, if it has been read already."""
     started: list[Hook] = []
-    worker = threading.Thread(target=_work, args=(arguments, started), daemon=True)
+    worker = threading.Thread(
+        target=_work, args=(arguments, given, is_awaited, started), daemon=True
+    )
     with suppress(BaseException):
         worker.start()
-        worker.join(float(os.environ.get("KILEARN_HOOK_SECONDS") or DEADLINE_SECONDS))
+        seconds = float(os.environ.get("KILEARN_HOOK_SECONDS") or DEADLINE_SECONDS)
+        worker.join(seconds if is_awaited else seconds + calls.LOG_WAIT_SECONDS)
         for hook in started:
             if reply := hook.reply():
                 print(json.dumps(reply), flush=True)
@@ -37,17 +43,18 @@ def run_hook(arguments: list[str]) -> NoReturn:
     os._exit(0)  # The worker may be stuck, but its events are already on disk.
 
 
-def _work(arguments: list[str], started: list[Hook]) -> None:
+def _work(arguments: list[str], given: bytes | None, is_awaited: bool, started: list[Hook]) -> None:
     try:
-        if hook := Hook.for_payload(_read_payload(), agent_name=arguments[0] if arguments else ""):
+        payload = _parse(sys.stdin.buffer.read(MAX_PAYLOAD_BYTES) if given is None else given)
+        if hook := Hook.for_payload(payload, agent_name=arguments[0] if arguments else ""):
+            hook.is_awaited = is_awaited
             started.append(hook)
             _handle(hook)
     except Exception as error:
         print(f"kilearn hook: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
 
 
-def _read_payload() -> dict[str, Any]:
-    given = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES)
+def _parse(given: bytes) -> dict[str, Any]:
     if given.count(b",") > MAX_PAYLOAD_COMMAS:
         raise ValueError("This event is too large to read in time.")
     payload = json.loads(given.decode("utf-8-sig", "replace"))
@@ -75,6 +82,10 @@ def _dispatch(hook: Hook) -> None:
             from kilearn.hooks.session_start import start_session
 
             start_session(hook)
+        case "SubagentStart":
+            from kilearn.hooks.session_start import start_subagent
+
+            start_subagent(hook)
         case "UserPromptSubmit":
             skill_uses.read_prompt(hook)
         case "UserPromptExpansion":

@@ -1,7 +1,8 @@
-"""Gives the agent the project's memory, and brings the approved skills up to date."""
+"""Gives the agent the project's lessons and memory, and brings the approved skills up to date."""
 
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 from kilearn.api import Document
@@ -9,6 +10,7 @@ from kilearn.hooks.hook import Hook, quoted, warn
 from kilearn.skills.installed import pull_for_agent
 from kilearn.skills.mirror import Pulled, PullResult
 from kilearn.storage import state_folder, write_atomically
+from kilearn.text import one_line
 
 MEMORY_BUDGET_CHARS = 6000
 MAX_SKILLS_NAMED = 5
@@ -26,6 +28,12 @@ def start_session(hook: Hook) -> None:
     finally:
         memory.join()
     _forget_old_sessions()
+
+
+def start_subagent(hook: Hook) -> None:
+    """A subagent sees nothing of its session's context, and makes the same mistakes."""
+    if not hook.server.is_paused:
+        _tell_lessons(hook, _recall(hook))
 
 
 def sync_skills(hook: Hook) -> None:
@@ -48,17 +56,33 @@ def _describe(held_back: list[PullResult]) -> str:
 
 def _add_memory(hook: Hook) -> None:
     try:
-        hook.notes.extend(_memory_notes(hook.server.api.recall(budget=MEMORY_BUDGET_CHARS)))
+        memory = _recall(hook)
         hook.server.resume()
+        _tell_lessons(hook, memory, followed_by=_memory_notes(memory))
     except Exception as error:  # In a thread of its own, nothing else would catch it.
-        warn(f"kilearn hook: no memory was handed over: {type(error).__name__}: {error}")
+        warn(f"kilearn hook: {type(error).__name__}: {error}")
+
+
+def _recall(hook: Hook) -> Document:
+    return hook.server.api.recall(budget=MEMORY_BUDGET_CHARS, repository=hook.checkout.repository)
+
+
+def _tell_lessons(hook: Hook, memory: Document, followed_by: Sequence[str] = ()) -> None:
+    """The notes are complete before the count is sent, which may wait for the database."""
+    lessons = [item for item in memory["items"] if item["source"] == "lesson"]
+    if lessons:
+        hook.notes.append("Mistakes that agents have repeated here, reviewed by the team:")
+        hook.notes += [f"- {one_line(lesson['text'])}" for lesson in lessons]
+    hook.notes += followed_by
+    if lessons:
+        ids = [lesson["id"] for lesson in lessons]
+        hook.server.api.report_tellings(ids, task_id=hook.session_id)
 
 
 def _memory_notes(memory: Document) -> list[str]:
-    if not memory["items"]:
-        return []
-    notes = ["This project's memory, as earlier sessions noted it:"]
-    notes += [f"- {item['kind']}: {quoted(item['text'])}" for item in memory["items"]]
+    entries = [item for item in memory["items"] if item["source"] != "lesson"]
+    notes = ["This project's memory, as earlier sessions noted it:"] if entries else []
+    notes += [f"- {entry['kind']}: {quoted(entry['text'])}" for entry in entries]
     if count := "Some" if memory["next"] else memory["left_out"]:
         notes.append(f"{count} more did not fit. The `recall` tool searches them all.")
     return notes

@@ -1,0 +1,95 @@
+"""`kilearn hook --detach`: hands a finished call to a process that outlives the agent.
+
+The agent may be waiting for this module, so it imports next to nothing. It waits for the other
+process only where a lesson may be due, or where later hooks depend on the call.
+"""
+
+import json
+import os
+import sys
+
+MAX_PAYLOAD_BYTES = 32 * 2**20
+MAX_INSPECTED_BYTES = 2**20
+LOG_TAIL_BYTES = 2**17
+
+_FAILURE_WORDS = (
+    *("error", "fail", "fatal", "panic", "exception", "traceback", "usage:", "denied"),
+    *("not found", "no such", "cannot", "can't", "could not", "unable to", "missing"),
+    *("unknown", "unrecognized", "invalid", "unexpected", "not recognized", "issues"),
+)
+
+
+def detach() -> tuple[bytes, bool]:
+    """Return the payload, and whether the agent will read a reply. Only the new process returns."""
+    given = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES)
+    if not hasattr(os, "fork"):  # Windows.
+        return given, True
+    is_awaited = _needs_reply(given)
+    finished, held_open = os.pipe()
+    if os.fork():
+        os.close(held_open)
+        if is_awaited:
+            os.read(finished, 1)
+        os._exit(0)
+    # An agent that exits kills its hooks' process groups and their descendants.
+    os.setsid()
+    if is_awaited and os.fork():
+        os._exit(0)
+    if not is_awaited:  # The agent waits until the hook's pipes are closed.
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for stream in range(3):
+            os.dup2(nowhere, stream)
+    return given, is_awaited
+
+
+def looks_failed(output: str) -> bool:
+    output = output.lower()
+    return any(word in output for word in _FAILURE_WORDS)
+
+
+def read_log_tail(path: str | None, size: int) -> bytes:
+    try:
+        with open(path or "", "rb") as log:  # noqa: PTH123
+            log.seek(max(0, log.seek(0, os.SEEK_END) - size))
+            return log.read()
+    except OSError:
+        return b""
+
+
+def _needs_reply(given: bytes) -> bool:
+    if len(given) > MAX_INSPECTED_BYTES:
+        return True
+    try:
+        payload = json.loads(given)
+        tool, arguments = payload["tool_name"], payload.get("tool_input")
+        command = str(arguments.get("command", "")) if isinstance(arguments, dict) else ""
+        # A skill's use must be on record before the hooks that report it.
+        if tool.startswith("mcp__kilearn__") or "SKILL.md" in command:
+            return True
+        response = payload.get("tool_response")
+        if tool not in ("Bash", "PowerShell"):
+            return isinstance(response, dict) and bool(response.get("isError"))
+        if isinstance(response, dict):  # Claude Code, whose failures have a hook of their own.
+            return _may_hide_exit_code(command)
+        if (code := _logged_exit_code(payload)) is not None and not _may_hide_exit_code(command):
+            return code != 0
+        return bool(code) or looks_failed(str(response))
+    except Exception:  # The other process says what is wrong with it.
+        return True
+
+
+def _may_hide_exit_code(command: str) -> bool:
+    return any(mark in command for mark in "|;\n")
+
+
+def _logged_exit_code(payload: dict[str, str]) -> int | None:
+    """Codex gives its hooks no exit code, but usually has logged one."""
+    call_id = payload["tool_use_id"].encode()
+    for line in reversed(
+        read_log_tail(payload.get("transcript_path"), LOG_TAIL_BYTES).split(b"\n")
+    ):
+        _, has_code, rest = line.partition(b'"exit_code":')
+        if has_code and b'"%b"' % call_id in line:
+            code = rest.lstrip().partition(b",")[0].partition(b"}")[0]
+            return int(code) if code.isdigit() else None
+    return None
