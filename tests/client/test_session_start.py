@@ -62,7 +62,9 @@ def test_each_session_gets_its_side_of_a_canary_until_that_is_decided(api, revie
     for version in (2, 1, 2):
         start(tasks[version])
         assert ("twice" in MAIL.read_text()) == (version == 2)
-    record_uses(project, skill, failures=20, version=2)
+    use = {"agent": "/desktop", "intent_class": "use_skill", "signature_key": "skill:send-mail"}
+    failed = use | {"outcome": "FAILURE", "skill": {"name": "send-mail", "version": 2}}
+    api.post("/api/events", [failed] * 20)
     start(tasks[2])
     assert MAIL.read_text() == skill_text()
 
