@@ -156,7 +156,7 @@ class Annotator:
         if error is not None:
             self.counts["failure_count"] += 1
         if opened and (ended := self._call_ended_by(opened, result)):
-            if finished := self._finish(ended, error, message, position):
+            if finished := self._finish(ended, error, result.text, message, position):
                 annotation.finished.append(finished)
             if finished and finished.failed:
                 annotation.mark = annotation.mark or Mark.FAILURE
@@ -173,10 +173,15 @@ class Annotator:
         return None if process else self.state.running.pop(polled, opened)
 
     def _finish(
-        self, opened: OpenCall, error: str | None, message: ParsedMessage, position: int
+        self,
+        opened: OpenCall,
+        error: str | None,
+        output: str,
+        message: ParsedMessage,
+        position: int,
     ) -> FinishedCall | None:
         times = {"ts_start": opened.started_at, "ts_end": _time_of(message)}
-        call = opened.call._replace(error=error)
+        call = opened.call._replace(error=error, output=output)
         event = tool_event(call, **{name: time for name, time in times.items() if time})
         if event is None:
             return None

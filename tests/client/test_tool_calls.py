@@ -3,7 +3,7 @@ import json
 import pytest
 
 from kilearn.coding_agents.shell import simple_commands, skills_read_by
-from kilearn.coding_agents.tool_calls import ToolCall, codex_error, tool_event
+from kilearn.coding_agents.tool_calls import ToolCall, codex_error, output_of, tool_event
 
 
 def shell_event(command, error=None, tool="Bash"):
@@ -24,17 +24,93 @@ def shell_event(command, error=None, tool="Bash"):
         ("ls", "<tool_use_error>Sibling tool call errored</tool_use_error>", None),
         ("npm start", "Exit code 130", None),
         ("ls", "Claude requested permissions to write to /srv/a, but you haven't granted", None),
-        ("ls", "PreToolUse:Bash hook error: [./check.sh]: Not that file", None),
+        ("ls", "PreToolUse:Bash hook error: [./check.sh]: Not that file", "FAILURE"),
+        ("rm a", "Permission to use Bash with command rm a has been denied.", "FAILURE"),
+        ("ls", "<tool_use_error>Cancelled: parallel tool call Bash(make) errored", None),
+        ("gh pr checks 7", "Exit code 8\nlint\tpending", "SUCCESS"),
+        ("gh pr checks 7", "Exit code 1\nlint\tfail", "FAILURE"),
+        ("which bun", "Exit code 1\nbun not found", "SUCCESS"),
+        ("git status -s; cat .env 2>/dev/null", "Exit code 1\n M a.py", "SUCCESS"),
+        ("gh pr diff --bad 2>/dev/null", "Exit code 1", "FAILURE"),
+        ("make && grep -c ok log", "Exit code 1\nNo luck", "FAILURE"),
     ],
 )
 def test_only_a_fault_is_a_failure(command, error, outcome):
     assert (shell_event(command, error) or {}).get("outcome") == outcome
 
 
+def outcome_of_exit_0(command, output):
+    call = ToolCall("claude-code", "s1", "c1", "Bash", {"command": command}, output=output)
+    return tool_event(call)["outcome"]
+
+
+PYTEST_FAILED = "FAILED a.py::test_tax - assert 1 == 2\n=== 1 failed, 3 passed in 0.1s ==="
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("pytest 2>&1 | tail -5", PYTEST_FAILED),
+        ("pytest -q || true", "1 failed, 3 passed in 0.1s"),
+        ("pytest > /tmp/log 2>&1; tail /tmp/log", PYTEST_FAILED),
+        ("cat a.py; pytest | tail", f"x = 1\n{PYTEST_FAILED}"),
+        ("cd api && go test ./... | grep -v ok", "--- FAIL: TestTax (0.00s)"),
+        ("cargo test | tail", "test result: FAILED. 3 passed; 1 failed; 0 ignored"),
+        ("npx jest | tail", "\x1b[1mTests:\x1b[22m       1 failed, 3 passed, 4 total"),
+        ("npx tsc | head", "src/a.ts(3,1): error TS2304: Cannot find name 'x'."),
+        ("npx eslint . | tail", "✖ 3 problems (2 errors, 1 warning)"),
+        ("mvn test | tail", "[ERROR] Tests run: 4, Failures: 1, Errors: 0"),
+        ("rspec | tail", "4 examples, 1 failure"),
+        ("dotnet test | tail", "Failed!  - Failed:     1, Passed:     3"),
+        ("swift test | tail", "\t Executed 4 tests, with 1 failure (0 unexpected)"),
+        ("flake8 | head", "a.py:1:1: F401 'os' imported but unused"),
+        ("python a.py 2>&1 | tail", "Traceback (most recent call last):\nKeyError: 1"),
+        ("gh api repos/a/b 2>&1 | head", "gh: Not Found (HTTP 404)"),
+    ],
+)
+def test_a_failure_whose_exit_code_was_hidden_is_a_failure(command, output):
+    assert outcome_of_exit_0(command, output) == "FAILURE"
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("cat pytest.log | tail", PYTEST_FAILED),
+        ("./sync.sh; tail old.log", PYTEST_FAILED),
+        ("cat old.log; pytest | tail", f"{PYTEST_FAILED}\n4 passed in 0.1s"),
+        ("gh run view 7 --log-failed | tail", PYTEST_FAILED),
+        ("docker logs ci | tail", PYTEST_FAILED),
+        ("git fetch; git show | head", PYTEST_FAILED),
+        ("pytest", PYTEST_FAILED),
+        ("pytest -s | tail", "KeyError: 1\n4 passed, 1 xfailed in 0.1s"),
+        ("cargo test | tail", "test result: ok. 4 passed; 0 failed"),
+        ("bun test | tail", "[10:02:26] Task 2 failed: on purpose\n 4 pass\n 0 fail"),
+        ("ruff check --fix | tail", "Found 2 errors (2 fixed, 0 remaining)."),
+        ("gcc a.c 2>&1 | head", "a.c:1:1: warning: unused variable"),
+        ("bun -v 2>&1 || echo none", "sh: bun: command not found\nnone"),
+    ],
+)
+def test_an_old_log_or_a_passing_runs_noise_is_no_failure(command, output):
+    assert outcome_of_exit_0(command, output) == "SUCCESS"
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        output_of({"stdout": "", "backgroundTaskId": "b7"}),
+        "Command did not complete within its 1s timeout and was moved to the background (ID: b7).",
+        "Command was manually backgrounded by user with ID: b7",
+    ],
+)
+def test_a_command_in_the_background_has_no_outcome_yet(output):
+    assert outcome_of_exit_0("make", output) == "UNKNOWN"
+
+
 def test_a_hook_and_a_log_describe_one_call_alike():
     logged = json.dumps({"command": ["bash", "-lc", "pytest -x"], "workdir": "/srv"})
     from_log = tool_event(ToolCall("claude-code", "s1", "c1", "shell", logged))
-    assert from_log == shell_event({"command": "pytest -x", "description": "Test"})
+    from_hook = shell_event({"command": "pytest -x", "description": "Test"})
+    assert from_log | {"call": None} == from_hook | {"call": None}
     assert from_log["signature_key"] != shell_event("pytest -q")["signature_key"]
 
 

@@ -8,11 +8,6 @@ from typing import NamedTuple
 MAX_PARSED_CHARS = 20_000
 MAX_NESTED_SHELLS = 3
 
-# These answer "no" with exit code 1, and report trouble with 2 or more.
-SEARCHES = frozenset({"grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack", "pgrep", "git grep"})
-QUESTIONS = frozenset({"test", "[", "[[", "which", "command", "lsof", "findstr"})
-COMPARISONS = frozenset({"diff", "cmp", "git diff"})
-
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
 _KEYWORDS = frozenset({"{", "}", "!", "if", "then", "elif", "else", "while", "until", "do"})
 _WRAPPERS = frozenset({"sudo", "env", "time", "nohup", "xargs", "timeout", "gtimeout", "exec"})
@@ -58,17 +53,6 @@ def program_of(command: str) -> str:
     """The first program that does the work: `pytest` in `cd api && CI=1 pytest -x`."""
     names = (each.program for each in simple_commands(command))
     return next((name for name in names if name not in {"", "cd", "export", "source"}), "")
-
-
-def is_harmless_exit(command: str, code: int, output: str) -> bool:
-    """Whether a non-zero exit is an answer, such as `grep` finding nothing, and not a fault."""
-    commands = simple_commands(command)
-    if code != 1 or not commands:
-        return False
-    last = commands[-1].program
-    if last in COMPARISONS:
-        return len(commands) == 1 or output.lstrip().startswith(("diff ", "---", "Files "))
-    return last in SEARCHES | QUESTIONS and not output.strip()
 
 
 def skills_read_by(command: str) -> list[str]:

@@ -10,7 +10,8 @@ import re
 from itertools import islice
 from typing import Any, NamedTuple
 
-from kilearn.coding_agents import shell
+from kilearn.coding_agents import background, outcomes, shell
+from kilearn.excerpts import MAX_SCANNED_CHARS, excerpt
 from kilearn.redaction import redact, redact_json
 from kilearn.text import cut_middle, strip_colours, strip_context
 
@@ -23,11 +24,9 @@ SHELL_TOOLS = frozenset({"Bash", "PowerShell", "shell", "shell_command", "exec_c
 EDIT_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch"})
 OWN_TOOLS = "mcp__kilearn__"
 MAX_INTENT_CHARS = 300
-MAX_ERROR_CHARS = 4000
 MAX_INPUT_CHARS = 2000
 MAX_INPUT_ITEMS = 30
 MAX_INPUT_DEPTH = 3
-MAX_SCANNED_CHARS = 100_000
 INTERRUPTED_EXIT_CODE = 130
 
 # Parameters that hold a file's text or a message. An event keeps only their names.
@@ -36,14 +35,15 @@ BODY_PARAMETERS = frozenset(
 )
 
 _CLAUDE_REFUSAL = (
-    r"The user doesn't want to|Permission to use |\[Request interrupted|Interrupted by user"
-    rf"|Claude requested permissions to |PreToolUse:\S+ hook error|{re.escape(DENIED)}"
+    r"The user doesn't want to|\[Request interrupted|Interrupted by user"
+    rf"|Claude requested permissions to |{re.escape(DENIED)}"
 )
 _CODEX_REFUSAL = (
     r"(?:patch|exec command) rejected|user rejected MCP tool call|MCP tool call cancelled"
     r"|aborted by user|approval request failed|exec_command failed[^\n]{0,400}?Rejected\("
+    r"(?![^\n]{0,2000}?blocked by policy)"
 )
-_ECHOED_FAILURE = "Sibling tool call errored"
+_CANCELLED = r"\s*+(?:<tool_use_error>)?(?:Sibling tool call errored|Cancelled: parallel tool call)"
 _CODEX_FAILURES = (
     "failed in sandbox",
     "exec_command failed",
@@ -65,6 +65,7 @@ class ToolCall(NamedTuple):
     repository: str = ""
     branch: str = ""
     tokens: int = 0  # What the model's turn cost that made this call.
+    output: str = ""  # What a shell call printed, if it has no error.
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -110,15 +111,19 @@ def tool_event(call: ToolCall, **fields: Any) -> dict[str, Any] | None:
     is_wrapping = (call.agent, call.tool, call.error) == (CODEX, "exec", None)
     if is_wrapping or call.tool.startswith(OWN_TOOLS):
         return None
+    command = call.command
     error = None if call.error is None else _clean_error(call.error)
-    if error is not None and (is_refusal(error) or error.startswith(_ECHOED_FAILURE)):
+    if error is not None and (is_refusal(error) or is_cancelled(error)):
         return None
     if error is not None and (exited := re.match(r"Exit code (\d{1,9})\b", error)):
         code = int(exited[1])
         if code == INTERRUPTED_EXIT_CODE:
             return None
-        if shell.is_harmless_exit(call.command, code, error[exited.end() :]):
+        if outcomes.is_harmless_exit(command, code, error[exited.end() :]):
             error = None
+    elif error is None and outcomes.is_hidden_failure(command, call.output):
+        error = _clean_error(call.output)
+    success = "UNKNOWN" if command and background.started_task(call.output) else "SUCCESS"
     event: dict[str, Any] = {
         "event_id": event_id_for(call.session_id, call.call_id),
         "task_id": call.session_id,
@@ -126,14 +131,14 @@ def tool_event(call: ToolCall, **fields: Any) -> dict[str, Any] | None:
         "intent": redact(_describe(call)[:MAX_SCANNED_CHARS])[:MAX_INTENT_CHARS],
         "intent_class": call.intent_class,
         "signature_key": call.signature_key,
-        "outcome": "SUCCESS" if error is None else "FAILURE",
+        "outcome": success if error is None else "FAILURE",
         "call_id": call.call_id,
-        "call": _call_details(call),
+        "call": call_details(call),
     }
     known = {"repository": call.repository, "branch": call.branch}
     event |= {name: redact(value) for name, value in known.items() if value}
     if error is not None:
-        event["error_message"] = cut_middle(redact(error), MAX_ERROR_CHARS)
+        event["error_message"] = excerpt(redact(error))
     return event | fields
 
 
@@ -143,15 +148,18 @@ def skill_use_event(
     session_id: str,
     name: str,
     call_id: str = "",
+    read_by: str = "",
     version: int | str = UNMANAGED,
     **fields: Any,
 ) -> dict[str, Any]:
     """One use of a skill, UNKNOWN unless `fields` gives an `outcome`.
 
     `call_id` is that of a `Skill` call or a prompt. Without one, as when Codex reads a SKILL.md in
-    several parts, a session counts as one use.
+    several parts, a session counts as one use, and `read_by` is the call that read it.
     """
     name = skill_name(name)
+    if call_id or read_by:  # So that a copy of the session's history is not another use.
+        fields = {"call_id": f"{call_id or read_by}/skill"} | fields
     return {
         "event_id": event_id_for(session_id, f"skill/{name}/{call_id}"),
         "task_id": session_id,
@@ -173,8 +181,22 @@ def event_id_for(session_id: str, call_id: str) -> str:
 
 
 def is_refusal(error: str) -> bool:
-    """Whether a person, or a rule of theirs, stopped the call."""
+    """Whether a person stopped the call. A hook or a rule that blocks it makes it a failure."""
     return re.match(rf"\s*+(?:{_CLAUDE_REFUSAL}|{_CODEX_REFUSAL})", error) is not None
+
+
+def is_cancelled(error: str) -> bool:
+    """Whether the call was dropped because another, made at the same time, failed."""
+    return re.match(_CANCELLED, error) is not None
+
+
+def output_of(response: Any) -> str:
+    """The `tool_response` that a hook is given for a shell call, as a `ToolCall.output`."""
+    if not isinstance(response, dict) or "stdout" not in response:
+        return codex_result(response)[1]
+    if task_id := response.get("backgroundTaskId"):
+        return f"{background.STARTED}{task_id}"
+    return "\n".join(str(response[name]) for name in ("stdout", "stderr") if response.get(name))
 
 
 def codex_result(output: Any) -> tuple[int | None, str]:
@@ -224,7 +246,7 @@ def _describe(call: ToolCall) -> str:
     return f"{call.tool} {subject}".strip()
 
 
-def _call_details(call: ToolCall) -> dict[str, Any]:
+def call_details(call: ToolCall) -> dict[str, Any]:
     """What a lesson needs to compare a failed call with one that worked."""
     if call.is_edit and (call.command or call.tool == "apply_patch"):
         arguments = {"file_path": _describe(call).removeprefix("apply_patch ")}
@@ -259,7 +281,7 @@ def _trim(value: Any, chars: int, depth: int = 0) -> Any:
 
 
 def _clean_error(error: str) -> str:
-    error = strip_context(cut_middle(error, MAX_SCANNED_CHARS))
+    error = excerpt(strip_context(error), MAX_SCANNED_CHARS)
     return re.sub(r"</?tool_use_error>", "", strip_colours(error)).strip()
 
 
