@@ -9,7 +9,7 @@ from kilearn_core.auth.actors import Actor
 from kilearn_core.errors import Conflict, Invalid
 from kilearn_core.models import authored_by
 from kilearn_core.search import search_text_of
-from skills.content.cases import EVALS_PATH, Case
+from skills.content.cases import Case
 from skills.content.folders import Files, encode_files
 from skills.content.reading import Content, read_content
 from skills.models import Folder, Version
@@ -69,7 +69,7 @@ def _build_folder(content: Content) -> Folder:
         file_count=len(content.files),
         size=sum(map(len, content.files.values())),
         characters=sum(map(len, texts)),
-        has_evals=EVALS_PATH in content.files,
+        has_evals=content.has_evals,
         files_json=json.dumps(encoded, ensure_ascii=False, sort_keys=True),
     )
 

@@ -1,8 +1,7 @@
 """A skill's test cases: their shape, and whether a change makes them easier to pass."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from django.utils.translation import gettext as _
@@ -17,9 +16,10 @@ from pydantic import (
     field_validator,
 )
 
-from kilearn_core.errors import Invalid, first_error
+from kilearn.plugins import EVALS, MANIFEST, evals_folder
+from kilearn_core.errors import Invalid, TooLarge, first_error
 from skills.content.fields import Fixtures, Label, LongText, Sentence, Strict, refuse_nul
-from skills.content.folders import decode_files
+from skills.content.folders import MAX_FILES, MAX_FOLDER_BYTES, SKILL_FILE, decode_files
 from skills.content.graders import (
     SKILL_TOOL,
     BaselineGrader,
@@ -33,11 +33,6 @@ from skills.content.graders import (
 
 MAX_CASES = 1_000
 MAX_CHECKS = 100
-BOM = "\ufeff"
-
-# Where the Agent Skills tools keep a skill's prose evaluations.
-EVALS_FOLDER = "evals/"
-EVALS_PATH = f"{EVALS_FOLDER}evals.json"
 
 CONFIDENCE_LEVELS = {"low": 0.0, "medium": 0.5, "high": 0.8}
 
@@ -156,10 +151,30 @@ class Case(Strict):
     def needs_workspace(self) -> bool:
         """A text file that the input quotes in full reaches any agent."""
         is_quoted = all(
-            isinstance(text, str) and f"{path}:\n{text.removeprefix(BOM)}" in self.input
+            isinstance(text, str) and quote_file(path, text) in self.input
             for path, text in self.files.items()
         )
         return bool(self.setup) or not is_quoted or any(map(reads_workspace, self.graders))
+
+    @property
+    def commands(self) -> dict[str, str]:
+        """The shell commands that it runs, by their place in the test."""
+        graders = {
+            f"graders[{number}].run": grader.run
+            for number, grader in enumerate(self.graders, 1)
+            if isinstance(grader, CommandGrader)
+        }
+        return {"setup": self.setup, **graders} if self.setup else graders
+
+    @property
+    def all_files(self) -> dict[str, bytes]:
+        """The workspace and the graders' own files, by their place in the test."""
+        files = {f"files/{path}": data for path, data in self.workspace.items()}
+        for number, grader in enumerate(self.graders, 1):
+            if isinstance(grader, CommandGrader | BaselineGrader):
+                for path, data in decode_files(grader.files).items():
+                    files[f"graders[{number}].files/{path}"] = data
+        return files
 
     def is_as_strict_as(self, other: "Case") -> bool:
         phrases = [phrase.casefold() for phrase in self.expected_contains]
@@ -210,45 +225,40 @@ def check_cases(cases: Sequence[Case]) -> None:
     if len(cases) > MAX_CASES:
         message = _("A skill can have at most %(limit)s tests.")
         raise Invalid(message % {"limit": MAX_CASES}, field="tests")
+    files = [data for case in cases for data in case.all_files.values()]
+    if len(files) > MAX_FILES or sum(map(len, files)) > MAX_FOLDER_BYTES:
+        message = _("A skill's tests can bring at most %(files)s files and %(size)s MB.")
+        limits = {"files": f"{MAX_FILES:,}", "size": MAX_FOLDER_BYTES // 1_000_000}
+        raise TooLarge(message % limits, field="tests")
     for name, count in Counter(case.name for case in cases).items():
         if count > 1:
             message = _("Two tests are named “%(name)s”. Give each its own name.")
             raise Invalid(message % {"name": name}, field="tests")
 
 
-def find_weakened(before: Sequence[Case], after: Sequence[Case]) -> list[str]:
-    """Name the cases that were dropped, given another input, or made easier."""
+def find_weakened(before: Mapping[str, Case], after: Iterable[Case]) -> list[str]:
+    """Name the cases that were dropped, given another task, or made easier."""
     by_input = defaultdict(list)
     for case in after:
         by_input[case.input].append(case)
     return [
-        old.name
-        for old in before
+        name
+        for name, old in before.items()
         if not any(new.is_as_strict_as(old) for new in by_input[old.input])
     ]
 
 
-def weakens_evals(before: str, after: str) -> bool:
-    """Prose cannot be ranked by strictness, so only adding entries is safe."""
-    return not _eval_entries(before) <= _eval_entries(after)
+def quote_file(path: str, text: str) -> str:
+    return f"File {path}:\n" + text.removeprefix("\ufeff")
 
 
 def files_for_agent(files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """All but `evals/`, which holds the expectations and often past answers as well."""
-    return {path: data for path, data in files.items() if not path.lower().startswith(EVALS_FOLDER)}
-
-
-def eval_prompts(evals_file: bytes) -> list[str]:
-    """Each entry's prompt, with JSON's escapes decoded. It is empty where there is none."""
-    try:
-        entries = list(json.loads(evals_file)["evals"])
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return []
-    return [str(entry.get("prompt", "")) if isinstance(entry, dict) else "" for entry in entries]
-
-
-def _eval_entries(text: str) -> set[str]:
-    try:
-        return {json.dumps(entry, sort_keys=True) for entry in json.loads(text)["evals"]}
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return set()
+    """All but the `evals/` of it and of any skill inside it, with their checks and past answers."""
+    inner = (path.rpartition("/") for path in files)
+    hidden = {
+        EVALS,
+        evals_folder(files.get(MANIFEST, b"")).lower(),
+        *(f"{folder}/{EVALS}".lower() for folder, _slash, name in inner if name == SKILL_FILE),
+    }
+    prefixes = tuple(f"{folder}/" for folder in hidden)
+    return {path: data for path, data in files.items() if not path.lower().startswith(prefixes)}

@@ -97,3 +97,16 @@ def _as_text(data: bytes) -> str | None:
         return None if b"\0" in data else data.decode()
     except UnicodeDecodeError:
         return None
+
+
+def decode_text(data: bytes, path: str) -> str:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        position = error.start
+    else:
+        if (position := data.find(b"\0")) < 0:
+            return text
+    message = _("%(path)s, line %(line)s: this is not UTF-8 text. Save the file as UTF-8.")
+    line = data.count(b"\n", 0, position) + 1
+    raise Invalid(message % {"path": path, "line": line}, field="files")

@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from kilearn_core.scan import Finding, ScanRule, scan_files
 from kilearn_core.scan.scanner import MAX_FINDINGS_PER_RULE
-from skills.content.cases import EVALS_PATH, Case, eval_prompts, find_weakened, weakens_evals
+from skills.content.cases import Case, find_weakened
+from skills.content.evals import Evals, read_evals, with_baselines
 from skills.content.folders import SKILL_FILE, Files, text_files
-from skills.content.scripts import find_changed_scripts
+from skills.content.scripts import find_changed_scripts, is_script
 
 # Rewording a few sentences replaces most of a very short skill, so there only shrinking counts.
 SHORT_SKILL_CHARACTERS = 500
@@ -51,34 +52,68 @@ def summarise_diff(
     new = _readable({path: after[path] for path in changed & after.keys()})
     replaced = {path: old[path] for path in changed & old.keys()}
 
-    weakened = find_weakened(cases_before, cases_after)
-    if EVALS_PATH in replaced and weakens_evals(old[EVALS_PATH], new.get(EVALS_PATH, "")):
-        weakened.append(EVALS_PATH)
     old_lines, new_lines = _count_lines(replaced), _count_lines(new)
-    old_inputs, inputs = _inputs(before, cases_before), _inputs(after, cases_after)
-    approved = set(old_inputs.values())
-    new_inputs = {place: text for place, text in inputs.items() if text not in approved}
+    old_evals, evals = read_evals(before), read_evals(after)
+    old_parts, parts = _test_parts(cases_before, old_evals), _test_parts(cases_after, evals)
+    approved = set(old_parts.values())
+    new_parts = {place: part for place, part in parts.items() if part not in approved}
+    old_texts, new_texts = (
+        {place: part.data for place, part in each.items()} for each in (old_parts, new_parts)
+    )
+    kept = {each.fingerprint for each in evals.left_out}
     return DiffSummary(
-        scripts=find_changed_scripts(before, after),
-        weakened_tests=weakened,
+        scripts=[
+            *find_changed_scripts(before, after),
+            *(place for place, part in new_parts.items() if part.is_script),
+        ],
+        weakened_tests=[
+            *find_weakened(
+                _by_place(before, cases_before, old_evals),
+                _by_place(after, cases_after, evals).values(),
+            ),
+            *(each.place for each in old_evals.left_out if each.fingerprint not in kept),
+        ],
         removed_share=_removed_share(old, replaced, new),
         findings=[
             *_find_unreadable({path: after[path] for path in sorted(changed & after.keys())}),
             *scan_files(new, old),
-            *scan_files(new_inputs, {**old, **old_inputs}),
+            *_find_unreadable(new_texts),
+            *scan_files(_readable(new_texts), old | _readable(old_texts)),
         ],
         lines_added=(new_lines - old_lines).total(),
         lines_removed=(old_lines - new_lines).total(),
     )
 
 
-def _inputs(files: Files, cases: Sequence[Case]) -> dict[str, str]:
-    """Each test's input as the agent gets it, by the place that a finding will name."""
-    prompts = enumerate(eval_prompts(files.get(EVALS_PATH, b"")), start=1)
-    return {
-        **{f"tests[{case.name}].input": case.input for case in cases},
-        **{f"{EVALS_PATH} #{number}": prompt for number, prompt in prompts},
-    }
+def _by_place(files: Files, cases: Sequence[Case], evals: Evals) -> dict[str, Case]:
+    return {case.name: with_baselines(case, files) for case in cases} | dict(evals.found)
+
+
+class _Part(NamedTuple):
+    data: bytes
+    is_script: bool = False
+
+
+def _test_parts(cases: Sequence[Case], evals: Evals) -> dict[str, _Part]:
+    """What the tests give to the agent or the shell, by the place that a finding will name."""
+    parts = {}
+    own = [(f"tests[{case.name}]", case) for case in cases]
+    for place, case in [*own, *evals.found]:
+        texts = {"input": case.input, "append_system_prompt": case.append_system_prompt}
+        for key, text in (texts | case.env).items():
+            if text:
+                parts[f"{place}.{key}"] = _Part(text.encode())
+        for key, command in case.commands.items():
+            parts[f"{place}.{key}"] = _Part(command.encode(), is_script=True)
+    # Those of `evals/` are files of the folder, and are looked at there.
+    for place, case in own:
+        commands = " ".join(case.commands.values())
+        for key, data in case.all_files.items():
+            path = key.partition("/")[2]
+            # A command such as `sh notes.txt` runs a file that does not look like a script.
+            is_run = is_script(path, data) or path.rpartition("/")[2] in commands
+            parts[f"{place}.{key}"] = _Part(data, is_script=is_run)
+    return parts
 
 
 def _find_unreadable(files: Files) -> list[Finding]:

@@ -10,6 +10,7 @@ from kilearn_core.text import storable
 
 # Real front matter is under 3 kB. The YAML parser is slow, so more is read line by line.
 MAX_YAML_CHARACTERS = 20_000
+MAX_YAML_TOKENS = 3_000
 
 _OPENING = re.compile(r"\ufeff?\s*---[ \t]*(?:\r\n?|\n)")
 _CLOSING = re.compile(r"(?<=[\r\n])---[ \t]*(?:\r\n?|\n|\Z)")
@@ -43,20 +44,14 @@ def read_front_matter(header: str) -> FrontMatter:
 
 
 def _load_yaml(header: str) -> dict[Any, Any] | None:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
-    from ruamel.yaml.events import AliasEvent
+    from skills.content.yaml_reading import YamlReader
 
     if len(header) > MAX_YAML_CHARACTERS:
         return None
     try:
-        if "*" in header and any(
-            isinstance(event, AliasEvent) for event in YAML(typ="base").parse(header)
-        ):
-            return None
         # The base loader keeps every scalar a string, so `name: 1.10` stays as written.
-        fields = YAML(typ="base").load(header)
-    except (YAMLError, RecursionError, TypeError, ValueError, OverflowError, AssertionError):
+        fields = YamlReader(MAX_YAML_TOKENS, "base").load(header)
+    except ValueError:
         return None
     return fields if isinstance(fields, dict) else None
 

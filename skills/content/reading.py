@@ -16,10 +16,19 @@ from kilearn.folders import folder_digest, slugify_name
 from kilearn.redaction import find_sure_secrets
 from kilearn_core.errors import Invalid, TooLarge
 from skills.content.cases import Case, check_cases, files_for_agent
-from skills.content.folders import MAX_SKILL_FILE_BYTES, SKILL_FILE, Files, check_folder
+from skills.content.evals import Evals, read_evals
+from skills.content.folders import (
+    MAX_SKILL_FILE_BYTES,
+    SKILL_FILE,
+    Files,
+    check_folder,
+    decode_text,
+)
 from skills.content.frontmatter import FrontMatter, one_line, read_front_matter, split_front_matter
+from skills.content.graders import ToolUsedGrader
 
 MAX_DESCRIPTION_CHARACTERS = 4_000
+MAX_LEFT_OUT_WARNINGS = 20
 MAX_TRIGGERS = 100
 MAX_TRIGGER_CHARACTERS = 500
 # These stand where a name would in URLs.
@@ -40,6 +49,7 @@ class Content:
     files: Files
     tests: list[dict[str, Any]]
     warnings: list[Phrase]
+    has_evals: bool
 
     @cached_property
     def digest(self) -> str:
@@ -67,6 +77,7 @@ def read_content(files: Files, cases: Sequence[Case] = (), *, folder_name: str =
     description = front.text("description") or _first_paragraph(body)
     if not description:
         raise Invalid(_("SKILL.md has neither a description nor any text."), field="files")
+    evals = read_evals(files)
     return Content(
         name=name,
         description=description[:MAX_DESCRIPTION_CHARACTERS],
@@ -75,8 +86,9 @@ def read_content(files: Files, cases: Sequence[Case] = (), *, folder_name: str =
         tests=[case.model_dump(exclude_defaults=True) for case in cases],
         warnings=[
             *_find_warnings(front, name=name, folder_name=folder_name),
-            *_find_empty_tests(cases),
+            *_find_test_warnings(cases, evals),
         ],
+        has_evals=bool(evals),
     )
 
 
@@ -93,29 +105,28 @@ def _read_skill_file(files: Files) -> str:
     return decode_text(files[SKILL_FILE], SKILL_FILE)
 
 
-def decode_text(data: bytes, path: str) -> str:
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        position = error.start
-    else:
-        if (position := data.find(b"\0")) < 0:
-            return text
-    message = _("%(path)s, line %(line)s: this is not UTF-8 text. Save the file as UTF-8.")
-    line = data.count(b"\n", 0, position) + 1
-    raise Invalid(message % {"path": path, "line": line}, field="files")
-
-
 def _refuse_secrets(files: Files, cases: Sequence[Case]) -> None:
     for path, data in files.items():
         for line, kind in find_sure_secrets(data.decode(errors="replace")):
             message = _("%(path)s, line %(line)s holds a secret (%(kind)s). Remove and revoke it.")
             raise Invalid(message % {"path": path, "line": line, "kind": kind}, field="files")
     for number, case in enumerate(cases, start=1):
-        text = "\n".join([case.name, case.input, *case.expected_contains, *case.expectations])
+        texts = (data.decode(errors="replace") for data in case.all_files.values())
+        text = "\n".join([*_texts_in(case.model_dump(exclude_defaults=True)), *texts])
         for _line, kind in find_sure_secrets(text):
             message = _("Test %(number)s holds a secret (%(kind)s). Remove and revoke it.")
             raise Invalid(message % {"number": number, "kind": kind}, field="tests")
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        for key, each in value.items():
+            yield from each if key == "files" else _texts_in(each)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _texts_in(each)
 
 
 def _choose_name(written: str) -> str:
@@ -187,9 +198,28 @@ def _find_warnings(front: FrontMatter, *, name: str, folder_name: str) -> Iterat
         yield Phrase(gettext_noop("allowed-tools is a list; the specification wants one string."))
 
 
-def _find_empty_tests(cases: Sequence[Case]) -> Iterator[Phrase]:
+def _find_test_warnings(cases: Sequence[Case], evals: Evals) -> Iterator[Phrase]:
     if names := [case.name for case in cases if case.checks_nothing]:
         yield Phrase(
             gettext_noop("These tests check nothing, so they are not run or scored: %(names)s."),
             {"names": one_line(", ".join(names))[:200]},
+        )
+    if names := [
+        case.name
+        for case in [*cases, *evals.cases]
+        if any(isinstance(each, ToolUsedGrader) and not each.can_pass for each in case.graders)
+    ]:
+        yield Phrase(
+            gettext_noop("These tests can never pass, as a max is below its min: %(names)s."),
+            {"names": one_line(", ".join(names))[:200]},
+        )
+    for left_out in evals.left_out[:MAX_LEFT_OUT_WARNINGS]:
+        yield Phrase(
+            gettext_noop("%(place)s cannot be run: %(reason)s."),
+            {"place": left_out.place, "reason": one_line(left_out.reason)[:300].rstrip(".")},
+        )
+    if evals.unused_keys:
+        yield Phrase(
+            gettext_noop("These keys of its cases have no effect in kilearn: %(keys)s."),
+            {"keys": ", ".join(sorted(evals.unused_keys))},
         )

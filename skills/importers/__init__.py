@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+from kilearn.plugins import is_suite
 from kilearn_core.errors import Refusal
 from kilearn_core.transfer import Importer, ImportRun
 from skills.content.reading import is_skill_file
@@ -23,7 +24,8 @@ FORMATS = (agent_skills.find, hercules.find, shiro_neko.find)
 def recognises(path: Path) -> bool:
     if path.is_dir():
         names = (child.name for child in path.iterdir())
-        return any(is_skill_file(name) or hercules.is_export_mark(name) for name in names)
+        is_marked = any(is_skill_file(name) or hercules.is_export_mark(name) for name in names)
+        return is_marked or is_suite(path)
     return (
         path.suffix.lower() in ZIP_SUFFIXES
         or is_skill_file(path.name)
@@ -46,7 +48,9 @@ def _open_trees(paths: list[Path], run: ImportRun, open_zips: ExitStack) -> Iter
     loose: dict[Path, list[Path]] = {}
     for path in paths:
         try:
-            if path.is_dir():
+            if is_suite(path):
+                run.warn(path, "Its cases are imported with the skills of the plugin.")
+            elif path.is_dir():
                 yield folder_tree(path, run)
             elif path.suffix.lower() in ZIP_SUFFIXES:
                 yield open_zips.enter_context(zip_tree(path, run))

@@ -1,9 +1,19 @@
 """Agent Skills: any folder with a SKILL.md, taken byte for byte."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 
+from kilearn.plugins import (
+    MANIFEST,
+    RESULTS,
+    evals_folder,
+    group_by_case,
+    plugin_cases,
+    plugin_root,
+    share_of,
+)
 from kilearn_core.errors import Invalid
 from kilearn_core.transfer import ImportRun
 from skills.content.folders import check_path, check_size
@@ -23,13 +33,44 @@ def find(tree: Tree, paths: list[str], run: ImportRun) -> Iterator[SkillLocation
     for file in files:
         for folder in members.keys() & set(file.parents):
             members[folder].append(str(file))
+    names = {folder.name for folder in members}
+    roots = {plugin_root(folder) for folder in members}
+    suites = {root: _plugin_suite(tree, root, paths) if root else {} for root in roots}
     for folder, own in members.items():
         outer = next((parent for parent in folder.parents if parent in members), None)
         where = tree.where(str(folder))
         if outer and _SUPPORT_FOLDERS.intersection(folder.relative_to(outer).parts):
             run.warn(where, "It is kept as a sample in the skill around it, not as a skill.")
         else:
-            yield SkillLocation(where, own, partial(read_folder, tree, folder, own, run))
+            suite = suites[plugin_root(folder)]
+            read = partial(_read_with_cases, tree, folder, own, run, suite, names)
+            yield SkillLocation(where, [*own, *suite.values()], read)
+
+
+def _plugin_suite(tree: Tree, root: PurePosixPath, paths: list[str]) -> dict[str, str]:
+    """The files of the plugin's cases: the path of each in the tree, by its path in the suite."""
+    manifest = str(root / MANIFEST)
+    prefix = f"{root / evals_folder(tree.read(manifest) if manifest in tree.entries else b'')}/"
+    suite = {path.removeprefix(prefix): path for path in paths if path.startswith(prefix)}
+    return suite if len(group_by_case(suite)) > 1 else {}
+
+
+def _read_with_cases(
+    tree: Tree,
+    folder: PurePosixPath,
+    paths: list[str],
+    run: ImportRun,
+    suite: dict[str, str],
+    names: set[str],
+) -> ImportedSkill:
+    skill = read_folder(tree, folder, paths, run)
+    if plugin_root(folder) is None:  # The plugin may lie around what is imported.
+        cases = plugin_cases(tree.where(str(folder))) if tree.root.is_dir() else {}
+    else:
+        wanted = {key: path for key, path in suite.items() if not key.startswith(f"{RESULTS}/")}
+        check_size(file_count=0, size=sum(tree.entries[path].size for path in wanted.values()))
+        cases = share_of(folder.name, names, {key: tree.read(path) for key, path in wanted.items()})
+    return replace(skill, files={**cases, **skill.files})
 
 
 def read_folder(

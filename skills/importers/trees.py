@@ -13,8 +13,8 @@ from typing import NamedTuple
 from kilearn.folders import JUNK_FILES, NOT_PART_OF_A_SKILL
 from kilearn_core.errors import Invalid, TooLarge
 from kilearn_core.transfer import ImportRun
-from skills.content.folders import MAX_FOLDER_BYTES, check_path
-from skills.content.reading import decode_text, is_skill_file
+from skills.content.folders import MAX_FOLDER_BYTES, check_path, decode_text
+from skills.content.reading import is_skill_file
 
 MAX_ZIP_MEMBERS = 100_000
 MAX_ZIP_BYTES = 1_000_000_000

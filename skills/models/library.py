@@ -14,7 +14,8 @@ from django.utils.translation import gettext_lazy as _
 from approvals.vocabulary import Phrase
 from kilearn.folders import MAX_NAME_CHARACTERS
 from kilearn_core.models import Authored, Project
-from skills.content.cases import EVALS_PATH, Case
+from skills.content.cases import Case
+from skills.content.evals import Evals, read_evals
 from skills.content.folders import SKILL_FILE, decode_files
 from skills.content.reading import content_key
 
@@ -26,7 +27,7 @@ class Folder(models.Model):
     file_count = models.PositiveIntegerField(_("files"))
     size = models.PositiveIntegerField(_("size in bytes"))
     characters = models.PositiveIntegerField(_("characters"))
-    has_evals = models.BooleanField(_("has prose evaluations"), help_text=EVALS_PATH)
+    has_evals = models.BooleanField(_("has tests under evals/"))
     # Already in the API's shape, so that a fetch sends it on without parsing it.
     files_json = models.TextField(_("files as JSON"))
 
@@ -116,6 +117,10 @@ class Version(Authored):
     @cached_property
     def cases(self) -> list[Case]:
         return [Case.model_validate(test) for test in self.tests]
+
+    @cached_property
+    def evals(self) -> Evals:
+        return read_evals(self.files)
 
     @property
     def has_tests(self) -> bool:

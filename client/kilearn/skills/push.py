@@ -13,9 +13,9 @@ from kilearn.folders import (
     NOT_PART_OF_A_SKILL,
     SKILL_FILE,
     folder_digest,
-    read_folder,
     slugify_name,
 )
+from kilearn.plugins import read_skill
 from kilearn.skills.mirror import Mirror
 
 
@@ -64,7 +64,7 @@ def _push(
 ) -> PushResult:
     mirror = Mirror(folder.parent)
     pulled = mirror.record_of(folder.name)
-    files, left_out = read_folder(folder, pulled.get("including", ()))
+    files, left_out = read_skill(folder, pulled.get("including", ()))
     digest = folder_digest(files)
     name = folder.name if pulled else _name_of(files, folder)
     current = live.get(name, {})

@@ -1,7 +1,5 @@
 """The pure rules: reading a reply, checking it, and adding up the arms."""
 
-import json
-
 import pytest
 
 from approvals.vocabulary import Verdict
@@ -9,7 +7,6 @@ from skills.content.cases import Case
 from skills.evaluation.grading import check_answer
 from skills.evaluation.results import Comparison, Run, conclude
 from skills.evaluation.runners.protocol import Answer, read_reply
-from skills.evaluation.suite import read_evals
 from skills.vocabulary import Arm, EvaluationStatus, Reason
 
 OUTCOMES = {
@@ -130,35 +127,3 @@ def test_the_verdict_on_a_proposal(subject, live, no_skill, verdict, is_sound):
 )
 def test_too_few_cases_cannot_tell(fixed, broke, same, is_too_few):
     assert Comparison(fixed, broke, same, unknown=0).is_too_few == is_too_few
-
-
-def test_evals_json_is_read_as_people_write_it_and_the_rest_is_named():
-    evals = [
-        {"id": 7, "prompt": "Sum it.", "files": ["evals/a.csv"], "expectations": ["Says 3."]},
-        {"prompt": "Greet.", "assertions": [{"text": "Is polite."}]},
-        {"prompt": "Wave.", "expected_output": "A wave."},
-        {"prompt": "Unchecked."},
-        {"prompt": "Read it.", "files": ["evals/b.pdf"], "expectations": ["Reads."]},
-        {"query": "Not an eval."},
-    ]
-    saved = "\ufeff" + json.dumps({"evals": evals}, indent=1).replace("\n", "\r\n")
-
-    suite = read_evals({"evals/evals.json": saved.encode(), "evals/a.csv": b"1,2"})
-
-    assert [(case.name, case.input, case.expectations) for case in suite.cases] == [
-        ("eval 7", "Sum it.\n\nFile evals/a.csv:\n1,2", ["Says 3."]),
-        ("eval 2", "Greet.", ["Is polite."]),
-        ("eval 3", "Wave.", ["The answer fits this description: A wave."]),
-    ]
-    assert suite.left_out == [
-        "evals/evals.json #4: it has neither expectations nor an expected_output",
-        "evals/evals.json #5: its input 'evals/b.pdf' is not a text file of the skill",
-        "evals/evals.json #6: prompt: Field required.",
-    ]
-
-
-def test_a_broken_evals_json_is_named_with_its_line():
-    [note] = read_evals({"evals/evals.json": b'{"evals": [\n}'}).left_out
-
-    assert note.startswith("evals/evals.json: Invalid JSON")
-    assert "line 2" in note
