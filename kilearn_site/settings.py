@@ -34,6 +34,8 @@ KILEARN_SANDBOX_PATHS: list[Path] = env.read("SANDBOX_PATHS", env.existing_paths
 KILEARN_SANDBOX_ENV: list[str] = env.read("SANDBOX_ENV", env.words, [])
 KILEARN_EVAL_CASE_SECONDS = env.read("EVAL_CASE_SECONDS", env.amount, 60.0)
 KILEARN_EVAL_TOTAL_SECONDS = env.read("EVAL_TOTAL_SECONDS", env.amount, 120.0)
+KILEARN_EVAL_MAX_SECONDS = env.read("EVAL_MAX_SECONDS", env.amount, 1800.0)
+KILEARN_EVAL_MAX_COST = env.read("EVAL_MAX_COST", env.amount, 20.0)
 KILEARN_EVAL_CONCURRENCY = env.read("EVAL_CONCURRENCY", env.count, 4)
 
 KILEARN_HALF_LIFE_DAYS = {

@@ -83,7 +83,7 @@ class EvaluationAdmin(ReadOnlyAdmin):
 
 @admin.register(CaseResult)
 class CaseResultAdmin(ReadOnlyAdmin):
-    list_display = ["id", "evaluation", "arm", "position", "reason", "seconds"]
+    list_display = ["id", "evaluation", "arm", "position", "number", "reason", "seconds"]
     list_filter = ["arm", "reason"]
     list_select_related = ["evaluation"]
     search_fields = ["evaluation__name__exact"]

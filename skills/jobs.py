@@ -12,9 +12,9 @@ from skills import proposals
 from skills.automation import jobs as periodic_jobs  # noqa: F401
 from skills.drafting.drafts import Draft, write_improvement, write_new_skill, write_tests
 from skills.evaluation.queries import broken_cases
-from skills.evaluation.results import Conclusion, obstructed
 from skills.evaluation.running import evaluate, store_conclusion
 from skills.evaluation.suite import case_key
+from skills.evaluation.verdicts import Conclusion, obstructed
 from skills.models import EvidenceKind, Proposal, Skill, Stage
 from skills.models.drafts import Briefing, Suggestion
 from skills.models.evaluations import Evaluation

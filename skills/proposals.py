@@ -45,7 +45,7 @@ from skills.candidates import build_candidate, store_candidate
 from skills.content.cases import Case
 from skills.content.folders import Files
 from skills.evaluation.runners import configured_runner
-from skills.evaluation.running import plan_evaluation
+from skills.evaluation.running import plan_evaluation, start_evaluation
 from skills.models import Action, Evidence, Origin, Proposal, Skill, Stage, Version
 from skills.models.evaluations import Evaluation
 from skills.risk import assess, judge
@@ -53,7 +53,6 @@ from skills.vocabulary import (
     DRAFT_IMPROVEMENT_JOB,
     DRAFT_NEW_SKILL_JOB,
     DRAFTED_ACTIONS,
-    EVALUATION_JOB,
     REQUEST_KIND,
 )
 
@@ -298,12 +297,10 @@ def queue_evaluation(
     *, version: Version, actor: Actor, proposal: Proposal | None = None
 ) -> Evaluation:
     """Queue a run that the policy has allowed, unless the same one is under way."""
-    evaluation = plan_evaluation(version, base=proposal.base if proposal else None, actor=actor)
+    evaluation = plan_evaluation(version, actor=actor, proposal=proposal)
     if under_way := Evaluation.objects.unfinished().filter(version=version, proposal=proposal):
         return under_way[0]
-    evaluation.proposal = proposal
-    evaluation.save()
-    enqueue_by_name(EVALUATION_JOB, evaluation_id=evaluation.pk)
+    start_evaluation(evaluation)
     return evaluation
 
 

@@ -33,6 +33,11 @@ urlpatterns = [
     path("suggestions/<int:suggestion_id>/", automation.review_suggestion, name="suggestion"),
     path("evaluations/<int:evaluation_id>/", evaluations.detail, name="evaluation"),
     path(
+        "evaluations/<int:evaluation_id>/cases/<int:position>/",
+        evaluations.case_runs,
+        name="case_runs",
+    ),
+    path(
         "evaluations/skills/<str:name>/", evaluations.refresh_skill_panel, name="skill_evaluations"
     ),
     path("evaluations/skills/<str:name>/start/", evaluations.start, name="evaluate"),

@@ -90,8 +90,12 @@ class Reason(TextChoices):
     NO_CONFIDENCE = "no_confidence", _("The agent gave no confidence; %(detail)s is needed.")
     WRONG_MODE = "wrong_mode", _("The mode is not the expected one: %(detail)s.")
     UNMET = "unmet", _("The model judged this expectation unmet: %(detail)s")
+    GRADER = "grader", _("A check failed: %(detail)s")
+    SETUP_FAILED = "setup_failed", _("The test's setup command failed: %(detail)s")
+    UNSUPPORTED = "unsupported", _("This agent cannot be tested on it: %(detail)s")
     CASE_LIMIT = "case_limit", _("No answer came within the %(detail)s s that a case may take.")
     TOTAL_LIMIT = "total_limit", _("The %(detail)s s that all cases may take ran out.")
+    COST_LIMIT = "cost_limit", _("The cost ceiling of $%(detail)s was reached.")
     CRASHED = "crashed", _("The agent failed on this case: %(detail)s")
     RUNNER_DOWN = "runner_down", _("The agent could not be reached: %(detail)s")
     NO_JUDGE = "no_judge", _("Only a model can judge this case. Set KILEARN_MODEL.")
@@ -107,6 +111,12 @@ class Obstacle(TextChoices):
         "unavailable",
         _("The agent or the judge was unavailable, so this says nothing about the skill."),
     )
+    UNSETTLED = (
+        "unsettled",
+        _("A case may have broken, but the agent or the time ran out before that was settled."),
+    )
+    COST_LIMIT = "cost_limit", _("It stopped at its cost ceiling, KILEARN_EVAL_MAX_COST.")
+    HELD = "held", _("It may be dangerous to run, so it waits until a reviewer asks for it.")
     CLOSED = "closed", _("The proposal was closed before its turn came.")
     BROKEN = "broken", _("The evaluation itself failed. The server's log has the cause.")
 

@@ -13,7 +13,9 @@ from approvals.schemas import ApprovalRequiredOut
 from kilearn_core.api import KeyRequest, Page, Window, paginate
 from kilearn_core.web.links import absolute_url
 from skills.api.schemas import StrictIn
-from skills.evaluation.queries import EvaluationReport
+from skills.evaluation.queries import EvaluationReport, with_results
+from skills.evaluation.results import Measure
+from skills.evaluation.verdicts import Comparison, Shift
 from skills.models.evaluations import Evaluation
 from skills.queries import get_skill
 from skills.services import evaluate_skill
@@ -26,12 +28,18 @@ class EvaluationFilter(FilterSchema):
 
 
 class CaseResultOut(BaseModel):
+    """The reason, answer and seconds are those of a run that ended as the case did."""
+
     name: str
     status: CaseStatus
     reason: str
     answer: str
     seconds: float
     model_judged: bool
+    runs: int = Field(description="Without those that an outage or a limit cut off.")
+    runs_passed: int
+    reused: bool = Field(description="Whether the runs are an earlier evaluation's.")
+    change: Shift | None = Field(description="Of the candidate, against what agents have today.")
 
 
 class ComparisonOut(BaseModel):
@@ -40,7 +48,15 @@ class ComparisonOut(BaseModel):
     results: list[CaseResultOut]
     fixed: int
     broke: int
+    flaky: int
     too_few_to_tell: bool
+
+
+class SpendingOut(BaseModel):
+    """For one run of each case. `before` is of the live version, or else of no skill."""
+
+    now: float
+    before: float | None
 
 
 class EvaluationOut(BaseModel):
@@ -58,6 +74,7 @@ class EvaluationOut(BaseModel):
     live: ComparisonOut | None
     no_skill: ComparisonOut | None
     left_out: list[str]
+    spending: dict[Measure, SpendingOut] = Field(description="The cost is in US dollars.")
     created_at: datetime
     finished_at: datetime | None
     url: str
@@ -77,9 +94,13 @@ class EvaluationOut(BaseModel):
             reason=str(evaluation.get_obstacle_display()),
             cases=len(report.cases),
             results=_results(report, Arm.SUBJECT),
-            live=_comparison(report, Arm.LIVE),
-            no_skill=_comparison(report, Arm.NO_SKILL),
+            live=_comparison(report, report.against_live),
+            no_skill=_comparison(report, report.against_no_skill),
             left_out=evaluation.left_out,
+            spending={
+                each.measure: SpendingOut(now=each.now, before=each.before)
+                for each in report.spending
+            },
             created_at=evaluation.created_at,
             finished_at=evaluation.finished_at,
             url=url,
@@ -87,27 +108,33 @@ class EvaluationOut(BaseModel):
 
 
 def _results(report: EvaluationReport, arm: Arm) -> list[CaseResultOut]:
+    shifts = report.against_today.shifts if report.against_today and arm == Arm.SUBJECT else {}
     return [
         CaseResultOut(
-            name=case.name,
-            status=outcome.status,
-            reason=outcome.explanation,
-            answer=outcome.answer,
-            seconds=round(outcome.seconds, 3),
-            model_judged=bool(case.expectations),
+            name=report.cases[position].name,
+            status=runs.typical.status,
+            reason=runs.typical.explanation,
+            answer=runs.typical.answer,
+            seconds=round(runs.typical.seconds, 3),
+            model_judged=report.cases[position].needs_judge,
+            runs=runs.tally.runs,
+            runs_passed=runs.tally.passes,
+            reused=runs.is_reused,
+            change=shifts.get(position),
         )
-        for case, outcome in zip(report.cases, report.outcomes[arm], strict=True)
-        if outcome
+        for position, runs in report.arms[arm].items()
+        if runs.runs
     ]
 
 
-def _comparison(report: EvaluationReport, arm: Arm) -> ComparisonOut | None:
-    if (comparison := report.against(arm)) is None:
+def _comparison(report: EvaluationReport, comparison: Comparison | None) -> ComparisonOut | None:
+    if comparison is None:
         return None
     return ComparisonOut(
-        results=_results(report, arm),
+        results=_results(report, comparison.against),
         fixed=comparison.fixed,
         broke=comparison.broke,
+        flaky=comparison.flaky,
         too_few_to_tell=comparison.is_too_few,
     )
 
@@ -131,7 +158,7 @@ def list_evaluations(
 ) -> dict[str, object]:
     """Newest first."""
     visible = filters.filter(Evaluation.objects.visible_to(request.auth.project_id))
-    page = paginate(request, visible.select_related("version").prefetch_related("results"), window)
+    page = paginate(request, with_results(visible), window)
     return {**page, "items": [_describe(request, evaluation) for evaluation in page["items"]]}
 
 

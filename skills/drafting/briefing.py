@@ -12,7 +12,7 @@ from learning.patterns.queries import fixes_that_followed
 from learning.stats.skill_uses import failures_under
 from skills.content.cases import Case
 from skills.drafting.writing import Improvement
-from skills.evaluation.queries import latest_outcomes
+from skills.evaluation.queries import latest_runs
 from skills.evaluation.results import Run
 from skills.evaluation.suite import case_key, suite_of
 from skills.models import Version
@@ -41,7 +41,7 @@ def brief_improvement(
     base: Version, *, guidance: str, pattern_ids: Sequence[str], project_id: int | None
 ) -> tuple[Improvement, list[Case]]:
     """The brief, and the cases that it reveals."""
-    outcomes = latest_outcomes(base)
+    outcomes = latest_runs(base)
     shown = choose_shown_cases(suite_of(base).cases, outcomes)
     tests = [_describe_test(case, outcomes.get(case_key(case))) for case in shown]
     failures = _describe_failures(_one_event_per_pattern(base.name, pattern_ids, project_id))

@@ -1,13 +1,16 @@
-"""How each case ended, and what the arms add up to. No database, clock or settings."""
+"""How a run ended, and what the runs of one case add up to. No database, clock or settings."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from enum import StrEnum
-from math import comb
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import fmean
+from typing import Literal, Self
 
-from approvals.vocabulary import Verdict
-from skills.vocabulary import Arm, CaseStatus, EvaluationStatus, Obstacle, Reason
+from skills.content.cases import Case
+from skills.evaluation.sequential import Tally
+from skills.vocabulary import CaseStatus, Reason
+
+Measure = Literal["tokens", "seconds", "cost"]
 
 STATUS_OF: dict[str, CaseStatus] = {
     "": CaseStatus.PASSED,
@@ -16,14 +19,26 @@ STATUS_OF: dict[str, CaseStatus] = {
     Reason.NO_CONFIDENCE: CaseStatus.FAILED,
     Reason.WRONG_MODE: CaseStatus.FAILED,
     Reason.UNMET: CaseStatus.FAILED,
+    Reason.GRADER: CaseStatus.FAILED,
+    Reason.SETUP_FAILED: CaseStatus.ERROR,
+    Reason.UNSUPPORTED: CaseStatus.ERROR,
     Reason.CASE_LIMIT: CaseStatus.TIMEOUT,
     Reason.TOTAL_LIMIT: CaseStatus.TIMEOUT,
+    Reason.COST_LIMIT: CaseStatus.NOT_RUN,
     Reason.CRASHED: CaseStatus.ERROR,
     Reason.RUNNER_DOWN: CaseStatus.ERROR,
     Reason.NO_JUDGE: CaseStatus.ERROR,
     Reason.JUDGE_FAILED: CaseStatus.ERROR,
 }
-NOT_THE_SKILLS_FAULT = frozenset({Reason.RUNNER_DOWN, Reason.NO_JUDGE, Reason.JUDGE_FAILED})
+NOT_THE_SKILLS_FAULT = frozenset(
+    {
+        Reason.RUNNER_DOWN,
+        Reason.NO_JUDGE,
+        Reason.JUDGE_FAILED,
+        Reason.SETUP_FAILED,
+        Reason.UNSUPPORTED,
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +79,7 @@ class Run:
     # None where the agent does not say. The cost is in US dollars.
     tokens: int | None = None
     cost: float | None = None
+    is_reused: bool = False
 
     @property
     def status(self) -> CaseStatus:
@@ -78,132 +94,73 @@ class Run:
         return self.status in (CaseStatus.PASSED, CaseStatus.FAILED)
 
     @property
-    def is_telling(self) -> bool:
-        """Whether the case had its fair try, so that it can be set against another arm's."""
-        return self.reason not in NOT_THE_SKILLS_FAULT and self.reason != Reason.TOTAL_LIMIT
+    def had_fair_try(self) -> bool:
+        """Whether it says something about the skill, and can be set against another arm's."""
+        is_cut_off = self.reason in (Reason.TOTAL_LIMIT, Reason.COST_LIMIT)
+        return not is_cut_off and self.reason not in NOT_THE_SKILLS_FAULT
 
     @property
     def explanation(self) -> str:
         return str(Reason(self.reason).label) % {"detail": self.detail} if self.reason else ""
 
 
-SIGNIFICANCE = 0.05
-
-
-class Shift(StrEnum):
-    FIXED = "fixed"
-    BROKE = "broke"
-    SAME = "same"
-    UNKNOWN = "unknown"
-
-
-def shift_between(before: Run | None, after: Run | None) -> Shift:
-    if not (before and after and before.is_telling and after.is_telling):
-        return Shift.UNKNOWN
-    if before.passed == after.passed:
-        return Shift.SAME
-    return Shift.FIXED if after.passed else Shift.BROKE
-
-
 @dataclass(frozen=True)
-class Comparison:
-    fixed: int
-    broke: int
-    same: int
-    unknown: int
+class CaseRuns:
+    """All the runs of one case in one arm, in order."""
+
+    runs: Sequence[Run] = ()
+    # A test that asks for several runs must pass each of them.
+    must_pass: int = 0
+
+    @classmethod
+    def of(cls, case: Case, runs: Sequence[Run] = ()) -> Self:
+        asked = case.runs or 1
+        return cls(runs, must_pass=asked if asked > 1 and case.should_trigger is None else 0)
+
+    def plus(self, runs: Sequence[Run]) -> Self:
+        return replace(self, runs=[*self.runs, *runs])
+
+    @cached_property
+    def current(self) -> Sequence[Run]:
+        """Reused runs stand in only until this evaluation makes its own."""
+        return [run for run in self.runs if not run.is_reused] or self.runs
+
+    @cached_property
+    def counted(self) -> list[Run]:
+        return [run for run in self.current if run.had_fair_try]
+
+    @cached_property
+    def tally(self) -> Tally:
+        return Tally(sum(run.passed for run in self.counted), len(self.counted))
 
     @property
-    def compared(self) -> int:
-        return self.fixed + self.broke + self.same
+    def rate(self) -> float:
+        return self.tally.passes / (self.tally.runs or 1)
 
     @property
-    def gain(self) -> int:
-        return self.fixed - self.broke
+    def passed(self) -> bool:
+        """In most of its runs."""
+        return self.rate > 0.5 and all(run.passed for run in self.current[: self.must_pass])
 
     @property
-    def chance(self) -> float:
-        """How often equally good arms would differ this much: a one-sided exact sign test."""
-        differing = self.fixed + self.broke
-        ways = sum(comb(differing, count) for count in range(min(self.fixed, self.broke) + 1))
-        return ways / (1 << differing)
+    def is_flaky(self) -> bool:
+        return 0 < self.rate < 1
 
     @property
-    def is_too_few(self) -> bool:
-        """Whether a difference may be chance, or so few cases ran that none could have shown."""
-        if self.gain:
-            return self.chance >= SIGNIFICANCE
-        return 0.5**self.compared >= SIGNIFICANCE
+    def is_reused(self) -> bool:
+        return any(run.is_reused for run in self.current)
 
+    @property
+    def is_unavailable(self) -> bool:
+        """Whether its last two runs told nothing, so that another is not worth asking for."""
+        return not any(run.had_fair_try for run in self.current[-2:])
 
-def compare(before: Sequence[Run | None], after: Sequence[Run | None]) -> Comparison:
-    shifts = [shift_between(*pair) for pair in zip(before, after, strict=True)]
-    return Comparison(**{shift.value: shifts.count(shift) for shift in Shift})
+    @cached_property
+    def typical(self) -> Run:
+        """The first run that shows why the case passed or did not."""
+        alike = (run for run in (*self.counted, *self.current) if run.passed == self.passed)
+        return next(alike)
 
-
-Arms = Mapping[Arm, Sequence[Run]]
-
-
-@dataclass(frozen=True)
-class Conclusion:
-    status: EvaluationStatus
-    verdict: Verdict
-    score: float | None = None
-    obstacle: str = ""
-    # Whether the change may go live with no person looking.
-    is_sound: bool = False
-
-
-def obstructed(obstacle: Obstacle) -> Conclusion:
-    verdict = Verdict.UNTESTED if obstacle == Obstacle.NO_CASES else Verdict.INCONCLUSIVE
-    return Conclusion(EvaluationStatus.INCONCLUSIVE, verdict, obstacle=obstacle)
-
-
-def conclude(arms: Arms, threshold: float) -> Conclusion:
-    subject = arms[Arm.SUBJECT]
-    if not subject:
-        return obstructed(Obstacle.NO_CASES)
-    if _agent_is_broken(arms):
-        return obstructed(Obstacle.UNAVAILABLE)
-
-    # Over all cases, so that those never reached count against it.
-    score = sum(outcome.passed for outcome in subject) / len(subject)
-    if score > 0 and score >= threshold:
-        verdict = _verdict(arms, passed=True)
-        return Conclusion(EvaluationStatus.PASSED, verdict, score, is_sound=_is_sound(arms))
-    verdict = _verdict(arms, passed=False)
-    if any(outcome.reason in NOT_THE_SKILLS_FAULT for outcome in subject):
-        # A regression that was seen stays seen, whatever else was unavailable.
-        verdict = verdict if verdict == Verdict.REGRESSES else Verdict.INCONCLUSIVE
-        return Conclusion(EvaluationStatus.INCONCLUSIVE, verdict, obstacle=Obstacle.UNAVAILABLE)
-    return Conclusion(EvaluationStatus.FAILED, verdict, score)
-
-
-def _agent_is_broken(arms: Arms) -> bool:
-    """It failed on every case, or never answered even without the skill."""
-    if all(outcome.status == CaseStatus.ERROR for outcome in arms[Arm.SUBJECT]):
-        return True
-    outcomes = (outcome for arm in arms.values() for outcome in arm)
-    return Arm.NO_SKILL in arms and not any(outcome.was_answered for outcome in outcomes)
-
-
-def _verdict(arms: Arms, *, passed: bool) -> Verdict:
-    plain = Verdict.PASSED if passed else Verdict.FAILED
-    # A new skill is measured against having none, since that is what agents have today.
-    today = arms.get(Arm.LIVE) or arms.get(Arm.NO_SKILL)
-    if not today:
-        return plain
-    change = compare(today, arms[Arm.SUBJECT])
-    if change.broke:
-        return Verdict.REGRESSES
-    if change.fixed:
-        return Verdict.HELPS
-    return Verdict.UNCHANGED if passed and not change.unknown else plain
-
-
-def _is_sound(arms: Arms) -> bool:
-    """Every case was answered, and any wrong answer is known to be wrong when live as well."""
-    subject = arms[Arm.SUBJECT]
-    return all(outcome.was_answered for outcome in subject) and all(
-        after.passed or shift_between(before, after) is Shift.SAME
-        for before, after in zip(arms.get(Arm.LIVE, subject), subject, strict=True)
-    )
+    def mean(self, measure: Measure) -> float | None:
+        values = [getattr(run, measure) for run in self.counted]
+        return None if not values or None in values else fmean(values)

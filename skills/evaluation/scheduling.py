@@ -1,65 +1,96 @@
-"""Runs the cases of one arm on an agent, within the limits. Knows no database."""
+"""Runs cases in parallel, within the limits on time and cost. Knows no database."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from time import monotonic
-from typing import Self
 
+from asgiref.sync import async_to_sync
 from django.conf import settings
 
 from skills.content.cases import Case
 from skills.evaluation.execution import run_case
 from skills.evaluation.results import Run
 from skills.evaluation.runners import Runner, SkillUnderTest
-from skills.vocabulary import Reason
-
-Report = Callable[[int, Run], Awaitable[None]]
+from skills.vocabulary import Arm, Reason
 
 
 @dataclass(frozen=True)
-class Limits:
-    case_seconds: float
-    total_seconds: float
-    concurrency: int
-
-    @classmethod
-    def from_settings(cls) -> Self:
-        return cls(
-            settings.KILEARN_EVAL_CASE_SECONDS,
-            settings.KILEARN_EVAL_TOTAL_SECONDS,
-            settings.KILEARN_EVAL_CONCURRENCY,
-        )
+class PlannedRun:
+    case: Case
+    skill: SkillUnderTest | None
+    arm: Arm = Arm.SUBJECT
+    position: int = 0
+    number: int = 1
 
 
-async def run_arm(
-    runner: Runner,
-    skill: SkillUnderTest | None,
-    cases: Sequence[Case],
-    limits: Limits,
-    report: Report,
-) -> list[Run]:
-    """Give every case an outcome, and `report` each with its position as soon as it is known."""
-    deadline = monotonic() + limits.total_seconds
-    slots = asyncio.Semaphore(limits.concurrency)
-
-    async def settle(position: int, case: Case) -> Run:
-        async with slots:
-            started = monotonic()
-            outcome = await _run_in_time(runner, skill, case, limits, deadline)
-        outcome = replace(outcome, seconds=monotonic() - started)
-        await report(position, outcome)
-        return outcome
-
-    return await asyncio.gather(*(settle(*numbered) for numbered in enumerate(cases)))
+Report = Callable[[PlannedRun, Run], Awaitable[None]]
 
 
-async def _run_in_time(
-    runner: Runner, skill: SkillUnderTest | None, case: Case, limits: Limits, deadline: float
-) -> Run:
-    out_of_time = Run(Reason.TOTAL_LIMIT, f"{limits.total_seconds:g}")
-    if (seconds_left := deadline - monotonic()) <= 0:
-        return replace(out_of_time, reached=False)
-    run = await run_case(runner, case, skill, seconds=min(limits.case_seconds, seconds_left))
-    is_cut_off = run.reason == Reason.CASE_LIMIT and seconds_left < limits.case_seconds
-    return out_of_time if is_cut_off else run
+def time_limit(case: Case) -> float:
+    if case.timeout_seconds is None:
+        return float(settings.KILEARN_EVAL_CASE_SECONDS)
+    return float(min(case.timeout_seconds, settings.KILEARN_EVAL_MAX_SECONDS))
+
+
+@dataclass
+class Scheduler:
+    """The cost ceiling holds for all that one scheduler runs."""
+
+    runner: Runner
+    # The skills that a trigger test puts beside the one under test.
+    others: Sequence[SkillUnderTest] = ()
+    spent: float = 0.0
+
+    def run_cases(self, skill: SkillUnderTest | None, cases: Sequence[Case]) -> list[Run]:
+        """Run each case once on this content, and store nothing. List a case twice for two runs."""
+        return self.run_round([PlannedRun(case, skill) for case in cases])
+
+    def run_round(self, planned: Sequence[PlannedRun], report: Report | None = None) -> list[Run]:
+        """End every planned run, and `report` each as soon as it has ended."""
+        return async_to_sync(self._run_round)(planned, report)
+
+    async def _run_round(self, planned: Sequence[PlannedRun], report: Report | None) -> list[Run]:
+        slots = asyncio.Semaphore(settings.KILEARN_EVAL_CONCURRENCY)
+        allowances = _arm_allowances(planned)
+        # An arm's clock starts with its first run, so that waiting for other arms costs it nothing.
+        arm_started: dict[Arm, float] = {}
+
+        async def run_in_turn(plan: PlannedRun) -> Run:
+            async with slots:
+                started = monotonic()
+                elapsed = started - arm_started.setdefault(plan.arm, started)
+                run = await self._run(plan, allowances.get(plan.arm, 0), elapsed)
+                self.spent += run.cost or 0
+            run = replace(run, seconds=run.seconds or monotonic() - started)
+            if report:
+                await report(plan, run)
+            return run
+
+        # Tests with their own limit go last, or they would use up the others' allowance.
+        order = sorted(range(len(planned)), key=lambda at: bool(planned[at].case.timeout_seconds))
+        runs = await asyncio.gather(*(run_in_turn(planned[at]) for at in order))
+        by_index = dict(zip(order, runs, strict=True))
+        return [by_index[at] for at in range(len(planned))]
+
+    async def _run(self, plan: PlannedRun, allowance: float, elapsed: float) -> Run:
+        if self.spent >= settings.KILEARN_EVAL_MAX_COST:
+            return Run(Reason.COST_LIMIT, f"{settings.KILEARN_EVAL_MAX_COST:g}", reached=False)
+        case, limit = plan.case, time_limit(plan.case)
+        seconds = limit if case.timeout_seconds else min(limit, allowance - elapsed)
+        if seconds <= 0:
+            return Run(Reason.TOTAL_LIMIT, f"{allowance:g}", reached=False)
+        others = self.others if case.tests_triggering else ()
+        run = await run_case(self.runner, case, plan.skill, seconds=seconds, others=others)
+        if run.reason == Reason.CASE_LIMIT and seconds < limit:
+            return replace(run, reason=Reason.TOTAL_LIMIT, detail=f"{allowance:g}")
+        return run
+
+
+def _arm_allowances(planned: Sequence[PlannedRun]) -> dict[Arm, float]:
+    """Each arm's seconds for its tests with no limit of their own. Two runs of each get twice."""
+    shared = [(plan.arm, plan.case.name) for plan in planned if not plan.case.timeout_seconds]
+    runs = Counter(arm for arm, _name in shared)
+    cases = Counter(arm for arm, _name in set(shared))
+    return {arm: settings.KILEARN_EVAL_TOTAL_SECONDS * runs[arm] / cases[arm] for arm in runs}

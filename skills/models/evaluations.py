@@ -8,7 +8,8 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from approvals.vocabulary import Verdict
-from kilearn_core.models import Authored
+from kilearn_core.models import Authored, Project
+from skills.content.cases import Case
 from skills.models.library import Skill, Version
 from skills.models.proposals import Proposal
 from skills.vocabulary import Arm, EvaluationStatus, Obstacle, Reason, RunnerKind
@@ -24,13 +25,14 @@ class EvaluationQuerySet(models.QuerySet["Evaluation"]):
         return self.filter(status__in=(EvaluationStatus.PASSED, EvaluationStatus.FAILED))
 
     def visible_to(self, project_id: int) -> "EvaluationQuerySet":
-        """A proposal's evaluation tells of unapproved text, so only its own project sees it."""
+        """A candidate's evaluation tells of unapproved text, so only its own project sees it."""
+        of_live = Q(proposal=None, is_dry_run=False)
         skills = Skill.objects.visible_to(project_id)
-        return self.filter(Q(proposal=None, skill__in=skills) | Q(proposal__project=project_id))
+        return self.filter((of_live & Q(skill__in=skills)) | (~of_live & Q(project=project_id)))
 
 
 class Evaluation(Authored):
-    """One run of a version's cases. A proposal's also runs them on the base and with no skill."""
+    """The runs of a version's cases. A candidate's also run on the base and with no skill."""
 
     skill = models.ForeignKey(
         Skill,
@@ -60,6 +62,10 @@ class Evaluation(Authored):
         related_name="evaluations",
         verbose_name=_("proposal"),
     )
+    is_dry_run = models.BooleanField(_("of a candidate that nobody proposed"), default=False)
+    project = models.ForeignKey(
+        Project, models.SET_NULL, null=True, blank=True, related_name="+", verbose_name=_("project")
+    )
     cases = models.JSONField(_("cases"), default=list)
     left_out = models.JSONField(_("cases left out"), default=list, blank=True)
     threshold = models.FloatField(_("pass threshold"), default=1.0)
@@ -73,6 +79,7 @@ class Evaluation(Authored):
     )
     obstacle = models.CharField(_("obstacle"), max_length=12, choices=Obstacle, blank=True)
     score = models.FloatField(_("score"), null=True, blank=True)
+    runs_planned = models.PositiveIntegerField(_("runs planned so far"), default=0)
     created_at = models.DateTimeField(_("created"), default=timezone.now)
     finished_at = models.DateTimeField(_("finished"), null=True, blank=True)
 
@@ -94,15 +101,25 @@ class Evaluation(Authored):
         return self.status not in UNFINISHED
 
     @property
-    def arms(self) -> list[Arm]:
-        """In the order they run."""
-        if self.proposal_id is None:
-            return [Arm.SUBJECT]
-        return [arm for arm in Arm if arm != Arm.LIVE or self.base_id]
+    def is_comparison(self) -> bool:
+        return self.is_dry_run or self.proposal_id is not None
 
     @property
-    def runs_in_all(self) -> int:
-        return len(self.cases) * len(self.arms)
+    def versions(self) -> dict[Arm, Version | None]:
+        """What the agent is given in each arm."""
+        if not self.is_comparison:
+            return {Arm.SUBJECT: self.version}
+        live = {Arm.LIVE: self.base} if self.base else {}
+        return {Arm.SUBJECT: self.version, **live, Arm.NO_SKILL: None}
+
+    @cached_property
+    def suite(self) -> list[Case]:
+        return [Case(**fields) for fields in self.cases]
+
+    def cases_in(self, arm: Arm) -> dict[int, Case]:
+        """By position. A test of the skill's use would always fail without the skill."""
+        cases = enumerate(self.suite)
+        return {at: case for at, case in cases if arm != Arm.NO_SKILL or not case.needs_skill}
 
     @cached_property
     def runs_done(self) -> int:
@@ -110,25 +127,35 @@ class Evaluation(Authored):
 
 
 class CaseResult(models.Model):
-    """Written as each case ends, so that a page can follow the run."""
+    """One run. It is written as the run ends, so that a page can follow the evaluation."""
 
     evaluation = models.ForeignKey(
         Evaluation, models.CASCADE, related_name="results", verbose_name=_("evaluation")
     )
     arm = models.CharField(_("arm"), max_length=10, choices=Arm)
     position = models.PositiveIntegerField(_("case number"))
+    number = models.PositiveSmallIntegerField(_("run number"), default=1)
     reached = models.BooleanField(_("reached"), default=True)
     reason = models.CharField(_("reason"), max_length=15, choices=Reason, blank=True)
     detail = models.TextField(_("detail"), blank=True)
     answer = models.TextField(_("answer"), blank=True)
     seconds = models.FloatField(_("seconds"), default=0.0)
+    tokens = models.PositiveBigIntegerField(_("tokens"), null=True, blank=True)
+    cost = models.FloatField(_("cost in US dollars"), null=True, blank=True)
+    calls = models.JSONField(_("calls"), default=list, blank=True)
+    changes = models.JSONField(_("changed files"), default=list, blank=True)
+    grades = models.JSONField(_("grades"), default=list, blank=True)
+    is_reused = models.BooleanField(_("copied from an earlier evaluation"), default=False)
+    # A digest of all that the run depended on. It is blank if no other evaluation may reuse it.
+    reuse_key = models.CharField(_("reuse key"), max_length=64, blank=True)
 
     class Meta:
         verbose_name = _("case result")
         verbose_name_plural = _("case results")
+        indexes = [models.Index(fields=["reuse_key"], name="result_by_reuse_key")]
         constraints = [
             models.UniqueConstraint(
-                fields=["evaluation", "arm", "position"], name="one_result_per_case_and_arm"
+                fields=["evaluation", "arm", "position", "number"], name="one_result_per_run"
             )
         ]
 

@@ -1,4 +1,5 @@
 from collections import Counter
+from math import floor
 from typing import Any
 
 from django import template
@@ -11,7 +12,7 @@ from learning.patterns.queries import PatternFix
 from learning.stats.rates import UseCounts
 from skills.automation.effects import effects_of_skill, effects_on_pattern
 from skills.automation.repair import choose_proven_fix
-from skills.evaluation.results import Shift
+from skills.evaluation.verdicts import Shift
 from skills.models import EvidenceKind, Proposal, Skill
 from skills.models.canaries import Canary
 from skills.views.actions import ACTION_PAGES
@@ -42,6 +43,7 @@ def effect(action: str) -> str:
 CASE_TONES: dict[str, str] = {
     Shift.FIXED: "good",
     Shift.BROKE: "bad",
+    Shift.FLAKY: "warn",
     CaseStatus.TIMEOUT: "warn",
     CaseStatus.ERROR: "warn",
     CaseStatus.NOT_RUN: "warn",
@@ -52,6 +54,26 @@ CASE_TONES: dict[str, str] = {
 def result_tone(word: str) -> str:
     """The colour class of a case, a status or a verdict. The last two look as in the inbox."""
     return CASE_TONES.get(word) or tone(word)
+
+
+@register.filter
+def score(share: float) -> str:
+    """Rounded down, so that a score below a threshold never reads as that threshold."""
+    return f"{floor(round(share * 100, 6))}%"
+
+
+@register.filter
+def dollars(cost: float) -> str:
+    return f"${cost:,.2f}" if cost >= 1 else f"${cost:.3f}"
+
+
+@register.filter
+def diff_lines(diff: str) -> list[tuple[str, str]]:
+    """Each line of a unified diff after its header, with its class."""
+    classes = {"+": "diff-added", "-": "diff-removed", "@": "muted"}
+    lines = diff.splitlines()
+    body = lines[2:] if diff.startswith("--- ") else lines
+    return [(classes.get(line[:1], ""), line) for line in body]
 
 
 @register.inclusion_tag("evaluation/proposal_panel.html", takes_context=True)

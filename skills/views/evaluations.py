@@ -1,10 +1,11 @@
 """An evaluation's page, and its panels on a skill's page and the review screen."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.core.paginator import Paginator
 from django.db.models import Q
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
@@ -13,7 +14,7 @@ from approvals.vocabulary import Verdict
 from kilearn_core.auth.actors import Role
 from kilearn_core.models import User
 from kilearn_core.web.access import PageRequest, role_required
-from skills.evaluation.queries import EvaluationReport, broken_cases
+from skills.evaluation.queries import CaseRow, EvaluationReport, broken_cases
 from skills.evaluation.runners import configured_runner
 from skills.models import Proposal, Skill
 from skills.models.drafts import Briefing
@@ -22,13 +23,18 @@ from skills.queries import get_skill
 from skills.services import evaluate_proposal, evaluate_skill
 from skills.vocabulary import Stage
 
-CASES_IN_A_PANEL = 25
+CASES_ON_A_PAGE = 25
 RECENT_EVALUATIONS = 8
 
 
 def report_on(evaluation: Evaluation) -> EvaluationReport:
     briefings = Briefing.objects.filter(proposal__evaluations=evaluation)
     return EvaluationReport(evaluation, briefings.values_list("shown_cases", flat=True).first())
+
+
+def _shown(report: EvaluationReport, rows: Sequence[CaseRow]) -> Sequence[CaseRow]:
+    """A case opens only once the evaluation has ended, so until then its details are not read."""
+    return report.in_full(rows) if report.evaluation.is_finished else rows
 
 
 def proposal_panel(proposal: Proposal, user: User) -> dict[str, Any]:
@@ -45,7 +51,7 @@ def proposal_panel(proposal: Proposal, user: User) -> dict[str, Any]:
         "broken_earlier": broken_cases(proposal.evaluations.all()) if broke_earlier else [],
         "evaluation": evaluation,
         "report": report,
-        "rows": report.rows[:CASES_IN_A_PANEL] if report else [],
+        "rows": _shown(report, report.rows[:CASES_ON_A_PAGE]) if report else [],
         "is_busy": is_busy,
         "has_tests": has_tests,
         "runner": runner,
@@ -56,7 +62,7 @@ def proposal_panel(proposal: Proposal, user: User) -> dict[str, Any]:
 def skill_panel(skill: Skill, user: User) -> dict[str, Any]:
     # The proposal that created the skill was evaluated before there was one to point to.
     own = Evaluation.objects.filter(Q(skill=skill) | Q(version__in=skill.versions.all()))
-    recent = list(own.select_related("version")[:RECENT_EVALUATIONS])
+    recent = list(own.filter(is_dry_run=False).select_related("version")[:RECENT_EVALUATIONS])
     runner = configured_runner()
     is_runnable = skill.live.has_tests and runner and not skill.is_deleted
     return {
@@ -68,16 +74,25 @@ def skill_panel(skill: Skill, user: User) -> dict[str, Any]:
     }
 
 
-CASES_ON_A_PAGE = 100
-
-
 @require_GET
 def detail(request: PageRequest, evaluation_id: int) -> HttpResponse:
     evaluation = get_object_or_404(Evaluation, pk=evaluation_id)
     report = report_on(evaluation)
     page = Paginator(report.rows, CASES_ON_A_PAGE).get_page(request.GET.get("page"))
-    context = {"evaluation": evaluation, "report": report, "rows": page, "page": page}
+    rows = _shown(report, list(page))
+    context = {"evaluation": evaluation, "report": report, "rows": rows, "page": page}
     return render(request, f"evaluation/detail.html{'#live' if request.htmx else ''}", context)
+
+
+@require_GET
+def case_runs(request: PageRequest, evaluation_id: int, position: int) -> HttpResponse:
+    """Every run of one case."""
+    evaluation = get_object_or_404(Evaluation, pk=evaluation_id)
+    report = report_on(evaluation)
+    if position >= len(report.cases):
+        raise Http404
+    [row] = report.in_full([report.row(position)])
+    return render(request, "evaluation/case_runs.html", {"evaluation": evaluation, "row": row})
 
 
 @require_GET

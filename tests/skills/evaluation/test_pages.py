@@ -35,16 +35,16 @@ def test_a_reviewer_follows_an_evaluation_to_its_result(page, check_page, api, a
     page.goto(proposal.get_absolute_url())
     expect(page.get_by_text("0 of 9 runs have ended.")).to_be_visible()
     worker = work(run_jobs)
-    expect(page.get_by_text("2 of 9 runs have ended.")).to_be_visible(timeout=30_000)
+    expect(page.get_by_text("6 of 9 runs have ended.")).to_be_visible(timeout=30_000)
     go_on.set()
     worker.result()
 
     expect(page.get_by_text("1 fixed, 1 broken, 1 the same.")).to_be_visible()
     expect(page.locator(".evaluation-cases summary")).to_have_text(
         [
-            "region Broke Candidate: Wrong Live: Passed No skill: Wrong",
-            "branch Fixed Candidate: Passed Live: Wrong No skill: Wrong",
-            "port Candidate: Passed Live: Passed No skill: Wrong",
+            "region Broke Candidate: Wrong 0/4 Live: Passed 3/3 No skill: Wrong 0/1",
+            "branch Fixed Candidate: Passed 3/3 Live: Wrong 0/4 No skill: Wrong 0/1",
+            "port Candidate: Passed 1/1 Live: Passed 1/1 No skill: Wrong 0/1",
         ]
     )
     page.get_by_role("link", name="Open the evaluation").click()

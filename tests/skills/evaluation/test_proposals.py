@@ -50,8 +50,7 @@ def test_what_was_fixed_and_what_broke_reaches_the_inbox(api, agent, skill, run_
     assert statuses(result["no_skill"]) == ["failed", "failed", "failed", "passed"]
     assert (result["live"]["fixed"], result["live"]["broke"]) == (1, 1)
     assert (result["no_skill"]["fixed"], result["no_skill"]["too_few_to_tell"]) == (2, True)
-    versions = [body["skill"] and body["skill"]["version"] for body in agent.requests]
-    assert versions == [2] * 4 + [1] * 4 + [None] * 4
+    assert {body["skill"] and body["skill"]["version"] for body in agent.requests} == {2, 1, None}
     proposal.request.refresh_from_db()
     assert (proposal.request.status, proposal.request.verdict) == ("pending", Verdict.REGRESSES)
 

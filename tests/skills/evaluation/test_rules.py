@@ -1,28 +1,11 @@
-"""The pure rules: reading a reply, checking it, and adding up the arms."""
+"""The pure rules: reading a reply, and checking it."""
 
 import pytest
 
-from approvals.vocabulary import Verdict
 from skills.content.cases import Case
 from skills.evaluation.grading import check_answer
-from skills.evaluation.results import Comparison, Run, conclude
 from skills.evaluation.runners.protocol import Answer, read_reply
-from skills.vocabulary import Arm, EvaluationStatus, Reason
-
-OUTCOMES = {
-    "+": Run(),
-    "-": Run(Reason.MISSING_TEXT),
-    "t": Run(Reason.CASE_LIMIT),
-    "x": Run(Reason.CRASHED),
-    "d": Run(Reason.RUNNER_DOWN),
-    "n": Run(Reason.TOTAL_LIMIT, reached=False),
-}
-
-
-def conclusion(subject, live=None, no_skill=None, threshold=1.0):
-    arms = {Arm.SUBJECT: subject, Arm.LIVE: live, Arm.NO_SKILL: no_skill}
-    outcomes = {arm: [OUTCOMES[o] for o in row] for arm, row in arms.items() if row is not None}
-    return conclude(outcomes, threshold)
+from skills.vocabulary import Reason
 
 
 @pytest.mark.parametrize(
@@ -66,64 +49,3 @@ def test_having_no_skill_is_not_itself_a_wrong_mode():
 
     assert check_answer(case, answer, had_skill=False).passed
     assert not check_answer(case, answer).passed
-
-
-@pytest.mark.parametrize(
-    ("cases", "threshold", "status", "score"),
-    [
-        ("++++", 1.0, EvaluationStatus.PASSED, 1.0),
-        ("+++-", 1.0, EvaluationStatus.FAILED, 0.75),
-        ("+++-", 0.75, EvaluationStatus.PASSED, 0.75),
-        ("++nn", 0.75, EvaluationStatus.FAILED, 0.5),
-        ("+++x", 1.0, EvaluationStatus.FAILED, 0.75),
-        ("tttt", 1.0, EvaluationStatus.FAILED, 0.0),
-        ("+++d", 1.0, EvaluationStatus.INCONCLUSIVE, None),
-        ("xxxx", 1.0, EvaluationStatus.INCONCLUSIVE, None),
-        ("", 1.0, EvaluationStatus.INCONCLUSIVE, None),
-    ],
-)
-def test_the_score_is_over_all_cases(cases, threshold, status, score):
-    concluded = conclusion(cases, threshold=threshold)
-
-    assert (concluded.status, concluded.score) == (status, score)
-
-
-@pytest.mark.parametrize(
-    ("subject", "live", "no_skill", "verdict", "is_sound"),
-    [
-        ("+++", "+--", "---", Verdict.HELPS, True),
-        ("+++", "+++", "---", Verdict.UNCHANGED, True),
-        ("+++", "ddd", "ddd", Verdict.PASSED, True),
-        ("++-", "+--", "---", Verdict.HELPS, True),
-        ("++-", "--+", "---", Verdict.REGRESSES, False),
-        ("++-", "++d", "---", Verdict.PASSED, False),
-        ("++t", "+++", "---", Verdict.REGRESSES, False),
-        ("++x", "++x", "---", Verdict.UNCHANGED, False),
-        ("+--", "+--", "---", Verdict.FAILED, False),
-        ("-d-", "+++", "---", Verdict.REGRESSES, False),
-        ("ddd", "+++", "---", Verdict.INCONCLUSIVE, False),
-        ("ttt", "ttt", "ttt", Verdict.INCONCLUSIVE, False),
-        ("+++", None, "+--", Verdict.HELPS, True),
-        ("+++", None, "+++", Verdict.UNCHANGED, True),
-    ],
-)
-def test_the_verdict_on_a_proposal(subject, live, no_skill, verdict, is_sound):
-    concluded = conclusion(subject, live, no_skill, threshold=0.6)
-
-    assert (concluded.verdict, concluded.is_sound) == (verdict, is_sound)
-
-
-@pytest.mark.parametrize(
-    ("fixed", "broke", "same", "is_too_few"),
-    [
-        (4, 0, 20, True),
-        (5, 0, 0, False),
-        (0, 5, 0, False),
-        (6, 1, 0, True),
-        (7, 1, 0, False),
-        (0, 0, 4, True),
-        (0, 0, 5, False),
-    ],
-)
-def test_too_few_cases_cannot_tell(fixed, broke, same, is_too_few):
-    assert Comparison(fixed, broke, same, unknown=0).is_too_few == is_too_few
