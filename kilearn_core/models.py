@@ -197,6 +197,11 @@ class Job(models.Model):
 
     name = models.CharField(_("name"), max_length=100)
     key = models.CharField(_("key"), max_length=300, blank=True)
+    # Set on work that a key or a person can ask for in any amount, so that they take turns.
+    project = models.ForeignKey(
+        Project, models.SET_NULL, null=True, blank=True, related_name="+", verbose_name=_("project")
+    )
+    queued_by = models.CharField(_("queued by"), max_length=40, blank=True)
     arguments = models.JSONField(_("arguments"), default=dict, blank=True)
     status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.QUEUED)
     attempt = models.PositiveSmallIntegerField(_("attempt"), default=0)

@@ -13,7 +13,8 @@ from django.db import connection
 from kombu.exceptions import OperationalError as BrokerError
 
 from kilearn_core.jobs import run_job
-from kilearn_core.jobs.queue import schedule_periodic_jobs
+from kilearn_core.jobs.fairness import MAX_RUNNING_PER_TYPE
+from kilearn_core.jobs.queue import JOB_TYPES, schedule_periodic_jobs
 from kilearn_core.jobs.running import Sweeper, abandon_running_jobs
 
 # Celery prefers these to its configuration, and they would be meant for another application.
@@ -31,7 +32,6 @@ def look_at_job(job_id: int) -> None:
 
 logger = logging.getLogger(__name__)
 
-THREADS = 12
 SWEEP_SECONDS = 0.2
 PAUSE_AFTER_ERROR_SECONDS = 2
 
@@ -44,7 +44,8 @@ def run_worker(*, while_true: Callable[[], bool] = lambda: True) -> NoReturn:
     # The sweeper bounds what is sent. A prefetch limit would only stall the in-memory broker.
     worker = app.WorkController(
         pool_cls="threads",
-        concurrency=THREADS,
+        # Threads start only when needed. With these, no kind of job waits for another kind.
+        concurrency=len(JOB_TYPES) * MAX_RUNNING_PER_TYPE,
         prefetch_multiplier=0,
         without_gossip=True,
         without_heartbeat=True,

@@ -12,7 +12,7 @@ Every writer locks in one order: skill, request, proposal.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -211,7 +211,8 @@ def _store(proposal: Proposal) -> None:
 def _start_work(proposal: Proposal, *, actor: Actor, is_low: bool) -> None:
     if proposal.stage == Stage.DRAFTING:
         job_name = DRAFT_IMPROVEMENT_JOB if proposal.base else DRAFT_NEW_SKILL_JOB
-        enqueue_by_name(job_name, proposal_id=proposal.pk)
+        asked_by = replace(actor, project_id=proposal.project_id)
+        enqueue_by_name(job_name, asked_by=asked_by, proposal_id=proposal.pk)
         record_audit(actor=actor, action="skill.draft_requested", subject=proposal)
     elif proposal.writes_version and not is_low:
         _evaluate_or_hold(proposal)

@@ -173,7 +173,7 @@ def suggest_tests(*, actor: Actor, skill: Skill) -> Suggestion:
     if under_way := skill.suggestions.filter(state=Suggestion.State.DRAFTING).first():
         return under_way
     suggestion = Suggestion.objects.create(skill=skill, **authored_by(actor))
-    enqueue_by_name(DRAFT_TESTS_JOB, suggestion_id=suggestion.pk)
+    enqueue_by_name(DRAFT_TESTS_JOB, asked_by=actor, suggestion_id=suggestion.pk)
     return suggestion
 
 

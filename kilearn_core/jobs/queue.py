@@ -13,6 +13,7 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
+from kilearn_core.auth.actors import Actor
 from kilearn_core.models import PERIODIC, Job
 
 Work = Callable[..., None]
@@ -55,10 +56,22 @@ def job(
 
 
 def enqueue_by_name(
-    name: str, /, *, key: str = "", delay: timedelta = timedelta(), **arguments: Any
+    name: str,
+    /,
+    *,
+    key: str = "",
+    delay: timedelta = timedelta(),
+    asked_by: Actor | None = None,
+    **arguments: Any,
 ) -> None:
-    """`JobType.enqueue`, for a module that the job's own module imports."""
+    """`JobType.enqueue`, for a module that the job's own module imports.
+
+    With `asked_by`, the job takes turns with those of other projects, keys and people.
+    """
     row = Job(name=name, key=key, arguments=arguments, due_at=timezone.now() + delay)
+    if asked_by:
+        row.project_id = asked_by.project_id
+        row.queued_by = f"{asked_by.kind} {asked_by.key_id or asked_by.user_id or ''}".strip()
     Job.objects.bulk_create([row], ignore_conflicts=True)
 
 

@@ -2,15 +2,17 @@
 
 import logging
 import time
-from collections import Counter
 from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.core.management import call_command
+from django.db.models import Window
+from django.db.models.functions import RowNumber
 from django.utils import timezone
 
 from kilearn.redaction import redact
 from kilearn_core.clock import CLOCK_TOLERANCE
+from kilearn_core.jobs.fairness import MAX_RUNNING_PER_TYPE, Turns
 from kilearn_core.jobs.queue import JOB_TYPES, LEASE, JobAttempt, LeaseLost, job
 from kilearn_core.models import PERIODIC, Job
 from kilearn_core.text import storable
@@ -72,8 +74,6 @@ def _give_up(attempt: JobAttempt, error: str) -> None:
             attempt.type.give_up(error, **attempt.job.arguments)
 
 
-# Per worker. A hundred queued evaluations must not hold up a notification.
-MAX_RUNNING_PER_TYPE = 3
 RESEND_SECONDS = 2
 # How long a clock that has jumped must keep its new time before anything expires by it.
 SETTLING_TIME = timedelta(minutes=10)
@@ -82,24 +82,24 @@ LONGEST_RETRY_DELAY = timedelta(days=1)
 
 class Sweeper:
     def __init__(self) -> None:
+        self.turns = Turns()
         self.sent_at: dict[tuple[int, int], float] = {}
         self.overdue_since: dict[tuple[int, datetime | None], float] = {}
 
     def next_jobs(self) -> list[int]:
         now = time.monotonic()
         self.sent_at = {key: at for key, at in self.sent_at.items() if now - at < RESEND_SECONDS}
-        busy = Counter(attempt.job.name for attempt in list(running.values()))
         _bring_forward_postponed_jobs()
-        due = Job.objects.due().filter(name__in=JOB_TYPES)
-        due = due.exclude(pk__in=self._overdue_jobs_to_delay(now))
-        chosen = []
-        for name in due.values_list("name", flat=True).distinct():
-            oldest = due.filter(name=name).free().order_by("due_at").values_list("pk", "attempt")
-            for key in oldest[: max(MAX_RUNNING_PER_TYPE - busy[name], 0)]:
-                if key not in self.sent_at:
-                    self.sent_at[key] = now
-                    chosen.append(key[0])
-        return chosen
+        due = Job.objects.due().free().filter(name__in=JOB_TYPES)
+        due = due.exclude(pk__in=self._overdue_jobs_to_delay(now)).defer("arguments", "error")
+        place = Window(RowNumber(), ["name", "project", "queued_by"], order_by=["due_at", "pk"])
+        heads = due.annotate(place=place).filter(place__lte=MAX_RUNNING_PER_TYPE)
+        waiting, busy = [], [attempt.job for attempt in list(running.values())]
+        for row in heads.order_by("due_at", "pk"):
+            (busy if (row.pk, row.attempt) in self.sent_at else waiting).append(row)
+        chosen = list(self.turns.choose(waiting, busy))
+        self.sent_at |= {(row.pk, row.attempt): now for row in chosen}
+        return [row.pk for row in chosen]
 
     def _overdue_jobs_to_delay(self, now: float) -> list[int]:
         """Periodic jobs delete and expire by the clock, so one that is long overdue waits a while.

@@ -92,7 +92,8 @@ def plan_evaluation(
 
 def start_evaluation(evaluation: Evaluation) -> None:
     evaluation.save()
-    enqueue_by_name(EVALUATION_JOB, evaluation_id=evaluation.pk)
+    asked_by = replace(evaluation.author, project_id=evaluation.project_id)
+    enqueue_by_name(EVALUATION_JOB, asked_by=asked_by, evaluation_id=evaluation.pk)
 
 
 def evaluate(attempt: JobAttempt, evaluation: Evaluation, *, next_number: int) -> Conclusion:

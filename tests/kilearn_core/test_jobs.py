@@ -6,9 +6,11 @@ import time_machine
 from django.db import transaction
 from django.utils import timezone
 
+from kilearn_core.auth.actors import Actor, ActorKind
 from kilearn_core.jobs import JobAttempt, LeaseLost, job, queue, run_job
+from kilearn_core.jobs.fairness import MAX_RUNNING_PER_TYPE
 from kilearn_core.jobs.queue import LEASE
-from kilearn_core.jobs.running import MAX_RUNNING_PER_TYPE, SETTLING_TIME, Sweeper
+from kilearn_core.jobs.running import SETTLING_TIME, Sweeper
 from kilearn_core.models import Job, Project
 
 pytestmark = pytest.mark.django_db
@@ -127,6 +129,43 @@ def test_a_long_queue_of_one_kind_does_not_hide_another(make_project):
 
     assert sorted(names) == ["make_project", *["slow"] * MAX_RUNNING_PER_TYPE]
     assert sweeper.next_jobs() == []
+
+
+def queue_for(slow, project, key_id, count=1):
+    actor = Actor(ActorKind.AGENT, "key", key_id=key_id, project_id=project.pk)
+    for _ in range(count):
+        slow.enqueue(asked_by=actor)
+
+
+def owners(job_ids):
+    return [Job.objects.get(pk=pk).queued_by for pk in job_ids]
+
+
+def test_a_flood_from_one_key_leaves_room_for_another_key_and_another_project(
+    project, other_project
+):
+    slow, sweeper = job("slow")(lambda attempt: None), Sweeper()
+    queue_for(slow, project, key_id=1, count=50)
+    assert owners(sweeper.next_jobs()) == ["agent 1"] * 2
+
+    queue_for(slow, project, key_id=2, count=50)
+    assert owners(sweeper.next_jobs()) == ["agent 2"]
+
+    queue_for(slow, other_project, key_id=3)
+    assert owners(sweeper.next_jobs()) == ["agent 3"]
+
+
+def test_a_newcomer_is_next_when_more_projects_flood_than_there_are_places(db):
+    slow, sweeper = job("slow")(lambda attempt: None), Sweeper()
+    for number in range(1, MAX_RUNNING_PER_TYPE + 1):
+        queue_for(slow, Project.objects.create(name=f"busy-{number}"), key_id=number, count=5)
+    first, *_still_running = sweeper.next_jobs()
+    queue_for(slow, Project.objects.create(name="new"), key_id=99)
+    assert sweeper.next_jobs() == []
+
+    run_job(first)
+
+    assert owners(sweeper.next_jobs()) == ["agent 99"]
 
 
 def sweep(sweeper):
