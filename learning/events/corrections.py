@@ -49,6 +49,28 @@ def record_late_outcomes(*, actor: KeyActor, reports: Sequence[dict[str, Any]]) 
                 _rewrite(cursor, actor, use, report)
 
 
+def record_late_endings(events: Sequence[CheckedEvent]) -> None:
+    """Give an outcome to each tool call that was still running when it was stored as UNKNOWN."""
+    ended = {
+        event.event_id: event
+        for event in reversed(events)
+        if event.call_id and not event.skill_name and event.outcome != Outcome.UNKNOWN
+    }
+    if not ended:
+        return
+    waiting = Event.objects.filter(
+        project=events[0].project_id, event_id__in=ended, outcome=Outcome.UNKNOWN, skill_name=""
+    )
+    if not waiting.exists():
+        return
+    with reports_paused() as cursor:
+        calls = list(waiting)
+        for call in calls:  # The ending may come from a branch of the session that made the call.
+            ended[call.event_id].task_id = call.task_id
+        rewrite_events(cursor, {call.pk: ended[call.event_id] for call in calls})
+        _recount_around([*calls, *(ended[call.event_id] for call in calls)])
+
+
 def delete_events(*, actor: Actor, events: Iterable[Event]) -> None:
     require_role(actor, Role.ADMIN)
     with reports_paused() as cursor:

@@ -15,7 +15,8 @@ from django.db.backends.utils import CursorWrapper
 from kilearn_core.auth.actors import KeyActor
 from kilearn_core.db.batching import Pooled, chunks
 from kilearn_core.errors import Invalid
-from learning.events.corrections import record_late_outcomes
+from learning.events.copies import join_copies
+from learning.events.corrections import record_late_endings, record_late_outcomes
 from learning.events.skill_versions import resolve_versions
 from learning.models import Event
 from learning.reports.parsing import COLUMNS, CheckedEvent, EventKey, read_report
@@ -78,14 +79,25 @@ def record_events(*, project_id: int, events: Iterable[object], dry_run: bool = 
             except Invalid as invalid:
                 receipt.rejected.append(Rejection(index, invalid.field, str(invalid)))
         if dry_run:
+            join_copies(checked)
             accepted = len(_not_stored(_first_of_each([checked])))
-        elif connection.in_atomic_block:  # They must commit with the caller's transaction.
-            [accepted] = _store([checked])
         else:
-            accepted = _store_with_others(checked)
+            accepted = store_events(checked)
         receipt.accepted += accepted
         receipt.duplicates += len(checked) - accepted
     return receipt
+
+
+def store_events(checked: list[CheckedEvent]) -> int:
+    """Store one project's events, and return how many were new."""
+    join_copies(checked)
+    if connection.in_atomic_block:  # They must commit with the caller's transaction.
+        [accepted] = _store([checked])
+    else:
+        accepted = _store_with_others(checked)
+    if accepted < len(checked):
+        record_late_endings(checked)
+    return accepted
 
 
 def _store(batches: list[list[CheckedEvent]]) -> list[int]:

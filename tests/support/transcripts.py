@@ -50,6 +50,18 @@ def claude_line(message, **fields):
     )
 
 
+def notification(task_id, code, output_file="/nowhere"):
+    """What Claude Code tells the model when a background command ends."""
+    status, ending = "completed", "completed (exit code 0)"
+    if code:
+        status, ending = "failed", f"failed with exit code {code}"
+    return (
+        f"<task-notification>\n<task-id>{task_id}</task-id>\n"
+        f"<output-file>{output_file}</output-file>\n<status>{status}</status>\n"
+        f'<summary>Background command "Build" {ending}</summary>\n</task-notification>'
+    )
+
+
 def codex_line(stream, **payload):
     return json.dumps({"timestamp": TIME, "type": stream, "payload": payload})
 

@@ -25,7 +25,8 @@ def started_task(output: str) -> str:
 
 
 def notified_endings(text: str) -> Iterator[Ending]:
-    for notification in text.split(NOTIFICATION)[1:]:
+    is_notice = text.lstrip().startswith((NOTIFICATION, "<system-reminder>", "[SYSTEM "))
+    for notification in text.split(NOTIFICATION)[1:] if is_notice else ():
         if ending := read_ending(notification):
             yield ending
 

@@ -44,6 +44,7 @@ _CODEX_REFUSAL = (
     r"(?![^\n]{0,2000}?blocked by policy)"
 )
 _CANCELLED = r"\s*+(?:<tool_use_error>)?(?:Sibling tool call errored|Cancelled: parallel tool call)"
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{12,}+")
 _CODEX_FAILURES = (
     "failed in sandbox",
     "exec_command failed",
@@ -183,6 +184,16 @@ def event_id_for(session_id: str, call_id: str) -> str:
 def is_refusal(error: str) -> bool:
     """Whether a person stopped the call. A hook or a rule that blocks it makes it a failure."""
     return re.match(rf"\s*+(?:{_CLAUDE_REFUSAL}|{_CODEX_REFUSAL})", error) is not None
+
+
+def is_denied_by_person(record: dict[str, Any]) -> bool:
+    """Whether a record of Claude Code's log says so, whatever the wording of its result."""
+    return record.get("toolDenialKind") not in (None, "", "permission-rule", "automode-blocked")
+
+
+def is_unique_call_id(call_id: str) -> bool:
+    """Whether it has a random part. Some models number their calls afresh: `call_1`."""
+    return any(not (run.isalpha() and run.islower()) for run in _LONG_RUN.findall(call_id))
 
 
 def is_cancelled(error: str) -> bool:

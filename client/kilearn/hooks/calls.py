@@ -16,6 +16,7 @@ from kilearn.coding_agents.tool_calls import (
     ToolCall,
     codex_error,
     codex_result,
+    output_of,
     tool_event,
 )
 from kilearn.errors import Refused
@@ -47,6 +48,7 @@ def after_call(hook: Hook) -> None:
     if call.tool.startswith(OWN_TOOLS):
         skill_uses.note_agent_outcome(hook, call)
         return
+    call = call._replace(output=output_of(response) if call.command else "")
     if hook.event == "PostToolUseFailure":
         call = call._replace(error=str(hook.payload.get("error") or ""))
     elif hook.agent is CODEX_CLI:
@@ -73,6 +75,7 @@ def report_held_calls(hook: Hook, *, give_up: bool) -> dict[str, Event | None]:
         result = results[call_id]
         arguments, error = {"command": command}, codex_error(result)
         call = _new_call(hook, call_id, "Bash", arguments)._replace(error=error)
+        call = call._replace(output=output_of(result))
         events[call_id] = _report(hook, call, times if result else times | {"outcome": "UNKNOWN"})
     return events
 

@@ -18,7 +18,7 @@ from kilearn.hooks.hook import Hook
 
 DEADLINE_SECONDS = 1.2  # Claude Code gives SessionEnd hooks 1.5 s, start-up included.
 MAX_PAYLOAD_COMMAS = 1_000_000  # Parsing cannot be interrupted, and many values take long.
-TURN_ENDS = frozenset({"Stop", "SessionEnd"})
+TURN_ENDS = frozenset({"Stop", "SessionEnd", "SubagentStop"})
 
 
 def run_hook(
@@ -77,6 +77,8 @@ def _handle(hook: Hook) -> None:
 def _dispatch(hook: Hook) -> None:
     if hook.event in {"SessionStart", *TURN_ENDS}:
         _note_transcript(hook)
+        if hook.agent is not CODEX_CLI:
+            _read_local_log(hook)
     match hook.event:
         case "SessionStart":
             from kilearn.hooks.session_start import start_session
@@ -99,6 +101,15 @@ def _dispatch(hook: Hook) -> None:
             if hook.agent is CODEX_CLI:
                 calls.report_held_calls(hook, give_up=True)
             skill_uses.report_uses(hook)
+
+
+def _read_local_log(hook: Hook) -> None:
+    from kilearn.hooks import local_log
+
+    if hook.event == "SessionStart":
+        local_log.skip_earlier_history(hook)
+    else:
+        local_log.report_logged_calls(hook)
 
 
 def _note_transcript(hook: Hook) -> None:

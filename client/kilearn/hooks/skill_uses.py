@@ -30,7 +30,7 @@ def note_uses_in(hook: Hook, call: ToolCall) -> None:
             folder = (working_folder / Path(path).expanduser()).parent
             # Codex does not tell its hooks in which folder the command ran.
             found = folder if folder.is_dir() else _find_installed(hook, folder.name)
-            _note_use(hook, folder.name, found)
+            _note_use(hook, folder.name, found, read_by=call.call_id)
 
 
 def note_named_skill(hook: Hook, name: str, prompt_id: str = "") -> None:
@@ -99,12 +99,15 @@ def _last_open_use(session: dict[str, Any], invoked_as: str) -> dict[str, Any]:
     return next((use for use in open_uses if use["event"]["skill"]["name"] == name), {})
 
 
-def _note_use(hook: Hook, name: str, folder: Path | None, call_id: str = "") -> None:
+def _note_use(
+    hook: Hook, name: str, folder: Path | None, call_id: str = "", read_by: str = ""
+) -> None:
     event = skill_use_event(
         agent=hook.agent.reports_as,
         session_id=hook.session_id,
         name=name,
         call_id=call_id,
+        read_by=read_by,
         ts_start=datetime.now(UTC).isoformat(),
     )
     # Noted before the version is looked up, since that may outlast the hook.

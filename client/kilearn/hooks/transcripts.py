@@ -5,11 +5,15 @@ during an outage go later, with any session's.
 """
 
 import os
+import re
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from kilearn.api import Api
+from kilearn.coding_agents.profiles import CODEX_CLI
 from kilearn.errors import Refused
 from kilearn.hooks.hook import Hook
 from kilearn.storage import file_name_for, load_state, locked, save_state, state_folder
@@ -17,16 +21,40 @@ from kilearn.storage import file_name_for, load_state, locked, save_state, state
 MAX_REQUEST_LINES = 1000
 MAX_REQUEST_BYTES = 2 * 2**20
 MAX_LINE_BYTES = 4 * 2**20
+HEADER_BYTES = 2**16
+UUID_CHARS = 36
+
+
+def session_logs(hook: Hook) -> dict[str, Path]:
+    """The session's log and its subagents', by the id that an import would give each."""
+    if not (given := hook.payload.get("transcript_path")):
+        return {}
+    log = hook.folder / Path(given).expanduser()
+    named = hook.payload.get("agent_transcript_path")
+    subagents = [hook.folder / Path(named).expanduser()] if named else []
+    if hook.agent is CODEX_CLI:  # Each thread has a log of its own, in the folder of its day.
+        days = {log.parent, log.parent / time.strftime("../../../%Y/%m/%d")}
+        found = (path for day in days for path in day.resolve().glob("rollout-*.jsonl"))
+        subagents += _that_name_session(hook, found, b'"parent_thread_id":')
+        logs = {path.stem[-UUID_CHARS:]: path for path in subagents}
+        is_subagents = log.stem.startswith("rollout-") and hook.payload.get("agent_id")
+        return logs | {log.stem[-UUID_CHARS:] if is_subagents else hook.session_id: log}
+    subagents += (log.with_suffix("") / "subagents").rglob("agent-*.jsonl")
+    # Claude Code 2.0 put them beside the session's log.
+    subagents += _that_name_session(hook, log.parent.glob("agent-*.jsonl"), b'"sessionId":')
+    return {hook.session_id: log} | {f"{hook.session_id}.{path.stem}": path for path in subagents}
+
+
+def _that_name_session(hook: Hook, logs: Iterable[Path], field: bytes) -> Iterator[Path]:
+    mark = re.compile(rb'%b ?"%b"' % (field, re.escape(hook.session_id.encode())))
+    for path in logs:
+        with suppress(OSError), path.open("rb") as log:
+            if mark.search(log.readline(HEADER_BYTES)):
+                yield path
 
 
 def note_transcript(hook: Hook) -> None:
-    if not (path := hook.payload.get("transcript_path")):
-        return
-    log = hook.folder / Path(path).expanduser()
-    logs = {hook.session_id: log}
-    for subagent_log in (log.with_suffix("") / "subagents").glob("*.jsonl"):
-        logs[f"{hook.session_id}.{subagent_log.stem}"] = subagent_log
-    for transcript_id, path in logs.items():
+    for transcript_id, path in session_logs(hook).items():
         file = _bookmarks(hook) / f"{file_name_for(transcript_id)}.json"
         if not file.exists():
             save_state(file, {"id": transcript_id, "path": str(path), "bytes": 0, "lines": 0})
