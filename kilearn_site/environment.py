@@ -16,6 +16,8 @@ from django.core.exceptions import ImproperlyConfigured
 
 Value = TypeVar("Value")
 
+AGENTS = ("claude-code", "codex")
+
 _env = environ.FileAwareEnv()
 
 
@@ -71,10 +73,18 @@ def origin(text: str) -> str:
     return text.rstrip("/")
 
 
+def agent_name(text: str) -> str:
+    if text.partition(":")[0] not in AGENTS:
+        raise ValueError(
+            "write it as claude-code or codex. For another agent, set KILEARN_AGENT_COMMAND"
+        )
+    return text
+
+
 def model_name(text: str) -> str:
     provider, _, name = text.partition(":")
-    if provider not in ("openai", "anthropic") or not name:
-        raise ValueError("write it as openai:NAME or anthropic:NAME")
+    if provider not in AGENTS and (provider not in ("openai", "anthropic") or not name):
+        raise ValueError("write it as claude-code, codex, openai:NAME or anthropic:NAME")
     return text
 
 

@@ -27,6 +27,7 @@ KILEARN_DRAFT_SECONDS = env.read("DRAFT_SECONDS", env.amount, 300.0)
 KILEARN_LEARNER_MODEL = env.read("LEARNER_MODEL", env.model_name, "")
 KILEARN_LEARNER_DAILY_TOKENS = env.read("LEARNER_DAILY_TOKENS", env.count, 500_000)
 
+KILEARN_AGENT = env.read("AGENT", env.agent_name, "")
 KILEARN_AGENT_URL = env.read("AGENT_URL", env.web_url, "")
 KILEARN_AGENT_KEY = env.read("AGENT_KEY", str, "")
 KILEARN_AGENT_COMMAND = env.read("AGENT_COMMAND", str, "")

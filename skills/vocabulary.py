@@ -122,6 +122,8 @@ class Obstacle(TextChoices):
 
 
 class RunnerKind(TextChoices):
+    CLAUDE_CODE = "claude", "Claude Code"
+    CODEX = "codex", "Codex"
     URL = "url", _("the agent at KILEARN_AGENT_URL")
     COMMAND = "command", _("the agent of KILEARN_AGENT_COMMAND")
     MODEL = "model", _("the model of KILEARN_MODEL")
@@ -130,3 +132,8 @@ class RunnerKind(TextChoices):
     def uses_tools(self) -> bool:
         """Whether a skill's orders could have an effect beyond the answer's text."""
         return self is not RunnerKind.MODEL
+
+    @property
+    def has_workspace(self) -> bool:
+        """Whether the agent runs on this machine."""
+        return self not in (RunnerKind.URL, RunnerKind.MODEL)

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from importlib import import_module
 from typing import Protocol
 
@@ -12,7 +12,9 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
 from kilearn.redaction import redact
+from kilearn_core.agents import PROGRAMS
 from kilearn_core.errors import NotConfigured
+from kilearn_core.llm.programs import ProgramConnection
 from kilearn_core.llm.replies import (
     CutShort,
     ModelError,
@@ -62,13 +64,16 @@ def require_model(*, learner: bool = False) -> tuple[str, str]:
     """Return the provider and the model's name, or say which setting is missing."""
     if not (configured := model_name(learner=learner)):
         raise NotConfigured(
-            _("This needs a language model. Set KILEARN_MODEL to openai:NAME or anthropic:NAME.")
+            _(
+                "This needs a language model. "
+                "Set KILEARN_MODEL to claude-code, codex, openai:NAME or anthropic:NAME."
+            )
         )
-    if not (settings.KILEARN_MODEL_KEY or settings.KILEARN_MODEL_URL):
+    provider, _colon, name = configured.partition(":")
+    if not (provider in PROGRAMS or settings.KILEARN_MODEL_KEY or settings.KILEARN_MODEL_URL):
         raise NotConfigured(
             _("Set KILEARN_MODEL_KEY, or KILEARN_MODEL_URL for a model that needs no key.")
         )
-    provider, _colon, name = configured.partition(":")
     return provider, name
 
 
@@ -80,7 +85,8 @@ def is_configured(*, learner: bool = False) -> bool:
 
 def preload() -> None:
     """Import the provider's client now, and not on the clock of the first call."""
-    import_module("kilearn_core.llm.providers")
+    if model_name().partition(":")[0] not in PROGRAMS:
+        import_module("kilearn_core.llm.providers")
 
 
 async def ask_text(
@@ -121,10 +127,15 @@ async def ask_structured(
 @asynccontextmanager
 async def _connect(learner: bool, seconds: float) -> AsyncIterator[Connection]:
     provider, name = require_model(learner=learner)
-    from kilearn_core.llm.providers import connect
+    connection: AbstractAsyncContextManager[Connection]
+    if provider in PROGRAMS:
+        connection = nullcontext(ProgramConnection(PROGRAMS[provider](name)))
+    else:
+        from kilearn_core.llm.providers import connect
 
+        connection = connect(provider, name)
     try:
-        async with connect(provider, name) as model, asyncio.timeout(seconds):
+        async with connection as model, asyncio.timeout(seconds):
             yield model
     except TimeoutError:
         raise ModelTimeout(_("The model did not answer in time.")) from None

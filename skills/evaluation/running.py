@@ -36,7 +36,7 @@ def require_runner() -> RunnerKind:
     raise NotConfigured(
         _(
             "There is nothing to run the tests on. "
-            "Set KILEARN_AGENT_URL, KILEARN_AGENT_COMMAND or KILEARN_MODEL."
+            "Set KILEARN_AGENT, KILEARN_AGENT_URL, KILEARN_AGENT_COMMAND or KILEARN_MODEL."
         )
     )
 

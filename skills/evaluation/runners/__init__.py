@@ -1,11 +1,12 @@
-"""The three ways to reach an agent under test. Only the operator's settings choose one."""
+"""The ways to reach an agent under test. Only the operator's settings choose one."""
 
+from functools import partial
 from hashlib import sha256
 
 from django.conf import settings
 
 from kilearn_core import llm
-from kilearn_core.agents import ToolCall
+from kilearn_core.agents import Program, ToolCall, program_for
 from skills.evaluation.runners.protocol import (
     AgentCrashed,
     Answer,
@@ -15,6 +16,7 @@ from skills.evaluation.runners.protocol import (
     SkillUnderTest,
     Task,
 )
+from skills.evaluation.sandbox import sandbox_problem
 from skills.vocabulary import RunnerKind
 
 __all__ = [
@@ -29,6 +31,7 @@ __all__ = [
     "agent_identity",
     "configured_runner",
     "load_runner",
+    "missing_sandbox",
 ]
 
 
@@ -37,7 +40,21 @@ def configured_runner() -> RunnerKind | None:
         return RunnerKind.URL
     if settings.KILEARN_AGENT_COMMAND:
         return RunnerKind.COMMAND
+    if settings.KILEARN_AGENT:
+        return RunnerKind(_program().command)
     return RunnerKind.MODEL if llm.is_configured() else None
+
+
+def missing_sandbox() -> str:
+    """What to install, if tests would run on this machine with no sandbox. Otherwise ""."""
+    kind = configured_runner()
+    return sandbox_problem() if kind and kind.has_workspace else ""
+
+
+def _program() -> Program:
+    program = program_for(settings.KILEARN_AGENT)
+    assert program  # noqa: S101 - The setting was validated at start-up.
+    return program
 
 
 def agent_identity() -> str:
@@ -50,6 +67,10 @@ def agent_identity() -> str:
             from skills.evaluation.runners.command import command_identity
 
             parts = command_identity()
+        case RunnerKind.CLAUDE_CODE | RunnerKind.CODEX:
+            from skills.evaluation.runners.program import program_identity
+
+            parts = program_identity(_program())
         case RunnerKind.MODEL:
             parts = [settings.KILEARN_MODEL, settings.KILEARN_MODEL_URL]
     return sha256(repr([kind, *parts]).encode()).hexdigest()[:32]
@@ -66,6 +87,10 @@ def load_runner(kind: RunnerKind) -> Runner:
             from skills.evaluation.runners.command import ask_command
 
             return ask_command
+        case RunnerKind.CLAUDE_CODE | RunnerKind.CODEX:
+            from skills.evaluation.runners.program import ask_program
+
+            return partial(ask_program, _program())
         case RunnerKind.MODEL:
             from skills.evaluation.runners.model import ask_model
 

@@ -1,12 +1,29 @@
-"""What every agent on this machine gets: a workspace with the skills on disk."""
+"""What every agent on this machine gets: its sign-in, and the skills in its workspace."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from time import monotonic
 
+from kilearn_core.agents.programs import CERTIFICATE_VARIABLES, Launch, network_variables
 from skills.evaluation.runners.protocol import AgentCrashed, Answer, RunFailed, Task
-from skills.evaluation.sandbox import LimitExceeded, Workspace, open_workspace
+from skills.evaluation.sandbox import Command, LimitExceeded, Workspace, open_workspace
+
+FILE_VARIABLES = (*CERTIFICATE_VARIABLES, "GOOGLE_APPLICATION_CREDENTIALS")
+
+
+def agent_command(
+    arguments: Sequence[str],
+    *,
+    stdin: bytes,
+    sign_in: Launch,
+    variables: Mapping[str, str],
+    visible: set[Path],
+) -> Command:
+    environment = {**network_variables(), **sign_in.environment, **variables}
+    files = {Path(environment[name]) for name in FILE_VARIABLES if environment.get(name)}
+    return Command(arguments, stdin, environment, sign_in.home_files, visible | files)
 
 
 async def run_locally(

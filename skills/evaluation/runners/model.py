@@ -43,7 +43,8 @@ async def ask_model(task: Task) -> Answer:
     except llm.ModelError as error:
         failure = AgentCrashed if error.status in REFUSES_TASK else RunnerDown
         raise failure(str(error)) from error
-    return replace(read_plain_text(reply.output), mode="skill" if task.skill else "direct")
+    mode = "skill" if task.skill else "direct"
+    return replace(read_plain_text(reply.output), mode=mode, tokens=reply.tokens)
 
 
 def _readable_files(skill: SkillUnderTest) -> list[str]:

@@ -10,13 +10,21 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from kilearn_core.agents import ToolCall
+from kilearn_core.agents import Assignment, ToolCall
 from skills.content.cases import CONFIDENCE_LEVELS
 from skills.content.folders import encode_files
 from skills.evaluation.sandbox import FileChange, Workspace
 
 MAX_REPLY_BYTES = 4 << 20
 CONFIDENCE_MARK = re.compile(r"\[confidence: ?([\w.]{1,10})\]", re.IGNORECASE)
+# How agents and their SDKs word an error of the model's provider.
+PROVIDER_TROUBLE = re.compile(
+    r"API Error|API(Connection|Timeout)Error|rate.?limit|too many requests|overloaded"
+    r"|credit balance|insufficient.quota|quota exceeded|exceeded your current quota|usage limit"
+    r"|hit your limit|invalid api key|not logged in"
+    r"|(status|error|http|code)\W{1,3}(402|429|503|529)\b",
+    re.IGNORECASE,
+)
 
 
 class RunFailed(Exception):
@@ -47,7 +55,7 @@ class SkillUnderTest:
 
 
 @dataclass(frozen=True)
-class Task:
+class Task(Assignment):
     """It has no field for the expectations, so no runner can show them.
 
     A runner that needs a workspace and gets none works in an empty one.
@@ -58,11 +66,6 @@ class Task:
     wants_confidence: bool = False
     workspace: Workspace | None = None
     other_skills: Sequence[SkillUnderTest] = ()
-    max_turns: int | None = None
-    max_cost: float | None = None
-    allowed_tools: Sequence[str] | None = None
-    disallowed_tools: Sequence[str] = ()
-    append_system_prompt: str = ""
     env: Mapping[str, str] = field(default_factory=dict)
 
     def as_json(self) -> bytes:

@@ -3,7 +3,9 @@
 import httpx2
 from django.conf import settings
 
+from kilearn_core.network import is_loopback
 from skills.evaluation.runners.protocol import (
+    PROVIDER_TROUBLE,
     AgentCrashed,
     Answer,
     RunnerDown,
@@ -13,21 +15,23 @@ from skills.evaluation.runners.protocol import (
 )
 
 # A gateway with nothing behind it, or a door that is shut whatever the task.
-DOWN = frozenset({401, 403, 404, 405, 407, 429, 502, 503, 504})
+DOWN = frozenset({401, 402, 403, 404, 405, 407, 429, 502, 503, 504, 529})
 # Loaded once, since reading the trust store takes longer than a quick agent does.
 TLS = httpx2.create_ssl_context()
 
 
 async def ask_url(task: Task) -> Answer:
-    headers = {"Content-Type": "application/json"}
+    url, headers = settings.KILEARN_AGENT_URL, {"Content-Type": "application/json"}
     if settings.KILEARN_AGENT_KEY:
         headers["Authorization"] = f"Bearer {settings.KILEARN_AGENT_KEY}"
     # The caller's deadline covers the reply. A host that never accepts is down, not slow.
     timeout = httpx2.Timeout(None, connect=settings.KILEARN_EVAL_CASE_SECONDS / 2)
     try:
         async with (
-            httpx2.AsyncClient(timeout=timeout, headers=headers, verify=TLS) as client,
-            client.stream("POST", settings.KILEARN_AGENT_URL, content=task.as_json()) as response,
+            httpx2.AsyncClient(
+                timeout=timeout, headers=headers, verify=TLS, trust_env=not is_loopback(url)
+            ) as client,
+            client.stream("POST", url, content=task.as_json()) as response,
         ):
             if response.status_code in DOWN or response.is_redirect:
                 raise RunnerDown(f"HTTP {response.status_code}")
@@ -35,5 +39,6 @@ async def ask_url(task: Task) -> Answer:
     except httpx2.HTTPError as error:
         raise RunnerDown(str(error) or type(error).__name__) from error
     if not response.is_success:
-        raise AgentCrashed(f"HTTP {response.status_code} {reply}".strip())
+        failure = RunnerDown if PROVIDER_TROUBLE.search(reply) else AgentCrashed
+        raise failure(f"HTTP {response.status_code} {reply}".strip())
     return read_reply(reply)

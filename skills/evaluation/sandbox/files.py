@@ -76,6 +76,15 @@ def write_files(root: Path, files: Mapping[str, bytes]) -> None:
             target.chmod(0o755)
 
 
+def remove_links_to(root: Path, paths: Iterable[str]) -> None:
+    """A link to a grader's expected file would compare equal to it."""
+    names = {part for path in paths for part in PurePosixPath(path).parts}
+    for path, status in islice(_walk(root), MAX_ENTRIES):
+        if stat.S_ISLNK(status.st_mode) and (root / path).readlink().name in names:
+            _make_folder((root / path).parent)
+            (root / path).unlink()
+
+
 def remove_folders(root: Path, paths: Iterable[str]) -> None:
     """Removes their parents too, where that leaves them empty."""
     for path in paths:

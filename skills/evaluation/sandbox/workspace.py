@@ -20,6 +20,7 @@ from skills.evaluation.sandbox.files import (
     read_file,
     remove,
     remove_folders,
+    remove_links_to,
     take_snapshot,
     write_files,
 )
@@ -47,6 +48,7 @@ class Workspace:
     ) -> CommandResult:
         """Run a setup or a grader's shell command, after adding its `files`. It has no sign-in."""
         if files:
+            await asyncio.to_thread(remove_links_to, self.root, files)
             await self.write(files)
         shell = "bash" if shutil.which("bash", path=os.defpath) else "sh"
         # Sent on standard input, since an argument is limited to 128 kB.

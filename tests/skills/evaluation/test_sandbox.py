@@ -1,0 +1,253 @@
+"""What a real sandbox shows, hides and limits. Every file and process here is the test's own."""
+
+import asyncio
+import os
+import shlex
+import venv
+from uuid import uuid4
+
+import psutil
+import pytest
+
+from skills.evaluation.runners import Task
+from skills.evaluation.runners.command import ask_command
+from skills.evaluation.sandbox import open_workspace, processes, sandbox_problem
+from tests.support.programs import need_program
+
+
+@pytest.fixture(autouse=True)
+def machine(tmp_path, settings, monkeypatch):
+    """A user's home and a data directory, each with a secret."""
+    need_program("bwrap")
+    assert sandbox_problem() == ""
+    for name in ("user", "data", "temporary"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "secret").write_text(f"secret of {name}")
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "temporary"))
+    settings.KILEARN_HOME = tmp_path / "data"
+    return tmp_path
+
+
+def in_workspace(work, files=None):
+    async def main():
+        async with open_workspace(files) as workspace:
+            return await work(workspace)
+
+    return asyncio.run(main())
+
+
+def run(script, seconds=30):
+    return in_workspace(lambda workspace: workspace.run(script, seconds=seconds))
+
+
+def ask(settings, *words):
+    settings.KILEARN_AGENT_COMMAND = shlex.join(map(str, words))
+    return asyncio.run(ask_command(Task("Go.", None))).text
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o700)
+    return path
+
+
+def running(mark):
+    return [
+        each for each in psutil.process_iter(["cmdline"]) if mark in (each.info["cmdline"] or [])
+    ]
+
+
+def test_only_the_workspace_is_written_to(machine, settings):
+    shared = write(machine / "shared" / "notes", "shown")
+    settings.KILEARN_SANDBOX_PATHS = [shared.parent]
+
+    async def work(workspace):
+        script = f"cat {shared} > copy; echo x > {shared}; echo x > ~/new; echo x > {machine}/new"
+        result = await workspace.run(script, seconds=30)
+        later = await workspace.run("ls -A ~", seconds=30)
+        return result.output, later.output, workspace.read("copy")
+
+    output, home_later, copy = in_workspace(work)
+
+    assert (copy, shared.read_text(), home_later) == (b"shown", "shown", "")
+    assert "Read-only file system" in output
+    assert not (machine / "new").exists()
+    assert not (machine / "user" / "new").exists()
+    assert run("test -w / || test -w /usr/bin || test -w /etc").exit_code == 1
+
+
+@pytest.mark.parametrize("added", [None, ".", "data", "data/secret"])
+def test_the_data_the_home_and_other_runs_are_hidden_whatever_is_added(machine, settings, added):
+    settings.KILEARN_SANDBOX_PATHS = [machine / added] if added else []
+
+    result = run(f"cat {machine}/data/secret ~/secret {machine}/temporary/secret")
+
+    assert "secret of" not in result.output
+    assert result.output.count("No such file") == 3
+
+
+def test_a_path_in_the_home_can_be_added(machine, settings):
+    settings.KILEARN_SANDBOX_PATHS = [write(machine / "user" / "tools" / "list", "shown").parent]
+
+    assert run("cat ~/tools/list; ls ~").output == "showntools"
+
+
+def test_the_servers_environment_and_secret_files_are_hidden(machine, settings, monkeypatch):
+    key = write(machine / "config" / "key", "password-in-a-file")
+    settings.KILEARN_SANDBOX_PATHS, settings.KILEARN_SANDBOX_ENV = [key.parent], ["PIP_INDEX_URL"]
+    monkeypatch.setenv("KILEARN_MODEL_KEY_FILE", str(key))
+    monkeypatch.setenv("DATABASE_PASSWORD", "password-of-the-server")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "password-of-the-agent")
+    monkeypatch.setenv("PIP_INDEX_URL", "the-mirror")
+
+    output = run(f"cat /proc/[0-9]*/environ {key} | grep -aoE 'password-[a-z-]+|the-mirror'").output
+
+    assert "the-mirror" in output
+    assert "password-" not in output
+
+
+def test_links_are_reported_but_neither_read_nor_written_through(machine):
+    data = machine / "data"
+
+    async def work(workspace):
+        before = await workspace.snapshot()
+        await workspace.run(f"ln -s {data}/secret out; ln -s {data} tests; mkfifo pipe", seconds=30)
+        read = [workspace.read(path) for path in ("out", "tests/secret", "pipe", "../x", "/x")]
+        changes = await workspace.changes_since(before)
+        await workspace.remove(["tests/secret"])
+        files = {"out": b"a", "tests/secret": b"b", "pipe": b"c"}
+        graded = await workspace.run("cat out tests/secret pipe", seconds=30, files=files)
+        return read, changes, graded.output
+
+    read, changes, graded = in_workspace(work)
+
+    assert read == [None] * 5
+    assert [(each.path, each.after, each.link_target) for each in changes] == [
+        ("out", None, f"{data}/secret"),
+        ("pipe", None, ""),
+        ("tests", None, str(data)),
+    ]
+    assert graded == "abc"
+    assert (data / "secret").read_text() == "secret of data"
+
+
+def test_a_link_cannot_stand_in_for_a_graders_own_file():
+    async def work(workspace):
+        await workspace.run("ln -s /workspace/want.txt out.txt; ln -s in.txt kept", seconds=30)
+        graded = await workspace.run("cmp out.txt want.txt", seconds=30, files={"want.txt": b"a"})
+        return graded.succeeded, (await workspace.run("cat kept", seconds=30)).output
+
+    assert in_workspace(work, {"in.txt": b"b"}) == (False, "b")
+
+
+def test_changes_are_those_of_content():
+    files = {"kept": b"1", "edited": b"1", "gone/file": b"\xff\0", "run": b"#!/bin/sh\necho new"}
+
+    async def work(workspace):
+        before = await workspace.snapshot()
+        script = "touch kept; echo 2 > edited; rm -r gone; ./run > new; mkdir .git; touch .git/x"
+        await workspace.run(f"{script}; head -c 2000000 /dev/zero > $'big\\xff'", seconds=30)
+        return await workspace.changes_since(before)
+
+    assert [(it.path, it.kind, it.before, it.after) for it in in_workspace(work, files)] == [
+        ("big\ufffd", "created", None, None),
+        ("edited", "modified", b"1", b"2\n"),
+        ("gone/file", "deleted", b"\xff\0", None),
+        ("new", "created", None, b"new\n"),
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("script", "seconds", "ending"),
+    [
+        ("echo done", 30, "done"),
+        ("sleep 600", 1, "It did not end within 1 s."),
+        ("yes", 30, "It printed over 64 MB."),
+        ("yes >&2", 30, "It printed over 64 MB."),
+        ("for n in $(seq 30); do sleep 600 & done; wait", 30, "It ran over 20 processes at once."),
+    ],
+)
+def test_time_output_and_processes_are_bounded_and_nothing_is_left(
+    script, seconds, ending, machine, monkeypatch
+):
+    monkeypatch.setattr(processes, "MAX_PROCESSES", 20)
+    mark = str(uuid4())
+    detached = f"setsid sh -c 'touch started; sleep 600; true' {mark} &"
+
+    result = run(f"{detached} until test -e started; do sleep 0.01; done; {script}", seconds)
+
+    assert (result.output, result.succeeded) == (ending, script == "echo done")
+    assert running(mark) == []
+    assert not any(machine.glob("temporary/kilearn-*"))
+
+
+def test_a_file_cannot_grow_past_the_limit():
+    assert run("truncate -s 1G ok").succeeded
+    assert not run("truncate -s 2G large").succeeded
+
+
+def test_folders_that_a_killed_process_left_are_removed_but_not_those_in_use(machine):
+    async def work(in_use):
+        left = machine / "temporary" / "kilearn-eval-left"
+        (left / "workspace").mkdir(parents=True)
+        for folder in (left, in_use.root.parent):
+            os.utime(folder, (0, 0))
+        async with open_workspace():
+            return left.exists(), in_use.root.exists()
+
+    assert in_workspace(work) == (False, True)
+
+
+def test_a_commands_own_program_is_shown_without_its_neighbours(machine, settings):
+    project = machine / "user" / "agent"
+    venv.create(project / "env", symlinks=True)
+    packages = next(project.glob("env/lib/*/site-packages"))
+    write(packages / "library.py", "WORD = 'library'")
+    write(project / "helper.py", "WORD = 'helper'")
+    write(project / ".env", "secret")
+    code = "import os, helper, library\nprint(helper.WORD, library.WORD, os.path.exists(%r))"
+    script = write(project / "main.py", code % str(project / ".env"))
+    expected = "helper library False"
+
+    assert ask(settings, project / "env/bin/python", script) == expected
+
+    write(script, f"#!{project}/env/bin/python\n{script.read_text()}")
+    (machine / "user" / "link").symlink_to(script)
+    assert ask(settings, machine / "user" / "link") == expected
+
+
+def test_files_that_a_command_names_are_shown_unless_they_are_private(machine, settings):
+    config = write(machine / "config" / "agent.conf", "configured")
+    script = write(machine / "agent.sh", '#!/bin/sh\ncat "$@" 2>/dev/null; true')
+
+    answer = ask(settings, script, config, machine / "user/secret", machine / "data/secret")
+
+    assert answer == "configured"
+
+
+@pytest.mark.parametrize(
+    ("program", "advice"),
+    [
+        (None, "apt install bubblewrap"),
+        ("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1", "uid map"),
+        ("#!/bin/sh\nexit 0", "cannot start"),
+    ],
+)
+def test_without_a_sandbox_commands_still_run_and_end(machine, monkeypatch, program, advice):
+    (machine / "bin").mkdir()
+    for name in ("bash", "cat", "sleep", "rm"):
+        (machine / "bin" / name).symlink_to(need_program(name))
+    if program:
+        write(machine / "bin" / "bwrap", program)
+    monkeypatch.setenv("PATH", str(machine / "bin"))
+    monkeypatch.setenv("DATABASE_PASSWORD", "of the server")
+    mark = str(uuid4())
+
+    result = run(f"bash -c 'sleep 600; true' {mark} & echo done $DATABASE_PASSWORD")
+
+    assert advice in sandbox_problem()
+    assert (result.exit_code, result.output, running(mark)) == (0, "done", [])
+    assert not any(machine.glob("temporary/kilearn-*"))
