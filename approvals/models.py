@@ -40,6 +40,8 @@ class ApprovalRequest(Authored):
     kind = models.CharField(_("kind"), max_length=30)
     action = models.CharField(_("action"), max_length=30)
     subject = models.TextField(_("subject"))
+    # Shown on pages in place of the subject. It may be unreviewed, so no key, log or chat gets it.
+    title = models.TextField(_("title"), blank=True, default="")
     project = models.ForeignKey(
         Project, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("project")
     )
@@ -102,6 +104,10 @@ class ApprovalRequest(Authored):
         self.stored_findings = [asdict(finding) for finding in assessment.findings]
         self.lines_added, self.lines_removed = assessment.lines_added, assessment.lines_removed
         self.verdict, self.ready = assessment.verdict, assessment.ready
+
+    @property
+    def heading(self) -> str:
+        return self.title or self.subject
 
     @property
     def is_pending(self) -> bool:

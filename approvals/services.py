@@ -123,6 +123,7 @@ def file_request(
     subject: str,
     fingerprint: str,
     assessment: Assessment,
+    title: str = "",
     content_digest: str = "",
     project_id: int | None = None,
 ) -> tuple[ApprovalRequest, bool]:
@@ -136,6 +137,7 @@ def file_request(
         kind=kind,
         action=action,
         subject=subject,
+        title=title,
         project_id=project_id,
         # Scoped by project, because a key cannot read another project's request.
         fingerprint=make_fingerprint(kind, action, subject, project_id, fingerprint),
@@ -163,6 +165,7 @@ def update_request(
     assessment: Assessment,
     content_digest: str | None = None,
     subject: str | None = None,
+    title: str | None = None,
 ) -> None:
     """Bring a pending request up to date, when its draft arrives or its evaluation moves on.
 
@@ -176,7 +179,7 @@ def update_request(
         request.revision += 1
     if content_digest is not None:
         request.content_digest = content_digest
-    request.subject = subject or request.subject
+    request.subject, request.title = subject or request.subject, title or request.title
     request.set_assessment(assessment)
     request.save()
 
@@ -215,6 +218,10 @@ def _refuse_when_full(request: ApprovalRequest) -> None:
         author_key=request.author_key_id,
         project=request.project_id,
     )
+    if (
+        request.author_kind == ActorKind.SYSTEM
+    ):  # Waiting lessons must not hold up a skill's repair.
+        waiting = waiting.filter(kind=request.kind)
     if waiting.count() >= limit:
         raise TooMany(
             _(

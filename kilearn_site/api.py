@@ -9,6 +9,7 @@ import approvals.api
 import kilearn_core.auth.api
 import learning.api
 import learning.memory.api
+import learning.memory.lessons.api
 import learning.otlp.api
 import learning.transcripts.api
 import skills.api
@@ -28,6 +29,7 @@ approvals.api.install(api)
 
 for app in (kilearn_core.auth, learning, learning.memory, learning.transcripts, skills, approvals):
     api.add_router("", app.api.router)
+api.add_router("", learning.memory.lessons.api.router)
 
 # Exporters append /v1/traces to their endpoint, so this one stands outside /api.
 otlp = NinjaAPI(openapi_url=None, urls_namespace="otlp", auth=KeyAuth())

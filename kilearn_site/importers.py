@@ -2,6 +2,7 @@
 
 import learning.importers
 import learning.memory.importers
+import learning.memory.lessons.transfer
 import learning.transcripts.importers
 import skills.importers
 from kilearn_site.storage.exporting import LAYOUT_CHECK
@@ -12,4 +13,5 @@ IMPORTERS = [
     *learning.transcripts.importers.IMPORTERS,
     *learning.memory.importers.IMPORTERS,
     *learning.importers.IMPORTERS,
+    *learning.memory.lessons.transfer.IMPORTERS,  # After their events.
 ]

@@ -7,6 +7,7 @@ from skills.views import (
     canaries,
     editing,
     evaluations,
+    lessons,
     library,
     review,
 )
@@ -51,6 +52,7 @@ urlpatterns = [
         evaluations.start_for_proposal,
         name="evaluate_proposal",
     ),
+    path("lessons/<int:pk>/skill/", lessons.add_to_skill, name="add_lesson"),
     path("memory/learner/", automation.learner_runs, name="learner"),
     path("patterns/<int:pattern_id>/test-case/", automation.make_case, name="make_case"),
     path("patterns/<int:pattern_id>/fix/", automation.draft_fix, name="draft_fix"),

@@ -54,7 +54,7 @@ class QueueFilter(forms.Form):
         chosen = self.chosen
         requests = ApprovalRequest.objects.all()
         if text := chosen.pop("q", ""):
-            requests = requests.filter(containing(text, "subject", "author_name"))
+            requests = requests.filter(containing(text, "subject", "title", "author_name"))
         return requests.filter(**chosen)
 
 

@@ -107,7 +107,7 @@ def _report_left_out(request: PageRequest, refusals: Refusals) -> None:
     """One message for each reason, which names every request that it applies to."""
     by_reason = defaultdict(list)
     for approval, refusal in refusals.items():
-        subject = Truncator(reveal(approval.subject)).chars(40)
+        subject = Truncator(reveal(approval.heading)).chars(40)
         by_reason[str(refusal)].append(f"#{approval.pk} {subject}")
     for reason, names in by_reason.items():
         message = _("Left out: %(requests)s. %(reason)s")

@@ -61,7 +61,7 @@ def redirect_after_decision(request: HttpRequest, approval: ApprovalRequest) -> 
         % {
             "status": approval.get_status_display(),
             "id": approval.pk,
-            "subject": Truncator(approval.subject).chars(80),
+            "subject": Truncator(approval.heading).chars(80),
         },
     )
     filters = QueueFilter(request.GET)

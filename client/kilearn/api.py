@@ -187,6 +187,12 @@ class Api:
         window = _given(budget=budget, offset=offset, repository=repository)
         return self._call("GET", "/api/memory", q=redact(query), **window)
 
+    def list_lessons(
+        self, *, status: str | None = None, repository: str | None = None
+    ) -> Iterator[Document]:
+        """The project's lessons, costliest first. An agent key gets only the approved ones."""
+        return self._items("/api/lessons", status=status, repository=repository)
+
     def match_lessons(self, event: Mapping[str, Any], *, subagent: str | None = None) -> Document:
         """As `lessons`, the approved ones for a failed event. Its `task_id` gets each once."""
         return self._call(

@@ -1,6 +1,7 @@
 from datetime import timedelta
 from typing import Any
 
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -15,6 +16,9 @@ from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on, replace_value
 from kilearn_site.home.changes import LISTED, pattern_changes, read_weeks, skill_drops
 from kilearn_site.home.first_steps import FirstProjectForm, create_first_key, curl_line, export_line
+from learning.memory.lessons.review import REQUEST_KIND as LESSON_REQUEST
+from learning.memory.lessons.summary import total_cost
+from learning.memory.models import FLAGS, Effect, Lesson, Status
 from learning.models import Event
 from skills.automation.effects import recent_effects
 from skills.models.canaries import Canary
@@ -34,6 +38,7 @@ def home(request: PageRequest) -> HttpResponse:
     ended = Canary.objects.filter(ended_at__gte=timezone.now() - RECENT_CANARY_PERIOD)
     context = {
         **_waiting(),
+        "lessons": _lessons(),
         "weeks": weeks,
         "worse_patterns": worse,
         "skill_drops": skill_drops(weeks),
@@ -80,11 +85,26 @@ def _first_steps(request: PageRequest, form: FirstProjectForm, key: str = "") ->
     return render(request, "home/first_steps.html", context)
 
 
+def _lessons() -> dict[str, Any] | None:
+    lessons = Lesson.objects.all()
+    if not (totals := total_cost(lessons)).lessons:
+        return None
+    in_use = lessons.in_use().for_pages()
+    has_worked = Q(status=Status.APPROVED, effect__in=[Effect.STOPPED, Effect.RARER])
+    costly = in_use.exclude(has_worked).alias(is_flagged=Q(effect__in=FLAGS))
+    return {
+        "totals": totals,
+        "proposed_count": lessons.filter(status=Status.PROPOSED).count(),
+        "costly": costly.order_by("-is_flagged", "-cost", "pk")[:LISTED],
+        "stopped": in_use.filter(has_worked).costliest_first()[:LISTED],
+    }
+
+
 def _waiting() -> dict[str, Any]:
     pending = ApprovalRequest.objects.pending()
     stalled = Canary.objects.filter(ended_at=None, stalled_at__isnull=False)
     return {
-        "requests": pending.in_review_order()[:LISTED],
+        "requests": pending.exclude(kind=LESSON_REQUEST).in_review_order()[:LISTED],
         "request_count": pending.count(),
         "stalled_canaries": stalled.select_related("skill", "candidate").order_by("pk")[:LISTED],
     }

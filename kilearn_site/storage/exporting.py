@@ -14,6 +14,7 @@ from kilearn_site.storage.copying import snapshot
 from learning.importers.decisions import write_decisions
 from learning.importers.event_lines import write_events
 from learning.memory.importers import write_memory
+from learning.memory.lessons.transfer import write_lessons
 from learning.transcripts.exported import write_transcripts
 from skills.importers.exported import write_skills
 
@@ -46,6 +47,7 @@ def _write_all(root: Path) -> Counter[str]:
         counts["events"] += write_events(project, folder / "events.jsonl")
         counts["decisions"] += write_decisions(project, folder / "decisions.jsonl")
         counts["memory entries"] += write_memory(project, folder / "memory.json")
+        counts["lessons"] += write_lessons(project, folder / "lessons.jsonl")
         counts["transcripts"] += write_transcripts(project, folder / "transcripts")
     with (root / AUDIT_FILE).open("x", encoding="utf-8", newline="") as file:
         file.writelines(json_lines(AuditEntry.objects.select_related("project")))

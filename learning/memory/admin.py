@@ -53,6 +53,9 @@ class MemoryEntryAdmin(LargeTableAdmin):
     ]
     fields = ["text", "kind", "pinned", "revision", *readonly_fields]
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[MemoryEntry]:
+        return MemoryEntry.objects.without_lessons()
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 

@@ -8,6 +8,9 @@ class MemoryConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals.handlers import register
+        from learning.memory.lessons import search  # noqa: F401 (registers its jobs)
+        from learning.memory.lessons.review import LessonHandler
         from learning.memory.services import MemoryHandler
 
         register(MemoryHandler())
+        register(LessonHandler())

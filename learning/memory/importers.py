@@ -40,6 +40,7 @@ OPENING_BYTES = 4096
 MAX_RECALL_COUNT = 10**6
 
 _PROJECT_FILE = re.compile(r"[0-9a-f]{16}\.json")
+_SOURCES = [source for source in MemorySource.values if source != MemorySource.LESSON]
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 
 
@@ -118,7 +119,7 @@ def _load_entry(item: Json, where: str, run: ImportRun) -> None:
             project_id=run.project.pk,
             text=text,
             kind=kind,
-            source=MemorySource(source) if source in MemorySource.values else MemorySource.IMPORT,
+            source=MemorySource(source) if source in _SOURCES else MemorySource.IMPORT,
             transcript_id=transcript_id,
             position=position,
             status=status,
@@ -173,7 +174,9 @@ def _time(item: Json, field: str) -> datetime:
 
 
 def write_memory(project: Project, path: Path) -> int:
-    entries = MemoryEntry.objects.filter(project=project).select_related("transcript")
+    entries = (
+        MemoryEntry.objects.without_lessons().filter(project=project).select_related("transcript")
+    )
     kept = entries.current() | entries.filter(status=Status.REJECTED)
     items = [_as_item(entry) for entry in kept.order_by("pk")]
     deleted = DeletedEntry.objects.filter(project=project).order_by("pk")

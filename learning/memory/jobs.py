@@ -50,7 +50,12 @@ INSTRUCTIONS = (
 @job("memory.check_sizes", every=timedelta(days=1))
 def check_sizes(attempt: JobAttempt) -> None:
     with attempt.finishing():
-        sizes = MemoryEntry.objects.in_use().values("project").annotate(size=Count("pk"))
+        sizes = (
+            MemoryEntry.objects.without_lessons()
+            .in_use()
+            .values("project")
+            .annotate(size=Count("pk"))
+        )
         for project_id in sizes.filter(size__gte=FULL_AT_ENTRIES).values_list("project", flat=True):
             _ask_for_summaries(project_id)
 
@@ -75,7 +80,9 @@ def suggest_summaries(project_id: int) -> None:
         "replaces", flat=True
     )
     entries = MemoryEntry.objects.approved().current().filter(project=project_id, pinned=False)
-    entries = entries.exclude(pk__in=[pk for replaces in rejected for pk in replaces])
+    entries = entries.without_lessons().exclude(
+        pk__in=[pk for replaces in rejected for pk in replaces]
+    )
     least_used = list(entries.order_by("recall_count", "pk")[:MAX_COMPARED])
     try:
         for group in islice(related_groups(least_used), SUGGESTIONS_AT_ONCE):

@@ -1,8 +1,10 @@
+import hashlib
 from datetime import timedelta
 from typing import Self, TypeVar
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Count, Q
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -10,10 +12,10 @@ from django.utils.translation import gettext_lazy as _
 from approvals.models import ApprovalRequest
 from kilearn_core.auth.actors import KeyActor
 from kilearn_core.models import ApiKey, Authored, Project
+from kilearn_core.scan import Finding, scan_text
 from kilearn_core.search import search_text_of
 from learning.memory.duplicates import digest_of
 from learning.models.vocabulary import MAX_NAME_LENGTH
-from learning.transcripts.identifiers import split_code
 from learning.transcripts.models import Transcript, message_url
 
 MAX_TEXT_LENGTH = 800
@@ -56,6 +58,10 @@ class Occasion(models.TextChoices):
     START = "start", _("At the start of a session")
     FAILURE = "failure", _("After a failure")
     REQUEST = "request", _("When the agent asked")
+
+
+# The effects that ask a reviewer to reword or retire the lesson.
+FLAGS = (Effect.RECURS, Effect.CONTRADICTED)
 
 
 class MemoryAction(models.TextChoices):
@@ -155,11 +161,6 @@ class MemoryEntry(MemoryText):
     def get_absolute_url(self) -> str:
         return reverse("memory:edit", args=[self.pk])
 
-    @property
-    def spans(self) -> list[tuple[str, bool]]:
-        """The text in runs, each with whether it stood between backticks."""
-        return [(run, at % 2 == 1) for at, run in enumerate(split_code(self.text))]
-
     def set_text(self, text: str) -> None:
         self.text, self.search_text = text, search_text_of(text)
         if self.source != MemorySource.LESSON:  # Its digest names the mistake, however worded.
@@ -174,6 +175,11 @@ class LessonQuerySet(BaseEntryQuerySet["Lesson"]):
 
     def costliest_first(self) -> Self:
         return self.order_by("-cost", "pk")
+
+    def for_pages(self) -> Self:
+        tellings = Telling.objects.filter(lesson=models.OuterRef("pk")).values("lesson")
+        times_told = models.Subquery(tellings.annotate(count=Count("*")).values("count"))
+        return self.select_related("project").annotate(times_told=Coalesce(times_told, 0))
 
 
 class Lesson(MemoryEntry):
@@ -211,7 +217,7 @@ class Lesson(MemoryEntry):
     cost = models.FloatField(_("cost"), default=0)
     last_seen_at = models.DateTimeField(_("last seen"), null=True, blank=True)
 
-    # Sessions that began before and after the approval, and the mistakes made in them.
+    # Sessions that began before and after the approval. A mistake counts once in each.
     sessions_before = models.PositiveIntegerField(_("sessions before"), default=0)
     mistakes_before = models.PositiveIntegerField(_("mistakes before"), default=0)
     sessions_after = models.PositiveIntegerField(_("sessions after"), default=0)
@@ -226,6 +232,34 @@ class Lesson(MemoryEntry):
     class Meta:
         verbose_name = _("lesson")
         verbose_name_plural = _("lessons")
+
+    def get_absolute_url(self) -> str:
+        return reverse("memory:lesson", args=[self.pk])
+
+    @staticmethod
+    def digest_for(key: str) -> str:
+        """No text has this digest, since a text holds no NUL."""
+        return hashlib.sha256(f"lesson\0{key}".encode()).hexdigest()
+
+    @property
+    def is_edited(self) -> bool:
+        return self.text != self.suggestion
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.findings_in(self.text)
+
+    def findings_in(self, text: str) -> list[Finding]:
+        """Agents can read the title too."""
+        return scan_text(f"{self.title}\n\n{text}")
+
+    @property
+    def rate_before(self) -> float | None:
+        return 100 * self.mistakes_before / self.sessions_before if self.sessions_before else None
+
+    @property
+    def rate_after(self) -> float | None:
+        return 100 * self.mistakes_after / self.sessions_after if self.sessions_after else None
 
 
 class Sighting(models.Model):

@@ -17,6 +17,7 @@ REQUEST_KIND = "memory"
 TRIPS_SCAN = gettext_noop("It trips the content scan, and every agent in the project reads memory.")
 SUMMARY = gettext_noop("The memory is full. A model wrote this to replace %(count)s entries.")
 MOVED = gettext_noop("An entry that it would replace has since been edited, pinned or deleted.")
+GONE = gettext_noop("Its lesson was deleted, or the events no longer show it.")
 
 
 def assess(proposal: MemoryProposal, action: str) -> Assessment:
@@ -57,6 +58,12 @@ def propose(
     if is_new:
         proposal.save()
     return proposal.request
+
+
+def erase_lesson_request(entry: MemoryEntry) -> None:
+    requests = ApprovalRequest.objects.filter(lesson=entry.pk)
+    mark_stale(requests, Phrase(GONE))
+    requests.update(title="", stored_findings=[])
 
 
 def erase_copies(entry: MemoryEntry) -> None:

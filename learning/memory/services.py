@@ -36,7 +36,14 @@ from learning.memory.models import (
     MemoryText,
     Status,
 )
-from learning.memory.proposals import MOVED, REQUEST_KIND, assess, erase_copies, propose
+from learning.memory.proposals import (
+    MOVED,
+    REQUEST_KIND,
+    assess,
+    erase_copies,
+    erase_lesson_request,
+    propose,
+)
 
 MAX_ENTRIES = 5000
 
@@ -152,7 +159,7 @@ def store_entry(
 
 
 def _add(actor: Actor, written: MemoryText, status: Status, history: History | None) -> MemoryEntry:
-    size = MemoryEntry.objects.in_use().filter(project=written.project_id).count()
+    size = MemoryEntry.objects.without_lessons().in_use().filter(project=written.project_id).count()
     if size >= MAX_ENTRIES:
         message = _("This project's memory holds %(limit)s entries, the limit. Delete some first.")
         raise TooMany(message % {"limit": MAX_ENTRIES})
@@ -191,7 +198,8 @@ def review_entries(*, actor: Actor, revisions: Mapping[int, int], status: Status
     """
     require_role(actor, Role.REVIEWER)
     decided = 0
-    for entry in MemoryEntry.objects.filter(pk__in=revisions).select_for_update().order_by("pk"):
+    entries = MemoryEntry.objects.without_lessons().filter(pk__in=revisions)
+    for entry in entries.select_for_update().order_by("pk"):
         if entry.status == status:  # A double click.
             decided += 1
         elif entry.revision != revisions[entry.pk]:
@@ -221,7 +229,7 @@ def edit_entry(*, actor: Actor, entry: MemoryEntry, text: str, kind: str, revisi
     require_role(actor, Role.REVIEWER)
     text = clean_text(text)
     with transaction.atomic():
-        _lock(entry)
+        lock_entry(entry)
         if (text, kind) == (entry.text, entry.kind):
             return
         if revision != entry.revision:
@@ -260,7 +268,7 @@ def rewrite_entry(*, actor: Actor, entry: MemoryEntry, text: str, kind: str) -> 
 @transaction.atomic
 def pin_entry(*, actor: Actor, entry: MemoryEntry, pinned: bool) -> None:
     require_role(actor, Role.REVIEWER)
-    _lock(entry)
+    lock_entry(entry)
     # An entry that is unpinned gets a whole lifetime, or it might vanish at once.
     _revise(entry, pinned=pinned, expires_at=timezone.now() + LIFETIME)
     _audit(actor, "memory.pinned" if pinned else "memory.unpinned", entry)
@@ -270,10 +278,16 @@ def pin_entry(*, actor: Actor, entry: MemoryEntry, pinned: bool) -> None:
 def delete_entry(*, actor: Actor, entry: MemoryEntry) -> None:
     """Only the text's digest stays, so that it does not come back."""
     require_role(actor, Role.REVIEWER)
-    _lock(entry)
-    _audit(actor, "memory.deleted", entry)
+    lock_entry(entry)
     DeletedEntry.objects.get_or_create(project_id=entry.project_id, digest=entry.digest)
+    remove_entry(actor=actor, entry=entry)
+
+
+def remove_entry(*, actor: Actor, entry: MemoryEntry) -> None:
+    """The caller has checked the actor's rights, and holds the entry's lock."""
+    _audit(actor, "memory.deleted", entry)
     erase_copies(entry)
+    erase_lesson_request(entry)
     entry.delete()
 
 
@@ -310,9 +324,9 @@ class MemoryHandler(Handler):
         }
 
 
-def _lock(entry: MemoryEntry) -> None:
+def lock_entry(entry: MemoryEntry) -> None:
     try:
-        entry.refresh_from_db(from_queryset=MemoryEntry.objects.select_for_update())
+        entry.refresh_from_db(from_queryset=type(entry).objects.select_for_update())
     except MemoryEntry.DoesNotExist:
         raise Conflict(_("A reviewer has deleted this entry.")) from None
 

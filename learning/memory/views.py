@@ -19,7 +19,14 @@ from kilearn_core.auth.actors import Role
 from kilearn_core.models import Project
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on
-from learning.memory.models import MAX_TEXT_LENGTH, EntryQuerySet, MemoryEntry, MemoryKind, Status
+from learning.memory.models import (
+    MAX_TEXT_LENGTH,
+    EntryQuerySet,
+    MemoryEntry,
+    MemoryKind,
+    MemorySource,
+    Status,
+)
 from learning.memory.proposals import REQUEST_KIND
 from learning.memory.recall import search_entries
 from learning.memory.services import (
@@ -85,7 +92,9 @@ ENTRIES_PER_PAGE = 50
 @require_safe
 def entry_list(request: PageRequest) -> HttpResponse:
     form = EntryFilterForm(request.GET)
-    entries = MemoryEntry.objects.prefetch_related("project").order_by("-pinned", "-pk")
+    entries = (
+        MemoryEntry.objects.without_lessons().prefetch_related("project").order_by("-pinned", "-pk")
+    )
     if not form.is_valid():
         entries = entries.none()
     if project := form.cleaned_data.get("project"):
@@ -160,7 +169,7 @@ def add(request: PageRequest) -> HttpResponse:
 
 @role_required(Role.REVIEWER)
 def edit(request: PageRequest, pk: int) -> HttpResponse:
-    entry = get_object_or_404(MemoryEntry, pk=pk)
+    entry = get_object_or_404(MemoryEntry.objects.without_lessons(), pk=pk)
     initial = {"text": entry.text, "kind": entry.kind, "revision": entry.revision}
     form = EditEntryForm(request.POST or None, initial=initial)
     if form.is_valid():
@@ -181,7 +190,7 @@ def edit(request: PageRequest, pk: int) -> HttpResponse:
 @require_POST
 @role_required(Role.REVIEWER)
 def pin(request: PageRequest, pk: int) -> HttpResponse:
-    entry = get_object_or_404(MemoryEntry, pk=pk)
+    entry = get_object_or_404(MemoryEntry.objects.without_lessons(), pk=pk)
     pin_entry(actor=request.user.actor, entry=entry, pinned=request.POST.get("pinned") == "yes")
     if request.htmx:
         return render(request, "memory/entry.html", {"entry": entry, "can_edit": True})
@@ -193,6 +202,8 @@ def pin(request: PageRequest, pk: int) -> HttpResponse:
 def delete(request: PageRequest, pk: int) -> HttpResponse:
     entry = get_object_or_404(MemoryEntry, pk=pk)
     delete_entry(actor=request.user.actor, entry=entry)
+    if entry.source == MemorySource.LESSON:
+        return redirect("memory:lessons")
     return HttpResponse() if request.htmx else _back_to_list(entry)
 
 

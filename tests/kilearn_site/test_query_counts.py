@@ -13,14 +13,14 @@ from benchmarks.scale.sampling import describe_database
 # A query for each row of a list would take any page past its bound.
 USUAL_BOUND = 11
 BOUNDS = {
-    "home": 17,
+    "home": 18,
     "failures": 40,
     "pattern": 17,
     "skill": 17,
     "skill with a canary": 19,
     "review": 21,
 }
-API_LISTS = ["patterns", "stats", "skills", "skills?q=invoice", "approvals", "memory"]
+API_LISTS = ["patterns", "stats", "skills", "skills?q=invoice", "approvals", "memory", "lessons"]
 
 
 def test_no_page_or_list_asks_once_for_each_row(db, settings):

@@ -7,7 +7,7 @@ import pytest
 from django.template import engines
 
 TEMPLATES = Path(__file__).parents[2] / "templates"
-LEARNING = ("learning", "memory", "transcripts")
+LEARNING = ("learning", "lessons", "memory", "transcripts")
 ALLOWED_FOLDERS = {*LEARNING, "approvals", "components"}
 
 

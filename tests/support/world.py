@@ -19,6 +19,7 @@ from learning.transcripts.models import Transcript
 from skills.models import Skill
 from skills.models.canaries import Canary
 from skills.services import suggest_tests
+from tests.support.lessons import make_lesson
 from tests.support.loopback import Response
 
 SKILL = "send-mail"
@@ -160,6 +161,9 @@ def world(api, project, reviewer, agent, model, run_jobs):
     signature = _report_events(world)
     pattern = Pattern.objects.get()
     _send_memory_and_transcript(world)
+    shown = world.planted_fields("title", "failing", "error", within="lesson-")
+    shown["working"] = f"{shown['failing']} {world.plant('lesson-working')}"
+    lesson = make_lesson(project, world.plant("advice"), bypasses=[world.plant("bypass")], **shown)
     skill = Skill.objects.get()
     evaluation = world.send("post", f"skills/{SKILL}/evaluate", None, 201)
     run_jobs()
@@ -175,7 +179,8 @@ def world(api, project, reviewer, agent, model, run_jobs):
         "events": Event.objects.get(event_id=EVENT).pk,
         "id": TRANSCRIPT,
         "key_id": api.key.pk,
-        "memory": MemoryEntry.objects.get().pk,
+        "lessons": lesson.pk,
+        "memory": MemoryEntry.objects.without_lessons().get().pk,
         "name": SKILL,
         "number": 1,
         "pattern_id": pattern.pk,

@@ -1,0 +1,1 @@
+"""Lessons: memory entries about repeated mistakes, from their discovery to their effect."""

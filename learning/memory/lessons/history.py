@@ -1,0 +1,51 @@
+"""The part of a project's events that one search reads. Its size is bounded."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from learning.mistakes import Call
+from learning.models import Event, Outcome
+
+MAX_CALLS = 50_000
+MAX_FAILURES = 5000
+
+
+@dataclass(frozen=True)
+class Session:
+    agent: str
+    repository: str
+    started_at: datetime
+
+
+@dataclass
+class History:
+    calls: list[Call] = field(default_factory=list)  # Oldest first.
+    sessions: dict[str, Session] = field(default_factory=dict)
+    signature_ids: dict[str, int] = field(default_factory=dict)  # By event id.
+    is_partial: bool = False
+    # Failures up to this time were left out. None if every failure was read.
+    cut_at: datetime | None = None
+
+    def add(self, event: Event) -> Call:
+        self.calls.append(call := Call.from_report(event.as_report(), event.occurred_at))
+        self.signature_ids[event.event_id] = event.signature_id
+        return call
+
+
+def read_history(project_id: int) -> History:
+    """The newest calls, and before them failures alone, which still count as sightings."""
+    history = History()
+    newest_first = Event.objects.filter(project=project_id).order_by("-occurred_at", "-pk")
+    judged = newest_first.filter(outcome__in=[Outcome.SUCCESS, Outcome.FAILURE])
+    for event in judged[:MAX_CALLS].iterator():
+        session = history.add(event).session
+        history.sessions[session] = Session(event.agent, event.repository, event.occurred_at)
+    if len(history.calls) == MAX_CALLS:
+        history.is_partial = True
+        for event in newest_first.filter(outcome=Outcome.FAILURE)[:MAX_FAILURES].iterator():
+            if event.event_id not in history.signature_ids:
+                history.add(event)
+        if sum(call.error is not None for call in history.calls) >= MAX_FAILURES:
+            history.cut_at = history.calls[-1].at
+    history.calls.reverse()
+    return history

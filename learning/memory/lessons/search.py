@@ -1,0 +1,222 @@
+"""Search a project's events for lessons, and bring the stored ones up to date."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Count, Exists, Max, OuterRef
+from django.utils import timezone
+
+from kilearn import __version__
+from kilearn.text import cut_end
+from kilearn_core.auth.actors import SYSTEM
+from kilearn_core.db.batching import chunks
+from kilearn_core.jobs import JobAttempt, job
+from kilearn_core.models import Project
+from learning.memory.lessons.effects import Meter
+from learning.memory.lessons.history import History, read_history
+from learning.memory.lessons.review import add_lesson, file_requests, update_request_of
+from learning.memory.models import (
+    MAX_TEXT_LENGTH,
+    DeletedEntry,
+    Lesson,
+    LessonSearch,
+    Sighting,
+    Status,
+)
+from learning.memory.services import remove_entry
+from learning.mistakes import FoundLesson, find_lessons
+from learning.models import EditCounter, Event
+from learning.models.vocabulary import MAX_NAME_LENGTH
+
+MAX_PROPOSED = 500
+# After a search, a project waits this many times as long before the next one.
+PAUSE_FACTOR = 20
+_ROWS_AT_A_TIME = 500
+_COUNTS = ("session_count", "wasted_calls", "wasted_seconds", "wasted_tokens", "cost")
+
+
+@job("memory.watch_events", every=timedelta(seconds=5))
+def watch_events(attempt: JobAttempt) -> None:
+    """Polled, so that reporting an event costs nothing more, whichever way it arrives."""
+    with attempt.finishing():
+        now = timezone.now()
+        latest = {search.project_id: search for search in LessonSearch.objects.all()}
+        for project_id in Project.objects.values_list("pk", flat=True):
+            last = latest.get(project_id)
+            pause = timedelta(seconds=last.seconds * PAUSE_FACTOR if last else 0)
+            if not (last and abs(now - last.finished_at) < pause) and needs_search(project_id):
+                search.enqueue(key=str(project_id), project_id=project_id)
+        unfiled = Lesson.objects.filter(status=Status.PROPOSED, request=None)
+        for project_id in sorted(set(unfiled.values_list("project", flat=True))):
+            file_requests(project_id)
+
+
+@job("memory.search_lessons")
+def search(attempt: JobAttempt, *, project_id: int) -> None:
+    if needs_search(project_id):
+        search_lessons(project_id)
+
+
+def needs_search(project_id: int) -> bool:
+    last = LessonSearch.objects.filter(project=project_id).first()
+    if last is None or (last.edit_count, last.rules) != (EditCounter.read(), __version__):
+        return True
+    newest = _newest_event()
+    if Event.objects.filter(pk__range=(last.last_event + 1, newest), project=project_id).exists():
+        return True
+    if newest > last.last_event:  # So that other projects' events are passed over only once.
+        LessonSearch.objects.filter(pk=last.pk).update(last_event=newest)
+    return False
+
+
+def search_lessons(project_id: int) -> None:
+    started, last_event, edit_count = time.monotonic(), _newest_event(), EditCounter.read()
+    history = read_history(project_id)
+    known = dict(Lesson.objects.filter(project=project_id).values_list("key", "triggers"))
+    found = find_lessons(history.calls, known)  # Slow, so no transaction is open.
+    meter = Meter(history, found)
+    with transaction.atomic():
+        Project.objects.select_for_update(no_key=True).get(pk=project_id)
+        last, is_first = LessonSearch.objects.get_or_create(project_id=project_id)
+        if last.edit_count > edit_count:  # Another search has read the events since their edit.
+            return
+        if last.edit_count != edit_count and not is_first:
+            _forget_deleted_events(project_id)
+        _store(project_id, found, history, meter)
+        file_requests(project_id)
+        last.last_event, last.edit_count, last.rules = last_event, edit_count, __version__
+        last.finished_at, last.seconds = timezone.now(), time.monotonic() - started
+        last.save()
+
+
+def _newest_event() -> int:
+    return int(Event.objects.aggregate(pk=Max("pk", default=0))["pk"])
+
+
+def _store(project_id: int, found: Sequence[FoundLesson], history: History, meter: Meter) -> None:
+    stored = list(Lesson.objects.filter(project=project_id).select_for_update().order_by("pk"))
+    sightings = Sighting.objects.filter(lesson__project=project_id)
+    if history.cut_at:
+        sightings = sightings.filter(occurred_at__gt=history.cut_at)
+    seen: defaultdict[int, dict[str, str]] = defaultdict(dict)  # Sessions, by lesson and event.
+    for lesson_id, event_id, session in sightings.values_list("lesson", "event_id", "session"):
+        seen[lesson_id][event_id] = session
+
+    matched = _match(found, stored, seen)
+    for lesson in stored:
+        if lesson in matched.values():
+            continue
+        if _is_unfounded(lesson, history):
+            remove_entry(actor=SYSTEM, entry=lesson)
+        else:
+            meter.measure(lesson, None, set(seen[lesson.pk].values()))
+            lesson.save()
+
+    deleted = set(DeletedEntry.objects.filter(project=project_id).values_list("digest", flat=True))
+    proposed = Lesson.objects.filter(project=project_id, status=Status.PROPOSED).count()
+    for each in found:
+        if not (lesson := matched.get(each.key)):
+            if proposed >= MAX_PROPOSED or Lesson.digest_for(each.key) in deleted:
+                continue
+            proposed += 1
+            lesson = Lesson(project_id=project_id, key=each.key)
+            _word(lesson, each)
+            add_lesson(actor=SYSTEM, lesson=lesson)
+        _word(lesson, each)
+        _add_evidence(lesson, each, seen[lesson.pk], history)
+        meter.measure(lesson, each, {call.session for call in each.calls})
+        lesson.save()
+
+
+def _match(
+    found: Sequence[FoundLesson], stored: Sequence[Lesson], seen: dict[int, dict[str, str]]
+) -> dict[str, Lesson]:
+    """The stored lesson for each found key. A decision must outlast a change of key."""
+    by_key = {lesson.key: lesson for lesson in stored}
+    matched = {each.key: by_key.pop(each.key) for each in found if each.key in by_key}
+    owners = {event: lesson for lesson in by_key.values() for event in seen.get(lesson.pk, ())}
+    for each in found:
+        shared = Counter(owners[call.event_id] for call in each.calls if call.event_id in owners)
+        for lesson, count in shared.most_common(1):
+            is_same = count * 2 > len(seen[lesson.pk]) and lesson not in matched.values()
+            if is_same and each.key not in matched:
+                matched[each.key] = lesson
+    return matched
+
+
+def _is_unfounded(lesson: Lesson, history: History) -> bool:
+    """The rules read all of its sightings and no longer find it, and no person has touched it."""
+    if lesson.status != Status.PROPOSED or lesson.is_edited:
+        return False
+    return not history.cut_at or not lesson.sightings.filter(occurred_at__lte=history.cut_at)[:1]
+
+
+def _word(lesson: Lesson, found: FoundLesson) -> None:
+    """Follow the rules' wording until a person edits or decides."""
+    if lesson.has_remedy and not found.has_remedy:
+        return  # The call that showed the remedy is older than the history.
+    shown = (lesson.text, lesson.title, lesson.repository)
+    advice = cut_end(found.advice, MAX_TEXT_LENGTH - 1)
+    if lesson.status == Status.PROPOSED:
+        lesson.title, lesson.repository = found.title, found.repository
+        if not lesson.is_edited:
+            lesson.set_text(advice)
+    lesson.suggestion, lesson.has_remedy, lesson.mistake = advice, found.has_remedy, found.kind
+    lesson.failing, lesson.error, lesson.working = found.failing, found.error, found.working
+    lesson.failing_event_id = found.failing_call.event_id
+    lesson.working_event_id = found.working_call.event_id if found.working_call else ""
+    if lesson.pk and shown != (lesson.text, lesson.title, lesson.repository):
+        lesson.revision += 1
+        update_request_of(lesson)
+
+
+def _add_evidence(
+    lesson: Lesson, found: FoundLesson, seen: dict[str, str], history: History
+) -> None:
+    calls = {call.event_id: call for call in found.calls}
+    for event_ids in chunks(seen.keys() - calls.keys(), _ROWS_AT_A_TIME):
+        lesson.sightings.filter(event_id__in=event_ids).delete()
+    new = (
+        Sighting(
+            lesson=lesson,
+            event_id=event_id,
+            call_id=call.id,
+            signature_id=history.signature_ids[event_id],
+            session=call.session[:MAX_NAME_LENGTH],
+            occurred_at=call.at or timezone.now(),
+        )
+        for event_id, call in calls.items()
+        if event_id not in seen
+    )
+    Sighting.objects.bulk_create(new, ignore_conflicts=True)
+    totals = lesson.sightings.aggregate(
+        sessions=Count("session", distinct=True), last=Max("occurred_at")
+    )
+    lesson.session_count, lesson.last_seen_at = totals["sessions"], totals["last"]
+    earlier = lesson.triggers if history.cut_at else []
+    lesson.triggers = list(dict.fromkeys([*found.triggers, *earlier]))
+    if not history.is_partial or found.cost.score >= lesson.cost:
+        cost = found.cost
+        lesson.wasted_calls, lesson.wasted_seconds = cost.calls, cost.seconds
+        lesson.wasted_tokens, lesson.cost = cost.tokens, cost.score
+        lesson.bypasses = list(found.bypasses)
+
+
+def _forget_deleted_events(project_id: int) -> None:
+    """What a person removed must not live on as a lesson's evidence."""
+
+    def is_stored(field: str) -> Exists:
+        return Exists(Event.objects.filter(project=project_id, event_id=OuterRef(field)))
+
+    lessons = Lesson.objects.filter(project=project_id)
+    orphans = Sighting.objects.filter(~is_stored("event_id"), lesson__project=project_id)
+    # The search counts again whatever is left of them.
+    uncounted = dict.fromkeys(_COUNTS, 0)
+    lessons.filter(pk__in=orphans.values("lesson")).update(bypasses=[], **uncounted)
+    orphans.delete()
+    lessons.filter(~is_stored("failing_event_id")).update(failing="", error="", failing_event_id="")
+    lost_remedy = lessons.exclude(working_event_id="").filter(~is_stored("working_event_id"))
+    lost_remedy.update(working="", working_event_id="", has_remedy=False)

@@ -1,0 +1,157 @@
+"""The Lessons page, and each lesson's own page."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from kilearn_core.auth.actors import Role, require_role
+from kilearn_core.db.sql import containing
+from kilearn_core.errors import Conflict, Invalid, Refusal
+from kilearn_core.scan.hidden import reveal
+from kilearn_core.web.access import PageRequest, role_required
+from learning.memory.lessons.review import review_lesson, review_lessons
+from learning.memory.models import FLAGS, Lesson, Status
+from learning.memory.views import RevisionsField
+from learning.models import Event
+from learning.transcripts.views import ProjectSearchForm
+
+LESSONS_PER_PAGE = 25
+SIGHTINGS_LISTED = 20
+
+FLAGGED = "flagged"
+TABS = {
+    Status.PROPOSED.value: (_("To review"), Q(status=Status.PROPOSED)),
+    Status.APPROVED.value: (Status.APPROVED.label, Q(status=Status.APPROVED)),
+    FLAGGED: (_("Needs attention"), Q(status=Status.APPROVED, effect__in=FLAGS)),
+    Status.REJECTED.value: (Status.REJECTED.label, Q(status=Status.REJECTED)),
+    Status.RETIRED.value: (Status.RETIRED.label, Q(status=Status.RETIRED)),
+}
+DECISIONS = {"approve": Status.APPROVED, "reject": Status.REJECTED, "retire": Status.RETIRED}
+
+
+class DecisionForm(forms.Form):
+    decision = forms.ChoiceField(choices=[(name, name) for name in (*DECISIONS, "save")])
+    revision = forms.IntegerField()
+    text = forms.CharField(required=False)
+    risk_confirmed = forms.BooleanField(required=False)
+
+
+class SelectionForm(forms.Form):
+    decision = forms.ChoiceField(choices=[(name, name) for name in DECISIONS])
+    selected = RevisionsField()
+
+
+@require_safe
+def lesson_list(request: PageRequest) -> HttpResponse:
+    form = ProjectSearchForm(request.GET)
+    lessons = Lesson.objects.all() if form.is_valid() else Lesson.objects.none()
+    if project := form.cleaned_data.get("project"):
+        lessons = lessons.filter(project=project)
+    if query := form.cleaned_data.get("q"):
+        lessons = lessons.filter(containing(query, "title", "text", "error", "repository"))
+    counts = lessons.aggregate(**{tab: Count("pk", filter=on) for tab, (_, on) in TABS.items()})
+    tab = request.GET.get("status", "")
+    if tab not in TABS:
+        tab = next((each for each in TABS if counts[each]), Status.PROPOSED.value)
+    shown = lessons.filter(TABS[tab][1]).for_pages().costliest_first()
+    context = {
+        "form": form,
+        "tab": tab,
+        "tabs": [(name, label, counts[name]) for name, (label, _on) in TABS.items()],
+        "has_lessons": any(counts.values()),
+        "page": Paginator(shown, LESSONS_PER_PAGE).get_page(request.GET.get("page")),
+    }
+    return render(request, "lessons/list.html", context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def detail(request: PageRequest, pk: int) -> HttpResponse:
+    context: dict[str, Any] = {"is_editing": "edit" in request.GET}
+    if request.method == "POST":
+        try:
+            _decide(request, get_object_or_404(Lesson, pk=pk))
+        except (Conflict, Invalid) as refusal:
+            context |= {"refusal": refusal, "typed": request.POST.get("text", "")}
+    lesson = get_object_or_404(Lesson.objects.for_pages(), pk=pk)
+    context |= {"lesson": lesson} | _retry_context(lesson, context)
+    if request.htmx:
+        return render(request, "lessons/parts.html#card", context)
+    if request.method == "POST" and "refusal" not in context:
+        messages.success(request, _("Saved. Status: %(status)s.") % _status_of(lesson))
+        return redirect(lesson)
+    return render(request, "lessons/detail.html", context | _evidence(lesson))
+
+
+@require_POST
+@role_required(Role.REVIEWER)
+def decide_selected(request: PageRequest) -> HttpResponse:
+    form = SelectionForm(request.POST)
+    if form.is_valid():
+        selected, status = form.cleaned_data["selected"], DECISIONS[form.cleaned_data["decision"]]
+        lessons = Lesson.objects.filter(pk__in=list(selected)[:LESSONS_PER_PAGE]).order_by("pk")
+        revisions = {lesson: selected[lesson.pk] for lesson in lessons}
+        refusals = review_lessons(actor=request.user.actor, revisions=revisions, status=status)
+        if decided := len(revisions) - len(refusals):
+            messages.success(request, f"{status.label}: {decided}")
+        for lesson, refusal in refusals.items():
+            title = Truncator(reveal(lesson.title)).chars(60)
+            message = _("Left out: %(requests)s. %(reason)s")
+            messages.warning(request, message % {"requests": title, "reason": refusal})
+    else:
+        messages.warning(request, _("Select at least one lesson."))
+    return redirect(f"{reverse('memory:lessons')}?{request.GET.urlencode()}")
+
+
+def _decide(request: PageRequest, lesson: Lesson) -> None:
+    require_role(request.user.actor, Role.REVIEWER)
+    form = DecisionForm(request.POST)
+    if not form.is_valid():
+        raise Invalid(_("The form could not be read. Choose Approve or Reject again."))
+    fields = form.cleaned_data
+    keeps_words = fields["decision"] in ("reject", "retire") or "text" not in request.POST
+    review_lesson(
+        actor=request.user.actor,
+        lesson=lesson,
+        revision=fields["revision"],
+        status=DECISIONS.get(fields["decision"]),
+        text=None if keeps_words else fields["text"],
+        risk_confirmed=fields["risk_confirmed"],
+    )
+
+
+def _retry_context(lesson: Lesson, context: dict[str, Any]) -> dict[str, Any]:
+    """After a refusal, the editor stays open on what was typed."""
+    refusal: Refusal | None = context.get("refusal")
+    if refusal is None or context["typed"].split() == lesson.text.split():
+        return {"typed": ""}
+    flagged = lesson.findings_in(context["typed"]) if refusal.field == "risk_confirmed" else []
+    return {"is_editing": True, "typed_findings": flagged}
+
+
+def _status_of(lesson: Lesson) -> dict[str, str]:
+    return {"status": lesson.get_status_display()}
+
+
+def _evidence(lesson: Lesson) -> dict[str, Any]:
+    sightings = list(lesson.sightings.order_by("-occurred_at")[:SIGHTINGS_LISTED])
+    examples = [lesson.failing_event_id, lesson.working_event_id, lesson.contradicting_event_id]
+    wanted = [*examples, *(sighting.event_id for sighting in sightings)]
+    stored = Event.objects.filter(project=lesson.project_id, event_id__in=wanted)
+    events = {event.event_id: event for event in stored}
+    failing, working, contradicting = map(events.get, examples)
+    return {
+        "failing_event": failing,
+        "working_event": working,
+        "contradicting_event": contradicting,
+        "failures": [events[each.event_id] for each in sightings if each.event_id in events],
+        "failure_count": lesson.sightings.count(),
+    }
