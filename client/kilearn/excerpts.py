@@ -14,17 +14,21 @@ _WINDOW_CHARS = 1 << 18
 _LINES_AFTER_A_FINDING = 2
 # Each alternative begins with a plain character, which lets `re` skip ahead to it.
 _FINDING = re.compile(
-    r"FAIL|\(fail\)|\nnot ok |✗|✕|✖|✘|×|●|━━|\nE   |panic(?::|ked)|fatal:|CONFLICT|Traceback"
-    r"|:\d++:\d++[: ]|\(\d++,\d++\):|error(?:\[| [A-Z]++\d)|: error|  error  |\n *+\d++\) |--> "
+    r"FAIL|\(fail\)|✗|✕|✖|✘|×|●|━━|panic(?::|ked)|fatal:|CONFLICT|Traceback|: error|  error  "
+    r"|:\d++:\d++[: ]|\(\d++,\d++\):|error(?:\[| [A-Z]++\d)|\^-*+\^? SC\d"
+    r"|\n(?:not ok |E   |error|rspec |[A-Z]{1,5}\d{3,4} | *+\d++\) )"
 )
-_MENTION = re.compile(r"rror|RROR|xception|ail(?:ed|ure)|ot found|o such|enied|arning|:\d++: ")
+_MENTION = re.compile(
+    r"rror|RROR|xception|ail(?:ed|ure)|ot (?:found|recog|set)|o (?:such|match)|enied|efused|:\d++: "
+    r"|nknown|nrecog|llegal|nvalid|issing|annot|imed out|sage:|eformat|\*\*\* |arning"
+)
 _NUMBER = re.compile(r"\d++")
 
 
-def excerpt(text: str, limit: int = MAX_EXCERPT_CHARS) -> str:
+def excerpt(text: str, limit: int = MAX_EXCERPT_CHARS, mark: str = GAP) -> str:
     """At most `limit` characters: both ends of the text, and the findings between them.
 
-    Takes linear time, and no memory in proportion to the text.
+    With no findings, `mark` stands for the middle. Takes linear time and bounded memory.
     """
     if len(text) <= limit:
         return text
@@ -33,20 +37,22 @@ def excerpt(text: str, limit: int = MAX_EXCERPT_CHARS) -> str:
     tail_start = text.find("\n", -each_end, -each_end // 2) + 1 or len(text) - each_end
     room = limit - 2 * each_end - len(GAP)
 
-    kept: dict[str, tuple[int, str]] = {}
+    kept: list[tuple[int, str]] = []
+    seen: set[str] = set()
     for sign in (_FINDING, _MENTION):
         for position, passage in _passages(text, head_end, tail_start, sign, limit // 16):
             # A log repeats its noise with other times and ids, and would fill the room with it.
-            shape = _NUMBER.sub("", passage.partition("\n")[0])
-            if shape in kept:
+            shapes = _NUMBER.sub("", passage).split("\n")
+            if shapes[0] in seen:
                 continue
             if len(passage) + len(GAP) > room:
                 break
-            kept[shape] = position, passage
+            kept.append((position, passage))
+            seen.update(shapes)
             room -= len(passage) + len(GAP)
     if not kept:
-        return cut_middle(text, limit, GAP, kept=(limit - len(GAP)) // 2)
-    passages = [passage for _, passage in sorted(kept.values())]
+        return cut_middle(text, limit, mark, kept=(limit - len(mark)) // 2)
+    passages = [passage for _, passage in sorted(kept)]
     return GAP.join([text[:head_end].removesuffix("\n"), *passages, text[tail_start:]])
 
 

@@ -7,12 +7,12 @@ from learning.classification.classifier import (
     is_guess,
     is_low_information,
 )
+from learning.classification.grouping import fingerprint, message_fingerprint, pattern_title
 from learning.classification.guards import Guard, guards_for
-from learning.classification.masking import fingerprint, mask_message, message_fingerprint
 from learning.diagnostics.causes import Bucket, Cause
 
 # Stored with each event. Raise it when a rule or a mask changes what an old event would get.
-RULES_VERSION = 3
+RULES_VERSION = 4
 
 __all__ = [
     "RULES_VERSION",
@@ -26,6 +26,6 @@ __all__ = [
     "guards_for",
     "is_guess",
     "is_low_information",
-    "mask_message",
     "message_fingerprint",
+    "pattern_title",
 ]

@@ -4,19 +4,32 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain, islice
-from operator import itemgetter
 from typing import NamedTuple
 
+from learning.classification import commands
 from learning.classification.assertions import has_assertion
 from learning.classification.matching import first_rule
-from learning.classification.rules import HINTS
+from learning.classification.rules import GUESSES, HINTS, SIGNATURES
+from learning.classification.rules.rule import Rule
+from learning.diagnostics import NO_CALL, CallContext, Diagnostic, Kind, find_diagnostics
 from learning.diagnostics.causes import ALIASES, Bucket, Cause
 
 NO_SIGNAL = "no-signal"
 # Of the trace's errors, and of the evidence.
 MAX_TEXTS_READ = 20
-_HINT_NAMES = frozenset(rule.name for rule in HINTS)
+# An output this short is all message, though no line of it says "error".
+MAX_MESSAGE_LINES = 6
+
+_BY_PROGRAM = "program"
+_HINT_RANKS = {name: rank for rank, name in enumerate([*(r.name for r in HINTS), _BY_PROGRAM])}
 _BLANK = frozenset({"", "unknown", "none", "null", "na", "other", "undefined", "unspecified"})
+# Another line may say more: that the path was a program's, or why the test could not run.
+_OPEN_TO_EXPLANATION = frozenset({Kind.PATH, Kind.USAGE, Kind.TEST, Kind.CHECK, Kind.VCS})
+_COMPARISON = re.compile(r"(?i)assert|expect|\bwant\b|--- FAIL")
+_INLINE_SCRIPT = re.compile(r'File "<(?:string|stdin)>"|\[(?:eval|stdin)\]|(?:^|\s)-e:\d')
+_EXCEPTION = re.compile(r"\w(?:Error|Exception)\b")
+# A coding agent's own tools, which reach no network and run no other agent.
+_LOCAL_TOOL = re.compile(r"Read|Write|\w*Edit|Glob|Grep|Skill|Task[A-Z]\w+|\w+(?:Mode|Worktree)")
 
 
 class Classification(NamedTuple):
@@ -29,6 +42,11 @@ class Classification(NamedTuple):
     """Which signal and which rule decided, such as "message:dns"."""
 
 
+class _Match(NamedTuple):
+    cause: Cause
+    name: str
+
+
 def classify(
     *,
     error_type: str = "",
@@ -36,6 +54,7 @@ def classify(
     message: str = "",
     trace_errors: Iterable[str] = (),
     evidence: Iterable[str] = (),
+    call: CallContext = NO_CALL,
 ) -> Classification:
     error_type = "" if _fold(error_type) in _BLANK else error_type
     root_cause = "" if _fold(root_cause) in _BLANK else root_cause
@@ -44,13 +63,12 @@ def classify(
     else:
         if message and has_assertion(error_type):
             message = f"AssertionError: {message}"  # As the agent's runtime would print the two.
-        cause, reason = _weigh(
-            chain(
-                [("root_cause", root_cause), ("message", message), ("error_type", error_type)],
-                (("trace", text) for text in islice(trace_errors, MAX_TEXTS_READ)),
-                (("evidence", text) for text in islice(evidence, MAX_TEXTS_READ)),
-            )
+        signals = chain(
+            [("root_cause", root_cause), ("message", message), ("error_type", error_type)],
+            (("trace", text) for text in islice(trace_errors, MAX_TEXTS_READ)),
+            (("evidence", text) for text in islice(evidence, MAX_TEXTS_READ)),
         )
+        cause, reason = _weigh(signals, call)
     if cause is None:
         return Classification(Bucket.UNKNOWN, error_type, root_cause, reason)
     return Classification(
@@ -58,21 +76,92 @@ def classify(
     )
 
 
-def _weigh(signals: Iterable[tuple[str, str]]) -> tuple[Cause | None, str]:
+def is_output(text: str, call: CallContext) -> bool:
+    """Whether the text is all that a command printed, and not one error's message."""
+    return bool(call.command) or commands.exit_code_in(text) is not None
+
+
+def _weigh(signals: Iterable[tuple[str, str]], call: CallContext) -> tuple[Cause | None, str]:
     """The first signal that is specific decides; failing that, the strongest hint."""
     hints = []
     for signal, text in signals:
-        if rule := text and first_rule(text):
-            found = rule.cause, f"{signal}:{rule.name}"
-            if rule not in HINTS:
+        if match := text and _read(text, call if signal == "message" else NO_CALL):
+            found = match.cause, f"{signal}:{match.name}"
+            if match.name not in _HINT_RANKS:
                 return found
-            hints.append((HINTS.index(rule), found))
-    return min(hints, key=itemgetter(0))[1] if hints else (None, NO_SIGNAL)
+            hints.append((_HINT_RANKS[match.name], found))
+    return min(hints, key=lambda hint: hint[0])[1] if hints else (None, NO_SIGNAL)
+
+
+def _read(text: str, call: CallContext) -> _Match | None:
+    findings = find_diagnostics(text, call)
+    if findings and (cause := findings[0].cause):
+        return _explanation(text, findings, call) or _Match(cause, f"finding-{findings[0].kind}")
+    if is_output(text, call):
+        return _read_output(text, findings, call)
+    rule = first_rule(text)
+    if _LOCAL_TOOL.fullmatch(call.tool) and (rule is None or rule in GUESSES):
+        return _Match(Cause.TOOL_MISUSE, _BY_PROGRAM)
+    return _match(rule)
+
+
+def _explanation(text: str, findings: list[Diagnostic], call: CallContext) -> _Match | None:
+    """A fault of the network, the screen or the set-up that lies behind the first finding."""
+    kind, from_command = findings[0].kind, is_output(text, call)
+    if kind not in _OPEN_TO_EXPLANATION or _LOCAL_TOOL.fullmatch(call.tool):
+        return None
+    if kind == Kind.TEST and from_command and _COMPARISON.search(text):
+        return None
+    if kind == Kind.TEST or (from_command and "Traceback (most" not in text):
+        errors = (each.line if each.kind == Kind.ERROR else each.message for each in findings)
+        text = "\n".join(errors)
+    rule = first_rule(text)
+    if rule is None or rule in GUESSES or rule.cause.bucket == Bucket.UNKNOWN:
+        return None
+    is_sure = rule in SIGNATURES and rule.cause.bucket in (Bucket.NETWORK, Bucket.CONFIG)
+    return _match(rule) if is_sure or not from_command else None
+
+
+def _read_output(text: str, findings: list[Diagnostic], call: CallContext) -> _Match | None:
+    """The output's error if it is specific, or else what the call says."""
+    rule = _rule_of_errors(text, findings)
+    if rule and rule.cause == Cause.COMPILE_ERROR and _INLINE_SCRIPT.search(text):
+        return _Match(Cause.CODE_ERROR, "inline-script")
+    is_slight = rule is None or (rule in HINTS and rule.cause.bucket == Bucket.UNKNOWN)
+    if rule and not is_slight and rule.cause != Cause.CODE_ERROR:
+        return _match(rule)
+    if cause := commands.cause_by_exit_code(call, commands.exit_code_in(text)):
+        return _Match(cause, "exit-code")
+    if cause := commands.cause_by_purpose(call):
+        return _Match(cause, _BY_PROGRAM)
+    cause = commands.cause_by_program(call)
+    if cause and (rule is None or (is_slight and cause == Cause.VERSION_CONTROL)):
+        return _Match(cause, _BY_PROGRAM)
+    if rule is None and _EXCEPTION.search("\n".join(each.line for each in findings)):
+        return _Match(Cause.CODE_ERROR, "exception")
+    return _match(rule)
+
+
+def _rule_of_errors(output: str, findings: list[Diagnostic]) -> Rule | None:
+    """Of a long output only the errors are read. The rest may be any file or log."""
+    lines = [line for line in output.splitlines() if line.strip()]
+    if len(lines) <= MAX_MESSAGE_LINES or "Traceback (most" in output:
+        rule = first_rule(output)
+    elif findings:
+        rule = first_rule("\n".join([lines[0], *(each.line for each in findings)]))
+    else:
+        rule = first_rule("\n".join([*lines[:3], *lines[-2:]]))
+        return rule if rule in SIGNATURES else None
+    return None if rule in GUESSES else rule
+
+
+def _match(rule: Rule | None) -> _Match | None:
+    return rule and _Match(rule.cause, rule.name)
 
 
 def is_guess(rule: str) -> bool:
     """Whether a `Classification.rule` is only a hint. That may sort a failure, but not advise."""
-    return rule.partition(":")[2] in _HINT_NAMES
+    return rule.partition(":")[2] in _HINT_RANKS
 
 
 def is_low_information(*, bucket: str, root_cause: str) -> bool:

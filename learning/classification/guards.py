@@ -53,6 +53,7 @@ _GUARDS: tuple[tuple[Guard, set[Cause]], ...] = (
     (Guard("check_settings", {}), {Cause.UNKNOWN_MODEL, Cause.INVALID_CONFIG}),
     (Guard("check_shell_quoting", {}), {Cause.SHELL_SYNTAX}),
     (Guard("check_path_exists", {}), {Cause.MISSING_PATH}),
+    (Guard("check_working_directory", {}), {Cause.WRONG_DIRECTORY}),
     (Guard("read_tool_usage", {}), {Cause.TOOL_MISUSE}),
     (Guard("read_file_before_edit", {}), {Cause.STALE_EDIT}),
     (Guard("validate_data", {}), {Cause.MALFORMED_DATA, Cause.BAD_REQUEST}),

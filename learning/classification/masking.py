@@ -1,22 +1,18 @@
-"""Groups failures into patterns by masking what varies from one occurrence to the next."""
+"""Masks what varies between two occurrences of one error: ids, numbers, times and paths."""
 
 import re
 from functools import lru_cache
-from hashlib import blake2b
 from http import HTTPStatus
 from itertools import pairwise
 
-from kilearn.text import cut_middle
-from learning.classification.classifier import Classification, cause_named
-from learning.classification.matching import first_rule
 from learning.classification.text import PATH, abridge, without_stack
 
-MAX_MASKED_CHARACTERS = 500
 # Long output is cut after masking: before it, ids of unequal length would move the cut.
 _READ_AT_EACH_END = 5000
 _COMPARED_AT_EACH_END = 600
 
 _UNITS = "[mµn]?s|[mh]|secs?|mins?|[kKMG]i?B|px|st|nd|rd|th"
+_NO_VOWELS = "bcdfghjklmnpqrstvwxz2456789"
 _WORD = "(?:[A-Z]?(?=[a-z]*?[aeiouy])[a-z]{2,}+)++"
 # Applied to one word at a time. Each alternative starts at an edge and never backs up far.
 _VARIABLE = re.compile(
@@ -39,6 +35,10 @@ _VARIABLE = re.compile(
       | (?P<path> {PATH} )
       | (?P<id>
             [0-9a-fA-F]{{8}}(?:-[0-9a-fA-F]{{4}}){{3}}-[0-9a-fA-F]{{12}}
+          # What Kubernetes and `mktemp` append to a name may hold no digit.
+          | (?<=\w-) (?!https|smtps|pgsql|xhtml|html5)
+            (?:[{_NO_VOWELS}]{{8,10}}+-)? [{_NO_VOWELS}]{{5}}(?![A-Za-z0-9])
+          | tmp\.[A-Za-z0-9]{{6,}}+ | tmp[a-z0-9_]{{8}}\b
           | (?: (?=\d*+[a-f])[0-9a-f]{{6,}}+(?![A-Za-z0-9])(?<!facade|decade)
               # Letters and digits mixed, but not "row12", "add2cart", "#tab3nav" or "30ms".
               | (?!{_WORD}(?:[24]{_WORD})++(?![A-Za-z0-9]))
@@ -70,7 +70,7 @@ _AMOUNT = re.compile(
 _KEPT_AFTER = {
     label: re.compile(kept)
     for labels, kept in {
-        "http http/1.1 http/2 status: status_code: code: error:": r"[45]\d\d\W?",
+        "http (http http/1.1 http/2 status: status_code: code: error:": r"[45]\d\d\W?",
         "error": r"[45]\d\d\W?|\d{1,3}\)",
         "code status [errno [winerror": r"(?:\d{1,3}|1[01]\d{3})\W?",
         "curl:": r"\(\d++\)",
@@ -84,41 +84,37 @@ _REASONS = {
     for bracket in ("", "[", "(", '"')
 }
 _ID_LABELS = ("_id:", "-id:", '_id":', "_id':")
+_PLACEHOLDERS = re.compile(r"<(?:n|id|time|path)>(?:[-+,/:_. ]*+<(?:n|id|time|path)>)*+")
+_PART_OF_A_NAME = re.compile(r"[\w-]{5,}+|\d++(?:\.\d++){2,}+")
+_GENERATED = re.compile(r"<(?:id|time)>")
 
 
-def mask_message(text: str) -> str:
-    """The message with its ids, numbers, times and paths replaced: a pattern's title."""
-    masked = _mask(_error_itself(text))
-    return cut_middle(masked, MAX_MASKED_CHARACTERS, " … ", kept=MAX_MASKED_CHARACTERS // 2 - 2)
+def shape_of(masked: str) -> str:
+    """An id may happen to be all digits, so the kind of a placeholder tells nothing apart."""
+    shape = _AMOUNT.sub(lambda amount: f"* {amount[1]}" if amount[1] else "*", masked)
+    return abridge(shape, _COMPARED_AT_EACH_END)
 
 
-def message_fingerprint(message: str) -> str:
-    """Equal for texts that tell of the same failure. Finds a pattern from its text alone."""
-    return _message_fingerprint(_error_itself(message))
+def readable(masked: str) -> str:
+    return _PLACEHOLDERS.sub("…", masked)
 
 
-def fingerprint(*, message: str, classification: Classification) -> str:
-    """A pattern's identity: 32 hex digits. One message with two causes is two patterns."""
-    cause = cause_named(classification.root_cause) or _mask(classification.root_cause)
-    text = message_fingerprint(message) if message else _mask(classification.error_type)
-    return _digest(text, classification.bucket, cause)
+def mask_name(name: str) -> str:
+    """Masks only what a program generated, so `step2.sql` stays and `run-9f8e7d6c.log` does not."""
+
+    def mask_part(part: re.Match[str]) -> str:
+        masked = _mask_word(part[0])
+        is_generated = _GENERATED.search(masked) or re.search(r"\d{5}|\.", part[0])
+        return readable(masked) if is_generated else part[0]
+
+    return _PART_OF_A_NAME.sub(mask_part, name)
 
 
-def _error_itself(text: str) -> str:
+@lru_cache(maxsize=256)
+def mask(text: str) -> str:
+    """The text on one line, with placeholders such as `<id>`, and without stack frames."""
     text = abridge(text, _READ_AT_EACH_END)
-    return _SHELL_FRAME.sub("", text) if "\n" in text else text
-
-
-@lru_cache(maxsize=256)
-def _message_fingerprint(message: str) -> str:
-    # An id may happen to be all digits, so the kind of a placeholder tells nothing apart.
-    shape = _AMOUNT.sub(lambda amount: f"* {amount[1]}" if amount[1] else "*", _mask(message))
-    rule = first_rule(message)
-    return _digest(abridge(shape, _COMPARED_AT_EACH_END), rule.cause if rule else "")
-
-
-@lru_cache(maxsize=256)
-def _mask(text: str) -> str:
+    text = _SHELL_FRAME.sub("", text) if "\n" in text else text
     text = _QUOTED_PATH.sub(r"\1<path>\1", without_stack(text))
     # A retry log repeats its lines as often as time allowed.
     lines = dict.fromkeys(_mask_line(line.strip()) for line in text.splitlines())
@@ -154,7 +150,3 @@ def _placeholder(match: re.Match[str]) -> str:
         scheme, _, host = match["origin"].partition("://")
         return f"{scheme}://{_mask_word(host)}"
     return "<id>" if match.lastgroup == "mail" else f"<{match.lastgroup}>"
-
-
-def _digest(*parts: str) -> str:
-    return blake2b("\n".join(parts).encode(errors="replace"), digest_size=16).hexdigest()

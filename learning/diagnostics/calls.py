@@ -6,12 +6,17 @@ from collections.abc import Mapping
 from itertools import islice, takewhile
 from typing import Any, NamedTuple, Self
 
-from kilearn.coding_agents.shell import simple_commands
+from kilearn.coding_agents.shell import SimpleCommand, simple_commands
+
+MAX_PARAMETERS = 30
+ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:")
 
 _PATH_PARAMETERS = ("file_path", "path", "notebook_path", "filePath", "relative_path")
 _WORKTREE = re.compile(r"^(?:.*?/)?\.?worktrees/[^/]++/?")
 _HOME = re.compile(r"^(?:(?:[A-Za-z]:)?/(?:Users|home)/[^/]++|/root)(?=/|$)")
 _SETUP = frozenset({"", "cd", "echo", "export", "set", "source", "."})
+_FILTERS = frozenset({"cut", "head", "tail", "tee", "sort", "wc"})
+_RUNS_SCRIPTS = frozenset({"npm", "pnpm", "yarn", "bun", "uv", "poetry", "mise"})
 _SUBCOMMAND = re.compile(r"[a-z][a-z:-]{1,19}$")
 _SUBCOMMAND_DEPTHS = {
     program: depth
@@ -32,6 +37,7 @@ class CallContext(NamedTuple):
     path: str = ""
     cwd: str = ""
     root: str = ""
+    parameters: tuple[str, ...] = ()
 
     @classmethod
     def from_details(cls, call: object) -> Self:
@@ -46,7 +52,15 @@ class CallContext(NamedTuple):
             path=_text(given, *_PATH_PARAMETERS),
             cwd=_with_slashes(_text(call, "cwd")),
             root=_with_slashes(_text(call, "root")),
+            parameters=tuple(sorted(given)[:MAX_PARAMETERS]),
         )
+
+    @property
+    def commands(self) -> list[SimpleCommand]:
+        """Without those that only prepare for the others, or shorten their output."""
+        every = simple_commands(self.command) if self.command else ()
+        working = (each for each in every if each.program not in _SETUP)
+        return [each for each in working if not (each.piped and each.program in _FILTERS)]
 
     @property
     def folder(self) -> str:
@@ -55,18 +69,17 @@ class CallContext(NamedTuple):
         return _WORKTREE.sub("", self.cwd.removeprefix(f"{self.root}/")) if is_inside else ""
 
     def program(self, argument: str = "") -> str:
-        """Such as "gh pr diff": the command that was given `argument`, or else the first one."""
-        commands = [each for each in simple_commands(self.command) if each.program not in _SETUP]
+        """Such as "gh pr diff": the command that was given `argument`, or else the last one."""
+        commands = self.commands[::-1]
         given = (each for each in commands if any(w.startswith(argument) for w in each.words[1:]))
-        if not (command := next(given, commands[0] if commands else None)):
-            return self.tool
-        words = islice(command.arguments, _SUBCOMMAND_DEPTHS.get(command.program, 0))
-        subcommands = takewhile(lambda word: word != argument and _SUBCOMMAND.match(word), words)
-        return " ".join([command.program, *subcommands])
+        command = next(given, commands[0] if commands else None)
+        return name_of(command, before=argument) if command else self.tool
 
-    def relative(self, path: str) -> str:
+    def relative(self, path: str, *, from_cwd: bool = False) -> str:
         """The path from the top of the checkout, so that it is the same on every machine."""
         path = _with_slashes(path)
+        if from_cwd and self.folder and not ABSOLUTE.match(path):
+            path = posixpath.normpath(f"{self.cwd}/{path}")
         for top in (self.root, self.cwd):
             if top and f"{path}/".startswith(f"{top}/"):
                 path = path[len(top) + 1 :]
@@ -83,6 +96,18 @@ class CallContext(NamedTuple):
         parts = path.split("/")[:20]
         ends = ("/".join(parts[: count + 1]) for count in range(len(parts)))
         return any(self.cwd.endswith(f"/{end}") for end in ends)
+
+
+NO_CALL = CallContext()
+
+
+def name_of(command: SimpleCommand, before: str = "") -> str:
+    """The program with its subcommands, up to the word `before`."""
+    words = islice(command.arguments, _SUBCOMMAND_DEPTHS.get(command.program, 0))
+    if command.arguments[:1] == ("run",) and command.program in _RUNS_SCRIPTS:
+        words = islice(command.arguments, 2)
+    subcommands = takewhile(lambda word: word != before and _SUBCOMMAND.match(word), words)
+    return " ".join([command.program, *subcommands])
 
 
 def _text(fields: Mapping[str, Any], *names: str) -> str:

@@ -23,13 +23,15 @@ _FRAME = re.compile(r"\A\s*+(?:Exit code -?\d++\n)?|</?tool_use_error>")
 # What task runners, CI, Docker and test runners put before each line of another tool.
 _PREFIX = re.compile(
     r"""^(?: (?:[^\t\n]++\t[^\t\n]++\t)?\d{4}-\d\d-\d\dT[\d:.]++Z\ (?:\#\#\[error\])?
-           | \[[\w:@/.-]++\]\  | [\w.-]++\ ++\|\  | \#\d++\ [\d.]++\  | E\ {3,}+
+           | \[(?!INFO|DEBUG|WARN)[\w:@/.-]++\]\  | │\x20
+           | [\w.-]++\ ++\|\  | \#\d++\ [\d.]++\  | E\ {3,}+
            | npm\ (?:ERR!|error)\x20
            | [@a-z][\w@/.-]*+[:\ ](?:build|lint|test|type-?check|check)[\w-]*+(?::[\w-]++)*+:\x20
         )""",
     re.MULTILINE | re.VERBOSE,
 )
 _PASSED = re.compile(r" *+(?:✓|✔|√|\(pass\)|--- PASS|=== |ok |PASS)|.* PASSED")
+_ASIDE = re.compile(r"[\d\[\] :.,/TZ+-]*+(?i:warn|warning|info|debug|hint|note)\b|[ >]*+\d++ +[|│]")
 _ARROW = re.compile(r" *+--> ([^\s:]++)")
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^']*+'|"[^"]*+"|`[^`]*+`|‘[^’]*+’)""")
 _CODE_NAME = re.compile(r"\(.*|(?<=: ).*|(?<!\S)\S*?(?:[\d_.*\[]|\B[A-Z])\S*+|^\S++(?= redeclared)")
@@ -103,8 +105,24 @@ def _find(output: str, call: CallContext) -> tuple[Diagnostic, ...]:
     found: dict[tuple[Kind, str], Diagnostic] = {}
     for diagnostic in _read_lines(_PREFIX.sub("", output).splitlines(), call):
         found.setdefault((diagnostic.kind, diagnostic.subject or diagnostic.title), diagnostic)
-    ranked = sorted(found.values(), key=lambda each: (_RANKS[each.kind], not each.subject))
+    findings = list(found.values())
+    if not any(each.cause for each in findings) and (name := _parameter_in(first_line, call)):
+        title = f"{call.tool} refuses the value of {name}"
+        findings.append(Diagnostic(Kind.INPUT, name, first_line, Cause.TOOL_MISUSE, title))
+    if "Traceback (most" in output:  # It ends with the error that stopped the program.
+        findings.reverse()
+    ranked = sorted(findings, key=lambda each: (_RANKS[each.kind], _is_summary(each)))
     return tuple(ranked[:MAX_DIAGNOSTICS])
+
+
+def _parameter_in(line: str, call: CallContext) -> str:
+    """A parameter of the call that the error names. An everyday word such as `url` is no sign."""
+    names = (name for name in call.parameters if re.search(r"[a-z][_A-Z]", name))
+    return "" if call.command else next((name for name in names if name in line), "")
+
+
+def _is_summary(finding: Diagnostic) -> bool:
+    return not finding.subject and not finding.message
 
 
 def _read_lines(lines: list[str], call: CallContext) -> Iterator[Diagnostic]:
@@ -114,7 +132,7 @@ def _read_lines(lines: list[str], call: CallContext) -> Iterator[Diagnostic]:
         if not line or line in seen:
             continue
         seen.add(line)
-        if not (matched := _SHAPES.match(line)) or _PASSED.match(line):
+        if not (matched := _SHAPES.match(line)) or _PASSED.match(line) or _ASIDE.match(line):
             continue
         shape, parts = matched
         if shape.kind in (Kind.LINT, Kind.COMPILE):
@@ -134,13 +152,15 @@ def _diagnostic(shape: Shape, parts: dict[str, str], line: str, call: CallContex
         subject = message = _wording(message)
     elif kind == Kind.LINT and (check := _CHECK_OF_A_LINTER.match(message)):
         subject, message = f"{subject} {check[1]}", message[check.end() :]
+    elif kind == Kind.PROGRAM:
+        subject = re.split(r"[/\\]", subject)[-1]
     elif kind == Kind.FLAG and "option" in title and not subject.startswith("-"):
         subject = argument = f"-{subject}" if len(subject) == 1 else f"--{subject}"
-    elif kind == Kind.USAGE:
+    elif kind in (Kind.USAGE, Kind.TIMEOUT):
         subject = call.program()
     elif kind == Kind.PATH:
         path = subject or call.path
-        subject = call.relative(path) if path else ""
+        subject = call.relative(path, from_cwd=True) if path else ""
         if call.command and call.repeats_folder(path):
             kind, cause = Kind.DIRECTORY, Cause.WRONG_DIRECTORY
     elif kind == Kind.COMMAND and "script" in title and call.folder:
@@ -150,8 +170,10 @@ def _diagnostic(shape: Shape, parts: dict[str, str], line: str, call: CallContex
         if subject or shape.kind != Kind.DIRECTORY:
             title = f"A command was run in {'{subject}' if subject else 'a subfolder'} by mistake"
     program = (call.program(argument) or "The program") if "{program}" in title else ""
+    # The title stands for every finding of the rule, so it leaves out the names in this one.
+    general = _QUOTED.sub("…", message) if kind in (Kind.LINT, Kind.COMPILE) else message
     title = title.format(
-        subject=subject or ("A file" if kind == Kind.PATH else ""), message=message, program=program
+        subject=subject or ("A file" if kind == Kind.PATH else ""), message=general, program=program
     )
     return Diagnostic(
         kind,

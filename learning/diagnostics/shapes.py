@@ -15,6 +15,7 @@ class Kind(StrEnum):
     HOOK = "hook"  # The hook that blocked the call.
     EDIT = "edit"  # The slip: "unread", "modified", "no-match", "ambiguous" or "no-change".
     INPUT = "input"  # The parameter that a tool refused.
+    TIMEOUT = "timeout"  # The program that the agent stopped waiting for.
     COMPILE = "compile"  # The error's code, or else its wording without names.
     TEST = "test"  # The test.
     LINT = "lint"  # The rule.
@@ -28,7 +29,6 @@ class Kind(StrEnum):
     VCS = "vcs"  # The repository's state: "conflict", "behind"...
     PATH = "path"  # The missing path, from the top of the checkout.
     USAGE = "usage"  # The program that refused its arguments.
-    RESOURCE = "resource"  # The type of what was not found.
     CHECK = "check"  # A check that failed and does not say why.
     ERROR = "error"  # Any other error line. It has no subject and no cause.
 
@@ -51,9 +51,9 @@ OPTION = rf"(?:{Q})?(?P<subject>--?[\w-]+)"
 VARIABLE = rf"(?:{Q})?\$?(?P<subject>[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)(?:{Q})?"
 FILE = r"(?P<file>(?:[A-Za-z]:)?[^\s:]*(?:\.[A-Za-z]\w*|Dockerfile))"
 # `a.go:1:2:`, `a.ts(1,2):`, `a.ts:1:2 -` and `A.java:[1,2]`
-PLACE = rf"^{FILE}(?::\d+(?::\d+)?(?::| -)|\(\d+(?:,\d+)*\) ?:|:\[\d+,\d+\]) +"
-COLUMN = rf"^{FILE}:\d+:\d+:? +"
-MESSAGE = r"(?P<message>.+)"
+PLACE = rf"^{FILE}(?::\d+(?::\d+)?(?::| -)|\(\d+(?:,\d+)*\) ?:|:\[\d+,\d+\]) "
+MESSAGE = r"(?P<message>\S.*)"
+RULE = r"(?P<subject>[A-Z]{1,5}\d{3,4})"
 SHELL = r"(?:^|[ /])(?:\(eval\)|(?:ba|z|da|k)?sh|[\w.-]+\.sh):(?: ?(?:-c|eval|line \d+|\d+):)* ?"
 GIT = r"^(?:fatal|error): "
 UNKNOWN = r"(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|unsupported|no such|bad)"
@@ -80,8 +80,9 @@ REFUSALS = (
         "A hook blocked the call: {message}",
         rf"^\w+:\S+ hook (?:blocking )?error:? (?:\[(?P<subject>.*?)\]: )?{MESSAGE}",
         rf"^(?i:(?:command |operation |tool call )?blocked by (?:\w+ )?hook):? *{MESSAGE}",
-        r"^(?P<message>Hook (?P<subject>\S+) (?:denied|blocked) this.*)",
+        r"^(?:Error: )?(?P<message>Hook (?P<subject>\S+) (?:denied|blocked) this.*)",
         rf"^(?:BLOCKED|Blocked): {MESSAGE}",
+        r"^(?P<message>.* was blocked\. For security|This (?:Bash )?command .*requires? approval)",
     ),
     Shape(
         Kind.HOOK,
@@ -89,6 +90,7 @@ REFUSALS = (
         "A permission rule denies {subject}",
         r"^Permission to use (?P<subject>\S+) .*denied",
         r"^Claude requested permissions to (?:use )?(?P<subject>[\w-]+)",
+        r"^Permission (?:for|to) (?P<subject>this action|read|edit|write) .*(?:was|been) denied",
     ),
     _edit("unread", "A file was edited before it was read", r"^File has not been read yet"),
     _edit(
@@ -154,12 +156,20 @@ REFUSALS = (
 
 COMPILERS = (
     Shape(
+        Kind.TIMEOUT,
+        Cause.DEADLINE_EXCEEDED,
+        "{program} runs longer than the agent waits",
+        r"^[Cc]ommand timed out after \d",
+    ),
+    Shape(
         Kind.MODULE,
         Cause.MISSING_MODULE,
         "The module {subject} is not installed",
         r"no required module provides package (?P<subject>[^\s;]+)",
         r"missing go\.sum entry for module providing package (?P<subject>\S+)",
         r"fatal error: '?(?P<subject>\S+\.h\w*)(?:: No such file|' file not found)",
+        r"error TS2307: Cannot find module '(?P<subject>@?\w[^']*)'",
+        rf"can't find crate for {QUOTED}",
     ),
     Shape(
         Kind.LINT,
@@ -176,6 +186,7 @@ COMPILERS = (
         rf"(?:{PLACE}|^|: )error (?P<subject>(?:TS|CS|FS|BC|C|LNK)\d{{4,5}}): {MESSAGE}",
         rf"^error\[(?P<subject>E\d+|[a-z]+(?:-[a-z]+)+)\]: {MESSAGE}",
         rf"{PLACE}error: {MESSAGE} +[\[(](?P<subject>[a-z][\w-]+)[\])]$",
+        rf"^ +{FILE}:\d+:\d+ - error: {MESSAGE} \((?P<subject>report\w+)\)$",
     ),
     Shape(
         Kind.COMPILE,
@@ -186,6 +197,7 @@ COMPILERS = (
         rf"^e: (?:file://)?{FILE}:(?:\d+:\d+| \(\d+, \d+\):) {MESSAGE}",
         rf"^(?:\*\* \(CompileError\)|Type error:|(?:PHP )?Parse error:|✘ \[ERROR\]) +{MESSAGE}",
         rf"^ *error [-•] {MESSAGE} [-•] {FILE}:\d+:\d+ ",
+        rf"^ +{FILE}:\d+:\d+ - error: {MESSAGE}|^Module not found: (?:Error: )?{MESSAGE}",
     ),
 )
 
@@ -196,12 +208,13 @@ LINTERS = (
         "Lint rule {subject}: {message}",
         rf"{PLACE}[CWEFR]: (?:\[Correct\w+\] )?(?P<subject>[A-Z]\w+/[\w/]+): {MESSAGE}",
         rf"{PLACE}{MESSAGE} \((?P<subject>[a-z@][\w/@-]{{2,}})\)$",
-        rf"^{FILE}:\d+(?::\d+)?:? (?:error )?(?P<subject>[A-Z]{{1,5}}\d{{3,4}})\S* {MESSAGE}",
+        rf"^{FILE}:\d+(?::\d+)?:? (?:error )?{RULE}\S* (?:\[\*\] )?{MESSAGE}",
         rf"{PLACE}{MESSAGE} \[(?:Error/|Warning/)?(?P<subject>[A-Za-z@][\w/@.-]+)\]$",
         rf"^ *\d+:\d+ +(?:error|Error:|✖) +{MESSAGE}  +\(?(?P<subject>[\w/@-]+)\)?$",
         rf"{FILE}(?::\d+:\d+)? (?P<subject>(?:lint|assist)/[\w/]+) .*━━",
-        r"^(?P<subject>[A-Z]{1,5}\d{3,4}) (?:\[\*\] )?(?P<message>[A-Z`].+)$",
+        rf"^{RULE} (?:\[\*\] )?(?P<message>[A-Z`].+)$",
         rf"\^-*\^? (?P<subject>SC\d+)(?: \(\w+\))?: {MESSAGE}",
+        rf"^✖ +{MESSAGE} \[(?P<subject>[a-z]+(?:-[a-z]+)+)\]$",
         rf"^ *[×x!⚠] (?P<subject>[\w-]+\([\w/-]+\)): {MESSAGE}",
         r"`(?:-D |#\[deny\()(?P<subject>(?:clippy::)?[\w-]+)\S* (?:implied by|on by default)",
     ),
@@ -222,7 +235,7 @@ LINTERS = (
         Kind.COMPILE,
         Cause.COMPILE_ERROR,
         "Compile error: {message}",
-        rf"^(?:vet: )?(?P<file>\S+\.go):\d+:\d+: {MESSAGE}",
+        r"^(?:vet: )?(?P<file>\S+\.go):\d+:\d+: (?P<message>[^`]+)$",
         rf"^{FILE}:\[\d+,\d+\] {MESSAGE}",
     ),
 )
@@ -233,7 +246,7 @@ TESTS = (
         Cause.TEST_FAILED,
         "Test {subject} fails",
         r"^ *--- FAIL: (?P<subject>[^\s/]+)",
-        rf"^FAILED (?P<file>[^\s:]+)::(?P<subject>[^\s\[]+)(?:\[.*?\])?(?: - {MESSAGE})?",
+        rf"^(?:FAILED|ERROR) (?P<file>[^\s:]+)::(?P<subject>[^\s\[]+)(?:\[.*?\])?(?: - {MESSAGE})?",
         r"^(?P<file>[^\s:]+)::(?P<subject>[^\s\[]+)\S* FAILED",
         r"^(?:FAIL|ERROR): (?P<subject>test\w*) \(",
         r"^test (?P<subject>\S+) \.\.\. FAILED|^---- (?P<subject>\S+) stdout ----",
@@ -244,6 +257,8 @@ TESTS = (
         r"^ *\d+\) (?:\[.+?\] › )?(?P<file>\S+):\d+:\d+ › (?P<subject>.+?)[ ─]*$",
         r"^ *\d+\) (?P<subject>test .+ \([\w.]+\)|[\w\\]+::\w+)",
         r"^rspec (?P<file>[^\s:\[]+)\S* # (?P<subject>.+)",
+        r"^(?P<subject>[\w:]+#test_\S+?)(?: \[.*\])?:$",
+        r"^\d\d:\d\d \+\d+.* -\d+: (?P<subject>.+) \[E\]$",
         r"^(?P<subject>\S.* > .+) FAILED$",
         r"^(?P<subject>\S+?)(?: --|:)? +Time elapsed: .*<<< (?:FAILURE|ERROR)!",
         r"^ *Failed (?P<subject>[\w.]+).* \[[<\d. ]+m?s\]$",
@@ -258,6 +273,8 @@ TESTS = (
         r"\d+ (?:examples?|tests?|assertions|specs?), (?:with )?[1-9]\d* failures?",
         r"^Tests run: \d+, Failures: [1-9]|^Failed! +- Failed:|^\*\* TEST FAILED|Some tests failed",
         r"^ *(?:[✗✘❌] *)FAIL(?:ED)?\b|^[#ℹ] fail [1-9]|^The following tests FAILED",
+        r"^ *FAIL +\S+\.(?:test|spec)\.|^\d+ runs, .* [1-9]\d* errors|\d passed, .*\d errors? in",
+        r"^FAIL Required test coverage|coverage threshold .* not met|not meet global threshold",
     ),
 )
 
@@ -274,11 +291,12 @@ COMMAND_LINES = (
         rf"{SHELL}(?:.*: (?:bad substitution|event not found|ambiguous redirect)|= not found)",
         rf"{SHELL}(?:(?:permission denied|command not found): *$|read-only variable|=+ not found)",
         r"is not a valid statement separator|^ParserError:|The string is missing the terminator",
+        r"unexpected character after line continuation character|Expected unicode escape",
     ),
     _shell(
         "jq",
         "A jq filter is wrong",
-        r"^jq: (?:error|\d+ compile error)|^failed to parse jq expression",
+        r"^jq: error(?: \(at |: (?:syntax|Top-level|\S+ is not defined))|^failed to parse jq expr",
     ),
     _shell(
         "script",
@@ -292,12 +310,13 @@ COMMAND_LINES = (
         Cause.MISSING_PROGRAM,
         "The program {subject} is not installed",
         rf"command not found: {NAME}",
-        rf"{NAME}: (?:[Cc]ommand not found|executable file not found)",
+        rf"{NAME}: (?:[Cc]ommand not found\.?$|executable file not found)",
         rf"{SHELL}{NAME}: not found",
         rf"{QUOTED}(?: is not recognized as|: executable file not found)",
         rf"\bspawn(?:Sync)? {NAME} ENOENT|{NO_FILE}, posix_spawn {QUOTED}",
         rf"^env: {NAME}(?:{Q})?: {NO_FILE}|Failed to spawn: {QUOTED}",
         rf"(?:Command|Executable) {QUOTED} not found",
+        rf"^fish: Unknown command: {NAME}|^error: no such command: `(?P<subject>[\w-]+)`",
     ),
     Shape(
         Kind.FLAG,
@@ -349,6 +368,18 @@ MISSING = (
         rf"No module named {NAME}|Cannot find (?:module|package) {QUOTED}",
         rf"cannot load such file -- {NAME}|Could not find gem {Q}{NAME}",
         r"^Can't locate (?P<subject>\S+) in @INC|there is no package called .(?P<subject>[\w.]+)",
+    ),
+    Shape(
+        Kind.MODULE,
+        Cause.VERSION_MISMATCH,
+        "The installed {subject} lacks a name that is imported",
+        rf"cannot import name \S+ from {QUOTED} \(.*(?:-packages|/lib/python)",
+    ),
+    Shape(
+        Kind.ERROR,
+        Cause.CODE_ERROR,
+        "{message}",
+        r"(?P<message>ImportError: cannot import name \S+ from \S+) \(.*\.py\)",
     ),
     Shape(
         Kind.VARIABLE,
@@ -452,30 +483,32 @@ LAST_RESORTS = (
         r"^Error: Missing (?:option|argument)",
     ),
     Shape(
-        Kind.RESOURCE,
-        Cause.MISSING_RESOURCE,
-        "{program} asked for {subject} that do not exist",
-        r'\(NotFound\): (?P<subject>[a-z.]+) "[^"]+" not found',
-    ),
-    Shape(
         Kind.CHECK,
         Cause.LINT_FAILED,
         "The check {subject} fails",
         r"^(?P<subject>[^\t]*(?i:lint|format|style|ruff|clippy|pre-commit)[^\t]*)\tfail\t",
         r"^(?P<subject>\w[\w ()-]*?)\.{4,}Failed$",
-        r"^✖ \d+ problems? \(|\d+ offenses? detected|^ESLint found too many warnings",
+        r"^husky - (?P<subject>pre-commit|commit-msg) (?:script failed|hook exited)",
+    ),
+    Shape(
+        Kind.CHECK,
+        Cause.LINT_FAILED,
+        "The linter finds problems",
+        r"^✖ \d+ problems? \([1-9]|\d+ offenses? detected|^ESLint found too many warnings",
     ),
     Shape(
         Kind.CHECK,
         Cause.TEST_FAILED,
         "The check {subject} fails",
         r"^(?P<subject>[^\t]+)\tfail\t",
+        r"^X (?P<subject>.+) in \d\w+ \(ID \d+\)$",
     ),
     Shape(
         Kind.CHECK,
         Cause.COMPILE_ERROR,
         "The build fails",
         r"\[build failed\]$|^error: could not compile|^Failed to compile|COMPILATION ERROR",
+        r"^== Compilation error in|^\*\* BUILD FAILED|^error during build:|: Compilation failed",
     ),
     Shape(
         Kind.ERROR,
@@ -483,6 +516,12 @@ LAST_RESORTS = (
         "{message}",
         r"^(?:Uncaught |Caused by: )?(?P<message>[\w.:\\]*(?:Error|Exception)(?: \[\w+\])?: .+)",
         rf"^(?:[\w.-]+:? )?(?i:error|fatal|panic)(?: ?\[\w+\])?: +{MESSAGE}",
+        r"^ {0,2}(?P<message>(?:\S+ ){0,3}(?:ERROR|ERR_\w+|FATAL|Error|error:|fatal:|[✗✘×❌]) .+)",
+        r"^(?P<message>(?:[\w./-]+: |Failed to |Could not |Cannot |Unable to )\D.*"
+        r"(?i:fail|cannot|can't|could not|unable|denied|refused|invalid|not found|timed out).*)",
+        r"^(?P<message>(?:Failed to|Could not|Cannot|Unable to|curl:) .+)",
+        r"^(?P<message>.*\(HTTP [45]\d\d\)|HTTP [45]\d\d: .*|GraphQL: .+|\*\* \([\w.]+\) .+)$",
+        r"(?P<message>[^:]+ \([A-Z][\w:]*(?:Error|Exception)\))$",
     ),
 )
 

@@ -29,6 +29,9 @@ from learning.stats.trends import start_of
 EVENTS_PER_STEP = 500
 ROWS_PER_STEP = 100
 
+# Called with an old pattern's id and its successor, by the layers above that refer to patterns.
+ON_PATTERN_MOVED: list[Callable[[int, Pattern], None]] = []
+
 
 def rebuild_statistics(progress: Callable[[int, int], None] = lambda done, total: None) -> None:
     """Every step is a short transaction that leaves whole statistics, so it is safe to stop."""
@@ -104,12 +107,17 @@ def _pass_on_decisions(cursor: CursorWrapper, old: Pattern, new_id: int) -> None
         ReviewedFix.objects.get_or_create(
             pattern_id=new_id, fix_hash=fix_hash, defaults={"text": text}
         )
+    new = Pattern.objects.get(pk=new_id)
+    for follow in ON_PATTERN_MOVED:
+        follow(old.pk, new)
     if not (old.is_assigned or old.is_muted or old.resolved_at):
         return
-    new = Pattern.objects.get(pk=new_id)
     if old.is_assigned and not new.is_assigned:
         move_failures(cursor, new, bucket=old.bucket, root_cause=old.root_cause)
         new.bucket, new.root_cause, new.is_assigned = old.bucket, old.root_cause, True
     if not (new.is_muted or new.resolved_at):
         new.is_muted, new.resolved_at = old.is_muted, old.resolved_at
+    elif new.resolved_at and old.resolved_at:
+        # Merged, the failures of the one resolved later must not look like a regression.
+        new.resolved_at = max(new.resolved_at, old.resolved_at)
     new.save()

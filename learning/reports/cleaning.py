@@ -5,8 +5,8 @@ from typing import Any
 import re2
 from pydantic_core import PydanticSerializationError, to_json
 
+from kilearn.excerpts import MAX_SCANNED_CHARS, excerpt
 from kilearn.redaction import RULES, find_secret_identifier, redact_json, secret_refusal
-from kilearn.text import cut_middle
 from kilearn_core.errors import Invalid
 from kilearn_core.text import storable
 from learning.reports.schema import Report
@@ -27,6 +27,8 @@ _SECRET_HINTS.Compile()
 def clean_report(sent: dict[str, Any]) -> dict[str, Any]:
     """`truncated` in the result lists the fields that were cut. Raises `Invalid`."""
     fields = {name: value for name, value in sent.items() if value is not None}
+    if isinstance(error := fields.get("error_message"), str):
+        fields["error_message"] = excerpt(error, MAX_SCANNED_CHARS, CUT_MARK)
     # Encoding takes a tenth of the time of a walk, and shows that most reports need none.
     try:
         encoded = to_json(fields)
@@ -46,8 +48,7 @@ def refuse_secret_identifiers(**identifiers: str) -> None:
 
 
 def cut_text(text: str, limit: int = MAX_TEXT_LENGTH) -> str:
-    """Keep both ends: a command's output starts with what ran and ends with what went wrong."""
-    return cut_middle(text, limit, CUT_MARK, kept=(limit - len(CUT_MARK)) // 2)
+    return excerpt(text, limit, CUT_MARK)
 
 
 def _redact(fields: dict[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from learning.classification import (
     classify,
     fingerprint,
 )
+from learning.diagnostics import CallContext
 from learning.models import Event, Severity, ids
 from learning.models.events import REPORTED_COLUMNS
 from learning.models.vocabulary import MAX_NAME_LENGTH
@@ -164,6 +165,10 @@ def failure_text(failure: CheckedEvent) -> str:
     return failure.error_message or next(filter(None, errors), "")
 
 
+def call_of(event: CheckedEvent) -> CallContext:
+    return CallContext.from_details(event.details.get("call"))
+
+
 def outcome_of_step(step: TraceStep, *, is_last: bool, event_outcome: str) -> str:
     """With no outcome, a step that has an error failed, and the last step has the event's."""
     implied = "FAILURE" if step.get("error") else event_outcome if is_last else "UNKNOWN"
@@ -179,16 +184,18 @@ def _validate(cleaned: dict[str, Any]) -> Report:
 
 def _classify_failure(failure: CheckedEvent, evidences: list[Any]) -> None:
     """Give the failure its bucket, cause and pattern."""
+    call = call_of(failure)
     found = classify(
         error_type=failure.error_type,
         root_cause=failure.root_cause,
         message=failure.error_message,
         trace_errors=[error for step in failure.action_trace[::-1] if (error := step.get("error"))],
         evidence=_evidence_texts(evidences),
+        call=call,
     )
     text = failure_text(failure)
     failure.pattern_id = ids.pattern_id(
-        failure.project_id, fingerprint(message=text, classification=found)
+        failure.project_id, fingerprint(message=text, classification=found, call=call)
     )
     failure.error_type, failure.root_cause = found.error_type, found.root_cause
     failure.rule = found.rule

@@ -9,9 +9,9 @@ from django.db import connection
 from django.db.backends.utils import CursorWrapper
 
 from kilearn_core.search import fold
-from learning.classification import mask_message, message_fingerprint
+from learning.classification import message_fingerprint, pattern_title
 from learning.models import Pattern
-from learning.reports.parsing import CheckedEvent, failure_text
+from learning.reports.parsing import CheckedEvent, call_of, failure_text
 from learning.reports.times import sql_time
 from learning.stats.sql import rows_by_id, upsert_sql, write_rows
 
@@ -53,7 +53,7 @@ class _Occurrences:
     def row(self) -> tuple[Any, ...]:
         first = self.earliest
         text = failure_text(first)
-        title = mask_message(text)
+        title = _title(first)
         return (
             *(first.pattern_id, first.project_id),
             *(first.bucket, first.cause) * 2,
@@ -65,12 +65,17 @@ class _Occurrences:
         )
 
 
+def _title(failure: CheckedEvent) -> str:
+    text = failure_text(failure)
+    return text and pattern_title(text, call_of(failure))
+
+
 def _is_earlier(event: CheckedEvent, other: CheckedEvent) -> bool:
     if event.occurred_at != other.occurred_at:
         return event.occurred_at < other.occurred_at
     if event.error_type != other.error_type:
         return event.error_type < other.error_type
-    return mask_message(failure_text(event)) < mask_message(failure_text(other))
+    return _title(event) < _title(other)
 
 
 class Patterns:

@@ -60,10 +60,11 @@ def reports_paused() -> Iterator[CursorWrapper]:
         yield cursor
 
 
-def stored_events(events: QuerySet[Event]) -> Iterator[CheckedEvent]:
-    """Only the fields that statistics use are filled in."""
+def stored_events(events: QuerySet[Event], *more: str) -> Iterator[CheckedEvent]:
+    """Only the fields that statistics use are filled in, and the columns in `more`."""
     rows = events.order_by().values(
         *COUNTED_COLUMNS,
+        *more,
         bucket=Coalesce("pattern__bucket", Value("")),
         cause=Coalesce("pattern__root_cause", Value("")),
         is_assigned=F("pattern__is_assigned"),
@@ -132,7 +133,9 @@ def recount_patterns(ids: Collection[int]) -> None:
         patterns.save(cursor)
         Pattern.objects.filter(pk__in=set(ids) - patterns.seen.keys()).delete()
 
-    _recount(Event.objects.filter(pattern__in=ids), lambda: Patterns(from_scratch=True), replace)
+    # A pattern's title depends on the call, which is among the details.
+    events = Event.objects.filter(pattern__in=ids)
+    _recount(events, lambda: Patterns(from_scratch=True), replace, "details")
 
 
 def recount_day(day: date) -> None:
@@ -163,17 +166,19 @@ def _recount(
     events: QuerySet[Event],
     start: Callable[[], AnySummary],
     replace: Callable[[AnySummary, CursorWrapper], None],
+    *columns: str,
 ) -> None:
     while True:
         with reports_paused():  # Else a report with a lower id could still commit.
             last_event = Event.objects.aggregate(last=Max("pk", default=0))["last"]
             edits = EditCounter.read()
         summary = start()
-        for batch in chunks(stored_events(events.filter(pk__lte=last_event)), EVENTS_PER_READ):
+        earlier = stored_events(events.filter(pk__lte=last_event), *columns)
+        for batch in chunks(earlier, EVENTS_PER_READ):
             summary.add(batch)
         with reports_paused() as cursor:
             if EditCounter.read() == edits:  # Else what was added up may be out of date.
-                summary.add(list(stored_events(events.filter(pk__gt=last_event))))
+                summary.add(list(stored_events(events.filter(pk__gt=last_event), *columns)))
                 replace(summary, cursor)
                 return
 

@@ -72,6 +72,15 @@ def effects_of_skill(skill: Skill) -> list[Effect]:
     return _measure(Release.objects.filter(skill=skill), MAX_EFFECTS)
 
 
+def follow_pattern(old_id: int, new: Pattern) -> None:
+    """New rules regrouped a pattern's failures, so the proposals that aimed at it aim at `new`."""
+    aimed = Evidence.objects.filter(kind=EvidenceKind.PATTERN)
+    already = aimed.filter(reference=str(new.pk)).values("proposal")
+    aimed.filter(reference=str(old_id)).exclude(proposal__in=already).update(
+        reference=str(new.pk), url=new.get_absolute_url()
+    )
+
+
 def effects_on_pattern(pattern: Pattern) -> list[Effect]:
     return _measure(Release.objects.all(), MAX_EFFECTS, Q(reference=str(pattern.pk)))
 

@@ -13,6 +13,7 @@ from learning.events.corrections import correct_event, delete_events
 from learning.events.rebuild import rebuild_statistics
 from learning.models import DailyCount, Event, Pattern, PatternDay, SkillDay, SkillTotal, Tally
 from learning.patterns import decisions
+from learning.patterns.fix_reviews import write_fix
 from learning.stats import recount
 from tests.support.events import NOT_FOUND, REFUSED, ago, ask, failure, record, report, statistics
 
@@ -131,6 +132,33 @@ def test_changed_rules_reach_history_and_decisions_go_along(api, project, review
     assert Pattern.objects.count() == 2
     assert steps == sorted(steps)
     assert steps[-1] == 1
+
+
+def test_patterns_that_new_rules_merge_keep_their_decisions(project, reviewer, monkeypatch):
+    errors = [f"{name}.go:1:1: func {name} is unused (unused)" for name in ("sum", "tax", "net")]
+    with monkeypatch.context() as older:
+        older.setattr("learning.reports.parsing.fingerprint", lambda message, **_: message)
+        record(project, *[failure(e, ts_end=ago(days=9 - 3 * n)) for n, e in enumerate(errors)])
+    first, second, third = Pattern.objects.order_by("first_seen")
+    for pattern in (first, second, third):
+        decisions.resolve_pattern(actor=reviewer.actor, pattern=pattern, at=pattern.last_seen)
+    decisions.assign_pattern(actor=reviewer.actor, pattern=second, bucket="config", root_cause="Ci")
+    write_fix(actor=reviewer.actor, pattern=third, text="Delete it.")
+
+    rebuild_statistics()
+
+    merged = Pattern.objects.get()
+    assert (merged.count, merged.status, merged.root_cause) == (3, "resolved", "Ci")
+    assert [fix.text for fix in merged.reviewed_fixes.all()] == ["Delete it."]
+
+
+def test_a_rebuild_keeps_a_title_that_comes_from_the_call(project):
+    call = {"tool": "Read", "input": {"file_path": "/srv/shop/a.go"}, "root": "/srv/shop"}
+    record(project, failure("File does not exist.", call=call))
+
+    rebuild_statistics()
+
+    assert Pattern.objects.get().title == "a.go does not exist"
 
 
 def test_readers_see_whole_statistics_at_every_step(project):

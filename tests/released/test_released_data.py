@@ -155,6 +155,8 @@ def assert_holds(new, old, where=""):
     if isinstance(old, dict):
         for name, value in old.items():
             assert name in new, where
+            if name == "title":  # A pattern's title now has an ellipsis for what varies.
+                value = value.replace("<n>", "…")
             if name != "rules_version":  # An upgrade classifies the events again.
                 assert_holds(new[name], value, f"{where}.{name}")
     elif isinstance(old, list):

@@ -6,8 +6,8 @@ from datetime import datetime
 from enum import Enum
 from typing import Any
 
+from kilearn.excerpts import MAX_SCANNED_CHARS, excerpt
 from kilearn.redaction import find_secret_identifier, redact_json, secret_refusal
-from kilearn.text import cut_middle
 
 CUT_MARK = "[…]"
 # Higher than the server's limits, so that the server does the exact cutting and marks it.
@@ -35,7 +35,9 @@ def event_lines(json_text: str, warn: Callable[[str], None]) -> list[bytes]:
     if place := find_secret_identifier(event):
         warn(f"kilearn refused an event: {secret_refusal(place)}")
         return []
-    event = redact_json(event)  # First, since a cut could leave half a secret unrecognised.
+    if isinstance(error := event.get("error_message"), str):
+        event["error_message"] = excerpt(error, MAX_SCANNED_CHARS)
+    event = redact_json(event)  # Before the last cut, which could leave half a secret.
     if len(json_text) > MAX_FIELD_BYTES:
         event = _shorten(event)
         if huge := [name for name in event if len(_encode(event[name])) > MAX_FIELD_BYTES]:
@@ -79,4 +81,4 @@ def _shorten(value: Any) -> Any:
         return {key: _shorten(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_shorten(item) for item in value[-MAX_LIST_ITEMS:]]
-    return cut_middle(value, MAX_TEXT_CHARS) if isinstance(value, str) else value
+    return excerpt(value, MAX_TEXT_CHARS) if isinstance(value, str) else value

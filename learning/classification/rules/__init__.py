@@ -58,3 +58,7 @@ RULES: tuple[Rule, ...] = (
 SWAYED_BY_NAMES = frozenset(
     rule for rule in (*config.RULES, *network.RULES, *HINTS) if rule.cause.bucket != Bucket.UNKNOWN
 )
+GUESSES = frozenset(
+    rule for rule in HINTS if rule.cause.bucket != Bucket.UNKNOWN and rule.name != "deadline"
+)
+SIGNATURES = frozenset(RULES[: RULES.index(config.RULES[0])])

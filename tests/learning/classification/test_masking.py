@@ -3,7 +3,7 @@ import uuid
 
 import pytest
 
-from learning.classification import classify, fingerprint, mask_message, message_fingerprint
+from learning.classification import classify, fingerprint, message_fingerprint, pattern_title
 
 
 def pattern_of(message, **signals):
@@ -18,7 +18,9 @@ def pattern_of(message, **signals):
         ("Timeout {} exceeded", ["500ms", "30000ms", "1.5s", "2 minutes", "1 second"]),
         ("SyncException: {} seconds were not enough", ["5", "403", "500"]),
         ("bad total\nBuild info: revision '{}'", ["abc", "xyz"]),
-        ("Cannot find module '{}'", ["./cart", "../lib/order"]),
+        ("No such file or directory: '{}'", ["/srv/in/ann.pdf", "/srv/in/bob.pdf"]),
+        ("ls: runs/{}.log: No such file or directory", ["9f8e7d6c", "2027-01-02", "1770000000"]),
+        ("mktemp left {} behind", ["tmp.QwErTyUiOp", "tmp.asdfGHJKlz", "tmpab_cdxyz"]),
         ("Gave up after {}", ["1 retry", "3 retries"]),
         ("{} failed", ["1 test", "12 tests"]),
         ("Rows {} were skipped", ["3", "3, 4, 19", "10-12"]),
@@ -45,8 +47,21 @@ def test_failures_that_differ_in_ids_numbers_times_or_paths_are_one_pattern(temp
     messages = [template.format(value) for value in values]
 
     assert len({pattern_of(message) for message in messages}) == 1, list(
-        map(mask_message, messages)
+        map(pattern_title, messages)
     )
+
+
+def test_generated_names_never_split_a_pattern():
+    rng = random.Random(5)
+
+    def suffix(length):
+        return "".join(rng.choices("bcdfghjklmnpqrstvwxz2456789", k=length))
+
+    names = [f"sync-{suffix(5)}" for _ in range(500)]
+    names += [f"sync-{suffix(rng.choice([9, 10]))}-{suffix(5)}" for _ in range(500)]
+    messages = [f'Error from server (NotFound): pods "{name}" not found' for name in names]
+
+    assert len(set(map(pattern_of, messages))) == 1
 
 
 def test_random_ids_never_split_a_pattern():
@@ -105,4 +120,4 @@ def test_a_text_alone_finds_its_pattern():
 def test_a_title_stays_readable():
     message = "\x1b[31mHTTP 503\x1b[0m from <b>utf-8</b> job 9f8e7d6c after 30s,\n  see /var/log/a"
 
-    assert mask_message(message) == "HTTP 503 from <b>utf-8</b> job <id> after <n>, see <path>"
+    assert pattern_title(message) == "HTTP 503 from <b>utf-8</b> job … after …, see …"

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from learning.classification import Bucket, Cause, classify, fingerprint, mask_message
+from learning.classification import Bucket, Cause, classify, fingerprint, pattern_title
 from learning.classification.rules import RULES
 from learning.classification.rules.rule import either
 
@@ -227,4 +227,4 @@ def test_any_text_is_classified_and_masked(message, root_cause):
 
     assert found.bucket in Bucket.values
     assert len(fingerprint(message=message, classification=found)) == 32
-    assert len(mask_message(message * 100)) <= 500
+    assert len(pattern_title(message * 100)) <= 200

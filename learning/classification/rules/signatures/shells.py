@@ -5,6 +5,7 @@ from learning.classification.rules.words import states as is_
 from learning.classification.rules.words import things as the
 from learning.diagnostics.causes import Cause
 
+_PROGRAM = the.WELL_KNOWN_PROGRAM
 _NO_SUCH_FILE = either(
     is_.NO_SUCH_FILE,
     """
@@ -67,11 +68,14 @@ RULES = (
             _NO_SUCH_FILE,
             unless="stat, cwd, working directory",
         ),
-        f"""
-        no such file or directory ({the.WELL_KNOWN_PROGRAM})$,
-        ({the.WELL_KNOWN_PROGRAM}) (executable |binary |command )?(is |was |could )?not (be )?found,
-        (not|to) (find|locate) (the |a )?({the.WELL_KNOWN_PROGRAM})($| in| on| exe| bin)
-        """,
+        near(
+            f"""
+            no such file or directory ({_PROGRAM})$,
+            ({_PROGRAM}) (executable |binary |command )?(is |was |could )?not (be )?found,
+            (not|to) (find|locate) (the |a )?({_PROGRAM})($| in| on| exe| bin)
+            """,
+            unless="404",
+        ),
         anywhere("execute child", _NO_SUCH_FILE),
     ),
     Rule(

@@ -1,0 +1,75 @@
+"""What a command's purpose and exit code say, for a failure whose output names no cause."""
+
+import re
+
+from kilearn.coding_agents.shell import SimpleCommand
+from learning.diagnostics import CallContext
+from learning.diagnostics.causes import Cause
+
+_EXIT_CODE = re.compile(r"\s*+Exit code (\d{1,3})\b")
+_BY_EXIT_CODE = {
+    ("curl", 6): Cause.DNS_FAILURE,
+    ("curl", 7): Cause.CONNECTION_FAILED,
+    ("curl", 28): Cause.DEADLINE_EXCEEDED,
+    ("curl", 35): Cause.TLS_FAILURE,
+    ("curl", 52): Cause.CONNECTION_LOST,
+    ("curl", 56): Cause.CONNECTION_LOST,
+    ("curl", 60): Cause.TLS_FAILURE,
+    ("wget", 4): Cause.CONNECTION_FAILED,
+    ("ssh", 255): Cause.CONNECTION_FAILED,
+    ("grep", 2): Cause.MISSING_PATH,
+    ("rg", 2): Cause.MISSING_PATH,
+    ("", 124): Cause.DEADLINE_EXCEEDED,
+    ("", 127): Cause.MISSING_PROGRAM,
+}
+# A program's own name, or the task that a runner was given.
+_PURPOSES = {
+    cause: re.compile(rf"(?:.*[-_:])?(?:{names})(?:[-_:.].*)?", re.IGNORECASE)
+    for cause, names in {
+        Cause.LINT_FAILED: r"\w*lint\w*|fmt|format|ruff|black|isort|flake8|prettier|biome|clippy"
+        r"|vet|rubocop|credo|phpcs|pint|shellcheck|pre-commit|prek|spotless\w*|detekt|knip",
+        Cause.TEST_FAILED: r"tests?|pytest|unittest|jest|vitest|mocha|rspec|phpunit|pest|nextest"
+        r"|ctest|bats|tox|e2e",
+        Cause.COMPILE_ERROR: r"build|compile\w*|assemble\w*|type-?check|tsc|mypy|pyright|phpstan"
+        r"|xcodebuild|msbuild|javac|rustc|swiftc|gcc|clang",
+    }.items()
+}
+_RUNNERS = re.compile(
+    r"npm|npx|pnpm|yarn|bunx?|deno|turbo|nx|uvx?|poetry|python[\d.]*|go|cargo|make|just|task|mise"
+    r"|mvnw?|gradlew?|sbt|dotnet|swift|flutter|dart|mix|bundle|rake|rails|composer|php|zig|bazel"
+)
+_READS_A_PATH = frozenset({"ls", "cat", "cd", "stat", "find", "head", "tail", "wc", "rm", "du"})
+
+
+def exit_code_in(output: str) -> int | None:
+    """Coding agents put it on the first line of a command's output."""
+    return int(found[1]) if (found := _EXIT_CODE.match(output)) else None
+
+
+def cause_by_exit_code(call: CallContext, code: int | None) -> Cause | None:
+    programs = [command.program for command in call.commands[::-1]]
+    keys = ((program, code or 0) for program in [*programs, ""])
+    return next((_BY_EXIT_CODE[key] for key in keys if key in _BY_EXIT_CODE), None)
+
+
+def cause_by_purpose(call: CallContext) -> Cause | None:
+    """A linter, a test run or a build that fails has most likely found what it looks for."""
+    return next(filter(None, map(_purpose, call.commands[::-1])), None)
+
+
+def cause_by_program(call: CallContext) -> Cause | None:
+    """The last resort, by the command that gave the exit code."""
+    program = call.commands[-1].program if call.commands else ""
+    if program.startswith("git "):
+        return Cause.VERSION_CONTROL
+    return Cause.MISSING_PATH if program in _READS_A_PATH else None
+
+
+def _purpose(command: SimpleCommand) -> Cause | None:
+    if command.program == "test":  # The shell's own.
+        return None
+    names = [command.program]
+    if _RUNNERS.fullmatch(command.program):
+        names += [word for word in command.arguments[:5] if not re.search("^-|[/. ]", word)]
+    purposes = (cause for name in names for cause in _PURPOSES if _PURPOSES[cause].fullmatch(name))
+    return next(purposes, None)
