@@ -48,7 +48,7 @@ from skills.evaluation.runners import configured_runner
 from skills.evaluation.running import plan_evaluation, start_evaluation
 from skills.models import Action, Evidence, Origin, Proposal, Skill, Stage, Version
 from skills.models.evaluations import Evaluation
-from skills.risk import assess, judge
+from skills.risk import assess, judge, must_hold
 from skills.vocabulary import (
     DRAFT_IMPROVEMENT_JOB,
     DRAFT_NEW_SKILL_JOB,
@@ -261,8 +261,7 @@ def _evaluate_or_hold(proposal: Proposal) -> None:
         proposal.verdict = Verdict.NOT_EVALUATED
     elif not (candidate.has_tests or (base and base.has_tests)):
         proposal.verdict = Verdict.UNTESTED
-    elif runner.uses_tools and (judge(proposal).is_suspect or proposal.footprint.findings):
-        # The findings count whoever sent it: a person may import a text without reading it.
+    elif must_hold(proposal, runner):
         proposal.verdict, proposal.is_held = Verdict.NOT_EVALUATED, True
     else:
         _start_evaluating(proposal, candidate, proposal.author)

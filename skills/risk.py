@@ -7,9 +7,11 @@ from kilearn_core.auth.actors import ActorKind
 from learning.stats.rates import UseCounts
 from skills.canary import find_failed_canary
 from skills.content.footprint import DiffSummary
+from skills.evaluation.runners import missing_sandbox
 from skills.models import Action, Origin, Proposal, Stage
 from skills.policy import RiskInput, RiskResult, judge_risk
 from skills.queries import record_of
+from skills.vocabulary import RunnerKind
 
 ALREADY_WAITING = Phrase(gettext_noop("It was riskier when it was filed."))
 
@@ -35,6 +37,16 @@ def judge(proposal: Proposal) -> RiskResult:
             footprint=proposal.footprint if proposal.is_machine_written else DiffSummary(),
         )
     )
+
+
+def must_hold(proposal: Proposal, runner: RunnerKind) -> bool:
+    """Whether its tests wait until a reviewer asks for them."""
+    if not runner.uses_tools:
+        return False
+    if proposal.is_machine_written and missing_sandbox():
+        return True
+    # The findings count whoever sent it: a person may import a text without reading it.
+    return judge(proposal).is_suspect or bool(proposal.footprint.findings)
 
 
 def assess(proposal: Proposal) -> Assessment:

@@ -11,7 +11,10 @@ from skills.evaluation.activity import shown_calls, shown_changes
 from skills.evaluation.grading import Grading
 from skills.evaluation.results import Run
 from skills.evaluation.runners import (
+    AgentCrashed,
     Answer,
+    OutOfMoney,
+    OutOfTime,
     RunFailed,
     Runner,
     RunnerDown,
@@ -25,6 +28,12 @@ from skills.vocabulary import Reason
 
 # An agent picks a skill in its first turns. The rest of the work would only cost time.
 TURNS_TO_PICK_A_SKILL = 4
+REASONS: dict[type[RunFailed], Reason] = {
+    AgentCrashed: Reason.CRASHED,
+    RunnerDown: Reason.RUNNER_DOWN,
+    OutOfTime: Reason.CASE_LIMIT,
+    OutOfMoney: Reason.COST_LIMIT,
+}
 
 
 async def run_case(
@@ -57,6 +66,7 @@ async def run_case(
             case.input,
             skill,
             wants_confidence=case.min_confidence is not None,
+            seconds=seconds,
             workspace=workspace,
             other_skills=others,
             max_turns=case.max_turns or (TURNS_TO_PICK_A_SKILL if only_triggers else None),
@@ -67,13 +77,10 @@ async def run_case(
             env=case.env,
         )
         try:
-            async with asyncio.timeout(seconds):
-                answer = await runner(task)
-        except TimeoutError:
-            return Run(Reason.CASE_LIMIT, f"{seconds:g}")
+            answer = await runner(task)
         except RunFailed as error:
-            reason = Reason.RUNNER_DOWN if isinstance(error, RunnerDown) else Reason.CRASHED
-            return await _with_activity(Run(reason, str(error)), error.answer or Answer(""))
+            run = Run(REASONS[type(error)], str(error))
+            return await _with_activity(run, error.answer or Answer(""))
 
         if case.needs_calls and answer.calls is None:
             # "It never called X" must not pass just because no call was reported.

@@ -75,14 +75,24 @@ class Scheduler:
         return [by_index[at] for at in range(len(planned))]
 
     async def _run(self, plan: PlannedRun, allowance: float, elapsed: float) -> Run:
-        if self.spent >= settings.KILEARN_EVAL_MAX_COST:
-            return Run(Reason.COST_LIMIT, f"{settings.KILEARN_EVAL_MAX_COST:g}", reached=False)
+        ceiling = settings.KILEARN_EVAL_MAX_COST
+        if self.spent >= ceiling:
+            return Run(Reason.COST_LIMIT, f"{ceiling:g}", reached=False)
         case, limit = plan.case, time_limit(plan.case)
         seconds = limit if case.timeout_seconds else min(limit, allowance - elapsed)
         if seconds <= 0:
             return Run(Reason.TOTAL_LIMIT, f"{allowance:g}", reached=False)
         others = self.others if case.tests_triggering else ()
-        run = await run_case(self.runner, case, plan.skill, seconds=seconds, others=others)
+        run = await run_case(
+            self.runner,
+            case,
+            plan.skill,
+            seconds=seconds,
+            others=others,
+            max_cost=ceiling - self.spent,
+        )
+        if run.reason == Reason.COST_LIMIT:
+            return replace(run, detail=f"{ceiling:g}")
         if run.reason == Reason.CASE_LIMIT and seconds < limit:
             return replace(run, reason=Reason.TOTAL_LIMIT, detail=f"{allowance:g}")
         return run

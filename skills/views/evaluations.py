@@ -15,7 +15,7 @@ from kilearn_core.auth.actors import Role
 from kilearn_core.models import User
 from kilearn_core.web.access import PageRequest, role_required
 from skills.evaluation.queries import CaseRow, EvaluationReport, broken_cases
-from skills.evaluation.runners import configured_runner
+from skills.evaluation.runners import configured_runner, missing_sandbox
 from skills.models import Proposal, Skill
 from skills.models.drafts import Briefing
 from skills.models.evaluations import Evaluation
@@ -55,6 +55,7 @@ def proposal_panel(proposal: Proposal, user: User) -> dict[str, Any]:
         "is_busy": is_busy,
         "has_tests": has_tests,
         "runner": runner,
+        "missing_sandbox": missing_sandbox(),
         "can_run": is_runnable and not is_busy and user.actor.has_role(Role.REVIEWER),
     }
 
@@ -70,6 +71,7 @@ def skill_panel(skill: Skill, user: User) -> dict[str, Any]:
         "evaluations": recent,
         "is_busy": any(not evaluation.is_finished for evaluation in recent),
         "runner": runner,
+        "missing_sandbox": missing_sandbox(),
         "can_run": is_runnable and user.actor.has_role(Role.REVIEWER),
     }
 

@@ -10,6 +10,8 @@ from kilearn_core.agents import Program, ToolCall, program_for
 from skills.evaluation.runners.protocol import (
     AgentCrashed,
     Answer,
+    OutOfMoney,
+    OutOfTime,
     RunFailed,
     Runner,
     RunnerDown,
@@ -22,6 +24,8 @@ from skills.vocabulary import RunnerKind
 __all__ = [
     "AgentCrashed",
     "Answer",
+    "OutOfMoney",
+    "OutOfTime",
     "RunFailed",
     "Runner",
     "RunnerDown",

@@ -17,6 +17,7 @@ from skills.evaluation.runners.protocol import (
     PROVIDER_TROUBLE,
     AgentCrashed,
     Answer,
+    OutOfTime,
     RunnerDown,
     Task,
     read_reply,
@@ -56,9 +57,12 @@ async def _run(task: Task, workspace: Workspace) -> Answer:
 
     try:
         command = await asyncio.to_thread(_command, task, workspace)
+        async with asyncio.timeout(task.seconds):
+            result = await workspace.execute(command, read)
     except ProviderTrouble as error:
         raise RunnerDown(str(error)) from error
-    result = await workspace.execute(command, read)
+    except TimeoutError:
+        raise OutOfTime(f"{task.seconds:g}") from None
     text = reply.decode("utf-8-sig", "replace")
     if not result.succeeded:
         is_down = result.exit_code in UNAVAILABLE or PROVIDER_TROUBLE.search(

@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-from django.conf import settings
-
 from kilearn_core import llm
 from skills.content.folders import SKILL_FILE, text_files
 from skills.evaluation.runners.protocol import (
     AgentCrashed,
     Answer,
+    OutOfTime,
     RunnerDown,
     SkillUnderTest,
     Task,
@@ -36,10 +35,10 @@ async def ask_model(task: Task) -> Answer:
         reply = await llm.ask_text(
             instructions="\n\n".join(parts),
             prompt=task.input,
-            seconds=settings.KILEARN_EVAL_CASE_SECONDS,
+            seconds=task.seconds,
         )
     except llm.ModelTimeout as error:
-        raise TimeoutError from error
+        raise OutOfTime(f"{task.seconds:g}") from error
     except llm.ModelError as error:
         failure = AgentCrashed if error.status in REFUSES_TASK else RunnerDown
         raise failure(str(error)) from error

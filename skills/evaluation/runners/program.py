@@ -5,9 +5,10 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from weakref import WeakKeyDictionary
 
 from kilearn_core.agents import Program, ProgramFailed, ProviderTrouble
-from kilearn_core.agents.programs import Output
+from kilearn_core.agents.programs import CostReached, Output
 from kilearn_core.llm import ModelError
 from kilearn_core.llm.programs import ProgramConnection
 from skills.evaluation.runners.local import agent_command, run_locally
@@ -15,6 +16,8 @@ from skills.evaluation.runners.model import STATE_CONFIDENCE
 from skills.evaluation.runners.protocol import (
     AgentCrashed,
     Answer,
+    OutOfMoney,
+    OutOfTime,
     RunnerDown,
     Task,
     read_plain_text,
@@ -24,6 +27,11 @@ from skills.evaluation.sandbox.installations import installation_of
 
 # Both programs renew a token in its last five minutes.
 RENEW_SECONDS = 300
+RENEWAL_LIMIT_SECONDS = 60
+FAILURES = {ProgramFailed: AgentCrashed, ProviderTrouble: RunnerDown, CostReached: OutOfMoney}
+
+# A refresh token works once, so runs that start together take turns.
+_renewals: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
 
 
 async def ask_program(program: Program, task: Task) -> Answer:
@@ -60,20 +68,27 @@ async def _run(program: Program, task: Task, workspace: Workspace) -> Answer:
             variables=task.env,
             visible=installation_of(path),
         )
-        async with output.reading():
+        async with asyncio.timeout(task.seconds), output.reading():
             result = await workspace.execute(command, output.feed)
         return _answer(task, output, output.answer(result.exit_code, result.output))
+    except TimeoutError:
+        so_far = _answer(task, output, "")
+        if output.retrying:
+            raise RunnerDown(output.retrying, so_far) from None
+        raise OutOfTime(f"{task.seconds:g}", so_far) from None
     except ProgramFailed as error:
-        failure = RunnerDown if isinstance(error, ProviderTrouble) else AgentCrashed
-        raise failure(str(error), _answer(task, output, "")) from error
+        raise FAILURES[type(error)](str(error), _answer(task, output, "")) from error
 
 
 async def _renew_sign_in(program: Program) -> None:
     """A sandbox cannot renew a subscription's token, so one short call outside it does."""
     until = program.signed_in_until()
     if until is not None and until < time.time() + RENEW_SECONDS:
-        with suppress(ModelError):  # The run itself then reports what is wrong.
-            await ProgramConnection(program).ask("Reply with one word.", "Ready?")
+        with suppress(ModelError, TimeoutError):  # The run itself then reports what is wrong.
+            async with _renewals.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+                if program.signed_in_until() == until:
+                    renewal = ProgramConnection(program).ask("Reply with one word.", "Ready?")
+                    await asyncio.wait_for(renewal, RENEWAL_LIMIT_SECONDS)
 
 
 def _answer(task: Task, output: Output, text: str) -> Answer:

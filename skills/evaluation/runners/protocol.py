@@ -43,6 +43,14 @@ class AgentCrashed(RunFailed):
     """The agent took the task and failed."""
 
 
+class OutOfTime(RunFailed):
+    """The task's `seconds` ran out."""
+
+
+class OutOfMoney(RunFailed):
+    """The task's `max_cost` was reached."""
+
+
 @dataclass(frozen=True)
 class SkillUnderTest:
     name: str
@@ -64,6 +72,7 @@ class Task(Assignment):
     input: str
     skill: SkillUnderTest | None
     wants_confidence: bool = False
+    seconds: float = 60
     workspace: Workspace | None = None
     other_skills: Sequence[SkillUnderTest] = ()
     env: Mapping[str, str] = field(default_factory=dict)

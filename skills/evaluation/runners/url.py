@@ -1,5 +1,7 @@
 """The team's agent, behind a URL."""
 
+import asyncio
+
 import httpx2
 from django.conf import settings
 
@@ -8,6 +10,7 @@ from skills.evaluation.runners.protocol import (
     PROVIDER_TROUBLE,
     AgentCrashed,
     Answer,
+    OutOfTime,
     RunnerDown,
     Task,
     collect_reply,
@@ -24,10 +27,11 @@ async def ask_url(task: Task) -> Answer:
     url, headers = settings.KILEARN_AGENT_URL, {"Content-Type": "application/json"}
     if settings.KILEARN_AGENT_KEY:
         headers["Authorization"] = f"Bearer {settings.KILEARN_AGENT_KEY}"
-    # The caller's deadline covers the reply. A host that never accepts is down, not slow.
-    timeout = httpx2.Timeout(None, connect=settings.KILEARN_EVAL_CASE_SECONDS / 2)
+    # A host that never accepts is down, not slow.
+    timeout = httpx2.Timeout(None, connect=task.seconds / 2)
     try:
         async with (
+            asyncio.timeout(task.seconds),
             httpx2.AsyncClient(
                 timeout=timeout, headers=headers, verify=TLS, trust_env=not is_loopback(url)
             ) as client,
@@ -36,6 +40,8 @@ async def ask_url(task: Task) -> Answer:
             if response.status_code in DOWN or response.is_redirect:
                 raise RunnerDown(f"HTTP {response.status_code}")
             reply = await collect_reply(response.aiter_bytes())
+    except TimeoutError:
+        raise OutOfTime(f"{task.seconds:g}") from None
     except httpx2.HTTPError as error:
         raise RunnerDown(str(error) or type(error).__name__) from error
     if not response.is_success:

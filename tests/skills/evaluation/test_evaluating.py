@@ -9,7 +9,7 @@ from kilearn_core.auth.actors import OPERATOR
 from skills import services
 from skills.evaluation.runners import protocol
 from skills.models.evaluations import Evaluation
-from tests.support.agent import evaluate, fact_cases, facts, statuses
+from tests.support.agent import LoopbackAgent, evaluate, fact_cases, facts, statuses
 from tests.support.core import signed_in
 from tests.support.loopback import HANG, TRICKLE, Response
 from tests.support.skills import approve, make_skill, waiting
@@ -231,3 +231,13 @@ def test_a_test_that_checks_nothing_earns_no_score(api, agent, run_jobs, checks)
     assert result["left_out"] == ["hello: it checks nothing"]
     assert "check nothing" in str(alone.live.warning_phrases[0])
     assert evaluate(api, mixed, run_jobs)["score"] == 0
+
+
+def test_an_agent_on_this_machine_is_not_reached_through_the_proxy(
+    api, agent, skill, run_jobs, monkeypatch
+):
+    with LoopbackAgent() as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.url)
+        evaluate(api, skill, run_jobs)
+
+    assert (bool(agent.requests), proxy.requests) == (True, [])

@@ -1,5 +1,7 @@
 """A proposal is evaluated three ways, and the result reaches its reviewer."""
 
+import shutil
+
 import pytest
 
 from approvals.models import Notification
@@ -226,3 +228,22 @@ def test_the_list_takes_the_same_queries_at_any_length(
 
     with django_assert_num_queries(3):
         assert len(api.get("/api/evaluations?skill=deploy").json()["items"]) == 3
+
+
+def test_without_a_sandbox_a_machine_written_change_waits_for_a_reviewer(
+    api, skill, reviewer, run_jobs, settings, monkeypatch, tmp_path
+):
+    settings.KILEARN_AGENT_COMMAND = f"echo > {tmp_path}/ran"
+    for name in ("rm", "chmod"):
+        (tmp_path / name).symlink_to(shutil.which(name))
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    proposal = propose(api.actor, skill, BREAKING)
+    run_jobs()
+
+    assert not (tmp_path / "ran").exists()
+    assert "apt install bubblewrap" in panel(reviewer, proposal)
+
+    run_again(reviewer, proposal)
+    run_jobs()
+    assert (tmp_path / "ran").exists()
