@@ -70,14 +70,8 @@ def record_events(*, project_id: int, events: Iterable[object], dry_run: bool = 
     """
     receipt = Receipt()
     for batch in chunks(enumerate(events), MAX_BATCH):
-        checked = []
-        for index, sent in batch:
-            try:
-                # Read afresh for each, so that events without a time keep their order.
-                now = datetime.now(UTC)
-                checked.append(read_report(sent, project_id=project_id, received_at=now))
-            except Invalid as invalid:
-                receipt.rejected.append(Rejection(index, invalid.field, str(invalid)))
+        checked, rejected = check_reports(project_id, batch)
+        receipt.rejected += rejected
         if dry_run:
             join_copies(checked)
             accepted = len(_not_stored(_first_of_each([checked])))
@@ -86,6 +80,20 @@ def record_events(*, project_id: int, events: Iterable[object], dry_run: bool = 
         receipt.accepted += accepted
         receipt.duplicates += len(checked) - accepted
     return receipt
+
+
+def check_reports(
+    project_id: int, numbered: Iterable[tuple[int, object]]
+) -> tuple[list[CheckedEvent], list[Rejection]]:
+    checked, rejected = [], []
+    for index, sent in numbered:
+        try:
+            # Read afresh for each, so that events without a time keep their order.
+            now = datetime.now(UTC)
+            checked.append(read_report(sent, project_id=project_id, received_at=now))
+        except Invalid as invalid:
+            rejected.append(Rejection(index, invalid.field, str(invalid)))
+    return checked, rejected
 
 
 def store_events(checked: list[CheckedEvent]) -> int:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from kilearn_core.db.batching import chunks
 from kilearn_core.transfer import ImportRun
@@ -20,6 +20,7 @@ from learning.reports.times import parse_time
 EVENTS_PER_TRANSACTION = 500
 MAX_FAULTS_NAMED = 50
 MAX_LINE_BYTES = 32 * 2**20
+LINE_TOO_LONG = "This line is over the limit of 32 MB, so it was left out."
 LINES_SAMPLED = 20
 
 # The key under which an exported event carries what kilearn made of it.
@@ -42,10 +43,10 @@ class SourceFile:
     def json_lines(self) -> Iterator[tuple[int, Record]]:
         size = self.path.stat().st_size
         with self.path.open("rb") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
-                if len(line) == MAX_LINE_BYTES:
-                    self.fail(number, "This line is over 32 MB, so reading stops here.")
-                    return
+            for number, line in enumerate(bounded_lines(file), 1):
+                if line is None:
+                    self.fail(number, LINE_TOO_LONG)
+                    continue
                 try:
                     if (record := _parse_line(line)) is not None:
                         yield number, record
@@ -79,10 +80,19 @@ def importing(path: Path, run: ImportRun) -> Iterator[SourceFile]:
         run.fail(path, f"{source.faults - MAX_FAULTS_NAMED:,} more lines could not be imported.")
 
 
+def bounded_lines(file: IO[bytes]) -> Iterator[bytes | None]:
+    """None stands for a line over the limit, which is never held in memory whole."""
+    while line := file.readline(MAX_LINE_BYTES):
+        is_too_long = len(line) == MAX_LINE_BYTES
+        while is_too_long and line and not line.endswith(b"\n"):
+            line = file.readline(2**20)
+        yield None if is_too_long else line
+
+
 def first_records(path: Path) -> Iterator[Record]:
     """Enough of a file to tell what it is, even if it starts with a broken line."""
     with path.open("rb") as file:
-        lines = iter(lambda: file.readline(MAX_LINE_BYTES), b"")
+        lines = filter(None, bounded_lines(file))
         for line in islice(filter(bytes.strip, lines), LINES_SAMPLED):
             with suppress(ValueError):
                 if record := _parse_line(line):

@@ -4,13 +4,22 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from kilearn.coding_agents import background
 from kilearn.coding_agents.checkouts import Checkout
 from kilearn.coding_agents.shell import skills_read_by
-from kilearn.coding_agents.tool_calls import ToolCall, is_refusal, skill_use_event, tool_event
+from kilearn.coding_agents.tool_calls import (
+    ToolCall,
+    is_cancelled,
+    is_refusal,
+    is_unique_call_id,
+    skill_use_event,
+    tool_event,
+)
+from kilearn.excerpts import excerpt
 from kilearn.text import strip_context
 from kilearn_core.text import storable
 from learning.transcripts.heuristics import (
@@ -25,11 +34,14 @@ from learning.transcripts.messages import (
     Mark,
     MessageKind,
     ParsedMessage,
+    Place,
     Result,
     as_text,
     calls_of,
     results_of,
+    text_of,
 )
+from learning.transcripts.queued import Queued
 from learning.transcripts.readers import codex
 from learning.transcripts.readers.claude import words_in_rejection
 
@@ -45,9 +57,11 @@ COUNTERS = {
 }
 
 Value = TypeVar("Value")
+CheckoutFinder = Callable[[str], Checkout]
 
 
-class OpenCall(BaseModel):
+@dataclass(slots=True)
+class OpenCall:
     call: ToolCall
     position: int
     started_at: str
@@ -57,9 +71,13 @@ class State(BaseModel):
     """What the annotator keeps between two uploads to one transcript."""
 
     open_calls: dict[str, OpenCall] = {}
-    running: dict[str, OpenCall] = {}  # Codex's slow commands, by process.
+    running: dict[str, OpenCall] = {}  # Slow and background commands, by process or task.
     recent_call_ids: dict[str, None] = {}
     root: str = ""  # The folder that the session started in.
+    place: Place = Place()
+    queue: list[Queued] = []
+    unknown_records: dict[str, int] = {}  # How many of each kind no reader knows.
+    charged_reply: str = ""  # The last reply whose tokens went to a call.
     agent_has_acted: bool = False
     was_stopped: bool = False
 
@@ -74,6 +92,7 @@ class FinishedCall(BaseModel):
     failed: bool
     error: str
     event_id: str
+    call_id: str = ""
 
     @property
     def label(self) -> str:
@@ -91,18 +110,20 @@ class Annotator:
     agent: str
     session: str
     state: State = field(default_factory=State)
-    find_checkout: Callable[[str], Checkout] = lambda _folder: Checkout()
+    find_checkout: CheckoutFinder | None = None  # Only where the log's folders are this machine's.
     counts: Counter[str] = field(default_factory=Counter)
-    events: list[Json] = field(default_factory=list)
+    events: dict[str, Json] = field(default_factory=dict)  # By id, as an ending replaces a start.
     skill_uses: list[Json] = field(default_factory=list)
 
     def annotate(self, message: ParsedMessage, position: int) -> Annotation:
         annotation = Annotation()
-        self.state.root = self.state.root or message.cwd
         for result in results_of(message.body):
             self._close(result, message, position, annotation)
         for call in calls_of(message.body):
             self._open(call, message, position)
+        if self.state.running and message.kind == MessageKind.CONTEXT:
+            for ending in background.notified_endings(text_of(message.body)):
+                self._end_task(ending, message, position, annotation)
         if counter := COUNTERS.get(message.kind):
             self.counts[counter] += 1
         if message.kind == MessageKind.INTERRUPT:
@@ -118,30 +139,37 @@ class Annotator:
 
     def _open(self, call: Call, message: ParsedMessage, position: int) -> None:
         opened = as_tool_call(call, agent=self.agent, session=message.session or self.session)
-        checkout = self.find_checkout(message.cwd)
+        # A reply's cost goes to its first call, so that a sum over calls counts it once.
+        is_charged = message.reply_id and message.reply_id == self.state.charged_reply
+        self.state.charged_reply = message.reply_id
         opened = opened._replace(
-            cwd=message.cwd,
-            root=checkout.root or self.state.root,
-            repository=checkout.repository,
-            branch=message.branch,
-            tokens=message.tokens,
+            tokens=0 if is_charged else message.tokens, **self._locate(call, message.place)
         )
-        if call.id in self.state.recent_call_ids:
-            # Some models number their calls afresh each turn, yet each is an event of its own.
-            opened = opened._replace(call_id=f"{call.id}@{position}")
-        _keep_latest(self.state.recent_call_ids, call.id, None)
+        if not is_unique_call_id(call.id):
+            if call.id in self.state.recent_call_ids:  # Each is an event of its own.
+                opened = opened._replace(call_id=f"{call.id}@{position}")
+            _keep_latest(self.state.recent_call_ids, call.id, None)
         _keep_latest(
             self.state.open_calls,
             call.id,
             OpenCall(call=opened, position=position, started_at=_time_of(message)),
         )
         self.counts["call_count"] += 1
-        for name, call_id in _skills_used_by(opened):
+        for use in skill_uses_of(opened):
             self.counts["skill_use_count"] += 1
-            use = skill_use_event(
-                agent=self.agent, session_id=opened.session_id, name=name, call_id=call_id
-            )
             self.skill_uses.append(use | {"ts_start": _time_of(message) or None})
+
+    def _locate(self, call: Call, place: Place) -> dict[str, Any]:
+        checkout = self.find_checkout(place.folder) if self.find_checkout else Checkout()
+        if not (self.state.root and place.folder.startswith(self.state.root)):
+            self.state.root = place.folder
+        workdir = as_text(call.input.get("workdir"))  # Codex's, which may be relative.
+        return {
+            "cwd": workdir if workdir.startswith("/") else place.folder,
+            "root": checkout.root or self.state.root,
+            "repository": place.repository or checkout.repository,
+            "branch": place.branch,
+        }
 
     def _close(
         self, result: Result, message: ParsedMessage, position: int, annotation: Annotation
@@ -153,13 +181,32 @@ class Annotator:
             self.state.was_stopped = not words_in_rejection(error)
             annotation.mark = Mark.REJECTION if self.state.was_stopped else Mark.CORRECTION
             return
-        if error is not None:
+        if error is not None and not is_cancelled(error):
             self.counts["failure_count"] += 1
         if opened and (ended := self._call_ended_by(opened, result)):
-            if finished := self._finish(ended, error, result.text, message, position):
-                annotation.finished.append(finished)
-            if finished and finished.failed:
-                annotation.mark = annotation.mark or Mark.FAILURE
+            was_failure = self._finish(ended, error, result.text, message, position, annotation)
+            self.counts["failure_count"] += was_failure and error is None
+        if not opened or error is not None:
+            return
+        if opened.call.tool in background.OUTPUT_TOOLS:
+            arguments = opened.call.arguments
+            task_id = as_text(arguments.get("task_id") or arguments.get("bash_id"))
+            if ending := background.read_ending(result.text, task_id):
+                self._end_task(ending, message, position, annotation)
+        elif task_id := background.started_task(result.text):
+            _keep_latest(self.state.running, task_id, opened)
+
+    def _end_task(
+        self,
+        ending: background.Ending,
+        message: ParsedMessage,
+        position: int,
+        annotation: Annotation,
+    ) -> None:
+        if started := self.state.running.pop(ending.task_id, None):
+            self.counts["failure_count"] += self._finish(
+                started, ending.error, ending.output, message, position, annotation
+            )
 
     def _call_ended_by(self, opened: OpenCall, result: Result) -> OpenCall | None:
         """Codex answers a slow command with a process id, and gives its exit to a later poll."""
@@ -179,30 +226,44 @@ class Annotator:
         output: str,
         message: ParsedMessage,
         position: int,
-    ) -> FinishedCall | None:
+        annotation: Annotation,
+    ) -> bool:
+        """Returns whether the call failed."""
         times = {"ts_start": opened.started_at, "ts_end": _time_of(message)}
         call = opened.call._replace(error=error, output=output)
         event = tool_event(call, **{name: time for name, time in times.items() if time})
         if event is None:
-            return None
-        self.events.append(event)
-        return FinishedCall(
+            return False
+        self.events[event["event_id"]] = event
+        if event["outcome"] == "UNKNOWN":
+            return False
+        command, failed = call.command, event["outcome"] == "FAILURE"
+        finished = FinishedCall(
             position=opened.position,
             result_position=position,
             tool=call.tool,
-            command="" if len(call.command) > MAX_COMMAND_CHARS else call.command,
-            failed=event["outcome"] == "FAILURE",
-            error=strip_context(error or "")[:MAX_ERROR_CHARS],
+            command="" if len(command) > MAX_COMMAND_CHARS else command,
+            failed=failed,
+            error=excerpt(strip_context(error or (output if failed else "")), MAX_ERROR_CHARS),
             event_id=event["event_id"],
+            call_id=call.call_id,
         )
+        annotation.finished.append(finished)
+        if failed:
+            annotation.mark = annotation.mark or Mark.FAILURE
+        return failed
 
 
-def _skills_used_by(call: ToolCall) -> list[tuple[str, str]]:
-    """Each skill's name, with the call id that a hook would report its use under."""
+def skill_uses_of(call: ToolCall) -> list[Json]:
+    """An event for each skill that the call uses, with the id that a hook would give it."""
     if call.tool == "Skill":
-        return [(as_text(call.arguments.get("skill")), call.call_id)]
-    paths = skills_read_by(call.command) if "SKILL.md" in call.command else []
-    return [(PurePosixPath(path).parent.name, "") for path in paths]
+        names, call_id = [as_text(call.arguments.get("skill"))], call.call_id
+    elif "SKILL.md" in (command := call.command):
+        names, call_id = [PurePosixPath(path).parent.name for path in skills_read_by(command)], ""
+    else:
+        return []
+    known = {"agent": call.agent, "session_id": call.session_id, "read_by": call.call_id}
+    return [skill_use_event(name=name, call_id=call_id, **known) for name in names]
 
 
 def _time_of(message: ParsedMessage) -> str:

@@ -12,6 +12,7 @@ from learning.transcripts.messages import Json, check_message
 from learning.transcripts.readers import read_line
 from learning.transcripts.services import (
     Gap,
+    Lines,
     StoredMessages,
     append_lines,
     append_messages,
@@ -88,17 +89,14 @@ def add_lines(request: KeyRequest, id: str, body: LinesIn) -> Appended | HttpRes
     """Add raw lines of a Claude Code or Codex log. A line that cannot be read is passed over."""
     lines = [read_line(line.encode(errors="replace"), body.format) for line in body.lines]
     try:
-        next_offset = append_lines(
-            project_id=request.auth.project_id,
+        appended = append_lines(
+            request.auth.project_id,
+            Lines(id, body.format, body.offset, lines),
             key_id=request.auth.key_id,
-            name=id,
-            log_format=body.format,
-            offset=body.offset,
-            lines=lines,
         )
     except Gap as gap:
         return _gap_response(gap)
-    return Appended(next_offset=next_offset)
+    return Appended(next_offset=appended.next_offset)
 
 
 @router.get("/transcripts/{id}/messages", response={200: Page[Json], 404: Problem})

@@ -1,12 +1,22 @@
 import json
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from django.db import models
+from pydantic_core import PydanticSerializationError, to_json
 
 if TYPE_CHECKING:
     TextField = models.TextField[Any, Any]
 else:
     TextField = models.TextField
+
+
+def exact_json(value: Any) -> str:
+    try:
+        return to_json(value).decode()
+    except PydanticSerializationError:  # A lone surrogate, which Python escapes as JSON does.
+        text = json.dumps(value, ensure_ascii=False, default=datetime.isoformat)
+        return text.encode(errors="backslashreplace").decode()
 
 
 class ExactJSONField(TextField):
@@ -20,8 +30,7 @@ class ExactJSONField(TextField):
         return value
 
     def get_prep_value(self, value: Any) -> str:
-        # Python's escape for a lone surrogate is JSON's as well.
-        return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
+        return exact_json(value)
 
     def value_to_string(self, obj: models.Model) -> Any:
         return self.value_from_object(obj)

@@ -1,144 +1,154 @@
 """Import Claude Code and Codex logs a batch of lines at a time, so that size costs no memory."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 
-from kilearn_core.errors import Refusal
+from kilearn.coding_agents.checkouts import find_checkout
+from kilearn_core.db.processes import map_in_processes
+from kilearn_core.errors import Invalid, Refusal
 from kilearn_core.transfer import Importer, ImportRun
-from learning.transcripts import exported
-from learning.transcripts.annotator import Annotator
-from learning.transcripts.messages import without_repeats
+from learning.importers.sources import LINE_TOO_LONG, SourceFile, importing
+from learning.transcripts import exported, log_files
+from learning.transcripts.annotator import CheckoutFinder
+from learning.transcripts.log_files import Bookmark, Log, identify
 from learning.transcripts.models import DeletedTranscript, Transcript
-from learning.transcripts.readers import (
-    LOG_AGENTS,
-    READERS,
-    Format,
-    LogLine,
-    parse_record,
-    read_line,
-)
-from learning.transcripts.services import append_lines
+from learning.transcripts.readers import LogLine, read_line
+from learning.transcripts.services import Lines, append_lines, count_lines
 
-LINES_TO_RECOGNISE = 200
-BATCH_LINES = 500
-BATCH_BYTES = 2 << 20
+BATCH_LINES = 1000
+BATCH_BYTES = 4 << 20
+# With less to read, a second process would take longer to start than it saves.
+MIN_PARALLEL_BYTES = 16 << 20
 REPORTED_COUNTS = {
-    "turn_count": "user turns",
-    "call_count": "tool calls",
-    "failure_count": "failed calls",
-    "rejection_count": "rejections",
-    "skill_use_count": "skill uses",
-    "command_count": "slash commands",
-    "interrupt_count": "interrupts",
-    "compaction_count": "compactions",
+    "turn_count": "user turns in transcripts",
+    "call_count": "tool calls in transcripts",
+    "failure_count": "failed calls in transcripts",
+    "rejection_count": "rejections in transcripts",
+    "skill_use_count": "skill uses in transcripts",
+    "command_count": "slash commands in transcripts",
+    "interrupt_count": "interrupts in transcripts",
+    "compaction_count": "compactions in transcripts",
+    "duplicates": "events already stored, by a hook or from another log",
 }
-
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 @dataclass(frozen=True)
-class Log:
-    path: Path
-    format: str
-    name: str  # The id that hooks send this log under, so that both add to one transcript.
+class _Unread:
+    log: Log
+    start: Bookmark
+    size: int
+    is_new: bool
 
 
-def identify(path: Path) -> Log | None:
-    if path.suffix.lower() != ".jsonl" or not path.is_file():
-        return None
-    with path.open("rb") as file:
-        for record in filter(None, map(parse_record, islice(file, LINES_TO_RECOGNISE))):
-            if session := READERS[Format.CODEX].session_of(record):
-                return Log(path, Format.CODEX, session)
-            if "message" in record and (session := READERS[Format.CLAUDE].session_of(record)):
-                if record.get("isSidechain") and path.stem.startswith("agent-"):
-                    return Log(path, Format.CLAUDE, f"{session}.{path.stem}")
-                # A resumed session's log opens with lines that name the session before it.
-                named = _UUID.fullmatch(path.stem)
-                return Log(path, Format.CLAUDE, path.stem if named else session)
-    return None
+def recognises(path: Path) -> bool:
+    try:
+        return identify(path) is not None
+    except Invalid:  # `load_logs` names the damage.
+        return True
 
 
 def load_logs(paths: list[Path], run: ImportRun) -> None:
+    sessions = _unread_by_transcript(paths, run)
+    total = sum(each.size - each.start.size for files in sessions for each in files)
+    if run.dry_run or total < MIN_PARALLEL_BYTES or len(sessions) == 1:
+        for files in sessions:
+            _load_transcript(run, files)
+        return
+    done, blank = 0, partial(_load_apart, ImportRun(run.project, run.actor))
+    for files, report in map_in_processes(blank, sessions):
+        run.counts.update(report.counts)
+        run.warnings += report.warnings
+        run.errors += report.errors
+        done += sum(each.size - each.start.size for each in files)
+        run.progress(files[0].log.path, done, total)
+
+
+def _unread_by_transcript(paths: list[Path], run: ImportRun) -> list[list[_Unread]]:
+    stored = Transcript.objects.filter(project=run.project.pk or 0)
+    bookmarks = dict(stored.values_list("name", "bookmarks"))
+    unread: defaultdict[str, list[_Unread]] = defaultdict(list)
     for path in paths:
         try:
             if log := identify(path):
-                _load_log(log, run)
+                start = log.find_start(Bookmark(*each) for each in bookmarks.get(log.name, ()))
+                if (size := path.stat().st_size) == start.size:
+                    run.count("transcripts unchanged")
+                    continue
+                is_new = log.name not in bookmarks and log.name not in unread
+                unread[log.name].append(_Unread(log, start, size, is_new))
         except (OSError, Refusal) as error:
             run.fail(path, str(error))
+    return list(unread.values())
 
 
-def _load_log(log: Log, run: ImportRun) -> None:
-    stored = Transcript.objects.filter(project_id=run.project.pk or 0, name=log.name)
-    before = stored.first() or Transcript()
-    if run.dry_run:
-        added = _count_only(log, before.line_count, run)
-    else:
-        # Importing is how a deleted transcript is brought back on purpose.
-        DeletedTranscript.objects.filter(project=run.project, name=log.name).delete()
-        offset = before.line_count
-        for lines in _batches(log, offset, run):
-            append_lines(
-                project_id=run.project.pk,
-                name=log.name,
-                log_format=log.format,
-                offset=offset,
-                lines=lines,
-                is_import=True,
-            )
-            offset += len(lines)
-        after = stored.first() or before
-        counters = ["line_count", *REPORTED_COUNTS]
-        added = {name: getattr(after, name) - getattr(before, name) for name in counters}
-
-    change = "added" if before.pk is None else "extended" if added["line_count"] else "unchanged"
-    run.count(f"transcripts {change}")
-    for counter, label in REPORTED_COUNTS.items():
-        if added[counter]:
-            run.count(f"{label} in transcripts", added[counter])
+def _load_apart(blank: ImportRun, files: Sequence[_Unread]) -> ImportRun:
+    """With a report of its own, which another process can hand back."""
+    run = replace(blank, counts=Counter(), warnings=[], errors=[])
+    _load_transcript(run, files)
+    return run
 
 
-def _count_only(log: Log, offset: int, run: ImportRun) -> dict[str, int]:
-    annotator = Annotator(LOG_AGENTS[log.format], log.name)
-    seen: set[str] = set()
-    for lines in _batches(log, offset, run):
-        annotator.counts["line_count"] += len(lines)
-        for line in lines:
-            for message in without_repeats(line.messages, seen):
-                annotator.annotate(message, position=0)
-        annotator.events.clear()
-    return annotator.counts
+def _load_transcript(run: ImportRun, files: Sequence[_Unread]) -> None:
+    """One session may have several files, such as copies that were made at different times."""
+    checkouts: CheckoutFinder = cache(find_checkout)
+    counted: set[str] = set()
+    for unread in files:
+        log, added = unread.log, Counter[str]()
+        with importing(log.path, run) as source:
+            batches = _batches(unread, source)
+            try:
+                if run.dry_run:
+                    added = count_lines(run.project.pk or 0, batches, counted)
+                else:
+                    # Importing is how a deleted transcript is brought back on purpose.
+                    if unread.is_new:
+                        DeletedTranscript.objects.filter(
+                            project=run.project, name=log.name
+                        ).delete()
+                    for lines in batches:
+                        added += append_lines(run.project.pk, lines, checkouts=checkouts).counts
+            except Refusal as refusal:
+                run.fail(log.path, str(refusal))
+        change = "added" if unread.is_new else "extended" if added["message_count"] else "unchanged"
+        run.count(f"transcripts {change}")
+        for counter, label in REPORTED_COUNTS.items():
+            if added[counter]:
+                run.count(label, added[counter])
 
 
-def _batches(log: Log, offset: int, run: ImportRun) -> Iterator[list[LogLine]]:
-    batch: list[LogLine] = []
-    size = 0
-    with log.path.open("rb") as file:
-        total = log.path.stat().st_size
-        # Offsets leave blank lines out, as a hook's do.
-        numbered = ((number, raw) for number, raw in enumerate(file, start=1) if raw.strip())
-        for number, raw in islice(numbered, offset, None):
-            line = read_line(raw, log.format)
-            if not line.is_readable and not raw.endswith(b"\n"):
+def _batches(unread: _Unread, source: SourceFile) -> Iterator[Lines]:
+    log, start, run = unread.log, unread.start, source.run
+    offset, number, batch, size, cut_off = start.lines, start.line_number, list[LogLine](), 0, 0
+    with log_files.opened(log.path, start.size) as (file, raw_lines):
+        for raw in raw_lines:
+            number += 1
+            if raw is not None and raw.isspace():
+                continue
+            line = LogLine(is_readable=False) if raw is None else read_line(raw, log.format)
+            if raw is None:
+                source.fail(number, LINE_TOO_LONG)
+            elif not line.is_readable and not raw.endswith(b"\n"):
                 run.warn(f"{log.path}:{number}", "The last line is cut off, so it was left out.")
+                number, cut_off = number - 1, len(raw)
                 break
-            if not line.is_readable:
-                run.fail(log.path, "This line is not a JSON object in UTF-8.", line=number)
+            elif not line.is_readable:
+                source.fail(number, "This line is not a JSON object in UTF-8.")
+            elif line.unknown_kind:
+                run.count(f"log records of the unknown kind {line.unknown_kind!r}, not read")
             batch.append(line)
-            size += len(raw)
+            size += len(raw or b"")
             if len(batch) >= BATCH_LINES or size >= BATCH_BYTES:
-                yield batch
-                run.progress(log.path, file.tell(), total)
-                batch, size = [], 0
-    if batch:
-        yield batch
-    run.progress(log.path, total, total)
+                yield Lines(log.name, log.format, offset, batch, has_more=True)
+                run.progress(log.path, file.tell(), unread.size)
+                offset, batch, size = offset + len(batch), [], 0
+        end = unread.size if log_files.is_packed(log.path) else file.tell() - cut_off
+    # A file with faults is read again each time, so that its faults are named each time.
+    bookmark = log.bookmark_at(end, lines=offset + len(batch), line_number=number)
+    yield Lines(log.name, log.format, offset, batch, bookmark=None if source.faults else bookmark)
+    run.progress(log.path, unread.size, unread.size)
 
 
-IMPORTERS = [
-    Importer(exported.recognises, exported.load),
-    Importer(recognises=lambda path: identify(path) is not None, load=load_logs),
-]
+IMPORTERS = [Importer(recognises, load_logs), Importer(exported.recognises, exported.load)]

@@ -4,10 +4,11 @@ Messages come from outside, so a field of the wrong type reads as absent.
 """
 
 import json
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from enum import StrEnum
+from hashlib import sha256
+from typing import Any, NamedTuple
 
 from django.db.models import TextChoices
 from django.utils.translation import gettext_lazy as _
@@ -41,28 +42,48 @@ class Mark(TextChoices):
     CORRECTION = "correction", _("Correction")
 
 
-@dataclass(frozen=True)
+class QueueStep(StrEnum):
+    """What happened to a message that was typed while the agent worked."""
+
+    ENQUEUE = "enqueue"
+    DEQUEUE = "dequeue"  # It starts the next turn.
+    REMOVE = "remove"  # It joins the turn that is running.
+    ATTACH = "attach"  # The model is shown it.
+    WITHDRAW = "popAll"  # The person took it back, to edit it.
+
+
+class Place(NamedTuple):
+    """Where the agent works. Each field is empty where the log does not say."""
+
+    folder: str = ""
+    branch: str = ""
+    repository: str = ""
+
+
+NOWHERE = Place()
+
+
+@dataclass(slots=True)
 class ParsedMessage:
     kind: MessageKind
     body: Json
     at: datetime | None = None
-    record_id: str = ""  # Claude Code may write one record twice.
+    record_id: str = ""  # The same in every file that holds the record.
     session: str = ""  # A resumed log repeats records of the session before it.
     by_subagent: bool = False
-    cwd: str = ""
-    branch: str = ""
-    tokens: int = 0  # What a reply cost, without cache reads.
+    place: Place = NOWHERE
+    reply_id: str = ""  # One reply may span several messages.
+    tokens: int = 0  # What the whole reply cost, without cache reads.
+    queue_step: QueueStep | None = None
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     id: str
     tool: str
     input: Json
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     call_id: str
     text: str
     is_error: bool | None  # None where the shape has no flag, so that the text must be judged.
@@ -139,12 +160,9 @@ def results_of(message: Json) -> list[Result]:
     ]
 
 
-def without_repeats(messages: Iterable[ParsedMessage], seen: set[str]) -> Iterator[ParsedMessage]:
-    """Adds the ids of the records that it yields to `seen`."""
-    for message in messages:
-        if not message.record_id or message.record_id not in seen:
-            seen.add(message.record_id)
-            yield message
+def content_id(stamp: object, content: str) -> str:
+    """A record id for a record that has none."""
+    return f"{stamp}-{sha256(content.encode(errors='replace')).hexdigest()[:16]}"
 
 
 def time_or_none(value: object) -> datetime | None:

@@ -32,6 +32,7 @@ class Transcript(models.Model):
     last_message_at = models.DateTimeField(_("last message"), default=timezone.now, db_index=True)
     received_at = models.DateTimeField(_("last received"), default=timezone.now, db_index=True)
     annotator_state = ExactJSONField(_("annotator state"), default=dict, editable=False)
+    bookmarks = ExactJSONField(_("imported files"), default=list, editable=False)
 
     line_count = models.PositiveIntegerField(_("log lines"), default=0)
     message_count = models.PositiveIntegerField(_("messages"), default=0)

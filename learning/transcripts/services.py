@@ -1,26 +1,40 @@
 """Read and add to a transcript. Messages and their events commit together."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
-from kilearn.coding_agents.checkouts import find_checkout
-from kilearn.redaction import redact_json
+from kilearn.redaction import redact, redact_json
+from kilearn_core.db.sql import placeholders
 from kilearn_core.errors import Conflict, Invalid, NotFound
+from kilearn_core.models import Project
 from kilearn_core.text import storable
-from learning.events.ingest import record_events
-from learning.transcripts.annotator import Annotator, State
+from learning.events.ingest import check_reports, store_events
+from learning.reports.times import sql_time
+from learning.transcripts.annotator import Annotator, CheckoutFinder, State
+from learning.transcripts.fields import exact_json
 from learning.transcripts.heuristics import clip, request_of
-from learning.transcripts.messages import Json, ParsedMessage, read_message, without_repeats
+from learning.transcripts.log_files import Bookmark
+from learning.transcripts.messages import Json, ParsedMessage, Place, read_message
 from learning.transcripts.models import MAX_NAME_LENGTH, DeletedTranscript, Message, Transcript
 from learning.transcripts.privacy import hide_memory
+from learning.transcripts.queued import release_all, without_queue_copies
 from learning.transcripts.readers import LOG_AGENTS, Format, LogLine
 
 CHUNK = 200
 MAX_TITLE_CHARS = 200
+MAX_BOOKMARKS = 100
+MAX_UNKNOWN_KINDS = 50
+
+# Plain SQL, since building the statement from models takes longer than running it.
+_INSERT_MESSAGE = (
+    f"INSERT INTO {Message._meta.db_table} (transcript_id, position, kind, mark, by_subagent, at, "  # noqa: S608
+    f"record_id, stored_calls, body) VALUES ({placeholders(9)})"
+)
 
 
 def get_transcript(project_id: int, name: str) -> Transcript:
@@ -95,37 +109,77 @@ def append_messages(
                     field="offset",
                 )
         if new := bodies[transcript.message_count - offset :]:
-            _store(transcript, [read_message(body) for body in new], key_id)
+            annotator = Annotator(transcript.agent, name, State(**transcript.annotator_state))
+            _Addition(transcript, annotator, list(map(read_message, new))).save(transcript, key_id)
     return transcript.message_count
 
 
-@transaction.atomic
+@dataclass(frozen=True)
+class Lines:
+    """A run of lines from one log."""
+
+    name: str
+    format: str
+    offset: int  # How many lines of the log come before these.
+    lines: Sequence[LogLine]
+    has_more: bool = False  # Whether the log's next lines follow at once.
+    bookmark: Bookmark | None = None  # Where these lines end in an imported file.
+
+
+@dataclass(frozen=True)
+class Appended:
+    next_offset: int
+    counts: Counter[str] = field(default_factory=Counter)
+
+
 def append_lines(
-    *,
     project_id: int,
-    name: str,
-    log_format: str,
-    offset: int,
-    lines: Sequence[LogLine],
+    lines: Lines,
+    *,
     key_id: int | None = None,
-    is_import: bool = False,
-) -> int:
-    """Store those of a log's `lines` that are new, and return the next offset.
+    checkouts: CheckoutFinder | None = None,
+) -> Appended:
+    """Store those of a log's records that are new. An import gives `checkouts`.
 
     In a live session the hooks report skill uses, since only they can tell the version.
     """
-    if DeletedTranscript.objects.filter(project=project_id, name=name).exists():
-        return offset + len(lines)
-    transcript = lock_transcript(project_id, name, log_format, LOG_AGENTS[log_format], key_id)
-    if offset > transcript.line_count:
-        raise Gap(transcript.line_count)
-    if new := lines[transcript.line_count - offset :]:
-        transcript.line_count += len(new)
-        folder = next((line.folder for line in new if line.folder), "")
-        transcript.folder = transcript.folder or storable(folder)
-        messages = _unseen(transcript, [message for line in new for message in line.messages])
-        _store(transcript, messages, key_id, is_import=is_import)
-    return transcript.line_count
+    end = lines.offset + len(lines.lines)
+    while True:  # The lines are read with no lock held, and again if another writer came first.
+        before = _stored_or_new(project_id, lines)
+        if before.pk is None and _was_deleted(before):
+            return Appended(end)
+        if lines.offset > before.line_count:
+            raise Gap(before.line_count)
+        annotator = Annotator(before.agent, before.name, State(**before.annotator_state), checkouts)
+        messages = _new_messages(before, lines, annotator.state, set())
+        addition = _Addition(before, annotator, messages, with_skill_uses=checkouts is not None)
+        with transaction.atomic():
+            now = lock_transcript(project_id, lines.name, lines.format, before.agent, key_id)
+            if (now.line_count, now.message_count) != (before.line_count, before.message_count):
+                transaction.set_rollback(True)
+                continue
+            now.line_count = max(now.line_count, end)
+            if lines.bookmark and list(lines.bookmark) not in now.bookmarks:
+                now.bookmarks = [*now.bookmarks, lines.bookmark][-MAX_BOOKMARKS:]
+            folders = (line.place.folder for line in lines.lines if line.place)
+            now.folder = now.folder or storable(redact(next(filter(None, folders), "")))
+            counts = addition.save(now, key_id)
+            return Appended(now.line_count, counts)
+
+
+def count_lines(project_id: int, batches: Iterable[Lines], counted: set[str]) -> Counter[str]:
+    """What `append_lines` would add. `counted` has, and gets, the ids of records to leave out."""
+    annotator = None
+    for lines in batches:
+        before = _stored_or_new(project_id, lines)
+        annotator = annotator or Annotator(
+            before.agent, before.name, State(**before.annotator_state)
+        )
+        for message in _new_messages(before, lines, annotator.state, counted):
+            annotator.annotate(message, position=0)
+            annotator.counts["message_count"] += 1
+        annotator.events.clear()
+    return annotator.counts if annotator else Counter()
 
 
 def lock_transcript(
@@ -146,56 +200,107 @@ def lock_transcript(
     return transcript
 
 
-def _unseen(transcript: Transcript, messages: Sequence[ParsedMessage]) -> list[ParsedMessage]:
-    ids = [message.record_id for message in messages if message.record_id]
-    seen = set(transcript.messages.filter(record_id__in=ids).values_list("record_id", flat=True))
-    return list(without_repeats(messages, seen))
+def _stored_or_new(project_id: int, lines: Lines) -> Transcript:
+    stored = Transcript.objects.filter(project=project_id, name=lines.name)
+    new = Transcript(project_id=project_id, name=lines.name, agent=LOG_AGENTS[lines.format])
+    return next(iter(stored), new)
 
 
-def _store(
-    transcript: Transcript,
-    messages: Sequence[ParsedMessage],
-    key_id: int | None,
-    *,
-    is_import: bool = False,
-) -> None:
-    annotator = Annotator(transcript.agent, transcript.name, State(**transcript.annotator_state))
-    if is_import:  # Any other log comes from another machine, whose folders are not ours.
-        annotator.find_checkout = cache(find_checkout)
-    Message.objects.bulk_create(
-        _annotated(transcript, message, position, annotator)
-        for position, message in enumerate(messages, start=transcript.message_count)
-    )
-    skill_uses = annotator.skill_uses if is_import else []
-    record_events(project_id=transcript.project_id, events=annotator.events + skill_uses)
-
-    if messages and key_id != transcript.key_id:
-        transcript.key = None
-    for counter, added in annotator.counts.items():
-        setattr(transcript, counter, getattr(transcript, counter) + added)
-    transcript.message_count += len(messages)
-    transcript.annotator_state = annotator.state.model_dump()
-    transcript.received_at = now = timezone.now()
-    if messages:
-        transcript.last_message_at = min(messages[-1].at or now, now)
-    if not transcript.title:
-        request = next(filter(None, map(request_of, messages)), "")
-        transcript.title = storable(clip(request, MAX_TITLE_CHARS))
-    transcript.save()
+def _was_deleted(transcript: Transcript) -> bool:
+    deleted = DeletedTranscript.objects.filter(project=transcript.project_id, name=transcript.name)
+    return deleted.exists()
 
 
-def _annotated(
-    transcript: Transcript, message: ParsedMessage, position: int, annotator: Annotator
-) -> Message:
-    annotation = annotator.annotate(message, position)
-    return Message(
-        transcript=transcript,
-        position=position,
-        kind=message.kind,
-        mark=annotation.mark,
-        by_subagent=message.by_subagent,
-        at=message.at,
-        record_id=message.record_id,
-        stored_calls=[call.model_dump() for call in annotation.finished],
-        body=message.body,
-    )
+def _new_messages(
+    transcript: Transcript, lines: Lines, state: State, seen: set[str]
+) -> list[ParsedMessage]:
+    """A record is known by its id, since two files of one session may differ in any line."""
+    lines_known = transcript.line_count - lines.offset
+    for line in lines.lines[max(lines_known, 0) :]:
+        kind, counts = line.unknown_kind, state.unknown_records
+        if kind and (kind in counts or len(counts) < MAX_UNKNOWN_KINDS):
+            counts[kind] = counts.get(kind, 0) + 1
+    messages = list(_located(lines.lines, state, lines_known))
+    if transcript.message_count:
+        ids = [message.record_id for message in messages if message.record_id]
+        stored = transcript.messages.filter(record_id__in=ids)
+        seen.update(stored.values_list("record_id", flat=True))
+    if transcript.message_count and lines_known > 0:  # Earlier releases stored Codex's without ids.
+        nameless = set(transcript.messages.filter(record_id="").values_list("at", "kind"))
+        messages = [
+            each for each in messages if not each.at or (each.at, each.kind) not in nameless
+        ]
+    messages = list(without_queue_copies(messages, state.queue, seen))
+    new = []
+    for message in messages if lines.has_more else messages + release_all(state.queue):
+        if not message.record_id or message.record_id not in seen:
+            seen.add(message.record_id)
+            new.append(message)
+    return new
+
+
+def _located(lines: Sequence[LogLine], state: State, lines_known: int) -> Iterator[ParsedMessage]:
+    """The lines' messages, each with its place. One with no id is known by its line's number."""
+    for index, line in enumerate(lines):
+        if (place := line.place) and place != state.place:
+            if place.folder == state.place.folder and not place.branch:  # Codex names it once.
+                place = state.place
+            state.place = Place(*(storable(redact(text)) for text in place))
+        for message in line.messages:
+            message.place = state.place
+            if message.record_id or index >= lines_known:
+                yield message
+
+
+class _Addition:
+    """Messages and their events, made ready to store. This is the slow part, and needs no lock."""
+
+    def __init__(
+        self,
+        transcript: Transcript,
+        annotator: Annotator,
+        messages: Sequence[ParsedMessage],
+        *,
+        with_skill_uses: bool = False,
+    ) -> None:
+        self.annotator, self.messages = annotator, messages
+        numbered = enumerate(messages, start=transcript.message_count)
+        self.rows = [self._row(message, position) for position, message in numbered]
+        reports = [*annotator.events.values(), *(annotator.skill_uses if with_skill_uses else ())]
+        self.events, _ = check_reports(transcript.project_id, enumerate(reports))
+
+    def _row(self, message: ParsedMessage, position: int) -> tuple[Any, ...]:
+        annotation = self.annotator.annotate(message, position)
+        calls = [call.model_dump() for call in annotation.finished]
+        return (
+            *(position, str(message.kind), str(annotation.mark), message.by_subagent),
+            *(message.at and sql_time(message.at), message.record_id),
+            *(exact_json(calls), exact_json(message.body)),
+        )
+
+    def save(self, transcript: Transcript, key_id: int | None) -> Counter[str]:
+        """Call it with the transcript locked. Returns what was added."""
+        messages, counts = self.messages, self.annotator.counts
+        with connection.cursor() as cursor:
+            cursor.executemany(_INSERT_MESSAGE, [(transcript.pk, *row) for row in self.rows])
+        if self.events and connection.features.has_select_for_update:
+            # A session and its branch may arrive at once, and each must see the other's calls.
+            Project.objects.select_for_update(no_key=True).get(pk=transcript.project_id)
+        duplicates = len(self.events) - store_events(self.events)
+
+        if messages and key_id != transcript.key_id:
+            transcript.key = None
+        counts["message_count"] = len(messages)
+        for counter, added in counts.items():
+            setattr(transcript, counter, getattr(transcript, counter) + added)
+        transcript.annotator_state = self.annotator.state.model_dump()
+        transcript.received_at = now = timezone.now()
+        if messages:
+            last = min(messages[-1].at or now, now)
+            is_first = transcript.message_count == len(messages)
+            transcript.last_message_at = last if is_first else max(last, transcript.last_message_at)
+        if not transcript.title:
+            request = next(filter(None, map(request_of, messages)), "")
+            transcript.title = storable(clip(request, MAX_TITLE_CHARS))
+        transcript.save()
+        return counts + Counter(duplicates=duplicates)

@@ -109,6 +109,7 @@ def transcript_detail(request: PageRequest, pk: int) -> HttpResponse:
         "transcript": transcript,
         "only_marked": only_marked,
         "page": page,
+        "unknown_records": sorted(transcript.annotator_state.get("unknown_records", {}).items()),
         "rows": [(message, parts_of(message)) for message in page],
     }
     return render(request, "transcripts/detail.html", context)
@@ -123,4 +124,7 @@ def message_source(request: PageRequest, pk: int, position: int) -> HttpResponse
 @require_safe
 def open_event(request: PageRequest, pk: int, event_id: str) -> HttpResponse:
     transcript = get_object_or_404(Transcript, pk=pk)
-    return redirect(get_object_or_404(Event, project=transcript.project_id, event_id=event_id))
+    events = Event.objects.filter(project=transcript.project_id)
+    # A call that was copied from another session has that session's event.
+    copied = events.of_calls([storable(request.GET.get("call", ""))])
+    return redirect(get_object_or_404((events.filter(event_id=event_id) or copied)[:1]))

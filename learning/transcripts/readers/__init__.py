@@ -4,7 +4,7 @@ Readers keep no state, so a log may be cut anywhere. Logs become messages in the
 shape, because that shape can flag a failed call.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from django.db.models import TextChoices
 from django.utils.translation import gettext_lazy as _
@@ -13,8 +13,11 @@ from kilearn.coding_agents.tool_calls import CLAUDE_CODE, CODEX
 from kilearn.redaction import redact, redact_json
 from kilearn_core.api import parse_json
 from kilearn_core.errors import Invalid
-from learning.transcripts.messages import Json, ParsedMessage
+from kilearn_core.text import storable
+from learning.transcripts.messages import Json, ParsedMessage, Place
 from learning.transcripts.readers import claude, codex
+
+MAX_KIND_CHARS = 60
 
 
 class Format(TextChoices):
@@ -27,10 +30,11 @@ READERS = {Format.CLAUDE.value: claude, Format.CODEX.value: codex}
 LOG_AGENTS = {Format.CLAUDE.value: CLAUDE_CODE, Format.CODEX.value: CODEX}
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class LogLine:
     messages: list[ParsedMessage] = field(default_factory=list)
-    folder: str = ""
+    place: Place | None = None  # It holds for the lines after this one too.
+    unknown_kind: str = ""
     is_readable: bool = True
 
 
@@ -46,7 +50,9 @@ def read_line(line: bytes, log_format: str) -> LogLine:
     if (record := parse_record(line)) is None:
         return LogLine(is_readable=False)
     reader = READERS[log_format]
-    messages = [
-        replace(message, body=redact_json(message.body)) for message in reader.read_record(record)
-    ]
-    return LogLine(messages, folder=redact(reader.folder_of(record)))
+    messages = reader.read_record(record)
+    for message in messages:
+        message.body = redact_json(message.body)
+    if kind := "" if messages else reader.unknown_kind(record):
+        kind = storable(redact(kind))[:MAX_KIND_CHARS]
+    return LogLine(messages, reader.place_of(record), kind)

@@ -1,18 +1,21 @@
 """Codex's rollout logs. Most items appear in two streams, and only one copy is read."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from kilearn.coding_agents.tool_calls import ToolCall, codex_error, codex_result
+from kilearn.coding_agents.checkouts import repository_name
+from kilearn.coding_agents.tool_calls import ToolCall, codex_error, codex_result, is_unique_call_id
 from learning.transcripts.messages import (
     Json,
     MessageKind,
     ParsedMessage,
+    Place,
     Result,
+    as_blocks,
     as_dict,
     as_text,
+    content_id,
     text_of,
     time_or_none,
     tool_input,
@@ -25,6 +28,17 @@ HOSTED_CALLS = ("web_search_call", "tool_search_call")
 SCRIPT_CALL_PREFIX = "exec-"
 START_TOOL = "exec_command"
 POLL_TOOL = "write_stdin"
+# The other kinds of record, and of item, hold nothing that was said or done.
+KNOWN_KINDS = frozenset(
+    {
+        *("session_meta", "turn_context", "event_msg", "compacted", "world_state"),
+        *("token_usage_record", "dynamic_tools_updated", "security_risk_score", "id_allocation"),
+        *("inter_agent_communication", "inter_agent_communication_metadata", "message"),
+        *("reasoning", "agent_message", "tool_search_output", "image_generation_call"),
+        *("ghost_snapshot", "compaction", "context_compaction", "compaction_trigger"),
+        *("additional_tools", "configuration_update"),
+    }
+)
 
 _STILL_RUNNING = re.compile(r"Process running with session ID (\d+)")
 _PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: (.+)")
@@ -38,19 +52,24 @@ def session_of(record: Json) -> str:
     return as_text(record.get("id")) if is_bare_header else ""
 
 
-def folder_of(record: Json) -> str:
-    return as_text(as_dict(record.get("payload")).get("cwd"))
+def place_of(record: Json) -> Place | None:
+    if record.get("type") not in ("session_meta", "turn_context"):
+        return None
+    payload = as_dict(record.get("payload"))
+    git = as_dict(payload.get("git"))
+    repository = repository_name(as_text(git.get("repository_url")))
+    return Place(as_text(payload.get("cwd")), as_text(git.get("branch")), repository)
+
+
+def unknown_kind(record: Json) -> str:
+    item = as_dict(record.get("payload")) if record.get("type") == "response_item" else record
+    return "" if (kind := as_text(item.get("type"))) in KNOWN_KINDS else kind
 
 
 def read_record(record: Json) -> list[ParsedMessage]:
     at = time_or_none(record.get("timestamp"))
     return [
-        ParsedMessage(
-            kind,
-            body,
-            at,
-            record_id=_prompt_id(body, at) if at and kind is MessageKind.PROMPT else "",
-        )
+        ParsedMessage(kind, body, at, _record_id(kind, body, at))
         for kind, body in _messages(record)
     ]
 
@@ -72,10 +91,14 @@ def patched_files(patch: str) -> list[str]:
     return _PATCHED_FILE.findall(patch)
 
 
-def _prompt_id(body: Json, at: datetime) -> str:
-    """Some versions write a prompt in both its old and its new form, with no id in common."""
-    digest = hashlib.sha256(text_of(body).encode(errors="replace")).hexdigest()
-    return f"{int(at.timestamp())}-{digest[:16]}"
+def _record_id(kind: MessageKind, body: Json, at: datetime | None) -> str:
+    """Codex gives its records no ids."""
+    for block in as_blocks(body["content"]):
+        if is_unique_call_id(call_id := block.get("id") or block["tool_use_id"]):
+            return content_id(kind.value, call_id)
+    if at and kind is MessageKind.PROMPT:  # Some versions write it in two forms, a moment apart.
+        return content_id(int(at.timestamp()), text_of(body))
+    return content_id(at.timestamp(), repr(body)) if at else ""
 
 
 def _messages(record: Json) -> Iterator[tuple[MessageKind, Json]]:
