@@ -37,6 +37,10 @@ class Handler(ABC):
     def apply(self, request: ApprovalRequest, decision: Decision) -> None:
         """Make the change, in the decision's transaction. Raising undoes the decision."""
 
+    def owner_of(self, subject: str, project_id: int | None) -> int | None:
+        """The project whose reviewers decide. By default it is the one that asks."""
+        return project_id
+
     def side_effect(self, request: ApprovalRequest) -> str:
         """A sentence on what else an approval would end or change. It rules out bulk approval."""
         return ""

@@ -10,6 +10,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from approvals.vocabulary import Assessment, Phrase, RequestStatus, Risk, Verdict, highest
+from kilearn_core.auth.actors import Actor
+from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Authored, Project, User
 from kilearn_core.scan import Finding
 
@@ -45,6 +47,15 @@ class ApprovalRequest(Authored):
     project = models.ForeignKey(
         Project, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("project")
     )
+    # Its reviewers decide. With none, only those who are reviewers in all projects can.
+    owner = models.ForeignKey(
+        Project,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("deciding project"),
+    )
     fingerprint = models.CharField(_("fingerprint"), max_length=64)
     content_digest = models.CharField(
         _("content digest"), max_length=128, blank=True, db_index=True
@@ -71,7 +82,7 @@ class ApprovalRequest(Authored):
     comment = models.TextField(_("comment"), blank=True)
     stored_closing_reason = models.JSONField(_("why it was closed"), null=True, blank=True)
 
-    objects = ApprovalQuerySet.as_manager()
+    objects = ScopedManager.from_queryset(ApprovalQuerySet)()
 
     class Meta:
         verbose_name = _("request")
@@ -135,6 +146,11 @@ class ApprovalRequest(Authored):
     @property
     def expires_at(self) -> datetime:
         return self.created_at + timedelta(days=settings.KILEARN_REQUEST_EXPIRY_DAYS)
+
+    @staticmethod
+    def visible_rows(actor: Actor) -> Q:
+        ids = actor.project_ids
+        return Q(project__in=ids) | Q(owner__in=ids) | Q(author_user=actor.user_id)
 
 
 class Notification(models.Model):

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
@@ -26,15 +26,22 @@ from kilearn_core.models import ApiKey, User, authored_by
 from kilearn_core.text import storable
 
 
-def may_decide(actor: Actor) -> bool:
-    return actor.kind == ActorKind.PERSON and actor.has_role(Role.REVIEWER)
+def may_decide(actor: Actor, owner_id: int | None) -> bool:
+    return actor.kind == ActorKind.PERSON and actor.has_role(Role.REVIEWER, owner_id)
 
 
 def needs_another_reviewer(actor: Actor, request: ApprovalRequest) -> bool:
-    """Nobody approves their own HIGH request, unless there is nobody else to ask."""
-    if request.risk != Risk.HIGH or request.author_user_id != actor.user_id:
+    """Nobody approves their own or their key's HIGH request, unless there is nobody else to ask."""
+    if request.risk != Risk.HIGH:
         return False
-    reviewers = User.objects.filter(is_active=True, role__in=[Role.REVIEWER, Role.ADMIN])
+    author_id = request.author_key.person_id if request.author_key else request.author_user_id
+    if author_id != actor.user_id:
+        return False
+    reviewers = User.objects.filter(
+        Q(role__in=[Role.REVIEWER, Role.ADMIN])
+        | Q(memberships__role=Role.REVIEWER, memberships__project=request.owner_id),
+        is_active=True,
+    )
     return reviewers.exclude(username=actor.name).exists()
 
 
@@ -134,6 +141,7 @@ def file_request(
     """
     project_id = project_id or actor.project_id
     request = ApprovalRequest(
+        owner_id=handler_for(kind).owner_of(subject, project_id),
         kind=kind,
         action=action,
         subject=subject,
@@ -179,7 +187,10 @@ def update_request(
         request.revision += 1
     if content_digest is not None:
         request.content_digest = content_digest
-    request.subject, request.title = subject or request.subject, title or request.title
+    request.title = title or request.title
+    if subject and subject != request.subject:
+        request.subject = subject
+        request.owner_id = handler_for(request.kind).owner_of(subject, request.project_id)
     request.set_assessment(assessment)
     request.save()
 
@@ -272,7 +283,7 @@ def approve_request(
     `risk_confirmed`, which a HIGH request needs. Call this outside any transaction: a refusal may
     leave the request stale or riskier, and that has to be kept.
     """
-    _require_reviewer(actor)
+    _require_reviewer(actor, request)
     decision = Decision(actor, _clean(comment), choices or {})
     consent = Consent(request.revision if revision is None else revision, risk_confirmed, in_bulk)
     try:
@@ -290,7 +301,7 @@ def approve_request(
 
 
 def reject_request(*, request: ApprovalRequest, actor: Actor, comment: str) -> None:
-    _require_reviewer(actor)
+    _require_reviewer(actor, request)
     if not (reason := _clean(comment)):
         raise Invalid(_("Say why you reject it, so that its author can learn."), field="comment")
     if not end_request(request, RequestStatus.REJECTED, actor=actor, comment=reason):
@@ -361,9 +372,9 @@ def _bulk_refusal_reason(request: ApprovalRequest) -> str:
     return handler_for(request.kind).side_effect(request)
 
 
-def _require_reviewer(actor: Actor) -> None:
-    if not may_decide(actor):
-        raise Forbidden(_("Only a signed-in reviewer can decide a request."))
+def _require_reviewer(actor: Actor, request: ApprovalRequest) -> None:
+    if not may_decide(actor, request.owner_id):
+        raise Forbidden(_("Only a signed-in reviewer of the owning project can decide a request."))
 
 
 def _clean(comment: str) -> str:
@@ -382,8 +393,8 @@ def reject_requests(*, requests: list[ApprovalRequest], actor: Actor, comment: s
     for request in requests:
         try:
             reject_request(request=request, actor=actor, comment=comment)
-        except Conflict as conflict:
-            refusals[request] = conflict
+        except (Conflict, Forbidden) as refusal:
+            refusals[request] = refusal
     return _without_repeats(refusals, RequestStatus.REJECTED, actor, comment)
 
 

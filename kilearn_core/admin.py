@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from kilearn_core.auth.keys import revoke_key
-from kilearn_core.models import ApiKey, AuditEntry, Job, Project, User
+from kilearn_core.models import ApiKey, AuditEntry, Job, Membership, Project, User
 from kilearn_core.web.access import PageRequest
 from kilearn_core.web.admin import AuditedAdmin, ReadOnlyAdmin
 
@@ -39,6 +39,13 @@ class UserAdmin(AuditedAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+
+@admin.register(Membership)
+class MembershipAdmin(ReadOnlyAdmin):
+    list_display = ["person", "project", "role"]
+    list_filter = ["role", "project"]
+    list_select_related = ["person", "project"]
 
 
 @admin.register(ApiKey)

@@ -1,5 +1,6 @@
 """Projects, people, keys, the audit log and jobs."""
 
+from functools import cached_property
 from typing import Any
 
 from django.contrib.auth.models import AbstractUser
@@ -10,7 +11,8 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from kilearn_core.auth.actors import Actor, ActorKind, Role
+from kilearn_core.auth.actors import PROJECT_ROLES, Actor, ActorKind, Role
+from kilearn_core.auth.scoping import ScopedManager, scoped_actor
 
 
 class Project(models.Model):
@@ -33,6 +35,8 @@ class Project(models.Model):
     )
     created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
 
+    objects = ScopedManager["Project"]()
+
     class Meta:
         ordering = ["name"]
         verbose_name = _("project")
@@ -46,9 +50,17 @@ class Project(models.Model):
         """A form sends it back, so that an old page cannot undo a newer change."""
         return f"{self.name}:{self.daily_token_ceiling}"
 
+    @staticmethod
+    def visible_rows(actor: Actor) -> Q:
+        return Q(pk__in=actor.project_ids)
+
 
 class User(AbstractUser):
-    role = models.CharField(_("role"), max_length=10, choices=Role, default=Role.VIEWER)
+    # Blank for a person who is only in the projects of their memberships.
+    role = models.CharField(
+        _("role in all projects"), max_length=10, choices=Role, default=Role.VIEWER, blank=True
+    )
+    sso_subject = models.TextField(_("single sign-on identity"), blank=True, editable=False)
     # Part of the token in a one-time link, so changing it ends this person's earlier links.
     link_nonce = models.CharField(_("link nonce"), max_length=40, blank=True, editable=False)
 
@@ -56,6 +68,11 @@ class User(AbstractUser):
         ordering = ["username"]
         verbose_name = _("person")
         verbose_name_plural = _("people")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["sso_subject"], condition=~Q(sso_subject=""), name="one_person_a_subject"
+            )
+        ]
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         # The role is the one source of rights; Django's two flags follow it.
@@ -64,23 +81,54 @@ class User(AbstractUser):
         self.is_staff = self.is_superuser = self.is_admin
         super().save(*args, **kwargs)
 
+    def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
+        self.__dict__.pop("project_roles", None)
+        super().refresh_from_db(*args, **kwargs)
+
+    @cached_property
+    def project_roles(self) -> dict[int, str]:
+        return {each.project_id: each.role for each in self.memberships.all()}
+
     @property
     def actor(self) -> Actor:
         role = self.role if self.is_active else ""
-        return Actor(ActorKind.PERSON, self.username, role=role, user_id=self.pk)
+        # No membership can add to a reviewer's role, so theirs need no query.
+        is_limited = self.is_active and role in ("", Role.VIEWER)
+        roles = self.project_roles if is_limited else {}
+        return Actor(ActorKind.PERSON, self.username, role, user_id=self.pk, project_roles=roles)
 
     @property
     def access_version(self) -> str:
         """A form sends it back, so that an old page cannot undo a newer change."""
-        return f"{self.role}:{self.is_active}"
+        roles = "".join(f":{pk}={role}" for pk, role in sorted(self.project_roles.items()))
+        return f"{self.role}:{self.is_active}{roles}"
 
     @property
     def is_reviewer(self) -> bool:
-        return self.actor.has_role(Role.REVIEWER)
+        """In any project."""
+        return self.actor.has_role_somewhere(Role.REVIEWER)
 
     @property
     def is_admin(self) -> bool:
         return self.role == Role.ADMIN
+
+
+class Membership(models.Model):
+    person = models.ForeignKey(
+        User, models.CASCADE, related_name="memberships", verbose_name=_("person")
+    )
+    project = models.ForeignKey(
+        Project, models.CASCADE, related_name="memberships", verbose_name=_("project")
+    )
+    role = models.CharField(_("role"), max_length=10, choices=PROJECT_ROLES)
+
+    class Meta:
+        verbose_name = _("membership")
+        verbose_name_plural = _("memberships")
+        constraints = [models.UniqueConstraint(fields=["person", "project"], name="member_once")]
+
+    def __str__(self) -> str:
+        return f"{self.project}: {self.get_role_display()}"
 
 
 class KeyRole(models.TextChoices):
@@ -94,10 +142,15 @@ class ApiKey(models.Model):
     )
     role = models.CharField(_("role"), max_length=10, choices=KeyRole, default=KeyRole.AGENT)
     name = models.CharField(_("name"), max_length=150)
+    person = models.ForeignKey(
+        User, models.PROTECT, null=True, blank=True, related_name="keys", verbose_name=_("person")
+    )
     prefix = models.CharField(_("prefix"), max_length=12, unique=True, editable=False)
     digest = models.CharField(_("digest"), max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
     revoked_at = models.DateTimeField(_("revoked"), null=True, blank=True, editable=False)
+
+    objects = ScopedManager["ApiKey"]()
 
     class Meta:
         ordering = ["project", "created_at"]
@@ -143,6 +196,14 @@ class Authored(models.Model):
             key_id=self.author_key_id,
         )
 
+    @property
+    def shown_author(self) -> str:
+        """For what projects share. A key's name usually says whose project it is."""
+        is_in_doubt = self.author_key_id and scoped_actor()
+        if is_in_doubt and not ApiKey.objects.filter(pk=self.author_key_id).exists():
+            return str(_("Another project"))
+        return self.author_name
+
 
 def authored_by(actor: Actor) -> dict[str, Any]:
     """The fields of an `Authored` row: `Model.objects.create(**authored_by(actor))`."""
@@ -163,6 +224,8 @@ class AuditEntry(Authored):
     )
     before = models.JSONField(_("before"), default=dict, blank=True, encoder=DjangoJSONEncoder)
     after = models.JSONField(_("after"), default=dict, blank=True, encoder=DjangoJSONEncoder)
+
+    objects = ScopedManager["AuditEntry"]()
 
     class Meta:
         ordering = ["-id"]

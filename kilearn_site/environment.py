@@ -7,12 +7,15 @@ import stat
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+
+from kilearn_core.auth.actors import Grant
 
 Value = TypeVar("Value")
 
@@ -58,6 +61,22 @@ def amounts_by_name(text: str) -> dict[str, float]:
     if not all(name for name, _, _ in pairs):
         raise ValueError("write it as NAME=NUMBER,NAME=NUMBER")
     return {name: amount(number) for name, _, number in pairs}
+
+
+def networks(text: str) -> list[IPv4Network | IPv6Network]:
+    return [ip_network(word, strict=False) for word in words(text)]
+
+
+def access_rules(text: str) -> list[tuple[str, str, Grant]]:
+    """Not split at commas or at the first `=`, which a directory's group names hold."""
+    rules = []
+    for rule in filter(str.strip, text.replace("\n", ";").split(";")):
+        condition, _, grant = rule.rpartition("=")
+        claim, _, pattern = condition.strip().partition(" ")
+        if not pattern.strip():
+            raise ValueError(f"write {rule.strip()!r} as CLAIM VALUE = ROLE or ROLE@PROJECT")
+        rules.append((claim, pattern.strip(), Grant.parse(grant)))
+    return rules
 
 
 def web_url(text: str) -> str:

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
@@ -7,14 +7,17 @@ from zoneinfo import ZoneInfo
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
 from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.middleware.locale import LocaleMiddleware
 from django.utils import timezone, translation
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRedirect
 
+from kilearn_core.auth.actors import Actor
+from kilearn_core.auth.scoping import scoped_to
 from kilearn_core.errors import Invalid, Refusal
+from kilearn_core.models import User
 from kilearn_site.error_pages import refusal_page, unavailable_page
 
 GetResponse = Callable[[HttpRequest], HttpResponseBase]
@@ -27,6 +30,31 @@ class SignInRequired(LoginRequiredMiddleware):
             page = htmx.current_url_abs_path or "/"
             return HttpResponseClientRedirect(redirect_to_login(page).url)
         return super().handle_no_permission(request, view_func)
+
+
+class OwnProjectsOnly:
+    def __init__(self, get_response: GetResponse) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        if not isinstance(request.user, User):
+            return self.get_response(request)
+        actor = request.user.actor
+        with scoped_to(actor):
+            response = self.get_response(request)
+        if isinstance(response, StreamingHttpResponse):  # Its queries run later.
+            response.streaming_content = _stream_scoped(iter(response), actor)
+        return response
+
+
+def _stream_scoped(chunks: Iterator[bytes], actor: Actor) -> Iterator[bytes]:
+    """Leaves the scope between chunks: the thread may serve someone else if the reader goes."""
+    while True:
+        with scoped_to(actor):
+            chunk = next(chunks, None)
+        if chunk is None:
+            return
+        yield chunk
 
 
 class ReaderLanguage(LocaleMiddleware):

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import django_stubs_ext
 from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
 
 from kilearn_site import environment as env
 from kilearn_site.environment import open_data_directory, read_secret_key
@@ -19,6 +20,18 @@ KILEARN_HOME = open_data_directory(env.read("HOME", Path, Path("~/.kilearn")))
 KILEARN_PUBLIC_URL = env.read("PUBLIC_URL", env.origin, "")
 KILEARN_WEB_WORKERS = env.read("WEB_WORKERS", env.count, 2)
 KILEARN_BROKER_URL = env.read("BROKER_URL", str, "")
+# A public address means a proxy in front, and kilearn listens on loopback.
+_local_proxy = env.networks("127.0.0.0/8 ::1" if KILEARN_PUBLIC_URL else "")
+KILEARN_TRUSTED_PROXIES = env.read("TRUSTED_PROXIES", env.networks, _local_proxy)
+
+KILEARN_OIDC_ISSUER = env.read("OIDC_ISSUER", env.web_url, "")
+KILEARN_OIDC_CLIENT_ID = env.read("OIDC_CLIENT_ID", str, "")
+KILEARN_OIDC_CLIENT_SECRET = env.read("OIDC_CLIENT_SECRET", str, "")
+KILEARN_OIDC_SCOPES = env.read("OIDC_SCOPES", str, "profile email")
+KILEARN_OIDC_RULES = env.read("OIDC_RULES", env.access_rules, env.access_rules(""))
+KILEARN_OIDC_ACCESS_CLAIM = env.read("OIDC_ACCESS_CLAIM", str, "")
+if KILEARN_OIDC_ISSUER and not KILEARN_OIDC_CLIENT_ID:
+    raise ImproperlyConfigured("KILEARN_OIDC_ISSUER needs KILEARN_OIDC_CLIENT_ID too.")
 
 KILEARN_MODEL = env.read("MODEL", env.model_name, "")
 KILEARN_MODEL_URL = env.read("MODEL_URL", env.web_url, "")
@@ -98,6 +111,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "kilearn_site.middleware.SignInRequired",
+    "kilearn_site.middleware.OwnProjectsOnly",
     "kilearn_site.middleware.ReaderTimeZone",
     "kilearn_site.middleware.RefusalPages",
     "axes.middleware.AxesMiddleware",
@@ -183,8 +197,8 @@ LOGIN_REDIRECT_URL = "home"
 SESSION_COOKIE_NAME = "kilearn_session"
 CSRF_FAILURE_VIEW = "kilearn_site.error_pages.csrf_failure"
 
-# By name and address together: behind a proxy, everyone shares one address.
-AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_CLIENT_IP_CALLABLE = "kilearn_core.auth.lockout.client_address"
+AXES_LOCKOUT_PARAMETERS = "kilearn_core.auth.lockout.lockout_parameters"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = True

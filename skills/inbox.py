@@ -15,8 +15,9 @@ from kilearn_core.errors import Invalid
 from skills.canary import DEFAULT_SHARE, check_canary
 from skills.candidates import build_candidate, require_same_name, store_candidate
 from skills.content.reading import read_content
-from skills.models import Action, Proposal, Version
+from skills.models import Action, Proposal, Skill, Version
 from skills.proposals import approve, close_with_request, find_conflict, lock_if_open
+from skills.queries import only_project, owner_of
 from skills.risk import assess
 from skills.views.review import review_context
 from skills.vocabulary import REQUEST_KIND
@@ -43,6 +44,10 @@ class SkillHandler(Handler):
         if decision.choices.keys() & {"files", "tests"}:
             proposal.edited = _store_edit(proposal, decision)
         approve(proposal, actor=decision.actor, canary_share=share)
+
+    def owner_of(self, subject: str, project_id: int | None) -> int | None:
+        skill = Skill.objects.filter(name=subject).first()
+        return owner_of(skill) if skill else project_id or only_project()
 
     def side_effect(self, request: ApprovalRequest) -> str:
         proposal = _locked_proposal(request)

@@ -39,6 +39,7 @@ class RiskInput:
     usage: UseCounts = field(default_factory=UseCounts)
     asked_by_agent: bool = False
     asked_by_kilearn: bool = False
+    asked_by_outsider: bool = False
     imports_over_a_skill: bool = False
     is_proposed_again: bool = False
     # False while the draft and its evaluation are still to come.
@@ -146,6 +147,11 @@ CIRCUMSTANCE_RULES = (
         Risk.MEDIUM,
         gettext_noop("kilearn proposed it by itself."),
         lambda s: s.is_change and s.asked_by_kilearn,
+    ),
+    RiskRule(
+        Risk.MEDIUM,
+        gettext_noop("It comes from outside the project that owns the skill."),
+        lambda s: s.is_change and s.asked_by_outsider,
     ),
     RiskRule(
         Risk.MEDIUM,

@@ -31,7 +31,14 @@ from approvals.services import (
 from approvals.vocabulary import Phrase, Risk, Verdict
 from kilearn.redaction import redact
 from kilearn_core.audit import record_audit
-from kilearn_core.auth.actors import SYSTEM, Actor, ActorKind, Role, require_role
+from kilearn_core.auth.actors import (
+    SYSTEM,
+    Actor,
+    ActorKind,
+    Role,
+    require_role,
+    require_role_somewhere,
+)
 from kilearn_core.db.duplicates import make_fingerprint, save_or_find_duplicate
 from kilearn_core.errors import Conflict, Invalid, Refusal
 from kilearn_core.jobs import enqueue_by_name
@@ -135,7 +142,7 @@ def submit(change: Change) -> Proposal:
 def prepare(change: Change) -> Proposal:
     """Check the change, and do its slow reading and measuring before any lock is taken."""
     if change.actor.kind == ActorKind.PERSON:
-        require_role(change.actor, Role.REVIEWER)
+        require_role_somewhere(change.actor, Role.REVIEWER)
     author = change.replaces.author if change.replaces else change.actor
     base = change.skill.live if change.skill else None
     proposal = Proposal(
@@ -143,7 +150,7 @@ def prepare(change: Change) -> Proposal:
         origin=change.origin,
         name=change.skill.name if change.skill else "",
         skill=change.skill,
-        project_id=change.project_id or change.actor.project_id,
+        project_id=_asking_project(change),
         base=base,
         candidate=change.target,
         note=_clean_note(change.note),
@@ -164,6 +171,19 @@ def prepare(change: Change) -> Proposal:
     if proposal.is_machine_written or (base and change.origin == Origin.IMPORT):
         proposal.measure()
     return proposal
+
+
+def _asking_project(change: Change) -> int | None:
+    """It owns a new skill, and only its failures are shown to a model that drafts."""
+    actor, skill = change.actor, change.skill
+    if actor.kind != ActorKind.PERSON:
+        return change.project_id or actor.project_id
+    if change.project_id and not change.replaces:
+        require_role(actor, Role.REVIEWER, change.project_id)
+    if change.project_id or change.replaces or actor.has_role(Role.REVIEWER):
+        return change.project_id
+    own = [pk for pk in actor.project_ids if actor.has_role(Role.REVIEWER, pk)]
+    return skill.owner_id if skill and skill.owner_id in own else own[0]
 
 
 def add_evidence(*, proposal: Proposal, evidence: Sequence[Evidence]) -> None:
@@ -213,7 +233,7 @@ def _start_work(proposal: Proposal, *, actor: Actor, is_low: bool) -> None:
         job_name = DRAFT_IMPROVEMENT_JOB if proposal.base else DRAFT_NEW_SKILL_JOB
         asked_by = replace(actor, project_id=proposal.project_id)
         enqueue_by_name(job_name, asked_by=asked_by, proposal_id=proposal.pk)
-        record_audit(actor=actor, action="skill.draft_requested", subject=proposal)
+        record_audit(actor=asked_by, action="skill.draft_requested", subject=proposal)
     elif proposal.writes_version and not is_low:
         _evaluate_or_hold(proposal)
 

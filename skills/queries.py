@@ -7,9 +7,10 @@ from django.utils.translation import gettext as _
 from kilearn.folders import MAX_NAME_CHARACTERS
 from kilearn_core.auth.actors import Actor
 from kilearn_core.errors import NotFound
+from kilearn_core.models import Project
 from learning.models import SkillTotal
 from learning.stats.rates import UseCounts
-from learning.stats.skill_uses import uses_by
+from learning.stats.skill_uses import total_uses, uses_by
 from skills.models import Skill, Version
 
 MAX_VERSION_NUMBER = 2**31 - 1
@@ -24,6 +25,16 @@ def get_skill(name: str, *, actor: Actor, deleted: bool = False, with_files: boo
     if skill is None:
         raise no_such_skill(name)
     return skill
+
+
+def owner_of(skill: Skill) -> int | None:
+    """A skill that was made before any project belongs to the only one, while there is one."""
+    return skill.owner_id or only_project()
+
+
+def only_project() -> int | None:
+    ids = Project._base_manager.values_list("pk", flat=True)[:2]
+    return ids[0] if len(ids) == 1 else None
 
 
 def get_version(skill: Skill, number: int) -> Version:
@@ -46,11 +57,9 @@ def records_of(name: str | None = None) -> dict[tuple[str, int | None], UseCount
 
     A record is the uses of all versions with the same instructions, so a new test resets nothing.
     """
-    versions, totals = Version.objects.exclude(number=None), SkillTotal.objects.all()
+    versions, own = Version.objects.exclude(number=None), total_uses(name)
     if name is not None:
-        versions, totals = versions.filter(name=name), totals.filter(skill_name=name)
-    counts = totals.values_list("skill_name", "version", "uses", "successes", "unjudged")
-    own = {row[:2]: UseCounts(*row[2:]) for row in counts}
+        versions = versions.filter(name=name)
     rows = list(versions.values_list("name", "number", "instructions_digest"))
     shared: dict[tuple[str, str], UseCounts] = defaultdict(UseCounts)
     for skill_name, number, digest in rows:

@@ -14,6 +14,7 @@ from kilearn_core.errors import Conflict
 from kilearn_core.models import authored_by
 from skills.evaluation.queries import latest_score
 from skills.models import Action, Proposal, Release, Skill, Version
+from skills.queries import only_project
 
 
 def lock_skill(name: str) -> Skill | None:
@@ -52,6 +53,7 @@ def publish(version: Version, *, skill: Skill, proposal: Proposal, actor: Actor)
     previous = proposal.base
     if previous is None:  # A new skill, perhaps under the name of a deleted one.
         skill.deleted_at, skill.deprecated_at, skill.deprecation_reason = None, None, ""
+        skill.owner_id = proposal.project_id or only_project()
         skill.pass_threshold = Skill._meta.get_field("pass_threshold").get_default()
     skill.live, skill.updated_at = version, timezone.now()
     skill.last_evaluation_score = latest_score(version)
@@ -68,7 +70,7 @@ def publish(version: Version, *, skill: Skill, proposal: Proposal, actor: Actor)
         actor=actor,
         action="skill.rolled_back" if proposal.action == Action.ROLLBACK else "skill.released",
         subject=skill,
-        project_id=proposal.project_id,
+        project_id=proposal.project_id or skill.owner_id,
         before=_identify(previous) if previous else None,
         after={**_identify(version), "action": proposal.action},
     )
@@ -92,7 +94,7 @@ def change_state(skill: Skill, *, proposal: Proposal, actor: Actor) -> None:
         actor=actor,
         action=f"skill.{verb}",
         subject=skill,
-        project_id=proposal.project_id,
+        project_id=proposal.project_id or skill.owner_id,
         before=before,
         after={**_state(skill), "reason": proposal.note},
     )

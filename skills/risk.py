@@ -3,14 +3,14 @@
 from django.utils.translation import gettext_noop
 
 from approvals.vocabulary import Assessment, Phrase, Verdict
-from kilearn_core.auth.actors import ActorKind
+from kilearn_core.auth.actors import ActorKind, Role
 from learning.stats.rates import UseCounts
 from skills.canary import find_failed_canary
 from skills.content.footprint import DiffSummary
 from skills.evaluation.runners import missing_sandbox
 from skills.models import Action, Origin, Proposal, Stage
 from skills.policy import RiskInput, RiskResult, judge_risk
-from skills.queries import record_of
+from skills.queries import owner_of, record_of
 from skills.vocabulary import RunnerKind
 
 ALREADY_WAITING = Phrase(gettext_noop("It was riskier when it was filed."))
@@ -28,6 +28,7 @@ def judge(proposal: Proposal) -> RiskResult:
             usage=record_of(base) if base and is_improve else UseCounts(),
             asked_by_agent=proposal.author_kind == ActorKind.AGENT,
             asked_by_kilearn=proposal.author_kind == ActorKind.SYSTEM,
+            asked_by_outsider=_is_from_outside(proposal),
             imports_over_a_skill=proposal.origin == Origin.IMPORT and skill is not None,
             is_proposed_again=proposal.replaces_id is not None,
             is_unproven=proposal.stage == Stage.READY and not proposal.is_proven,
@@ -61,6 +62,14 @@ def assess(proposal: Proposal) -> Assessment:
         verdict=Verdict(proposal.verdict),
         ready=proposal.stage != Stage.DRAFTING,
     )
+
+
+def _is_from_outside(proposal: Proposal) -> bool:
+    if (skill := proposal.skill) is None:
+        return False
+    if person := proposal.author_user:
+        return not person.actor.has_role(Role.REVIEWER, skill.owner_id)
+    return proposal.project_id is not None and proposal.project_id != owner_of(skill)
 
 
 def _alarm(proposal: Proposal) -> list[Phrase]:

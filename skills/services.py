@@ -6,11 +6,12 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from approvals.errors import ApprovalRequired
+from approvals.models import ApprovalRequest
 from approvals.services import may_decide
 from approvals.vocabulary import RequestStatus, Risk
 from kilearn_core import llm
 from kilearn_core.audit import record_audit
-from kilearn_core.auth.actors import SYSTEM, Actor, Role, require_role
+from kilearn_core.auth.actors import SYSTEM, Actor, Role, require_role, require_role_somewhere
 from kilearn_core.errors import Conflict, Forbidden, Invalid
 from kilearn_core.jobs import enqueue_by_name
 from kilearn_core.models import Project, authored_by
@@ -37,11 +38,23 @@ from skills.vocabulary import DRAFT_TESTS_JOB
 
 
 def create_skill(
-    *, actor: Actor, files: Files, tests: Sequence[Case] | None = None, name: str = ""
+    *,
+    actor: Actor,
+    files: Files,
+    tests: Sequence[Case] | None = None,
+    name: str = "",
+    owner: Project | None = None,
 ) -> Proposal:
     """`name` is used only if SKILL.md gives none."""
     return _pass_gate(
-        Change(action=Action.CREATE, actor=actor, files=files, tests=tests, folder_name=name)
+        Change(
+            action=Action.CREATE,
+            actor=actor,
+            files=files,
+            tests=tests,
+            folder_name=name,
+            project_id=owner.pk if owner else None,
+        )
     )
 
 
@@ -71,10 +84,17 @@ def improve_skill(
     )
 
 
-def generate_skill(*, actor: Actor, topic: str) -> Proposal:
+def generate_skill(*, actor: Actor, topic: str, owner: Project | None = None) -> Proposal:
     if not topic.strip():
         raise Invalid(_("Say what the skill should be about."), field="topic")
-    return _pass_gate(Change(action=Action.CREATE_WITH_AI, actor=actor, note=topic))
+    return _pass_gate(
+        Change(
+            action=Action.CREATE_WITH_AI,
+            actor=actor,
+            note=topic,
+            project_id=owner.pk if owner else None,
+        )
+    )
 
 
 def deprecate_skill(*, actor: Actor, skill: Skill, reason: str) -> Proposal:
@@ -117,7 +137,9 @@ def evaluate_skill(*, actor: Actor, skill: Skill) -> Evaluation:
 
 
 def evaluate_proposal(*, actor: Actor, proposal: Proposal) -> None:
-    require_role(actor, Role.REVIEWER)
+    # It may run a text that was held back, which is for those who decide on it.
+    deciding = proposal.request or proposal.skill
+    require_role(actor, Role.REVIEWER, deciding.owner_id if deciding else None)
     evaluate_on_request(actor=actor, proposal=proposal)
 
 
@@ -168,7 +190,7 @@ def propose_again(*, actor: Actor, proposal: Proposal) -> Proposal:
 
 @transaction.atomic
 def suggest_tests(*, actor: Actor, skill: Skill) -> Suggestion:
-    require_role(actor, Role.REVIEWER)
+    require_role_somewhere(actor, Role.REVIEWER)
     llm.require_model()
     if under_way := skill.suggestions.filter(state=Suggestion.State.DRAFTING).first():
         return under_way
@@ -197,8 +219,8 @@ def accept_tests(*, actor: Actor, suggestion: Suggestion, cases: Sequence[Case])
 
 @transaction.atomic
 def end_canary(*, actor: Actor, canary: Canary, promote: bool) -> None:
-    if not may_decide(actor):
-        raise Forbidden(_("Only a signed-in reviewer can end a canary."))
+    if not may_decide(actor, canary.skill.owner_id):
+        raise Forbidden(_("Only a signed-in reviewer of the owning project can end a canary."))
     skill = lock_skill(canary.skill.name)
     canary.refresh_from_db()
     if skill is None or not canary.is_running:
@@ -227,8 +249,21 @@ def limit_to_projects(*, actor: Actor, skill: Skill, projects: Iterable[Project]
 
 
 @transaction.atomic
+def set_owner(*, actor: Actor, skill: Skill, owner: Project | None) -> None:
+    """The skill's waiting requests go to the new owner's reviewers."""
+    require_role(actor, Role.ADMIN)
+    if owner == skill.owner:
+        return
+    before, after = ({"owner": each and each.name} for each in (skill.owner, owner))
+    skill.owner = owner
+    skill.save(update_fields=["owner"])
+    ApprovalRequest.objects.pending().filter(proposal__name=skill.name).update(owner=owner)
+    record_audit(actor=actor, action="skill.owner_set", subject=skill, before=before, after=after)
+
+
+@transaction.atomic
 def set_pass_threshold(*, actor: Actor, skill: Skill, threshold: float) -> None:
-    require_role(actor, Role.REVIEWER)
+    require_role(actor, Role.REVIEWER, skill.owner_id)
     if not 0 < threshold <= 1:
         raise Invalid(_("The threshold must be above 0 and at most 1."), field="threshold")
     if threshold != skill.pass_threshold:
@@ -236,6 +271,7 @@ def set_pass_threshold(*, actor: Actor, skill: Skill, threshold: float) -> None:
             actor=actor,
             action="skill.threshold_set",
             subject=skill,
+            project_id=skill.owner_id,
             before={"pass_threshold": skill.pass_threshold},
             after={"pass_threshold": threshold},
         )

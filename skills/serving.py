@@ -118,7 +118,7 @@ def _weigh(needles: dict[str, str], text: str) -> dict[str, float]:
 @lru_cache(maxsize=1024)
 def _visibility_sql(project_id: int) -> tuple[str, tuple[Any, ...]]:
     """`visible_to` as a condition on the row `s`. Compiling it would cost more than the fetch."""
-    visible = Skill.objects.existing().visible_to(project_id).filter(pk=RawSQL("s.id", []))
+    visible = SkillQuerySet(Skill).existing().visible_to(project_id).filter(pk=RawSQL("s.id", []))
     sql, params = visible.values("pk").query.sql_with_params()
     return f"EXISTS ({sql})", params
 

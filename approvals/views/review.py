@@ -122,7 +122,7 @@ def review_news(request: PageRequest, approval_id: int) -> HttpResponse:
 def decide_from_form(request: PageRequest, approval: ApprovalRequest, **edits: Any) -> None:
     """Make the posted decision. `edits` are further choices for the request's handler."""
     actor, form = request.user.actor, DecisionForm(request.POST)
-    require_role(actor, Role.REVIEWER)
+    require_role(actor, Role.REVIEWER, approval.owner_id)
     if not form.is_valid():
         raise Invalid(_("The form could not be read. Choose Approve or Reject again."))
     status = (
@@ -157,7 +157,7 @@ def _render(
     actor, handler = request.user.actor, handler_for(approval.kind)
     filters = QueueFilter(request.GET)
     before, after = neighbours(approval, filters)
-    can_decide = approval.is_pending and may_decide(actor)
+    can_decide = approval.is_pending and may_decide(actor, approval.owner_id)
     revised = request.POST.get("revision", str(approval.revision)) != str(approval.revision)
     lacks_reason = refusal and refusal.field == "comment"
     context = {

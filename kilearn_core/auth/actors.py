@@ -1,6 +1,8 @@
 """Who is asking. Services take an `Actor`, whether the call came from a page, a key or a shell."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
 
 from django.db.models import TextChoices
 from django.utils.translation import gettext
@@ -17,6 +19,34 @@ class Role(TextChoices):
     ADMIN = "admin", _("Admin")
 
 
+RANKS = {"": 0, **{role: rank for rank, role in enumerate(Role.values, start=1)}}
+PROJECT_ROLES = [(role.value, role.label) for role in (Role.VIEWER, Role.REVIEWER)]
+
+
+def higher(*roles: str) -> str:
+    return max(roles, key=RANKS.__getitem__)
+
+
+def lower(*roles: str) -> str:
+    return min(roles, key=RANKS.__getitem__)
+
+
+class Grant(NamedTuple):
+    """A role in the project with this name, or with no name in all projects."""
+
+    role: str
+    project: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        role, at, project = (part.strip() for part in text.partition("@"))
+        if role not in Role.values or (at and (role == Role.ADMIN or not project)):
+            raise ValueError(
+                f"{text!r} is not viewer, reviewer, admin or a role such as viewer@shop"
+            )
+        return cls(role, project)
+
+
 class ActorKind(TextChoices):
     PERSON = "person", _("Person")
     MAINTAINER = "maintainer", _("Maintainer key")
@@ -29,10 +59,11 @@ class ActorKind(TextChoices):
 class Actor:
     kind: str
     name: str
-    role: str = ""
+    role: str = ""  # In all projects.
     user_id: int | None = None
     key_id: int | None = None
     project_id: int | None = None
+    project_roles: Mapping[int, str] = field(default_factory=dict, compare=False)
 
     def __str__(self) -> str:
         return self.name
@@ -42,9 +73,20 @@ class Actor:
         """A maintainer key counts: it stands for a person or their CI."""
         return self.kind not in (ActorKind.AGENT, ActorKind.SYSTEM)
 
-    def has_role(self, role: Role) -> bool:
-        """Keys have no role. To decide a request, check as well that `kind` is PERSON."""
-        return self.role in Role.values[Role.values.index(role) :]
+    @property
+    def project_ids(self) -> list[int]:
+        """The projects in which a person has a role of their own."""
+        return sorted(self.project_roles)
+
+    def has_role(self, role: Role, project_id: int | None = None) -> bool:
+        """In that project, or with none in all of them.
+
+        Keys have no role. To decide a request, check as well that `kind` is PERSON.
+        """
+        return RANKS[higher(self.role, self.project_roles.get(project_id or 0, ""))] >= RANKS[role]
+
+    def has_role_somewhere(self, role: Role) -> bool:
+        return any(self.has_role(role, project_id) for project_id in [None, *self.project_roles])
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +102,16 @@ OPERATOR = Actor(ActorKind.OPERATOR, "operator", role=Role.ADMIN)
 SYSTEM = Actor(ActorKind.SYSTEM, "kilearn")
 
 
-def require_role(actor: Actor, role: Role) -> None:
-    if not actor.has_role(role):
-        message = gettext("This needs the role “%(role)s”. An admin can give it to you.")
-        raise Forbidden(message % {"role": role.label})
+def require_role(actor: Actor, role: Role, project_id: int | None = None) -> None:
+    if not actor.has_role(role, project_id):
+        raise lacks_role(role)
+
+
+def require_role_somewhere(actor: Actor, role: Role) -> None:
+    if not actor.has_role_somewhere(role):
+        raise lacks_role(role)
+
+
+def lacks_role(role: Role) -> Forbidden:
+    message = gettext("This needs the role “%(role)s”. An admin can give it to you.")
+    return Forbidden(message % {"role": role.label})

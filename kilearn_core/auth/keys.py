@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import Actor, KeyActor, Role, require_role
 from kilearn_core.db.sql import fetch_one
-from kilearn_core.errors import Conflict, save_valid
-from kilearn_core.models import ApiKey, Project
+from kilearn_core.errors import Conflict, Invalid, save_valid
+from kilearn_core.models import ApiKey, KeyRole, Project, User
 
 
 def new_token(prefix: str = "") -> str:
@@ -41,13 +41,24 @@ FIND_KEY = """
 
 @transaction.atomic
 def create_key(
-    *, actor: Actor, project: Project, role: str, name: str = "", submission: str = ""
+    *,
+    actor: Actor,
+    project: Project,
+    role: str,
+    name: str = "",
+    person: User | None = None,
+    submission: str = "",
 ) -> tuple[ApiKey, str]:
     """Return the row and the secret, which is not stored and cannot be shown again.
 
-    One `submission` of a form makes one key, however often the browser sends it.
+    One `submission` of a form makes one key, however often the browser sends it. Anyone in
+    a project may make an agent key that is their own.
     """
-    require_role(actor, Role.ADMIN)
+    is_own = person is not None and person.pk == actor.user_id and role == KeyRole.AGENT
+    require_role(actor, Role.VIEWER if is_own else Role.ADMIN, project.pk)
+    if person and not person.actor.has_role(Role.VIEWER, project.pk):
+        message = _("%(name)s is not in the project %(project)s.")
+        raise Invalid(message % {"name": person, "project": project})
     secret = new_token(KEY_PREFIX)
     if submission:
         secret = derive_token(KEY_PREFIX, repr((submission, actor.user_id, project.pk, role, name)))
@@ -66,7 +77,8 @@ def create_key(
     key = ApiKey(
         project=project,
         role=role,
-        name=name.strip() or f"{project.name} {role}",
+        name=name.strip() or f"{person or project.name} {role}"[:150],
+        person=person,
         prefix=secret[:SHOWN_LENGTH],
         digest=digest_token(secret),
     )
@@ -79,7 +91,8 @@ def create_key(
 
 @transaction.atomic
 def revoke_key(*, actor: Actor, key: ApiKey) -> None:
-    require_role(actor, Role.ADMIN)
+    if key.person_id is None or key.person_id != actor.user_id:
+        require_role(actor, Role.ADMIN)
     if ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
         record_audit(actor=actor, action="key.revoked", subject=key, project_id=key.project_id)
 

@@ -3,11 +3,13 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 from django.views.i18n import set_language
 
-from kilearn_core.auth import views
+from kilearn_core.auth import sso, views
 from kilearn_core.auth.links import Purpose
 
 urlpatterns = [
     path("login/", LoginView.as_view(template_name="accounts/login.html"), name="login"),
+    path("sso/", sso.start, name="sso_start"),
+    path("sso/callback/", sso.finish, name="sso_finish"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("language/", login_not_required(set_language), name="set_language"),
     path("password/", views.change_own_password, name="change_password"),

@@ -1,3 +1,5 @@
+from collections.abc import Iterable
+
 from django import forms
 from django.contrib import messages
 from django.db import transaction
@@ -6,14 +8,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from kilearn_core.audit import record_audit
-from kilearn_core.auth.actors import Role
+from kilearn_core.auth.actors import PROJECT_ROLES, Role
 from kilearn_core.auth.links import LINK_LIFETIME, create_password_link
-from kilearn_core.auth.people import create_user, update_user
+from kilearn_core.auth.people import create_user, roles_in, update_user
 from kilearn_core.errors import Conflict, Invalid
-from kilearn_core.models import User
+from kilearn_core.models import Project, User
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on
 from kilearn_core.web.links import absolute_url
@@ -22,6 +24,13 @@ from kilearn_core.web.links import absolute_url
 class InviteForm(forms.Form):
     username = forms.CharField(label=gettext_lazy("Username"), max_length=150)
     role = forms.ChoiceField(label=gettext_lazy("Role"), choices=Role, initial=Role.REVIEWER)
+    projects = forms.ModelMultipleChoiceField(
+        Project.objects.all(),
+        label=gettext_lazy("Projects"),
+        help_text=gettext_lazy("With none chosen, the person is in all projects, future ones too."),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
 
 
 @never_cache
@@ -34,16 +43,35 @@ def people(request: PageRequest) -> HttpResponse:
     return _render(request, form)
 
 
+@require_safe
+@role_required(Role.ADMIN)
+def projects_of(request: PageRequest, user_id: int) -> HttpResponse:
+    person = get_object_or_404(User, pk=user_id)
+    context = {
+        "person": person,
+        "projects": [(each, person.project_roles.get(each.pk)) for each in Project.objects.all()],
+        "roles": Role.choices,
+        "project_roles": PROJECT_ROLES,
+    }
+    return render(request, "manage/person.html", context)
+
+
 @require_POST
 @role_required(Role.ADMIN)
 def change_person(request: PageRequest, user_id: int) -> HttpResponse:
     person = get_object_or_404(User, pk=user_id)
+    project_roles = {
+        pk: role
+        for pk in Project.objects.values_list("pk", flat=True)
+        if (role := request.POST.get(f"project-{pk}"))
+    }
     try:
         update_user(
             actor=request.user.actor,
             user=person,
             role=request.POST.get("role", ""),
             is_active="is_active" in request.POST,
+            project_roles=project_roles if "by_project" in request.POST else None,
             base=request.POST.get("base", ""),
         )
     except (Conflict, Invalid) as refusal:
@@ -62,14 +90,21 @@ def password_link(request: PageRequest, user_id: int) -> HttpResponse:
 
 
 @transaction.atomic
-def _invite(request: PageRequest, *, username: str, role: str) -> User:
+def _invite(request: PageRequest, *, username: str, role: str, projects: Iterable[Project]) -> User:
     """The same invitation again, as in a double click, gets a link and not an error."""
+    role, project_roles = roles_in(projects, role)
     same = User.objects.filter(
         username=username, role=role, is_active=True, last_login=None
     ).first()
-    if same and not same.has_usable_password():
+    if same and not same.has_usable_password() and same.project_roles == project_roles:
         return same
-    return create_user(actor=request.user.actor, username=username, role=role, password=None)
+    return create_user(
+        actor=request.user.actor,
+        username=username,
+        role=role,
+        project_roles=project_roles,
+        password=None,
+    )
 
 
 def _render_with_link(request: PageRequest, person: User) -> HttpResponse:
@@ -81,6 +116,8 @@ def _render_with_link(request: PageRequest, person: User) -> HttpResponse:
 
 
 def _render(request: PageRequest, form: InviteForm, **context: object) -> HttpResponse:
-    everyone = User.objects.order_by("-is_active", "username")
+    everyone = User.objects.order_by("-is_active", "username").prefetch_related(
+        "memberships__project"
+    )
     context |= {"form": form, "people": everyone, "roles": Role.choices}
     return render(request, "manage/people.html", context)

@@ -14,7 +14,7 @@ from kilearn_core.auth.projects import create_project, update_project
 from kilearn_core.models import ApiKey, KeyRole, Project
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import SubmissionField, refusals_shown_on, replace_value
-from kilearn_core.web.links import absolute_url
+from kilearn_core.web.links import key_exports
 
 
 class NewProjectForm(forms.Form):
@@ -87,26 +87,27 @@ def add_key(request: PageRequest, project_id: int) -> HttpResponse:
     if form.is_valid():
         with refusals_shown_on(form):
             key, secret = create_key(actor=request.user.actor, project=found, **form.cleaned_data)
-            url = absolute_url("/", request).removesuffix("/")
-            exports = f"export KILEARN_URL={url}\nexport KILEARN_KEY={secret}"
-            return _render(request, found, new_key=key, exports=exports)
+            return _render(request, found, new_key=key, exports=key_exports(secret, request))
     replace_value(form, "submission", new_token())
     return _render(request, found, key_form=form)
 
 
 @require_POST
-@role_required(Role.ADMIN)
 def revoke(request: PageRequest, key_id: int) -> HttpResponse:
     key = get_object_or_404(ApiKey, pk=key_id)
     revoke_key(actor=request.user.actor, key=key)
     messages.success(request, _("Revoked %(name)s.") % {"name": key.name})
+    if "own" in request.POST or not request.user.is_admin:
+        return redirect("manage:own_keys")
     return redirect("manage:project", key.project_id)
 
 
 def _render(request: PageRequest, found: Project, **context: object) -> HttpResponse:
     defaults = {
         "project": found,
-        "keys": found.keys.order_by(F("revoked_at").desc(nulls_first=True), "-created_at"),
+        "keys": found.keys.select_related("person").order_by(
+            F("revoked_at").desc(nulls_first=True), "-created_at"
+        ),
         "form": ProjectSettingsForm(
             initial=forms.model_to_dict(found) | {"base": found.settings_version}
         ),

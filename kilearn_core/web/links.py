@@ -1,5 +1,6 @@
 """Absolute links, for API replies, notifications and the command line."""
 
+import shlex
 from contextlib import suppress
 
 from django.conf import settings
@@ -12,3 +13,9 @@ def absolute_url(path: str, request: HttpRequest | None = None) -> str:
         with suppress(DisallowedHost):  # The API answers under any name, since it needs a key.
             return request.build_absolute_uri(path)
     return f"{settings.KILEARN_PUBLIC_URL or settings.LISTEN_URL}{path}"
+
+
+def key_exports(secret: str, request: HttpRequest) -> str:
+    """The shell lines that give a client this server and this key."""
+    url = shlex.quote(absolute_url("/", request).removesuffix("/"))
+    return f"export KILEARN_URL={url}\nexport KILEARN_KEY={secret}"

@@ -11,6 +11,9 @@ from django.utils.html import format_html
 from django.utils.timesince import timesince, timeuntil
 from django.utils.translation import gettext as _
 
+from kilearn_core.auth.actors import Role
+from kilearn_core.models import User
+
 register = template.Library()
 
 
@@ -41,6 +44,21 @@ def percent(share: float | None) -> str:
 @register.simple_tag
 def is_demo() -> bool:
     return bool(settings.KILEARN_DEMO)
+
+
+@register.simple_tag
+def has_single_sign_on() -> bool:
+    return bool(settings.KILEARN_OIDC_ISSUER)
+
+
+@register.filter
+def sees(user: User, project_id: int | None) -> bool:
+    return user.actor.has_role(Role.VIEWER, project_id)
+
+
+@register.filter
+def reviews(user: User, project_id: int | None) -> bool:
+    return user.actor.has_role(Role.REVIEWER, project_id)
 
 
 @register.simple_tag(takes_context=True)

@@ -7,6 +7,9 @@ import click
 
 from kilearn_site.commands.common import json_option, print_rows, with_database
 
+if TYPE_CHECKING:
+    from kilearn_core.models import Project, User
+
 
 @click.group()
 def key() -> None:
@@ -17,8 +20,9 @@ def key() -> None:
 @click.option("--project", required=True, help="Created if it is new.")
 @click.option("--role", type=click.Choice(["agent", "maintainer"]), default="agent")
 @click.option("--name", default="", help="Shown as the author of what the key does.")
+@click.option("--person", help="Whose key it is. It ends when their access does.")
 @with_database()
-def key_create(project: str, role: str, name: str) -> None:
+def key_create(project: str, role: str, name: str, person: str | None) -> None:
     """Print a new key. It is shown only once.
 
     An agent key reports, asks and proposes. A maintainer key acts for a person or their CI: its
@@ -32,7 +36,8 @@ def key_create(project: str, role: str, name: str) -> None:
     from kilearn_core.auth.projects import ensure_project
 
     owner = ensure_project(actor=OPERATOR, name=project)
-    _, secret = create_key(actor=OPERATOR, project=owner, role=role, name=name)
+    holder = _find_person(person) if person else None
+    _, secret = create_key(actor=OPERATOR, project=owner, role=role, name=name, person=holder)
     click.echo(secret)
 
 
@@ -48,7 +53,7 @@ def key_list(project: str | None, as_json: bool) -> None:
     """
     from kilearn_core.models import ApiKey
 
-    keys = ApiKey.objects.select_related("project")
+    keys = ApiKey.objects.select_related("project", "person")
     rows = [
         {
             "id": each.pk,
@@ -56,6 +61,7 @@ def key_list(project: str | None, as_json: bool) -> None:
             "project": each.project.name,
             "role": each.role,
             "name": each.name,
+            "person": each.person and each.person.username,
             "created_at": each.created_at.isoformat(timespec="seconds"),
             "revoked_at": each.revoked_at and each.revoked_at.isoformat(timespec="seconds"),
         }
@@ -86,35 +92,79 @@ def key_revoke(which: str) -> None:
     click.echo(f"Revoked {found}.")
 
 
-if TYPE_CHECKING:
-    from kilearn_core.models import User
-
-
 @click.group()
 def user() -> None:
-    """Create and list the people who sign in."""
+    """Manage the people who sign in."""
+
+
+role_option = click.option(
+    "--role", type=click.Choice(["viewer", "reviewer", "admin"]), required=True
+)
+projects_option = click.option(
+    "--project", "projects", multiple=True, help="Repeat it for more. With none, all projects."
+)
 
 
 @user.command("create")
 @click.argument("name")
-@click.option("--role", type=click.Choice(["viewer", "reviewer", "admin"]), required=True)
+@role_option
+@projects_option
 @click.option("--password-stdin", is_flag=True, help="Read the password from standard input.")
 @with_database()
-def user_create(name: str, role: str, password_stdin: bool) -> None:
+def user_create(name: str, role: str, projects: tuple[str, ...], password_stdin: bool) -> None:
     """Create a person, and print a one-time link where they choose a password.
 
     \b
-    kilearn user create on-call --role reviewer
+    kilearn user create on-call --role reviewer --project shop
     kilearn user create ops --role admin --password-stdin < password.txt
     """
     from kilearn_core.auth.actors import OPERATOR
-    from kilearn_core.auth.people import create_user
+    from kilearn_core.auth.people import create_user, roles_in
 
     password = sys.stdin.readline().rstrip("\r\n") if password_stdin else None
-    person = create_user(actor=OPERATOR, username=name, role=role, password=password)
-    click.echo(f"Created {person} as {role}.", err=True)
+    everywhere, project_roles = roles_in(map(_find_project, projects), role)
+    person = create_user(
+        actor=OPERATOR,
+        username=name,
+        role=everywhere,
+        project_roles=project_roles,
+        password=password,
+    )
+    click.echo(f"Created {person} as {role} in {', '.join(projects) or 'all projects'}.", err=True)
     if password is None:
         _print_link(person)
+
+
+@user.command("set")
+@click.argument("name")
+@role_option
+@projects_option
+@with_database()
+def user_set(name: str, role: str, projects: tuple[str, ...]) -> None:
+    """Replace a person's role and projects. Their keys for other projects end.
+
+    \b
+    kilearn user set on-call --role viewer --project shop --project billing
+    """
+    from kilearn_core.auth.actors import OPERATOR
+    from kilearn_core.auth.people import roles_in, update_user
+
+    everywhere, roles = roles_in(map(_find_project, projects), role)
+    update_user(actor=OPERATOR, user=_find_person(name), role=everywhere, project_roles=roles)
+    click.echo(f"{name} is {role} in {', '.join(projects) or 'all projects'}.")
+
+
+@user.command("disable")
+@click.argument("name")
+@with_database()
+def user_disable(name: str) -> None:
+    """End a person's sessions and keys. Their decisions keep their name."""
+    from kilearn_core.auth.actors import OPERATOR
+    from kilearn_core.auth.people import update_user
+
+    person = _find_person(name)
+    update_user(actor=OPERATOR, user=person, role=person.role, is_active=False)
+    click.echo(f"Disabled {person}.")
 
 
 @user.command("link")
@@ -126,12 +176,7 @@ def user_link(name: str) -> None:
     \b
     kilearn user link on-call
     """
-    from kilearn_core.models import User
-
-    person = User.objects.filter(username=name, is_active=True).first()
-    if person is None:
-        raise click.ClickException(f"No active person is called {name}. See `kilearn user list`.")
-    _print_link(person)
+    _print_link(_find_person(name))
 
 
 @user.command("list")
@@ -141,8 +186,37 @@ def user_list(as_json: bool) -> None:
     """List people and their roles."""
     from kilearn_core.models import User
 
-    rows = [dict(row) for row in User.objects.values("username", "role", "is_active")]
+    rows = [
+        {
+            "username": person.username,
+            "role": person.role,
+            "is_active": person.is_active,
+            "projects": ", ".join(
+                f"{each.role}@{each.project}" for each in person.memberships.all()
+            ),
+        }
+        for person in User.objects.prefetch_related("memberships__project")
+    ]
     print_rows(rows, as_json=as_json, empty="No people. Add one with `kilearn user create`.")
+
+
+def _find_person(name: str) -> "User":
+    from kilearn_core.models import User
+
+    person = User.objects.filter(username=name, is_active=True).first()
+    if person is None:
+        raise click.ClickException(f"No active person is called {name}. See `kilearn user list`.")
+    return person
+
+
+def _find_project(name: str) -> "Project":
+    from kilearn_core.auth.actors import OPERATOR
+    from kilearn_core.auth.projects import ensure_project
+    from kilearn_core.models import Project
+
+    if not Project.objects.filter(name=name.strip()).exists():
+        click.echo(f"The project {name} is new.", err=True)
+    return ensure_project(actor=OPERATOR, name=name)
 
 
 def _print_link(person: "User") -> None:

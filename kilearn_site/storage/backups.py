@@ -17,7 +17,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from django.utils import timezone
 
 from kilearn_core.audit import record_audit
-from kilearn_core.auth.actors import OPERATOR, Role
+from kilearn_core.auth.actors import OPERATOR, higher, lower
 from kilearn_core.auth.keys import new_token
 from kilearn_core.db.sql import execute
 from kilearn_core.errors import Conflict, Invalid
@@ -108,9 +108,23 @@ def _apply_revocations(backup: str) -> None:
         # Not by name: it can change, and another database may use it for another person.
         for old in User.objects.using(backup).filter(pk=person.pk, date_joined=person.date_joined):
             old.password = person.password
-            old.role = min(old.role, person.role, key=Role.values.index)
-            old.is_active = old.is_active and person.is_active
-            old.save(using=backup)
+            _limit_access(old, person, backup)
+
+
+def _limit_access(old: User, person: User, backup: str) -> None:
+    """Leave the backup's person no role that today's has lost."""
+    today = dict(person.memberships.values_list("project__created_at", "role"))
+    role = lower(old.role, person.role)
+    for project in Project.objects.using(backup):
+        then = higher(old.role, old.project_roles.get(project.pk, ""))
+        kept = lower(then, higher(person.role, today.get(project.created_at, "")))
+        old.memberships.filter(project=project).delete()
+        if kept != role:
+            old.memberships.create(project=project, role=kept)
+        if not (kept and person.is_active):
+            old.keys.filter(project=project, revoked_at=None).update(revoked_at=timezone.now())
+    old.role, old.is_active = role, old.is_active and person.is_active
+    old.save(using=backup)
 
 
 def _read_only(path: Path) -> closing[sqlite3.Connection]:

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.models import ApprovalRequest
 from kilearn_core.auth.actors import KeyActor
+from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import ApiKey, Authored, Project
 from kilearn_core.scan import Finding, scan_text
 from kilearn_core.search import search_text_of
@@ -149,7 +150,7 @@ class MemoryEntry(MemoryText):
     created_at = models.DateTimeField(_("created"), default=timezone.now)
     expires_at = models.DateTimeField(_("expires"))
 
-    objects = EntryQuerySet.as_manager()
+    objects = ScopedManager.from_queryset(EntryQuerySet)()
 
     class Meta:
         verbose_name = _("memory entry")
@@ -227,7 +228,7 @@ class Lesson(MemoryEntry):
         _("contradicting event"), max_length=MAX_NAME_LENGTH, blank=True
     )
 
-    objects = LessonQuerySet.as_manager()  # type: ignore[assignment,misc]
+    objects = ScopedManager.from_queryset(LessonQuerySet)()  # type: ignore[assignment,misc]
 
     class Meta:
         verbose_name = _("lesson")
@@ -275,6 +276,9 @@ class Sighting(models.Model):
     # The event's, so that advice finds a step's lessons without reading events.
     signature_id = models.BigIntegerField(_("signature"), default=0)
 
+    objects = ScopedManager["Sighting"]()
+    scoped_by = "lesson"
+
     class Meta:
         verbose_name = _("sighting")
         verbose_name_plural = _("sightings")
@@ -297,6 +301,9 @@ class Telling(models.Model):
     session = models.CharField(_("session"), max_length=MAX_NAME_LENGTH, blank=True)
     subagent = models.CharField(_("subagent"), max_length=MAX_NAME_LENGTH, blank=True)
     told_at = models.DateTimeField(_("told"), default=timezone.now)
+
+    objects = ScopedManager["Telling"]()
+    scoped_by = "lesson"
 
     class Meta:
         verbose_name = _("telling")
@@ -326,6 +333,8 @@ class LessonSearch(models.Model):
     finished_at = models.DateTimeField(_("finished"), default=timezone.now)
     seconds = models.FloatField(_("seconds"), default=0)
 
+    objects = ScopedManager["LessonSearch"]()
+
     class Meta:
         verbose_name = _("search for lessons")
         verbose_name_plural = _("searches for lessons")
@@ -341,6 +350,8 @@ class DeletedEntry(models.Model):
         Project, models.PROTECT, related_name="+", db_index=False, verbose_name=_("project")
     )
     digest = models.CharField(_("digest"), max_length=64)
+
+    objects = ScopedManager["DeletedEntry"]()
 
     class Meta:
         verbose_name = _("deleted memory entry")
@@ -360,6 +371,8 @@ class MemoryProposal(MemoryText):
         ApprovalRequest, models.PROTECT, related_name="memory_proposal", verbose_name=_("request")
     )
     replaces = models.JSONField(_("texts that it replaces, by entry"), default=dict, blank=True)
+
+    objects = ScopedManager["MemoryProposal"]()
 
     class Meta:
         verbose_name = _("proposed memory")

@@ -87,7 +87,7 @@ def remember(
     came from recalls it. That is the actor's key, or else `key_id`. An import gives the `status`.
     """
     if actor.kind == ActorKind.PERSON:
-        require_role(actor, Role.REVIEWER)
+        require_role(actor, Role.REVIEWER, project_id)
     written = MemoryProposal(
         project_id=project_id,
         kind=kind,
@@ -196,10 +196,10 @@ def review_entries(*, actor: Actor, revisions: Mapping[int, int], status: Status
 
     Returns how many were decided. One that trips the scan is approved only from the inbox.
     """
-    require_role(actor, Role.REVIEWER)
     decided = 0
     entries = MemoryEntry.objects.without_lessons().filter(pk__in=revisions)
     for entry in entries.select_for_update().order_by("pk"):
+        require_role(actor, Role.REVIEWER, entry.project_id)
         if entry.status == status:  # A double click.
             decided += 1
         elif entry.revision != revisions[entry.pk]:
@@ -226,7 +226,7 @@ def edit_entry(*, actor: Actor, entry: MemoryEntry, text: str, kind: str, revisi
 
     Raises `ApprovalRequired` if the new words trip the scan. The old text stays until approval.
     """
-    require_role(actor, Role.REVIEWER)
+    require_role(actor, Role.REVIEWER, entry.project_id)
     text = clean_text(text)
     with transaction.atomic():
         lock_entry(entry)
@@ -267,7 +267,7 @@ def rewrite_entry(*, actor: Actor, entry: MemoryEntry, text: str, kind: str) -> 
 
 @transaction.atomic
 def pin_entry(*, actor: Actor, entry: MemoryEntry, pinned: bool) -> None:
-    require_role(actor, Role.REVIEWER)
+    require_role(actor, Role.REVIEWER, entry.project_id)
     lock_entry(entry)
     # An entry that is unpinned gets a whole lifetime, or it might vanish at once.
     _revise(entry, pinned=pinned, expires_at=timezone.now() + LIFETIME)
@@ -277,7 +277,7 @@ def pin_entry(*, actor: Actor, entry: MemoryEntry, pinned: bool) -> None:
 @transaction.atomic
 def delete_entry(*, actor: Actor, entry: MemoryEntry) -> None:
     """Only the text's digest stays, so that it does not come back."""
-    require_role(actor, Role.REVIEWER)
+    require_role(actor, Role.REVIEWER, entry.project_id)
     lock_entry(entry)
     DeletedEntry.objects.get_or_create(project_id=entry.project_id, digest=entry.digest)
     remove_entry(actor=actor, entry=entry)

@@ -112,7 +112,7 @@ def entry_list(request: PageRequest) -> HttpResponse:
         "tabs": [("", _("In use")), *TABS],
         "tab": tab,
         "proposed": proposed,
-        "can_edit": request.user.actor.has_role(Role.REVIEWER),
+        "can_edit": request.user.is_reviewer,
     }
     return render(request, "memory/list.html", context)
 

@@ -3,6 +3,7 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Project
 from learning.classification import Bucket
 from learning.models.patterns import Pattern
@@ -30,6 +31,8 @@ class DailyCount(DayCount):
     root_cause = models.CharField(_("cause"), max_length=MAX_NAME_LENGTH, blank=True)
     count = models.BigIntegerField(_("count"))
 
+    objects = ScopedManager["DailyCount"]()
+
     class Meta:
         verbose_name = _("daily count")
         verbose_name_plural = _("daily counts")
@@ -54,6 +57,8 @@ class PatternDay(DayCount):
         Pattern, models.CASCADE, related_name="days", db_index=False, verbose_name=_("pattern")
     )
     count = models.BigIntegerField(_("count"))
+
+    objects = ScopedManager["PatternDay"]()
 
     class Meta:
         verbose_name = _("pattern's daily count")
@@ -86,6 +91,8 @@ class SkillCount(models.Model):
 
 
 class SkillDay(SkillCount, DayCount):
+    objects = ScopedManager["SkillDay"]()
+
     class Meta:
         verbose_name = _("skill's daily count")
         verbose_name_plural = _("skill's daily counts")

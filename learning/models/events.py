@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Project
 from learning.models.patterns import Pattern
 from learning.models.signatures import Signature
@@ -101,7 +102,7 @@ class Event(models.Model):
         _("details"), default=dict, blank=True, help_text=_("The rest of the report.")
     )
 
-    objects = EventQuerySet.as_manager()
+    objects = ScopedManager.from_queryset(EventQuerySet)()
 
     class Meta:
         verbose_name = _("event")

@@ -8,6 +8,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
+from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Project
 from learning.models.patterns import Pattern
 from learning.models.signatures import Signature
@@ -115,6 +116,8 @@ class BannedFix(models.Model):
         Project, models.CASCADE, related_name="+", db_index=False, verbose_name=_("project")
     )
     fix_hash = models.BigIntegerField(_("hash of the fix"))
+
+    objects = ScopedManager["BannedFix"]()
 
     class Meta:
         verbose_name = _("banned fix")

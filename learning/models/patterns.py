@@ -6,6 +6,7 @@ from django.urls import reverse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Project
 from learning.classification import Bucket
 from learning.models.vocabulary import MAX_NAME_LENGTH, Severity
@@ -62,7 +63,7 @@ class Pattern(models.Model):
     is_muted = models.BooleanField(_("muted"), db_default=False)
     resolved_at = models.DateTimeField(_("resolved"), null=True, blank=True)
 
-    objects = PatternQuerySet.as_manager()
+    objects = ScopedManager.from_queryset(PatternQuerySet)()
 
     class Meta:
         verbose_name = _("pattern")

@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Project
 from learning.models.patterns import Pattern
 from learning.models.vocabulary import MAX_NAME_LENGTH, MAX_SIGNATURE_LENGTH
@@ -16,6 +17,8 @@ class Signature(models.Model):
     )
     key = models.CharField(_("key"), max_length=MAX_SIGNATURE_LENGTH)
     intent_class = models.CharField(_("intent class"), max_length=MAX_NAME_LENGTH)
+
+    objects = ScopedManager["Signature"]()
 
     class Meta:
         verbose_name = _("signature")

@@ -21,7 +21,7 @@ from learning.stats.recount import recount_soon, reports_paused
 
 def assign_pattern(*, actor: Actor, pattern: Pattern, bucket: str, root_cause: str) -> None:
     """Put the pattern's past and future failures under this bucket and cause."""
-    require_role(actor, Role.REVIEWER)
+    require_role(actor, Role.REVIEWER, pattern.project_id)
     root_cause = storable(root_cause).strip()
     if bucket not in Bucket.values:
         raise Invalid(gettext("Choose one of the buckets."), field="bucket")
@@ -33,7 +33,7 @@ def assign_pattern(*, actor: Actor, pattern: Pattern, bucket: str, root_cause: s
 
 def unassign_pattern(*, actor: Actor, pattern: Pattern) -> None:
     """Go back to what the rules say."""
-    require_role(actor, Role.REVIEWER)
+    require_role(actor, Role.REVIEWER, pattern.project_id)
     _reclassify(actor, pattern, pattern.rule_bucket, pattern.rule_cause, is_assigned=False)
 
 
@@ -57,7 +57,7 @@ def reset_breaker(
     *, actor: Actor, signature: Signature, layer: str, locator_kind: str, locator: str
 ) -> None:
     """Close the breaker. The failures so far still lower the locator's rate."""
-    require_role(actor, Role.REVIEWER)
+    require_role(actor, Role.REVIEWER, signature.project_id)
     which = {"layer": layer, "locator_kind": locator_kind, "locator": locator}
     if not signature.tallies.filter(**which).exclude(locator="").exists():
         raise NotFound(gettext("No agent has reported this locator here."), field="locator")
@@ -103,7 +103,7 @@ def _reclassify(
 
 @transaction.atomic
 def _set_status(actor: Actor, pattern: Pattern, action: str, **changes: Any) -> None:
-    require_role(actor, Role.REVIEWER)
+    require_role(actor, Role.REVIEWER, pattern.project_id)
     before = pattern.status
     Pattern.objects.filter(pk=pattern.pk).update(**changes)
     pattern.refresh_from_db()

@@ -21,7 +21,7 @@ from learning.stats.tallies import MAX_RELAYED_LENGTH
 
 def write_fix(*, actor: Actor, pattern: Pattern, text: str, replaces: int | None = None) -> None:
     """`replaces` is the hash of the fix that the reviewer saw and edited."""
-    require_role(actor, Role.REVIEWER)
+    require_role(actor, Role.REVIEWER, pattern.project_id)
     text = _checked(text)
     with reports_paused():
         rows = dict(pattern.reviewed_fixes.values_list("fix_hash", "text"))
@@ -45,7 +45,7 @@ def store_reviewed_fix(
     *, actor: Actor, pattern: Pattern, text: str, hashes: Collection[int]
 ) -> None:
     """Let the text stand for each of these fixes."""
-    require_role(actor, Role.REVIEWER)
+    require_role(actor, Role.REVIEWER, pattern.project_id)
     text = _checked(text)
     for fix_hash in hashes:
         pattern.reviewed_fixes.update_or_create(fix_hash=fix_hash, defaults={"text": text})
@@ -56,7 +56,7 @@ def store_reviewed_fix(
 
 def remove_fix(*, actor: Actor, pattern: Pattern, fix_hash: int) -> None:
     """Take back a reviewer's fix. What it replaced is passed on again."""
-    require_role(actor, Role.REVIEWER)
+    require_role(actor, Role.REVIEWER, pattern.project_id)
     with reports_paused():
         if rows := [row for row in pattern.reviewed_fixes.all() if hash_fix(row.text) == fix_hash]:
             ReviewedFix.objects.filter(pk__in=[row.pk for row in rows]).delete()
@@ -67,7 +67,7 @@ def remove_fix(*, actor: Actor, pattern: Pattern, fix_hash: int) -> None:
 
 def ban_fix(*, actor: Actor, project: Project, fix_hash: int) -> None:
     """In the whole project. If reviewers wrote it, what it replaced is banned with it."""
-    require_role(actor, Role.REVIEWER)
+    require_role(actor, Role.REVIEWER, project.pk)
     with reports_paused():
         reviewed = ReviewedFix.objects.filter(pattern__project=project)
         rows = [row for row in reviewed if hash_fix(row.text) == fix_hash]
@@ -79,14 +79,14 @@ def ban_fix(*, actor: Actor, project: Project, fix_hash: int) -> None:
 
 @transaction.atomic
 def store_ban(*, actor: Actor, project: Project, fix_hash: int) -> None:
-    require_role(actor, Role.REVIEWER)
+    require_role(actor, Role.REVIEWER, project.pk)
     if BannedFix.objects.get_or_create(project=project, fix_hash=fix_hash)[1]:
         _audit(actor, "fix.banned", project.pk, fix_hash)
 
 
 @transaction.atomic
 def unban_fix(*, actor: Actor, project: Project, fix_hash: int) -> None:
-    require_role(actor, Role.REVIEWER)
+    require_role(actor, Role.REVIEWER, project.pk)
     if BannedFix.objects.filter(project=project, fix_hash=fix_hash).delete()[0]:
         _audit(actor, "fix.unbanned", project.pk, fix_hash)
 

@@ -5,14 +5,25 @@ from typing import Any
 
 from django.db.models import Count, QuerySet, Sum
 
+from kilearn_core.auth.scoping import scoped_actor
 from learning.models import Event, Pattern, SkillDay, SkillTotal
 from learning.stats.rates import UseCounts
 
 
+def total_uses(skill_name: str | None = None) -> dict[tuple[str, int], UseCounts]:
+    """By name and version, over all time. Version 0 stands for unmanaged copies."""
+    # The totals sum every project, so a person who sees only some gets the sum of their days.
+    rows = SkillDay.objects.all() if scoped_actor() else SkillTotal.objects.all()
+    if skill_name is not None:
+        rows = rows.filter(skill_name=skill_name)
+    sums = rows.values_list("skill_name", "version").annotate(
+        Sum("uses"), Sum("successes"), Sum("unjudged")
+    )
+    return {(name, number): UseCounts(*counts) for name, number, *counts in sums}
+
+
 def uses_by_version(skill_name: str) -> dict[int, UseCounts]:
-    """Over all time and all projects. Version 0 stands for unmanaged copies."""
-    totals = SkillTotal.objects.filter(skill_name=skill_name).order_by("version")
-    return {row.version: UseCounts(row.uses, row.successes, row.unjudged) for row in totals}
+    return {number: uses for (_name, number), uses in sorted(total_uses(skill_name).items())}
 
 
 def uses_by(

@@ -9,6 +9,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from kilearn_core.auth.scoping import scoped_actor
 from kilearn_core.db.sql import Row, fetch_all, placeholders
 from learning.classification import Bucket, is_low_information
 from learning.models import ALL_AGENTS, Outcome
@@ -124,5 +125,9 @@ def top5_coverage(ranked: Mapping[int, int]) -> float | None:
 def _count(sql: str, first: date, last: date, *later: int, **filters: Any) -> list[Row]:
     given = {column: value for column, value in filters.items() if value is not None}
     conditions = "".join(f" AND {column} = %s" for column in given)
-    params = [first.isoformat(), last.isoformat(), *given.values(), *later]
-    return fetch_all(sql.format(conditions), params)
+    params = [first.isoformat(), last.isoformat(), *given.values()]
+    if actor := scoped_actor():
+        ids = actor.project_ids or [0]
+        conditions += f" AND project_id IN ({placeholders(len(ids))})"
+        params += ids
+    return fetch_all(sql.format(conditions), [*params, *later])

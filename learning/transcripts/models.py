@@ -4,6 +4,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import ApiKey, Project
 from learning.transcripts.annotator import FinishedCall
 from learning.transcripts.fields import ExactJSONField
@@ -45,6 +46,8 @@ class Transcript(models.Model):
     interrupt_count = models.PositiveIntegerField(_("interrupts"), default=0)
     compaction_count = models.PositiveIntegerField(_("compactions"), default=0)
 
+    objects = ScopedManager["Transcript"]()
+
     class Meta:
         verbose_name = _("transcript")
         verbose_name_plural = _("transcripts")
@@ -80,6 +83,9 @@ class Message(models.Model):
     record_id = models.CharField(_("record id"), max_length=MAX_RECORD_ID_LENGTH, blank=True)
     stored_calls = ExactJSONField(_("calls that it ends"), default=list, blank=True)
     body = ExactJSONField(_("message"))
+
+    objects = ScopedManager["Message"]()
+    scoped_by = "transcript"
 
     class Meta:
         verbose_name = _("message")
@@ -120,6 +126,8 @@ class DeletedTranscript(models.Model):
         Project, models.PROTECT, related_name="+", verbose_name=_("project")
     )
     name = models.CharField(_("name"), max_length=MAX_NAME_LENGTH, db_index=True)
+
+    objects = ScopedManager["DeletedTranscript"]()
 
     class Meta:
         verbose_name = _("deleted transcript")

@@ -109,7 +109,7 @@ def case_from_failure(event: Event, proven: ProvenFix | None) -> dict[str, Any]:
 
 def suggest_case(*, actor: Actor, pattern: Pattern, skill: Skill) -> Suggestion:
     """Make a case of the pattern's newest failure, under this skill if it occurred there."""
-    require_role(actor, Role.REVIEWER)
+    require_role(actor, Role.REVIEWER, pattern.project_id)
     failures = pattern.events.newest_first()
     event = failures.filter(skill_name=skill.name).first() or failures.first()
     if event is None:

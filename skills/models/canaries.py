@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Authored
 from learning.stats.rates import UseCounts
 from skills.models.library import Skill, Version
@@ -50,6 +51,9 @@ class Canary(Authored):
     control_successes = models.PositiveIntegerField(_("control's successes"), default=0)
     candidate_uses = models.PositiveIntegerField(_("candidate's uses"), default=0)
     candidate_successes = models.PositiveIntegerField(_("candidate's successes"), default=0)
+
+    objects = ScopedManager["Canary"]()
+    scoped_by = "skill"
 
     class Meta:
         verbose_name = _("canary")

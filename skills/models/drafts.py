@@ -1,10 +1,13 @@
 from django.db import models
+from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from approvals.vocabulary import Phrase
+from kilearn_core.auth.actors import Actor
+from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Authored
 from skills.models.library import Skill
 from skills.models.proposals import Proposal
@@ -46,6 +49,8 @@ class Suggestion(Authored):
     problem = models.JSONField(_("why it failed"), null=True, blank=True)
     created_at = models.DateTimeField(_("created"), default=timezone.now)
 
+    objects = ScopedManager["Suggestion"]()
+
     class Meta:
         verbose_name = _("suggestion of tests")
         verbose_name_plural = _("suggestions of tests")
@@ -59,3 +64,8 @@ class Suggestion(Authored):
     @property
     def problem_phrase(self) -> Phrase | None:
         return Phrase.from_json(self.problem) if self.problem else None
+
+    @staticmethod
+    def visible_rows(actor: Actor) -> Q:
+        """A test that was made from a failure quotes it."""
+        return Q(author_user=actor.user_id) | Q(failure_url="", skill__in=Skill.objects.all())

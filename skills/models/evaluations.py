@@ -8,6 +8,8 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from approvals.vocabulary import Verdict
+from kilearn_core.auth.actors import Actor
+from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Authored, Project
 from skills.content.cases import Case
 from skills.models.library import Skill, Version
@@ -83,7 +85,7 @@ class Evaluation(Authored):
     created_at = models.DateTimeField(_("created"), default=timezone.now)
     finished_at = models.DateTimeField(_("finished"), null=True, blank=True)
 
-    objects = EvaluationQuerySet.as_manager()
+    objects = ScopedManager.from_queryset(EvaluationQuerySet)()
 
     class Meta:
         verbose_name = _("evaluation")
@@ -125,6 +127,12 @@ class Evaluation(Authored):
     def runs_done(self) -> int:
         return self.results.count()
 
+    @staticmethod
+    def visible_rows(actor: Actor) -> Q:
+        of_live = Q(proposal=None, is_dry_run=False, skill__in=Skill.objects.all())
+        own_dry_run = Q(is_dry_run=True, project__in=actor.project_ids)
+        return of_live | own_dry_run | Q(proposal__in=Proposal.objects.all())
+
 
 class CaseResult(models.Model):
     """One run. It is written as the run ends, so that a page can follow the evaluation."""
@@ -148,6 +156,9 @@ class CaseResult(models.Model):
     is_reused = models.BooleanField(_("copied from an earlier evaluation"), default=False)
     # A digest of all that the run depended on. It is blank if no other evaluation may reuse it.
     reuse_key = models.CharField(_("reuse key"), max_length=64, blank=True)
+
+    objects = ScopedManager["CaseResult"]()
+    scoped_by = "evaluation"
 
     class Meta:
         verbose_name = _("case result")

@@ -3,6 +3,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from approvals.vocabulary import Phrase
+from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Project
 from learning.transcripts.models import Transcript, message_url
 from skills.models.proposals import Proposal
@@ -55,6 +56,8 @@ class LearnerRun(models.Model):
     tokens = models.PositiveIntegerField(_("tokens"), default=0)
     stored_remarks = models.JSONField(_("remarks"), default=list, blank=True)
     created_at = models.DateTimeField(_("started"), default=timezone.now, db_index=True)
+
+    objects = ScopedManager["LearnerRun"]()
 
     class Meta:
         verbose_name = _("learner run")

@@ -13,6 +13,8 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.vocabulary import Phrase
 from kilearn.folders import MAX_NAME_CHARACTERS
+from kilearn_core.auth.actors import Actor
+from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Authored, Project
 from skills.content.cases import Case
 from skills.content.evals import Evals, read_evals
@@ -74,6 +76,8 @@ class Version(Authored):
     created_at = models.DateTimeField(_("created"), default=timezone.now)
     tests = models.JSONField(_("tests"), default=list, blank=True)
 
+    objects = ScopedManager["Version"]()
+
     class Meta:
         verbose_name = _("version")
         verbose_name_plural = _("versions")
@@ -130,6 +134,11 @@ class Version(Authored):
     def warning_phrases(self) -> list[Phrase]:
         return [Phrase.from_json(warning) for warning in self.warnings]
 
+    @staticmethod
+    def visible_rows(actor: Actor) -> Q:
+        proposals = Version.proposals.field.model._default_manager.all()
+        return Q(skill__in=Skill.objects.all()) | Q(pk__in=proposals.values("candidate"))
+
 
 class SkillQuerySet(models.QuerySet["Skill"]):
     def existing(self) -> Self:
@@ -139,7 +148,7 @@ class SkillQuerySet(models.QuerySet["Skill"]):
         return self.existing().filter(deprecated_at=None)
 
     def visible_to(self, project_id: int | None) -> Self:
-        """People belong to no project, and see every skill."""
+        """The skills that are offered to this project. With none, all that are in scope."""
         if project_id is None:
             return self
         grants = Skill.projects.through.objects.filter(skill=OuterRef("pk"), project=project_id)
@@ -152,6 +161,15 @@ class Skill(models.Model):
     name = models.CharField(_("name"), max_length=MAX_NAME_CHARACTERS, unique=True)
     live = models.OneToOneField(
         Version, models.PROTECT, related_name="+", verbose_name=_("live version")
+    )
+    owner = models.ForeignKey(
+        Project,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="owned_skills",
+        help_text=_("A change from anyone else is a request to this project's reviewers."),
+        verbose_name=_("owning project"),
     )
     canary = models.OneToOneField(
         Version, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("canary")
@@ -174,7 +192,7 @@ class Skill(models.Model):
     created_at = models.DateTimeField(_("created"), default=timezone.now)
     updated_at = models.DateTimeField(_("updated"), default=timezone.now)
 
-    objects = SkillQuerySet.as_manager()
+    objects = ScopedManager.from_queryset(SkillQuerySet)()
 
     class Meta:
         verbose_name = _("skill")
@@ -204,3 +222,8 @@ class Skill(models.Model):
     @property
     def is_deleted(self) -> bool:
         return self.deleted_at is not None
+
+    @staticmethod
+    def visible_rows(actor: Actor) -> Q:
+        ids = actor.project_ids
+        return Q(is_limited=False) | Q(owner__in=ids) | Q(projects__in=ids)

@@ -11,6 +11,8 @@ from django.utils.translation import gettext_lazy as _
 from approvals.models import ApprovalRequest
 from approvals.vocabulary import Phrase, RequestStatus, Verdict
 from kilearn.folders import MAX_NAME_CHARACTERS
+from kilearn_core.auth.actors import Actor
+from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Authored, Project
 from skills.content.footprint import DiffSummary, summarise_diff
 from skills.models.library import Skill, Version
@@ -98,7 +100,7 @@ class Proposal(Authored):
     closed_reason = models.JSONField(_("why it was closed"), null=True, blank=True)
     created_at = models.DateTimeField(_("created"), default=timezone.now)
 
-    objects = ProposalQuerySet.as_manager()
+    objects = ScopedManager.from_queryset(ProposalQuerySet)()
 
     class Meta:
         verbose_name = _("proposal")
@@ -167,6 +169,13 @@ class Proposal(Authored):
             )
             self.stored_footprint = asdict(footprint)
 
+    @staticmethod
+    def visible_rows(actor: Actor) -> Q:
+        ids = actor.project_ids
+        return Q(request__in=ApprovalRequest.objects.all()) | Q(
+            Q(project__in=ids) | Q(skill__owner__in=ids), request=None
+        )
+
 
 class Evidence(models.Model):
     """What led to a proposal. It holds a link, not a key, because events can be deleted."""
@@ -179,6 +188,8 @@ class Evidence(models.Model):
     url = models.TextField(_("link"), blank=True)
     excerpt = models.TextField(_("excerpt"), blank=True)
     summary = models.JSONField(_("summary"), null=True, blank=True)
+
+    objects = ScopedManager["Evidence"]()
 
     class Meta:
         verbose_name = _("piece of evidence")
@@ -194,6 +205,11 @@ class Evidence(models.Model):
     @property
     def summary_phrase(self) -> Phrase | None:
         return Phrase.from_json(self.summary) if self.summary else None
+
+    @staticmethod
+    def visible_rows(actor: Actor) -> Q:
+        """It quotes the asking project's failures, which the skill's owner may not see."""
+        return Q(proposal__project__in=actor.project_ids)
 
 
 class Release(Authored):
@@ -218,6 +234,9 @@ class Release(Authored):
         Proposal, models.PROTECT, related_name="releases", verbose_name=_("proposal")
     )
     created_at = models.DateTimeField(_("released"), default=timezone.now, db_index=True)
+
+    objects = ScopedManager["Release"]()
+    scoped_by = "skill"
 
     class Meta:
         verbose_name = _("release")

@@ -90,7 +90,7 @@ def skill_evaluations(context: template.RequestContext, skill: Skill) -> dict[st
 def draft_tests_button(context: template.RequestContext, skill: Skill) -> dict[str, Any]:
     return {
         "skill": skill,
-        "may_draft": context["user"].actor.has_role(Role.REVIEWER) and not skill.is_deleted,
+        "may_draft": context["user"].is_reviewer and not skill.is_deleted,
         "has_model": llm.is_configured(),
     }
 
@@ -129,7 +129,7 @@ def pattern_repair(
     )
     return {
         "pattern": pattern,
-        "may_repair": context["user"].actor.has_role(Role.REVIEWER),
+        "may_repair": context["user"].actor.has_role(Role.REVIEWER, pattern.project_id),
         "affected_skills": affected,
         "other_skills": [name for name in names if name not in affected],
         "can_draft": llm.is_configured() or bool(choose_proven_fix(pattern, fixes)),

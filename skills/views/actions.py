@@ -21,7 +21,7 @@ from skills import services
 from skills.models import Action, Proposal, Skill
 from skills.queries import get_skill
 from skills.releases import lock_skill
-from skills.services import limit_to_projects, set_pass_threshold
+from skills.services import limit_to_projects, set_owner, set_pass_threshold
 from skills.views import forms
 from skills.views.usage import recent_reach
 
@@ -119,6 +119,7 @@ def settings(request: PageRequest, name: str) -> HttpResponse:
     audience = forms.AudienceForm(
         request.POST if is_audience else None,
         initial={
+            "owner": skill.owner_id,
             "is_limited": skill.is_limited,
             "projects": list(skill.projects.all()),
             "seen": _audience_of(skill),
@@ -130,8 +131,12 @@ def settings(request: PageRequest, name: str) -> HttpResponse:
             skill, chosen = lock_skill(skill.name) or skill, form.cleaned_data
             if is_audience:
                 projects = chosen["projects"] if chosen["is_limited"] else None
-                form.require_unchanged(current=_audience_of(skill), chosen=_name_projects(projects))
+                form.require_unchanged(
+                    current=_audience_of(skill), chosen=_name_projects(chosen["owner"], projects)
+                )
                 limit_to_projects(actor=actor, skill=skill, projects=projects)
+                if "owner" in request.POST:
+                    set_owner(actor=actor, skill=skill, owner=chosen["owner"])
             else:
                 percent = chosen["percent"]
                 form.require_unchanged(current=_threshold_of(skill), chosen=f"{percent:g}%")
@@ -147,10 +152,12 @@ def _threshold_of(skill: Skill) -> str:
 
 
 def _audience_of(skill: Skill) -> str:
-    return _name_projects(skill.projects.all() if skill.is_limited else None)
+    return _name_projects(skill.owner, skill.projects.all() if skill.is_limited else None)
 
 
-def _name_projects(projects: Iterable[Project] | None) -> str:
-    if projects is None:
-        return str(_("Every project"))
-    return ", ".join(sorted(project.name for project in projects)) or str(_("No project"))
+def _name_projects(owner: Project | None, projects: Iterable[Project] | None) -> str:
+    names = ", ".join(sorted(project.name for project in projects or [])) or _("No project")
+    audience = str(_("Every project") if projects is None else names)
+    if owner is None:
+        return audience
+    return gettext("%(projects)s, owned by %(owner)s") % {"projects": audience, "owner": owner}

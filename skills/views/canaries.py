@@ -31,7 +31,7 @@ def panel_context(canary: Canary, request: PageRequest) -> dict[str, Any]:
         "towards_promotion": _percent(canary_rules.evidence_of_soundness(control, candidate)),
         "is_doubtful": canary_rules.compare(control, candidate) == canary_rules.Outcome.DOUBTFUL,
         "is_thin": candidate.uses < canary_rules.MIN_USES_TO_PROMOTE,
-        "can_decide": may_decide(request.user.actor),
+        "can_decide": may_decide(request.user.actor, canary.skill.owner_id),
     }
 
 

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_http_methods
 from approvals.views.review import leads_to_review
 from kilearn_core.auth.actors import Actor, Role
 from kilearn_core.errors import Conflict
+from kilearn_core.models import Project
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on
 from skills.content.cases import Case
@@ -23,7 +24,14 @@ from skills.queries import get_skill, get_version
 from skills.services import create_skill, generate_skill, update_skill
 from skills.views.actions import announce
 from skills.views.comparison import compare_cases, compare_contents
-from skills.views.forms import CASES_PER_PAGE, BaseVersionForm, CaseFormSet, FilesForm, TopicForm
+from skills.views.forms import (
+    CASES_PER_PAGE,
+    BaseVersionForm,
+    CaseFormSet,
+    FilesForm,
+    OwnerForm,
+    TopicForm,
+)
 
 STARTER = """\
 ---
@@ -45,11 +53,12 @@ def new(request: PageRequest) -> HttpResponse:
         body=_("When this happens, do that, because of this."),
     )
     form = FilesForm(request.POST or None, files={SKILL_FILE: starter.encode()}, paths=[SKILL_FILE])
-    if form.is_valid():
+    owner = OwnerForm(request.POST or None, actor=request.user.actor)
+    if form.is_valid() and owner.is_valid():
         with refusals_shown_on(form):
             actor, files = request.user.actor, form.edited_files()
-            return announce(request, _save(actor, files))
-    return render(request, "skills/new.html", {"form": form})
+            return announce(request, _save(actor, files, **owner.cleaned_data))
+    return render(request, "skills/new.html", {"form": form, "owner": owner})
 
 
 @require_http_methods(["GET", "POST"])
@@ -57,11 +66,12 @@ def new(request: PageRequest) -> HttpResponse:
 @leads_to_review
 def generate(request: PageRequest) -> HttpResponse:
     form = TopicForm(request.POST or None)
-    if form.is_valid():
+    owner = OwnerForm(request.POST or None, actor=request.user.actor)
+    if form.is_valid() and owner.is_valid():
         with refusals_shown_on(form):
             actor, topic = request.user.actor, form.cleaned_data["topic"]
-            return announce(request, generate_skill(actor=actor, topic=topic))
-    return render(request, "skills/new.html", {"form": form, "by_model": True})
+            return announce(request, generate_skill(actor=actor, topic=topic, **owner.cleaned_data))
+    return render(request, "skills/new.html", {"form": form, "owner": owner, "by_model": True})
 
 
 @require_http_methods(["GET", "POST"])
@@ -125,11 +135,12 @@ def _save(
     *,
     skill: Skill | None = None,
     seen: Version | None = None,
+    owner: Project | None = None,
 ) -> Proposal:
     """The second request of a double click gets the result of the first."""
     try:
         if skill is None or seen is None:
-            return create_skill(actor=actor, files=files)
+            return create_skill(actor=actor, files=files, owner=owner)
         return update_skill(
             actor=actor, skill=skill, files=files, tests=tests, base_version=seen.number or 0
         )

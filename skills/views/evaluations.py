@@ -9,6 +9,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
+from approvals.services import may_decide
 from approvals.views.review import leads_to_review
 from approvals.vocabulary import Verdict
 from kilearn_core.auth.actors import Role
@@ -45,6 +46,7 @@ def proposal_panel(proposal: Proposal, user: User) -> dict[str, Any]:
     has_tests = any(version.has_tests for version in versions)
     runner = configured_runner()
     is_runnable = proposal.is_open and proposal.writes_version and has_tests and runner
+    owner_id = deciding.owner_id if (deciding := proposal.request or proposal.skill) else None
     broke_earlier = evaluation and proposal.verdict == Verdict.REGRESSES != evaluation.verdict
     return {
         "proposal": proposal,
@@ -56,7 +58,7 @@ def proposal_panel(proposal: Proposal, user: User) -> dict[str, Any]:
         "has_tests": has_tests,
         "runner": runner,
         "missing_sandbox": missing_sandbox(),
-        "can_run": is_runnable and not is_busy and user.actor.has_role(Role.REVIEWER),
+        "can_run": is_runnable and not is_busy and may_decide(user.actor, owner_id),
     }
 
 
@@ -72,7 +74,7 @@ def skill_panel(skill: Skill, user: User) -> dict[str, Any]:
         "is_busy": any(not evaluation.is_finished for evaluation in recent),
         "runner": runner,
         "missing_sandbox": missing_sandbox(),
-        "can_run": is_runnable and user.actor.has_role(Role.REVIEWER),
+        "can_run": is_runnable and user.is_reviewer,
     }
 
 

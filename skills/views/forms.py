@@ -1,7 +1,7 @@
 """Forms that turn what a person typed into a skill's files, tests and settings."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.forms.renderers import get_default_renderer
@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 from pydantic import ValidationError
 
+from kilearn_core.auth.actors import Actor, Role
 from kilearn_core.errors import Conflict
 from kilearn_core.models import Project
 from skills.content.cases import MAX_CASES, Case
@@ -79,6 +80,27 @@ class RollbackForm(ActionForm):
         self.fields["to_version"].choices = choices  # type: ignore[attr-defined]
 
 
+class OwnerForm(forms.Form):
+    owner = forms.ModelChoiceField(
+        Project.objects.all(),
+        label=_("Owning project"),
+        help_text=_("A change from anyone else is a request to this project's reviewers."),
+        empty_label=_("None: reviewers of all projects decide"),
+        required=False,
+    )
+
+    def __init__(self, data: QueryDict | None, *, actor: Actor) -> None:
+        """For a new skill. With one project to choose from, there is nothing to ask."""
+        super().__init__(data)
+        field = cast("forms.ModelChoiceField[Project]", self.fields["owner"])
+        own = [each.pk for each in Project.objects.all() if actor.has_role(Role.REVIEWER, each.pk)]
+        field.queryset = Project.objects.filter(pk__in=own)
+        if len(own) < 2:
+            field.widget = forms.HiddenInput()
+        elif not actor.has_role(Role.REVIEWER):
+            field.empty_label = None
+
+
 class TopicForm(forms.Form):
     topic = _note(
         _("Topic"),
@@ -127,6 +149,7 @@ class ThresholdForm(SettingForm):
 
 
 class AudienceForm(SettingForm):
+    owner = OwnerForm.base_fields["owner"]
     is_limited = forms.BooleanField(label=_("Offer it only to the projects below"), required=False)
     projects = forms.ModelMultipleChoiceField(
         Project.objects.all(),

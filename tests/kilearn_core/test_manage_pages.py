@@ -34,10 +34,7 @@ def test_an_invitation_is_a_link_that_lets_the_person_choose_a_password(as_admin
     assert Client().get(page.context["link"]).status_code == 200
     assert User.objects.get(username="newcomer").is_reviewer
     assert "no-store" in page["Cache-Control"]
-    assert (
-        "already exists"
-        in as_admin.post("/people/", {"username": "newcomer", "role": "admin"}).text
-    )
+    assert "is taken" in as_admin.post("/people/", {"username": "newcomer", "role": "admin"}).text
 
 
 def test_a_deactivated_person_is_signed_out(as_admin, reviewer):

@@ -14,14 +14,24 @@ from skills.models.evaluations import Evaluation
 from tests.support.core import signed_in
 from tests.support.world import all_routes, labels_in
 
-PUBLIC = {"login", "set_language", "link_setup", "link_password", "link_sign_in", "api_reference"}
+PUBLIC = {
+    "login",
+    "set_language",
+    "link_setup",
+    "link_password",
+    "link_sign_in",
+    "api_reference",
+    "sso_start",
+    "sso_finish",
+}
 OPEN_TO_PROGRAMS = {"/healthz", "/api/openapi.json"}
-ABOUT_ONESELF = {"logout", "change_password", "admin_password"}
+ABOUT_ONESELF = {"logout", "change_password", "admin_password", "manage:own_keys"}
 ADMIN_ONLY = {
     "first_key",
     "manage:people",
     "manage:change_person",
     "manage:password_link",
+    "manage:person_projects",
     "manage:projects",
     "manage:project",
     "manage:add_key",

@@ -159,7 +159,7 @@ def world(api, project, reviewer, agent, model, run_jobs):
     agent.script[planted("case-input")] = Response(200, {"answer": world.plant("answer")})
     pending = _change_skills(world, reviewer, run_jobs)
     signature = _report_events(world)
-    pattern = Pattern.objects.get()
+    pattern = Pattern.objects.get(project=project)
     _send_memory_and_transcript(world)
     shown = world.planted_fields("title", "failing", "error", within="lesson-")
     shown["working"] = f"{shown['failing']} {world.plant('lesson-working')}"
@@ -188,12 +188,13 @@ def world(api, project, reviewer, agent, model, run_jobs):
         "position": 0,
         "project_id": project.pk,
         "proposal_id": pending.proposal.pk,
-        "signatures": Signature.objects.earliest("pk").pk,
+        "signatures": Signature.objects.filter(project=project).earliest("pk").pk,
         "suggestion_id": suggestion.pk,
         "token": "spent",
         "transcripts": Transcript.objects.get().pk,
         "user_id": reviewer.pk,
         "version_id": skill.live_id,
+        **{f"api:{verb}_events?": "?call_id=1" for verb in ("find", "report")},
         "skills:file?": "?path=SKILL.md",
         **{
             f"api:get_{part}?": f"?{urlencode(signature)}"

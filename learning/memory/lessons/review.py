@@ -93,7 +93,7 @@ def review_lesson(
     risk_confirmed: bool = False,
 ) -> None:
     """Reword the lesson, decide it, or both. `revision` is the one that the reviewer read."""
-    if not may_decide(actor):
+    if not may_decide(actor, lesson.project_id):
         raise Forbidden(_("Only a signed-in reviewer can decide a lesson."))
     lock_entry(lesson)
     status = status or Status(lesson.status)

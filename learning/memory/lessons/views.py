@@ -13,7 +13,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from kilearn_core.auth.actors import Role, require_role
+from kilearn_core.auth.actors import Role, require_role_somewhere
 from kilearn_core.db.sql import containing
 from kilearn_core.errors import Conflict, Invalid, Refusal
 from kilearn_core.scan.hidden import reveal
@@ -112,7 +112,7 @@ def decide_selected(request: PageRequest) -> HttpResponse:
 
 
 def _decide(request: PageRequest, lesson: Lesson) -> None:
-    require_role(request.user.actor, Role.REVIEWER)
+    require_role_somewhere(request.user.actor, Role.REVIEWER)
     form = DecisionForm(request.POST)
     if not form.is_valid():
         raise Invalid(_("The form could not be read. Choose Approve or Reject again."))
