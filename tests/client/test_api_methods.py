@@ -5,10 +5,11 @@ from contextlib import suppress
 import pytest
 
 from approvals.models import ApprovalRequest
-from kilearn import LearningClient, Refused
+from kilearn import AgentEvent, LearningClient, Refused
 from kilearn.api import Api
 from kilearn.transport import Transport
 from kilearn_site.api import api as server_api
+from tests.learning.memory.test_telling import ADVICE, TRIGGERS, failure, make_lesson
 from tests.support.programs import wait_for
 from tests.support.skills import approve, skill_files
 
@@ -64,6 +65,16 @@ def test_a_fix_and_one_agents_figures_are_read_back():
     [pattern] = client.list_patterns()
     assert [each["fix"] for each in client.list_fixes(pattern["id"])] == ["Focus it."]
     assert client.get_stats(agent="/a") != client.get_stats(agent="/b")
+
+
+def test_a_failed_step_gets_its_lesson_and_never_an_exception(project, down_url, hung_url):
+    make_lesson(project, ADVICE, triggers=TRIGGERS)
+    client, event = LearningClient(advice_timeout=30), AgentEvent(**failure())
+
+    assert [lesson["advice"] for lesson in client.get_lessons(event)] == [ADVICE]
+    assert client.get_lessons(event) == []
+    for url in (down_url, hung_url):
+        assert LearningClient(url, advice_timeout=0.1).get_lessons(failure(task_id="s2")) == []
 
 
 def test_every_endpoint_has_a_method(monkeypatch):

@@ -62,6 +62,21 @@ def test_connecting_keeps_what_was_there_and_undo_restores_it(kilearn, git, api,
     assert enclosing_connection(Path()) is None
 
 
+@pytest.mark.parametrize(("agent", "file"), [("claude", SETTINGS), ("codex", ".codex/hooks.json")])
+def test_connecting_again_replaces_the_hooks_of_an_earlier_version(kilearn, agent, file):
+    kilearn("connect", agent)
+    current = json.loads(Path(file).read_text())
+    earlier = {"hooks": [{"type": "command", "command": f"/opt/bin/kilearn hook {agent}"}]}
+    events = ("SessionStart", "PreToolUse", "PostToolUse", "Stop")
+    write(file, json.dumps({"hooks": {event: [earlier] for event in events}}))
+
+    kilearn("connect", agent)
+
+    assert json.loads(Path(file).read_text()) == current
+    kilearn("connect", agent, "--undo")
+    assert not Path(file).exists()
+
+
 def test_undo_keeps_later_edits_and_git_hooks(kilearn):
     write(".git/hooks/post-checkout", "./ours.sh")
     assert "--refresh" in kilearn("connect", "claude")

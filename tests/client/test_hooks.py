@@ -1,6 +1,9 @@
 import json
+import os
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -12,6 +15,7 @@ from learning.memory.models import Status
 from learning.models import Event
 from learning.transcripts.models import Transcript
 from tests.learning.memory.calls import add, decide
+from tests.learning.memory.test_telling import ADVICE, TRIGGERS, failure, make_lesson
 from tests.support.core import ApiClient
 from tests.support.programs import wait_for
 from tests.support.server import KILEARN
@@ -86,6 +90,44 @@ def test_hooks_tell_an_agent_neither_reported_fixes_nor_history(session, api):
     api.post("/api/events", step | {"outcome": "SUCCESS", "fix": "Quote the path."})
     assert Api().find_pattern(PARENTHESIS)["fixes"]
     assert session("another").run("ls app/(shop)", PARENTHESIS) == ""
+
+
+def test_lessons_are_told_only_in_their_repository(session, project, repository, git):
+    make_lesson(project, ADVICE, triggers=TRIGGERS, repository="acme/shop")
+
+    def told(claude):
+        notes = [claude.send("SessionStart"), claude.send("SubagentStart")]
+        notes.append(claude.run("cat config.yml", failure()["error_message"]))
+        return [ADVICE in note for note in notes]
+
+    git("remote", "add", "origin", "git@git.example:acme/billing.git")
+    assert told(session("s1")) == [False] * 3
+    git("remote", "set-url", "origin", "https://git.example/acme/shop")
+    assert told(session("s2")) == [True] * 3
+
+
+def test_a_codex_failure_gets_its_lesson_while_the_log_lags(session, project):
+    make_lesson(project, ADVICE, triggers=TRIGGERS)
+    codex = session(agent="codex", transcript_path="rollout.jsonl")
+    output = failure()["error_message"].partition("\n")[2]
+
+    assert ADVICE in codex.run("cat config.yml", tool_response=output)
+
+
+def test_a_detached_call_is_reported_after_the_agent_has_killed_its_hooks():
+    call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": "call-1"}
+    payload = {"hook_event_name": "PostToolUse", "session_id": "s1", "transcript_path": "log"}
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    hook = subprocess.Popen([KILEARN, "hook", "codex", "--detach"], process_group=0, **pipes)
+    assert hook.communicate(json.dumps(payload | call).encode()) == (b"", b"")
+    with suppress(ProcessLookupError):
+        os.killpg(hook.pid, signal.SIGKILL)
+
+    # Only now does the log give the exit code, and no other hook will run.
+    append("log", {"payload": {"type": "exec_command_end", "call_id": "call-1", "exit_code": 2}})
+
+    wait_for(Event.objects.exists)
+    assert reported(1)[0]["outcome"] == "FAILURE"
 
 
 def test_refusals_and_empty_searches_are_not_failures(session):
@@ -219,8 +261,9 @@ def test_a_maintainer_key_is_not_used(session, maintainer_api, monkeypatch):
 def test_any_input_exits_zero_in_silence():
     odd = {"hook_event_name": "PostToolUse", "session_id": None, "tool_name": [], "cwd": "\0"}
     for payload in (b"", b"\xff\xfe", b"[]", b"[" * 100_000, json.dumps(odd).encode()):
-        done = subprocess.run([KILEARN, "hook", "--odd"], input=payload, capture_output=True)
-        assert (done.returncode, done.stdout) == (0, b"")
+        for option in ("--odd", "--detach"):
+            done = subprocess.run([KILEARN, "hook", option], input=payload, capture_output=True)
+            assert (done.returncode, done.stdout) == (0, b"")
 
 
 def test_a_tool_calls_hook_imports_nothing_heavy():

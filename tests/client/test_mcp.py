@@ -10,6 +10,7 @@ from kilearn.api import Api
 from kilearn.coding_agents.tool_calls import event_id_for
 from kilearn.text import CONTEXT_CLOSING, CONTEXT_OPENING
 from tests.learning.memory.calls import add
+from tests.learning.memory.test_telling import ADVICE, TRIGGERS, failure, make_lesson
 from tests.support.core import ApiClient
 from tests.support.server import KILEARN
 from tests.support.skills import make_skill, skill_text
@@ -57,6 +58,11 @@ async def use_every_tool(client, claude):
     read = await call("read_transcript", transcript_id="chat", start=0, stop=1)
     assert read == {"messages": [{"role": "user", "content": "Hello"}], "next_start": None}
 
+    error = failure()["error_message"]
+    lessons = (await call("get_advice", error=error, command="cat config.yml"))["lessons"]
+    assert [lesson["advice"] for lesson in lessons] == [ADVICE]
+    assert (await call("recall"))["entries"][0]["text"] == ADVICE
+
     missing = await client.call_tool("read_skill", {"name": "missing"})
     assert missing.is_error
     assert "missing" in missing.content[0].text
@@ -64,6 +70,7 @@ async def use_every_tool(client, claude):
 
 def test_every_tool_works_through_the_official_client(session, project):
     add(ApiClient(project, name="second"), "Deploy with --force.")  # Not approved, so not recalled.
+    lesson = make_lesson(project, ADVICE, triggers=TRIGGERS)
     make_skill()
     Api().send_messages("chat", [{"role": "user", "content": "Hello"}])
     server = mcp.StdioServerParameters(
@@ -75,6 +82,7 @@ def test_every_tool_works_through_the_official_client(session, project):
             await use_every_tool(client, session())
 
     asyncio.run(main())
+    assert sorted(each.occasion for each in lesson.tellings.all()) == ["failure", "request"]
 
 
 def test_a_hung_server_gives_an_error_that_says_so(hung_url):

@@ -28,6 +28,7 @@ INSTALLED = Path(__file__).parents[2] / ".venv" / "agents" / "node_modules" / ".
 class Call:
     tool: str
     input: dict | str
+    namespace: str | None = None  # Codex groups some tools, such as an MCP server's.
 
 
 @dataclass
@@ -176,6 +177,7 @@ def _responses_events(step):
             item["call_id"] = _id("call")
         case Call(tool, arguments):
             item = {"type": "function_call", "name": tool, "arguments": json.dumps(arguments)}
+            item["namespace"] = step.namespace
             item["call_id"] = _id("call")
         case _:
             content = [{"type": "output_text", "text": step}]

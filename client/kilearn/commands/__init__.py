@@ -19,6 +19,7 @@ AGENT_SIDE_COMMANDS = {
     "connect": "kilearn.commands.connect:connect",
     "eval": "kilearn.commands.skills:evaluate",
     "hook": "kilearn.commands.connect:hook",
+    "lessons": "kilearn.commands.lessons:lessons",
     "mcp": "kilearn.commands.connect:mcp",
     "skills": "kilearn.commands.skills:skills",
 }

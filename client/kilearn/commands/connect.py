@@ -1,5 +1,6 @@
 """`kilearn connect`, and the `hook` and `mcp` commands that it sets up."""
 
+import gc
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -115,10 +116,13 @@ def mcp(timeout: float) -> None:
     """
     if (connection := agent_connection(Path.cwd())) is None:
         raise WrongKey("Run `kilearn connect` in this repository, or set KILEARN_KEY.")
+    gc.disable()  # The agent waits for this import, and collecting would add a fifth to it.
     try:
         from kilearn.mcp_server import serve
     except ModuleNotFoundError as error:
         raise KilearnError(f"{error}. Install kilearn-client with its [mcp] extra.") from None
+    finally:
+        gc.enable()
     serve(connection, timeout)
 
 

@@ -17,6 +17,8 @@ from kilearn.connect.connection import with_block
 
 SERVER_NAME = "kilearn"
 HOOK_TIMEOUT_SECONDS = 3  # Codex allows a SessionEnd hook no more.
+# By default Codex starts without the tools of a server that takes more than a second.
+MCP_GRACE_SETTING, MCP_GRACE_MS = "mcp_optional_startup_grace_ms", 5000
 
 _OUTCOME_TOOL = f"{OWN_TOOLS}report_outcome"
 _SKILL_TOOLS = f"Skill|{_OUTCOME_TOOL}"
@@ -80,7 +82,7 @@ def _our_groups(agent: CodingAgent, command: str) -> Iterator[tuple[str, dict[st
 
 def _edit_toml_servers(text: str, launcher: Launcher) -> str:
     """Only a marked block is touched, so the file's comments and layout stay."""
-    others = with_block(text, "MCP server", "")
+    others = with_block(with_block(text, "MCP server", ""), "MCP start", "")
     if not launcher or SERVER_NAME in tomllib.loads(others).get("mcp_servers", {}):
         return others
     entry = {
@@ -93,6 +95,9 @@ def _edit_toml_servers(text: str, launcher: Launcher) -> str:
         f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in entry.items()
     )
     edited = with_block(text, "MCP server", f"[mcp_servers.{SERVER_NAME}]\n{''.join(values)}")
+    if MCP_GRACE_SETTING not in tomllib.loads(others):
+        # A key outside any table must come first.
+        edited = with_block("", "MCP start", f"{MCP_GRACE_SETTING} = {MCP_GRACE_MS}\n") + edited
     tomllib.loads(edited)  # An inline `mcp_servers = {...}` cannot be added to.
     return edited
 

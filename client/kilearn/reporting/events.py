@@ -77,6 +77,8 @@ class AgentEvent:
     tags: list[str] = field(default_factory=list)
     artifacts: dict[str, Any] = field(default_factory=dict)
     skill: dict[str, Any] | None = None
+    repository: str | None = None
+    call: dict[str, Any] | None = None  # {"tool", "input"}, which lessons compare.
 
     def finish(self, outcome: str, confidence: float | None = None, **fields: Any) -> Self:
         """Set the outcome (SUCCESS, FAILURE, PARTIAL or UNKNOWN), the end time and any field."""

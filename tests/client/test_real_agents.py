@@ -1,0 +1,144 @@
+"""The real Claude Code and Codex, connected to a real server, on a scripted model."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from learning.memory.models import MemoryEntry, Status, Telling
+from learning.models import Event
+from tests.learning.memory.test_telling import TRIGGERS, make_lesson
+from tests.support.programs import wait_for
+from tests.support.scripted_model import INPUT_TOKENS, Call, Shell
+from tests.support.server import KILEARN
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("online", "repository")]
+
+APPROVED = "The settings are in `config.yaml`."
+PROPOSED = "Create the settings with `make reset`."
+MISTAKE = Shell("cat config.yml")
+COMMANDS = {
+    "claude": ["claude", "-p", "--allowedTools=Bash,Agent,mcp__kilearn"],
+    # A person would trust these hooks on Codex's own screen.
+    "codex": ["codex", "exec", "--dangerously-bypass-hook-trust", "--sandbox=workspace-write"],
+}
+
+
+@pytest.fixture(autouse=True)
+def lessons(online, project):
+    make_lesson(project, APPROVED, triggers=TRIGGERS)
+    make_lesson(project, PROPOSED, triggers=TRIGGERS, status=Status.PROPOSED)
+
+
+@pytest.fixture
+def run(scripted_model, kilearn, repository):
+    """Returns the requests that the model got."""
+    with (Path.home() / ".codex/config.toml").open("a") as config:
+        config.write(f'\n[projects."{repository}"]\ntrust_level = "trusted"\n')
+
+    def run_agent(agent, script, *options, prompt="Read the settings."):
+        kilearn("connect", agent)
+        scripted_model.script = script
+        scripted_model.requests.clear()
+        command = [*COMMANDS[agent], *options]
+        done = subprocess.run(command, input=prompt, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert not any(PROPOSED in request.text for request in scripted_model.seen)
+        if os.environ.get("DUMP"):
+            import shutil
+
+            out = Path(
+                "/tmp/tell/dump", os.environ["PYTEST_CURRENT_TEST"].split("::")[1].split()[0]
+            )
+            out.mkdir(parents=True, exist_ok=True)
+            (out / "out").write_text(done.stdout + done.stderr)
+            (out / "req.json").write_text(json.dumps(scripted_model.requests))
+            for f in Path.home().rglob("*.jsonl"):
+                shutil.copy(f, out)
+        return scripted_model.seen
+
+    return run_agent
+
+
+def times_told(requests):
+    return [request.text.count(APPROVED) for request in requests]
+
+
+def outcomes(count):
+    wait_for(lambda: Event.objects.count() == count)
+    return sorted(Event.objects.values_list("outcome", flat=True))
+
+
+@pytest.mark.parametrize("agent", COMMANDS)
+def test_a_lesson_is_told_at_the_start_and_once_after_its_mistake(run, agent):
+    requests = run(agent, [Shell("cat other.txt"), MISTAKE, MISTAKE, Shell("true"), "Done."])
+
+    assert times_told(requests) == [1, 1, 2, 2, 2]
+    assert outcomes(4) == ["FAILURE"] * 3 + ["SUCCESS"]
+    assert set(Event.objects.values_list("repository", "branch")) == {("work", "main")}
+    assert sorted(Telling.objects.values_list("occasion", flat=True)) == ["failure", "start"]
+
+
+@pytest.mark.parametrize("agent", COMMANDS)
+def test_a_subagent_starts_with_the_lessons(run, agent):
+    task = "Check the deploy script."
+
+    def script(request):
+        if "Read the settings." not in request.text:
+            return [MISTAKE, "Checked."]
+        if not request.is_codex:
+            arguments = {"description": "Check", "prompt": task, "run_in_background": False}
+            return [Call("Agent", arguments), "Done."]
+        targets = [json.loads(result)["agent_id"] for result in request.results[:1]]
+        spawn = Call("spawn_agent", {"message": task}, "multi_agent_v1")
+        return [spawn, Call("wait_agent", {"targets": targets}, "multi_agent_v1"), "Done."]
+
+    requests = [each for each in run(agent, script) if "Read the settings." not in each.text]
+
+    assert task in requests[0].text
+    assert times_told(requests) == [1, 2]
+
+
+def test_claude_code_is_told_again_after_compaction(run):
+    said = [{"role": "user", "content": text} for text in ("Hello.", "/compact", "Go on.")]
+    turns = "".join(json.dumps({"type": "user", "message": each}) + "\n" for each in said)
+    streamed = ["--input-format=stream-json", "--output-format=stream-json", "--verbose"]
+
+    last = run("claude", ["A summary."], *streamed, prompt=turns)[-1]
+
+    assert "Go on." in last.text
+    assert "Hello." not in last.text
+    assert times_told([last]) == [1]
+
+
+def test_codex_is_told_again_after_compaction(run):
+    steps = iter([Shell("true"), "A summary.", "Done."])
+    limit = f"--config=model_auto_compact_token_limit={INPUT_TOKENS}"
+
+    requests = run("codex", lambda _: [next(steps)], limit)
+
+    assert "A summary." in requests[-1].text
+    assert times_told(requests) == [1, 1, 1]
+    assert Telling.objects.count() == 2
+
+
+def test_codex_waits_for_a_slow_mcp_server_and_may_write_through_it(run, tmp_path, monkeypatch):
+    slow = tmp_path / "kilearn"
+    slow.write_text(f'#!/bin/sh\n[ "$1" = mcp ] && sleep 2\nexec {KILEARN} "$@"\n')
+    slow.chmod(0o755)
+    monkeypatch.setattr("kilearn.connect.install.own_launcher", lambda: [str(slow)])
+
+    run("codex", [Call("remember", {"text": "Deploy on Mondays."}, "mcp__kilearn"), "Done."])
+
+    assert MemoryEntry.objects.without_lessons().get().text == "Deploy on Mondays."
+
+
+def test_a_patch_in_a_codex_command_has_the_id_that_the_log_gives_it(run):
+    patch = "*** Begin Patch\n*** Add File: a.py\n+x = 1\n*** End Patch"
+
+    requests = run("codex", [Shell(f"apply_patch <<'X'\n{patch}\nX"), "Done."])
+
+    assert outcomes(1) == ["SUCCESS"]
+    assert Event.objects.get().call_id in requests[-1].text
