@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from learning import mistakes
 from learning.memory.models import MemoryEntry, Status, Telling
 from learning.models import Event
-from tests.learning.memory.test_telling import TRIGGERS, make_lesson
+from tests.learning.memory.test_telling import TRIGGERS, failure, make_lesson
 from tests.support.programs import wait_for
 from tests.support.scripted_model import INPUT_TOKENS, Call, Shell
 from tests.support.server import KILEARN
@@ -79,6 +80,25 @@ def test_a_lesson_is_told_at_the_start_and_once_after_its_mistake(run, agent):
     assert outcomes(4) == ["FAILURE"] * 3 + ["SUCCESS"]
     assert set(Event.objects.values_list("repository", "branch")) == {("work", "main")}
     assert sorted(Telling.objects.values_list("occasion", flat=True)) == ["failure", "start"]
+
+
+@pytest.mark.parametrize("agent", COMMANDS)
+def test_a_failure_that_a_pipe_hid_gets_its_lesson(run, agent, project):
+    command, advice = "python3 -c 'import yaml_settings' 2>&1 | tail -5", "Import `settings`."
+    output = subprocess.check_output(command, shell=True, text=True)
+    hidden = failure(call={"tool": "Bash", "input": {"command": command}}, error_message=output)
+    make_lesson(project, advice, triggers=mistakes.triggers_of(mistakes.Call.from_report(hidden)))
+
+    def script(request):
+        if len(request.results) == 1:  # The model takes a while, as a real one does.
+            wait_for(Telling.objects.filter(occasion="failure").exists)
+        return [Shell(command), Shell("sleep 1"), "Done."]
+
+    told = [request.text.count(advice) for request in run(agent, script)]
+
+    assert (told[0], told[2]) == (1, 2)
+    assert told[1] == 2 or agent == "claude"
+    assert outcomes(2) == ["FAILURE", "SUCCESS"]
 
 
 @pytest.mark.parametrize("agent", COMMANDS)

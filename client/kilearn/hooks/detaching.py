@@ -6,16 +6,17 @@ process only where a lesson may be due, or where later hooks depend on the call.
 
 import json
 import os
+import re
 import sys
 
 MAX_PAYLOAD_BYTES = 32 * 2**20
 MAX_INSPECTED_BYTES = 2**20
 LOG_TAIL_BYTES = 2**17
 
-_FAILURE_WORDS = (
-    *("error", "fail", "fatal", "panic", "exception", "traceback", "usage:", "denied"),
-    *("not found", "no such", "cannot", "can't", "could not", "unable to", "missing"),
-    *("unknown", "unrecognized", "invalid", "unexpected", "not recognized", "issues"),
+_SIGNS_OF_FAILURE = (
+    r"err(?:or|!)|fail|fatal|panic|exception|traceback|usage:|denied|missing|invalid|not found"
+    r"|no such|no matches|cannot|can't|could not|unable to|un(?:known|recognized|expected)"
+    r"|not recognized|issues?:|offense|\*\*\* |:\d+:\d+: |code'?:? [1-9]"
 )
 
 
@@ -43,8 +44,7 @@ def detach() -> tuple[bytes, bool]:
 
 
 def looks_failed(output: str) -> bool:
-    output = output.lower()
-    return any(word in output for word in _FAILURE_WORDS)
+    return re.search(_SIGNS_OF_FAILURE, output[-MAX_INSPECTED_BYTES:].lower()) is not None
 
 
 def read_log_tail(path: str | None, size: int) -> bytes:
@@ -69,7 +69,8 @@ def _needs_reply(given: bytes) -> bool:
         response = payload.get("tool_response")
         if tool not in ("Bash", "PowerShell"):
             return isinstance(response, dict) and bool(response.get("isError"))
-        if isinstance(response, dict):  # Claude Code, whose failures have a hook of their own.
+        if isinstance(response, dict) and "stdout" in response and "exit_code" not in response:
+            # Claude Code, whose plain failures have a hook of their own.
             return _may_hide_exit_code(command)
         if (code := _logged_exit_code(payload)) is not None and not _may_hide_exit_code(command):
             return code != 0
