@@ -193,17 +193,19 @@ def test_a_codex_call_is_reported_at_once_when_its_log_already_has_the_exit_code
 
 def test_codex_hooks_agree_with_its_log_on_patches_and_skills(session):
     make_skill()
-    codex, patch = session(agent="codex"), "*** Begin Patch\n*** Update File: a.py\n+private"
+    codex = session(agent="codex", transcript_path="rollout.jsonl")
+    patch = "*** Begin Patch\n*** Update File: a.py\n+private"
     codex.send("SessionStart")
-    shell_call = {"tool_name": "Bash", "tool_input": {"command": f"apply_patch <<X\n{patch}"}}
-    codex.send("PreToolUse", tool_use_id="outer", **shell_call)
+    append("rollout.jsonl", {"payload": {"name": "exec", "call_id": "script"}})
     done = {"tool_response": "Exit code: 0\nOutput:\n"}
     codex.call("apply_patch", {"command": patch}, parent_tool_use_id="outer", **done)
     codex.run("cat send-mail/SKILL.md", **done)  # In a working folder that hooks are not told.
+    codex.call("apply_patch", {"command": patch}, parent_tool_use_id="script", **done)
     codex.send("SessionEnd")
 
-    assert Api().get_event(event_id_for("s1", "outer"))["intent"] == "apply_patch a.py"
-    assert skill_uses(3) == [("send-mail", 1, "UNKNOWN")]
+    for call_id in ("outer", "call-3"):
+        assert Api().get_event(event_id_for("s1", call_id))["intent"] == "apply_patch a.py"
+    assert skill_uses(4) == [("send-mail", 1, "UNKNOWN")]
 
 
 def test_transcripts_go_only_when_asked_for_and_their_calls_count_once(session, kilearn):

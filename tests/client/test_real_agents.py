@@ -1,11 +1,11 @@
 """The real Claude Code and Codex, connected to a real server, on a scripted model."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 
 import pytest
+from django.db import connection
 
 from learning import mistakes
 from learning.memory.models import MemoryEntry, Status, Telling
@@ -47,17 +47,6 @@ def run(scripted_model, kilearn, repository):
         done = subprocess.run(command, input=prompt, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         assert not any(PROPOSED in request.text for request in scripted_model.seen)
-        if os.environ.get("DUMP"):
-            import shutil
-
-            out = Path(
-                "/tmp/tell/dump", os.environ["PYTEST_CURRENT_TEST"].split("::")[1].split()[0]
-            )
-            out.mkdir(parents=True, exist_ok=True)
-            (out / "out").write_text(done.stdout + done.stderr)
-            (out / "req.json").write_text(json.dumps(scripted_model.requests))
-            for f in Path.home().rglob("*.jsonl"):
-                shutil.copy(f, out)
         return scripted_model.seen
 
     return run_agent
@@ -65,6 +54,18 @@ def run(scripted_model, kilearn, repository):
 
 def times_told(requests):
     return [request.text.count(APPROVED) for request in requests]
+
+
+def after_the_lesson(steps):
+    """A real model's second step takes longer than an async hook, even on a busy machine."""
+
+    def script(request):
+        if len(request.results) == 1:
+            wait_for(Telling.objects.filter(occasion="failure").exists)
+            connection.close()
+        return steps
+
+    return script
 
 
 def outcomes(count):
@@ -89,15 +90,24 @@ def test_a_failure_that_a_pipe_hid_gets_its_lesson(run, agent, project):
     hidden = failure(call={"tool": "Bash", "input": {"command": command}}, error_message=output)
     make_lesson(project, advice, triggers=mistakes.triggers_of(mistakes.Call.from_report(hidden)))
 
-    def script(request):
-        if len(request.results) == 1:  # The model takes a while, as a real one does.
-            wait_for(Telling.objects.filter(occasion="failure").exists)
-        return [Shell(command), Shell("sleep 1"), "Done."]
-
+    script = after_the_lesson([Shell(command), Shell("sleep 1"), "Done."])
     told = [request.text.count(advice) for request in run(agent, script)]
 
     assert (told[0], told[2]) == (1, 2)
     assert told[1] == 2 or agent == "claude"
+    assert outcomes(2) == ["FAILURE", "SUCCESS"]
+
+
+def test_a_call_that_claude_code_finds_invalid_gets_its_lesson(run, project):
+    call, advice = Call("Skill", {"skill": "deploy"}), "The skill is called `release`."
+    invalid = failure(
+        call={"tool": call.tool, "input": call.input}, error_message="Unknown skill: deploy"
+    )
+    make_lesson(project, advice, triggers=mistakes.triggers_of(mistakes.Call.from_report(invalid)))
+
+    requests = run("claude", after_the_lesson([call, Shell("sleep 1"), "Done."]))
+
+    assert requests[-1].text.count(advice) == 2
     assert outcomes(2) == ["FAILURE", "SUCCESS"]
 
 

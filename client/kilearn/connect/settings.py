@@ -72,8 +72,10 @@ def _our_groups(agent: CodingAgent, command: str) -> Iterator[tuple[str, dict[st
     if agent is CLAUDE:
         yield "UserPromptExpansion", {"hooks": [awaited]}
         yield "PostToolUseFailure", {"hooks": [awaited]}
+        in_background = detached | {"async": True}
+        yield "PostToolBatch", {"hooks": [in_background]}
         others = f"^(?!({_SKILL_TOOLS})$)"
-        yield "PostToolUse", {"matcher": others, "hooks": [detached | {"async": True}]}
+        yield "PostToolUse", {"matcher": others, "hooks": [in_background]}
         yield "PostToolUse", {"matcher": _SKILL_TOOLS, "hooks": [awaited]}
     else:
         # Codex has this one event for failures too, and an async hook's lesson would come late.

@@ -21,7 +21,7 @@ from kilearn.coding_agents.tool_calls import (
 )
 from kilearn.errors import Refused
 from kilearn.hooks import skill_uses
-from kilearn.hooks.detaching import looks_failed, read_log_tail
+from kilearn.hooks.detaching import looks_failed, read_log_tail, was_never_run
 from kilearn.hooks.hook import Hook
 from kilearn.redaction import redact
 from kilearn.text import one_line
@@ -62,6 +62,13 @@ def after_call(hook: Hook) -> None:
         event = _report(hook, call, _times(hook))
     if event and event["outcome"] == "FAILURE":
         _tell_lessons(hook, event)
+
+
+def after_batch(hook: Hook) -> None:
+    for each in filter(was_never_run, hook.payload["tool_calls"]):
+        call = _new_call(hook, each["tool_use_id"], each["tool_name"], each.get("tool_input"))
+        if event := _report(hook, call._replace(error=each["tool_response"]), _times(hook)):
+            _tell_lessons(hook, event)
 
 
 def report_held_calls(hook: Hook, *, give_up: bool) -> dict[str, Event | None]:
@@ -107,17 +114,12 @@ def _tell_lessons(hook: Hook, failure: Event) -> None:
 
 def _id_in_log(hook: Hook, call: ToolCall) -> str:
     """Codex runs a shell's `apply_patch` as a call of its own, but logs only the shell's."""
-    if not (parent := hook.payload.get("parent_tool_use_id")):
+    parent, log = hook.payload.get("parent_tool_use_id"), hook.payload.get("transcript_path")
+    if not (parent and log and call.tool == "apply_patch"):
         return call.call_id
-    return (
-        str(parent) if call.tool == "apply_patch" and not _is_script(hook, parent) else call.call_id
-    )
-
-
-def _is_script(hook: Hook, call_id: str) -> bool:
-    """The calls that a script makes have it as their parent too, and are logged one by one."""
-    records = _logged_records(hook.payload.get("transcript_path"), call_id)
-    return any(record.get("name") == "exec" for record in records)
+    # The calls of a script have a parent too, but are logged one by one.
+    is_in_script = any(record.get("name") == "exec" for record in _logged_records(log, parent))
+    return call.call_id if is_in_script else str(parent)
 
 
 def _hold(hook: Hook, call: ToolCall) -> None:

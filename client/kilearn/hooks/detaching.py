@@ -9,6 +9,10 @@ import os
 import re
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 MAX_PAYLOAD_BYTES = 32 * 2**20
 MAX_INSPECTED_BYTES = 2**20
 LOG_TAIL_BYTES = 2**17
@@ -23,9 +27,16 @@ _SIGNS_OF_FAILURE = (
 def detach() -> tuple[bytes, bool]:
     """Return the payload, and whether the agent will read a reply. Only the new process returns."""
     given = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES)
+    try:
+        payload = json.loads(given if len(given) <= MAX_INSPECTED_BYTES else b"")
+        is_batch = payload["hook_event_name"] == "PostToolBatch"
+        if is_batch and not any(was_never_run(call) for call in payload["tool_calls"]):
+            os._exit(0)
+        is_awaited = is_batch or _needs_reply(payload)
+    except Exception:  # It is too large to look at here, or the full hook says what is wrong.
+        is_awaited = True
     if not hasattr(os, "fork"):  # Windows.
         return given, True
-    is_awaited = _needs_reply(given)
     finished, held_open = os.pipe()
     if os.fork():
         os.close(held_open)
@@ -43,6 +54,12 @@ def detach() -> tuple[bytes, bool]:
     return given, is_awaited
 
 
+def was_never_run(call: "dict[str, Any]") -> bool:
+    """Claude Code runs no hook of its own for a call that is invalid, or that a hook blocked."""
+    response = call.get("tool_response")
+    return isinstance(response, str) and response.startswith(("<tool_use_error>", "PreToolUse:"))
+
+
 def looks_failed(output: str) -> bool:
     return re.search(_SIGNS_OF_FAILURE, output[-MAX_INSPECTED_BYTES:].lower()) is not None
 
@@ -56,31 +73,20 @@ def read_log_tail(path: str | None, size: int) -> bytes:
         return b""
 
 
-def _needs_reply(given: bytes) -> bool:
-    if len(given) > MAX_INSPECTED_BYTES:
+def _needs_reply(payload: "dict[str, Any]") -> bool:
+    tool, arguments = payload["tool_name"], payload.get("tool_input")
+    command = str(arguments.get("command", "")) if isinstance(arguments, dict) else ""
+    # A skill's use must be on record before the hooks that report it.
+    if tool.startswith("mcp__kilearn__") or "SKILL.md" in command:
         return True
-    try:
-        payload = json.loads(given)
-        tool, arguments = payload["tool_name"], payload.get("tool_input")
-        command = str(arguments.get("command", "")) if isinstance(arguments, dict) else ""
-        # A skill's use must be on record before the hooks that report it.
-        if tool.startswith("mcp__kilearn__") or "SKILL.md" in command:
-            return True
-        response = payload.get("tool_response")
-        if tool not in ("Bash", "PowerShell"):
-            return isinstance(response, dict) and bool(response.get("isError"))
-        if isinstance(response, dict) and "stdout" in response and "exit_code" not in response:
-            # Claude Code, whose plain failures have a hook of their own.
-            return _may_hide_exit_code(command)
-        if (code := _logged_exit_code(payload)) is not None and not _may_hide_exit_code(command):
-            return code != 0
-        return bool(code) or looks_failed(str(response))
-    except Exception:  # The other process says what is wrong with it.
-        return True
-
-
-def _may_hide_exit_code(command: str) -> bool:
-    return any(mark in command for mark in "|;\n")
+    response = payload.get("tool_response")
+    if tool not in ("Bash", "PowerShell"):
+        return isinstance(response, dict) and bool(response.get("isError"))
+    may_hide_exit_code = any(mark in command for mark in "|;\n")
+    if isinstance(response, dict) and "stdout" in response and "exit_code" not in response:
+        return may_hide_exit_code  # This is Claude Code, where other failures have their own hook.
+    code = _logged_exit_code(payload)
+    return bool(code) or ((code is None or may_hide_exit_code) and looks_failed(str(response)))
 
 
 def _logged_exit_code(payload: dict[str, str]) -> int | None:

@@ -97,6 +97,8 @@ def _dispatch(hook: Hook) -> None:
             calls.before_call(hook)
         case "PostToolUse" | "PostToolUseFailure":
             calls.after_call(hook)
+        case "PostToolBatch":
+            calls.after_batch(hook)
         case "Stop" | "SessionEnd":
             if hook.agent is CODEX_CLI:
                 calls.report_held_calls(hook, give_up=True)
