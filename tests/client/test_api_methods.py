@@ -9,7 +9,7 @@ from kilearn import AgentEvent, LearningClient, Refused
 from kilearn.api import Api
 from kilearn.transport import Transport
 from kilearn_site.api import api as server_api
-from tests.learning.memory.test_telling import ADVICE, TRIGGERS, failure, make_lesson
+from tests.support.lessons import ADVICE, TRIGGERS, approved_lesson, failure
 from tests.support.programs import wait_for
 from tests.support.skills import approve, skill_files
 
@@ -68,7 +68,7 @@ def test_a_fix_and_one_agents_figures_are_read_back():
 
 
 def test_a_failed_step_gets_its_lesson_and_never_an_exception(project, down_url, hung_url):
-    make_lesson(project, ADVICE, triggers=TRIGGERS)
+    approved_lesson(project, ADVICE, triggers=TRIGGERS)
     client, event = LearningClient(advice_timeout=30), AgentEvent(**failure())
 
     assert [lesson["advice"] for lesson in client.get_lessons(event)] == [ADVICE]

@@ -15,8 +15,8 @@ from learning.memory.models import Status
 from learning.models import Event
 from learning.transcripts.models import Transcript
 from tests.learning.memory.calls import add, decide
-from tests.learning.memory.test_telling import ADVICE, TRIGGERS, failure, make_lesson
 from tests.support.core import ApiClient
+from tests.support.lessons import ADVICE, TRIGGERS, approved_lesson, failure
 from tests.support.programs import wait_for
 from tests.support.server import KILEARN
 from tests.support.skills import approve, make_skill, propose, skill_text
@@ -93,7 +93,7 @@ def test_hooks_tell_an_agent_neither_reported_fixes_nor_history(session, api):
 
 
 def test_lessons_are_told_only_in_their_repository(session, project, repository, git):
-    make_lesson(project, ADVICE, triggers=TRIGGERS, repository="acme/shop")
+    approved_lesson(project, ADVICE, triggers=TRIGGERS, repository="acme/shop")
 
     def told(claude):
         notes = [claude.send("SessionStart"), claude.send("SubagentStart")]
@@ -107,7 +107,7 @@ def test_lessons_are_told_only_in_their_repository(session, project, repository,
 
 
 def test_a_codex_failure_gets_its_lesson_while_the_log_lags(session, project):
-    make_lesson(project, ADVICE, triggers=TRIGGERS)
+    approved_lesson(project, ADVICE, triggers=TRIGGERS)
     codex = session(agent="codex", transcript_path="rollout.jsonl")
     output = failure()["error_message"].partition("\n")[2]
 

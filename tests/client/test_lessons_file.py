@@ -5,7 +5,7 @@ import pytest
 from kilearn.errors import KilearnError
 from kilearn.instruction_files import CLOSING, OPENING, write_lessons
 from learning.memory.models import Lesson, Status
-from tests.learning.memory.test_telling import make_lesson
+from tests.support.lessons import approved_lesson, make_lesson
 
 FILE = Path("AGENTS.md")
 
@@ -17,10 +17,10 @@ def items(file=FILE):
 def test_the_command_writes_this_repositorys_approved_lessons(
     online, repository, kilearn, project, maintainer_api, monkeypatch
 ):
-    make_lesson(project, "Cheap.", cost=1, repository="work")
-    make_lesson(project, "Costly.", cost=9)
-    make_lesson(project, "Proposed.", status=Status.PROPOSED)
-    make_lesson(project, "Elsewhere.", repository="acme/billing")
+    approved_lesson(project, "Cheap.", cost=1, repository="work")
+    approved_lesson(project, "Costly.", cost=9)
+    make_lesson(project, "Proposed.")
+    approved_lesson(project, "Elsewhere.", repository="acme/billing")
     (file := repository / "CLAUDE.md").write_text("# Shop\n")
     (repository / "src").mkdir()
     monkeypatch.chdir("src")

@@ -10,8 +10,8 @@ from kilearn.api import Api
 from kilearn.coding_agents.tool_calls import event_id_for
 from kilearn.text import CONTEXT_CLOSING, CONTEXT_OPENING
 from tests.learning.memory.calls import add
-from tests.learning.memory.test_telling import ADVICE, TRIGGERS, failure, make_lesson
 from tests.support.core import ApiClient
+from tests.support.lessons import ADVICE, TRIGGERS, approved_lesson, failure
 from tests.support.server import KILEARN
 from tests.support.skills import make_skill, skill_text
 
@@ -70,7 +70,7 @@ async def use_every_tool(client, claude):
 
 def test_every_tool_works_through_the_official_client(session, project):
     add(ApiClient(project, name="second"), "Deploy with --force.")  # Not approved, so not recalled.
-    lesson = make_lesson(project, ADVICE, triggers=TRIGGERS)
+    lesson = approved_lesson(project, ADVICE, triggers=TRIGGERS)
     make_skill()
     Api().send_messages("chat", [{"role": "user", "content": "Hello"}])
     server = mcp.StdioServerParameters(

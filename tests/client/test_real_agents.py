@@ -8,9 +8,9 @@ import pytest
 from django.db import connection
 
 from learning import mistakes
-from learning.memory.models import MemoryEntry, Status, Telling
+from learning.memory.models import MemoryEntry, Telling
 from learning.models import Event
-from tests.learning.memory.test_telling import TRIGGERS, failure, make_lesson
+from tests.support.lessons import TRIGGERS, approved_lesson, failure, make_lesson
 from tests.support.programs import wait_for
 from tests.support.scripted_model import INPUT_TOKENS, Call, Shell
 from tests.support.server import KILEARN
@@ -29,8 +29,8 @@ COMMANDS = {
 
 @pytest.fixture(autouse=True)
 def lessons(online, project):
-    make_lesson(project, APPROVED, triggers=TRIGGERS)
-    make_lesson(project, PROPOSED, triggers=TRIGGERS, status=Status.PROPOSED)
+    approved_lesson(project, APPROVED, triggers=TRIGGERS)
+    make_lesson(project, PROPOSED, triggers=TRIGGERS)
 
 
 @pytest.fixture
@@ -88,7 +88,9 @@ def test_a_failure_that_a_pipe_hid_gets_its_lesson(run, agent, project):
     command, advice = "python3 -c 'import yaml_settings' 2>&1 | tail -5", "Import `settings`."
     output = subprocess.check_output(command, shell=True, text=True)
     hidden = failure(call={"tool": "Bash", "input": {"command": command}}, error_message=output)
-    make_lesson(project, advice, triggers=mistakes.triggers_of(mistakes.Call.from_report(hidden)))
+    approved_lesson(
+        project, advice, triggers=mistakes.triggers_of(mistakes.Call.from_report(hidden))
+    )
 
     script = after_the_lesson([Shell(command), Shell("sleep 1"), "Done."])
     told = [request.text.count(advice) for request in run(agent, script)]
@@ -103,7 +105,9 @@ def test_a_call_that_claude_code_finds_invalid_gets_its_lesson(run, project):
     invalid = failure(
         call={"tool": call.tool, "input": call.input}, error_message="Unknown skill: deploy"
     )
-    make_lesson(project, advice, triggers=mistakes.triggers_of(mistakes.Call.from_report(invalid)))
+    approved_lesson(
+        project, advice, triggers=mistakes.triggers_of(mistakes.Call.from_report(invalid))
+    )
 
     requests = run("claude", after_the_lesson([call, Shell("sleep 1"), "Done."]))
 

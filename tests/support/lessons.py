@@ -9,7 +9,8 @@ from kilearn.coding_agents.tool_calls import CLAUDE_CODE, ToolCall, tool_event
 from kilearn_core.auth.actors import SYSTEM
 from learning.events.ingest import record_events
 from learning.memory.lessons.review import add_lesson, file_requests
-from learning.memory.models import Lesson
+from learning.memory.models import Lesson, Status
+from learning.mistakes import Call, triggers_of
 
 MISSING_SCRIPT = 'Exit code 1\nnpm error Missing script: "test"'
 MISTAKE = ("npm test", MISSING_SCRIPT)
@@ -43,3 +44,25 @@ def make_lesson(project, text="Run `npm run test:unit`, not `npm test`.", **fiel
     file_requests(project.pk)
     lesson.refresh_from_db()
     return lesson
+
+
+def approved_lesson(project, text, **fields):
+    return make_lesson(project, text, status=Status.APPROVED, **fields)
+
+
+def failure(path="config.yml", **fields):
+    """The event of a shell call that guessed a file's name."""
+    return {
+        "agent": "claude-code",
+        "intent_class": "shell",
+        "signature_key": "tool:shell/cat",
+        "outcome": "FAILURE",
+        "task_id": "s1",
+        "call": {"tool": "Bash", "input": {"command": f"cat {path}"}},
+        "error_message": f"Exit code 1\ncat: {path}: No such file or directory",
+    } | fields
+
+
+# A lesson against `failure()`.
+TRIGGERS = triggers_of(Call.from_report(failure()))
+ADVICE = "The settings are in `config.yaml`."

@@ -96,7 +96,7 @@ def _edit_toml_servers(text: str, launcher: Launcher) -> str:
     values = (
         f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in entry.items()
     )
-    edited = with_block(text, "MCP server", f"[mcp_servers.{SERVER_NAME}]\n{''.join(values)}")
+    edited = with_block(others, "MCP server", f"[mcp_servers.{SERVER_NAME}]\n{''.join(values)}")
     if MCP_GRACE_SETTING not in tomllib.loads(others):
         # A key outside any table must come first.
         edited = with_block("", "MCP start", f"{MCP_GRACE_SETTING} = {MCP_GRACE_MS}\n") + edited

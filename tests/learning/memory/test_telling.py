@@ -1,41 +1,9 @@
 import pytest
-from django.utils import timezone
 
-from learning.memory.models import Lesson, Sighting, Status, Telling
-from learning.mistakes import Call, triggers_of
+from learning.memory.models import Sighting, Status, Telling
 from learning.models import Event
 from tests.learning.memory.calls import add
-
-
-def make_lesson(project, text, *, status=Status.APPROVED, **fields):
-    return Lesson.objects.create(
-        project=project,
-        text=text,
-        title=text[:20],
-        digest=text[:64],
-        search_text=text.lower(),
-        kind="gotcha",
-        source="lesson",
-        status=status,
-        expires_at=timezone.now(),
-        **fields,
-    )
-
-
-def failure(path="config.yml", **fields):
-    return {
-        "agent": "claude-code",
-        "intent_class": "shell",
-        "signature_key": "tool:shell/cat",
-        "outcome": "FAILURE",
-        "task_id": "s1",
-        "call": {"tool": "Bash", "input": {"command": f"cat {path}"}},
-        "error_message": f"Exit code 1\ncat: {path}: No such file or directory",
-    } | fields
-
-
-TRIGGERS = triggers_of(Call.from_report(failure()))
-ADVICE = "The settings are in `config.yaml`."
+from tests.support.lessons import ADVICE, TRIGGERS, approved_lesson, failure, make_lesson
 
 
 def matched(api, event, query=""):
@@ -62,8 +30,8 @@ def sight(api, *lessons):
 
 
 def test_the_costliest_lessons_come_before_other_entries(api, project):
-    make_lesson(project, "Cheap.", cost=1)
-    make_lesson(project, "Costly.", cost=50)
+    approved_lesson(project, "Cheap.", cost=1)
+    approved_lesson(project, "Costly.", cost=50)
     add(api, "New.")
 
     assert recalled(api) == ["Costly.", "Cheap.", "New."]
@@ -71,7 +39,7 @@ def test_the_costliest_lessons_come_before_other_entries(api, project):
 
 
 def test_a_failure_gets_its_lesson_once_in_each_session_and_subagent(api, project):
-    lesson = make_lesson(project, ADVICE, triggers=TRIGGERS)
+    lesson = approved_lesson(project, ADVICE, triggers=TRIGGERS)
     api.post("/api/lessons/told", {"lessons": [lesson.pk], "task_id": "s1"})
 
     assert matched(api, failure()) == [ADVICE]
@@ -84,7 +52,7 @@ def test_a_failure_gets_its_lesson_once_in_each_session_and_subagent(api, projec
 
 
 def test_other_failures_and_successes_get_nothing(api, project):
-    make_lesson(project, ADVICE, triggers=TRIGGERS)
+    approved_lesson(project, ADVICE, triggers=TRIGGERS)
 
     assert matched(api, failure("notes.txt")) == []
     assert matched(api, failure(outcome="SUCCESS")) == []
@@ -103,7 +71,7 @@ def test_only_an_approved_lesson_is_told(api, project, status):
 
 
 def test_another_project_is_told_nothing(api, other_api, project):
-    lesson = make_lesson(project, ADVICE, triggers=TRIGGERS)
+    lesson = approved_lesson(project, ADVICE, triggers=TRIGGERS)
     sight(api, lesson)
     other_api.post("/api/events", failure())
     other_api.post("/api/lessons/told", {"lessons": [lesson.pk]})
@@ -123,7 +91,7 @@ def test_another_project_is_told_nothing(api, other_api, project):
     ],
 )
 def test_a_lesson_stays_in_its_repository(api, project, learned_in, working_in, is_told):
-    sight(api, make_lesson(project, ADVICE, triggers=TRIGGERS, repository=learned_in))
+    sight(api, approved_lesson(project, ADVICE, triggers=TRIGGERS, repository=learned_in))
     expected = [ADVICE] * is_told
 
     assert recalled(api, repository=working_in) == expected
@@ -133,8 +101,10 @@ def test_a_lesson_stays_in_its_repository(api, project, learned_in, working_in, 
 
 
 def test_advice_has_the_lessons_of_its_step(api, project):
-    sight(api, make_lesson(project, "Cheap.", cost=1), make_lesson(project, "Costly.", cost=9))
-    make_lesson(project, "Elsewhere.")
+    sight(
+        api, approved_lesson(project, "Cheap.", cost=1), approved_lesson(project, "Costly.", cost=9)
+    )
+    approved_lesson(project, "Elsewhere.")
 
     assert advised(api) == advised(api, "/api/risks") == ["Costly.", "Cheap."]
     assert advised(api, signature_key="tool:shell/ls") == []
