@@ -80,8 +80,12 @@ def pattern_changes(weeks: Weeks) -> tuple[list[PatternChange], list[PatternChan
         this=Sum("count", filter=Q(day__gte=weeks.start), default=0),
     )
     counts = {pk: (last, this) for pk, last, this in sums}
+    recent = Pattern.objects.filter(last_seen__gte=start_of(weeks.last_start))
+    routine = set(recent.routine().values_list("pk", flat=True))
     rises, falls = {}, {}
     for pk, (last, this) in counts.items():
+        if pk in routine:
+            continue
         expected = last * weeks.traffic
         if this >= max(MIN_FAILURES_TO_RISE, RISE * expected):
             rises[pk] = this - expected

@@ -9,12 +9,13 @@ from learning.classification.classifier import (
 )
 from learning.classification.grouping import fingerprint, message_fingerprint, pattern_title
 from learning.classification.guards import Guard, guards_for
-from learning.diagnostics.causes import Bucket, Cause
+from learning.diagnostics.causes import ROUTINE_CAUSES, Bucket, Cause
 
 # Stored with each event. Raise it when a rule or a mask changes what an old event would get.
 RULES_VERSION = 4
 
 __all__ = [
+    "ROUTINE_CAUSES",
     "RULES_VERSION",
     "Bucket",
     "Cause",

@@ -27,7 +27,7 @@ _BLANK = frozenset({"", "unknown", "none", "null", "na", "other", "undefined", "
 _OPEN_TO_EXPLANATION = frozenset({Kind.PATH, Kind.USAGE, Kind.TEST, Kind.CHECK, Kind.VCS})
 _COMPARISON = re.compile(r"(?i)assert|expect|\bwant\b|--- FAIL")
 _INLINE_SCRIPT = re.compile(r'File "<(?:string|stdin)>"|\[(?:eval|stdin)\]|(?:^|\s)-e:\d')
-_EXCEPTION = re.compile(r"\w(?:Error|Exception)\b")
+_EXCEPTION = re.compile(r"\w(?:Error|Exception)\b|\bE[A-Z]{6,}\b|net::ERR")
 # A coding agent's own tools, which reach no network and run no other agent.
 _LOCAL_TOOL = re.compile(r"Read|Write|\w*Edit|Glob|Grep|Skill|Task[A-Z]\w+|\w+(?:Mode|Worktree)")
 
@@ -113,8 +113,9 @@ def _explanation(text: str, findings: list[Diagnostic], call: CallContext) -> _M
     if kind == Kind.TEST and from_command and _COMPARISON.search(text):
         return None
     if kind == Kind.TEST or (from_command and "Traceback (most" not in text):
-        errors = (each.line if each.kind == Kind.ERROR else each.message for each in findings)
-        text = "\n".join(errors)
+        errors = [each.line if each.kind == Kind.ERROR else each.message for each in findings]
+        # Tests print errors on purpose, but seldom an exception.
+        text = "\n".join(filter(_EXCEPTION.search, errors) if kind == Kind.TEST else errors)
     rule = first_rule(text)
     if rule is None or rule in GUESSES or rule.cause.bucket == Bucket.UNKNOWN:
         return None
@@ -128,13 +129,14 @@ def _read_output(text: str, findings: list[Diagnostic], call: CallContext) -> _M
     if rule and rule.cause == Cause.COMPILE_ERROR and _INLINE_SCRIPT.search(text):
         return _Match(Cause.CODE_ERROR, "inline-script")
     is_slight = rule is None or (rule in HINTS and rule.cause.bucket == Bucket.UNKNOWN)
-    if rule and not is_slight and rule.cause != Cause.CODE_ERROR:
+    is_sure = rule in SIGNATURES or (rule in HINTS and not is_slight)
+    if rule and is_sure and rule.cause != Cause.CODE_ERROR:
         return _match(rule)
     if cause := commands.cause_by_exit_code(call, commands.exit_code_in(text)):
         return _Match(cause, "exit-code")
     if cause := commands.cause_by_purpose(call):
         return _Match(cause, _BY_PROGRAM)
-    cause = commands.cause_by_program(call)
+    cause = commands.cause_by_program(call, [each.line for each in findings])
     if cause and (rule is None or (is_slight and cause == Cause.VERSION_CONTROL)):
         return _Match(cause, _BY_PROGRAM)
     if rule is None and _EXCEPTION.search("\n".join(each.line for each in findings)):
@@ -152,6 +154,9 @@ def _rule_of_errors(output: str, findings: list[Diagnostic]) -> Rule | None:
     else:
         rule = first_rule("\n".join([*lines[:3], *lines[-2:]]))
         return rule if rule in SIGNATURES else None
+    # A command has no screen and awaits no confirmation, unless a tool's own words say so.
+    if rule and rule.cause.bucket in (Bucket.UI, Bucket.NO_ACK) and rule not in SIGNATURES:
+        return None
     return None if rule in GUESSES else rule
 
 

@@ -57,12 +57,13 @@ def cause_by_purpose(call: CallContext) -> Cause | None:
     return next(filter(None, map(_purpose, call.commands[::-1])), None)
 
 
-def cause_by_program(call: CallContext) -> Cause | None:
-    """The last resort, by the command that gave the exit code."""
-    program = call.commands[-1].program if call.commands else ""
-    if program.startswith("git "):
+def cause_by_program(call: CallContext, errors: list[str]) -> Cause | None:
+    """The last resort. The last command gave the exit code, unless an error is in git's style."""
+    programs = [command.program for command in call.commands] or [""]
+    is_gits = any(error.startswith(("fatal: ", "error: ")) for error in errors)
+    if any(program.startswith("git ") for program in (programs if is_gits else programs[-1:])):
         return Cause.VERSION_CONTROL
-    return Cause.MISSING_PATH if program in _READS_A_PATH else None
+    return Cause.MISSING_PATH if programs[-1] in _READS_A_PATH else None
 
 
 def _purpose(command: SimpleCommand) -> Cause | None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from kilearn.text import cut_middle
 from learning.classification.classifier import Classification, cause_named, is_output
-from learning.classification.commands import exit_code_in
+from learning.classification.commands import cause_by_purpose, exit_code_in
 from learning.classification.masking import mask, mask_name, readable, shape_of
 from learning.classification.matching import first_rule
 from learning.diagnostics import NO_CALL, CallContext, Diagnostic, Kind, find_diagnostics
@@ -82,7 +82,7 @@ def _group_by_finding(finding: Diagnostic, message: str, call: CallContext) -> _
 
 def _group_by_text(text: str, program: str = "") -> _Group:
     masked, rule = mask(text), first_rule(text)
-    title = masked if masked.startswith(program.partition(" ")[0]) else f"{program}: {masked}"
+    title = masked if program.partition(" ")[0] in masked[:40] else f"{program}: {masked}"
     return _Group(_digest(shape_of(masked), rule.cause if rule else ""), title)
 
 
@@ -91,7 +91,8 @@ def _error_in(output: str, findings: list[Diagnostic], call: CallContext) -> str
     lines = output.strip().splitlines()[code is not None :]
     if findings:
         return findings[0].line
-    if 0 < len(lines) <= MAX_TITLE_LINES or not call.command:
+    is_short = 0 < len(lines) <= MAX_TITLE_LINES and not cause_by_purpose(call)
+    if is_short or not call.command:
         return output
     programs = ", ".join(list(dict.fromkeys(map(name_of, call.commands)))[:MAX_TITLE_PROGRAMS])
     return f"{programs or 'A command'} failed" + (f" with exit code {code}" if code else "")

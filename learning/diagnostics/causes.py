@@ -10,7 +10,7 @@ class Bucket(TextChoices):
     NO_ACK = "no_ack", _("No confirmation")
     NETWORK = "network", _("Network")
     CONFIG = "config", _("Configuration")
-    UNKNOWN = "unknown", _("Unknown")
+    UNKNOWN = "unknown", _("Other")
 
 
 class Cause(TextChoices):
@@ -138,6 +138,9 @@ _KINDS: dict[Cause, tuple[Bucket, str]] = {
     Cause.STEP_LIMIT: (Bucket.UNKNOWN, "Limit"),
     Cause.CLIPBOARD_FAILED: (Bucket.UNKNOWN, "Clipboard"),
 }
+
+# These come with any work on code, however well it goes, so more of them is no bad news.
+ROUTINE_CAUSES = frozenset({Cause.TEST_FAILED, Cause.COMPILE_ERROR, Cause.STALE_EDIT})
 
 # Other names that agents, and the stores that kilearn imports, have for the same causes.
 ALIASES: dict[Cause, tuple[str, ...]] = {

@@ -32,9 +32,14 @@ _PREFIX = re.compile(
 )
 _PASSED = re.compile(r" *+(?:✓|✔|√|\(pass\)|--- PASS|=== |ok |PASS)|.* PASSED")
 _ASIDE = re.compile(r"[\d\[\] :.,/TZ+-]*+(?i:warn|warning|info|debug|hint|note)\b|[ >]*+\d++ +[|│]")
+# A task runner's report that the tool which it ran has failed.
+_RELAYED = re.compile(
+    r"(?i)(?:task|command|script|recipe)\b.{0,60} (?:failed|exited)\b[\w .]{0,30}$"
+)
 _ARROW = re.compile(r" *+--> ([^\s:]++)")
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^']*+'|"[^"]*+"|`[^`]*+`|‘[^’]*+’)""")
-_CODE_NAME = re.compile(r"\(.*|(?<=: ).*|(?<!\S)\S*?(?:[\d_.*\[]|\B[A-Z])\S*+|^\S++(?= redeclared)")
+_CODE_NAME = re.compile(r"(?<!\S)\S*?(?:[\d_*\[/]|\.\w|(?<=[a-z])[A-Z])\S*+|^\S++(?= redeclared)")
+_DETAILS = re.compile(r" \([^()]*+\)| \(.*|(?<=: ).*|(?<=\w)\. .*")
 _CHECK_OF_A_LINTER = re.compile(r"([A-Z]{1,2}\d{3,4}|[a-z]++(?:[A-Z-][a-z]++)++): ")
 _PARAMETER = re.compile(r"""parameter `(\w++)`|"path": \[\s*+"(\w++)""")
 
@@ -135,6 +140,8 @@ def _read_lines(lines: list[str], call: CallContext) -> Iterator[Diagnostic]:
         if not (matched := _SHAPES.match(line)) or _PASSED.match(line) or _ASIDE.match(line):
             continue
         shape, parts = matched
+        if shape.kind == Kind.ERROR and _RELAYED.search(line):
+            continue
         if shape.kind in (Kind.LINT, Kind.COMPILE):
             below = [text for text in lines[number + 1 : number + 3] if text.strip()]
             if below and (arrow := _ARROW.match(below[0])):
@@ -149,7 +156,7 @@ def _diagnostic(shape: Shape, parts: dict[str, str], line: str, call: CallContex
     subject, message = parts.get("subject", shape.subject), parts.get("message", "")
     argument = subject if kind in (Kind.FLAG, Kind.COMMAND) else ""
     if kind == Kind.COMPILE and not subject:
-        subject = message = _wording(message)
+        subject = _wording(message)
     elif kind == Kind.LINT and (check := _CHECK_OF_A_LINTER.match(message)):
         subject, message = f"{subject} {check[1]}", message[check.end() :]
     elif kind == Kind.PROGRAM:
@@ -171,7 +178,7 @@ def _diagnostic(shape: Shape, parts: dict[str, str], line: str, call: CallContex
             title = f"A command was run in {'{subject}' if subject else 'a subfolder'} by mistake"
     program = (call.program(argument) or "The program") if "{program}" in title else ""
     # The title stands for every finding of the rule, so it leaves out the names in this one.
-    general = _QUOTED.sub("…", message) if kind in (Kind.LINT, Kind.COMPILE) else message
+    general = _wording(message) if kind in (Kind.LINT, Kind.COMPILE) else message
     title = title.format(
         subject=subject or ("A file" if kind == Kind.PATH else ""), message=general, program=program
     )
@@ -181,14 +188,16 @@ def _diagnostic(shape: Shape, parts: dict[str, str], line: str, call: CallContex
         line,
         cause,
         cut_end(" ".join(title.split()).rstrip(":"), MAX_TITLE_CHARS),
-        message if kind == Kind.LINT else parts.get("message", ""),
+        message,
         call.relative(parts["file"]) if "file" in parts else "",
     )
 
 
 def _wording(message: str) -> str:
-    """A compiler's message without the names in it: "undefined: …"."""
-    return re.sub(r"…(?: …)++", "…", _CODE_NAME.sub("…", _QUOTED.sub("…", message[:300])))
+    """A compiler's or linter's message without the names in it: "undefined: …"."""
+    wording = _QUOTED.sub("…", message[:300])
+    wording = _DETAILS.sub(lambda part: "" if part[0].startswith((" (", ". ")) else "…", wording)
+    return re.sub(r"…(?: …)++", "…", _CODE_NAME.sub("…", wording)).rstrip(".")
 
 
 def _unnamed(pattern: str) -> str:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Project
-from learning.classification import Bucket
+from learning.classification import ROUTINE_CAUSES, Bucket
 from learning.models.vocabulary import MAX_NAME_LENGTH, Severity
 
 
@@ -29,9 +29,15 @@ class PatternQuerySet(models.QuerySet["Pattern"]):
         }
         return self.filter(conditions[status])
 
+    def routine(self) -> Self:
+        return self.filter(root_cause__in=ROUTINE_CAUSES)
+
+    def without_routine(self) -> Self:
+        return self.exclude(root_cause__in=ROUTINE_CAUSES)
+
 
 class Pattern(models.Model):
-    """A project's failures that differ only in ids, numbers, times or paths.
+    """A project's failures with one finding, or with one text apart from its ids and numbers.
 
     Its id is a hash of the project and the failure's fingerprint. It goes when its last event
     does, so link to it with SET_NULL or CASCADE.
@@ -40,9 +46,7 @@ class Pattern(models.Model):
     project = models.ForeignKey(
         Project, models.CASCADE, related_name="patterns", db_index=False, verbose_name=_("project")
     )
-    title = models.TextField(
-        _("title"), blank=True, help_text=_("The error text, with what varies masked.")
-    )
+    title = models.TextField(_("title"), blank=True)
     search_text = models.TextField(_("search terms"), blank=True)
     message_fingerprint = models.CharField(_("message fingerprint"), max_length=32, blank=True)
     error_type = models.CharField(_("error type"), max_length=MAX_NAME_LENGTH, blank=True)
@@ -82,6 +86,10 @@ class Pattern(models.Model):
         return self.title or " · ".join(
             dict.fromkeys(filter(None, [self.root_cause, self.error_type]))
         )
+
+    @property
+    def is_routine(self) -> bool:
+        return self.root_cause in ROUTINE_CAUSES
 
     @property
     def status(self) -> PatternStatus:

@@ -83,6 +83,7 @@ class FailureStats:
     daily: dict[date, Totals]
     outcomes: dict[str, int]
     causes: Counter[tuple[str, str]]  # By (bucket, root cause).
+    daily_causes: Counter[tuple[date, str, str]] = field(default_factory=Counter)
 
 
 def failure_stats(
@@ -97,6 +98,7 @@ def failure_stats(
         stats.outcomes[outcome] += count
         if bucket:
             stats.causes[bucket, root_cause] += count
+            stats.daily_causes[day, bucket, root_cause] += count
     return stats
 
 

@@ -6,19 +6,17 @@ from typing import Any
 
 from django import template
 from django.utils.html import format_html
-from django.utils.translation import gettext as _
 
-from learning.classification import Bucket, Cause
-from learning.models import Outcome
-from learning.views.filters import NO_CAUSE
+from learning.classification import Bucket
+from learning.models import Outcome, Pattern
+from learning.views.kinds import FailureKind, cause_label, kind_of
 
 # A smaller change, or one that chance explains, is shown without colour.
 NOTABLE_SHARE = 0.1
 SPARK_HEIGHT = 20
 
 register = template.Library()
-
-_CAUSE_LABELS = dict(Cause.choices)
+register.filter(cause_label)
 
 
 @register.filter
@@ -32,13 +30,12 @@ def outcome_label(outcome: str) -> str:
 
 
 @register.filter
-def cause_label(cause: str) -> str:
-    """An agent's or a person's own name for a cause stays as it is."""
-    return _("No cause found") if cause in ("", NO_CAUSE) else str(_CAUSE_LABELS.get(cause, cause))
+def kind(pattern: Pattern) -> FailureKind:
+    return kind_of(pattern.bucket, pattern.root_cause)
 
 
 @register.inclusion_tag("learning/change.html")
-def change(count: int, previous: int) -> dict[str, Any]:
+def change(count: int, previous: int, *, is_routine: bool = False) -> dict[str, Any]:
     """How a number of failures moved since the previous period."""
     difference = count - previous
     if not previous:
@@ -48,11 +45,12 @@ def change(count: int, previous: int) -> dict[str, Any]:
     else:
         size = f"{abs(difference) / previous:.0%}"
     is_notable = abs(difference) >= max(NOTABLE_SHARE * previous, 2 * sqrt(count + previous), 1)
+    is_notable &= not is_routine
     return {"difference": difference, "size": size, "is_notable": is_notable, "previous": previous}
 
 
 @register.simple_tag
-def sparkline(counts: Sequence[int], bucket: str) -> str:
+def sparkline(counts: Sequence[int], pattern: Pattern) -> str:
     """Tiny bars for a table's row. A chart each would cost a canvas and a table."""
     most = max(counts)
     bars = "".join(
@@ -63,7 +61,7 @@ def sparkline(counts: Sequence[int], bucket: str) -> str:
     return format_html(
         '<svg class="spark bucket {}" viewBox="0 0 {} {}" preserveAspectRatio="none"'
         ' aria-hidden="true"><path d="{}"/></svg>',
-        bucket,
+        kind(pattern).colour,
         len(counts),
         SPARK_HEIGHT,
         bars,

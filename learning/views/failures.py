@@ -1,5 +1,6 @@
 """The page that shows what is breaking."""
 
+from datetime import date
 from typing import Any
 
 from django.http import HttpResponse
@@ -13,14 +14,24 @@ from learning.views import figures
 from learning.views.figures import PatternLists
 from learning.views.filters import Listing, Scope, ScopeForm, days_to_reach
 
-LISTED = {Listing.TOP: 8, Listing.NEW: 4, Listing.REGRESSED: 4}
+LISTED = {Listing.TOP: 10, Listing.NEW: 4, Listing.REGRESSED: 4}
+LISTED_ROUTINE = 4
+LATEST_DAYS = 60
 
 
 @require_safe
 def overview(request: PageRequest) -> HttpResponse:
     form = ScopeForm(request.GET)
     stats = form.scope.stats()
-    context = _figures(form.scope, stats) if stats.total.failures else _empty_period(form.scope)
+    context: dict[str, Any] = {}
+    has_period = request.GET.keys() & {"days", "first", "last"}
+    # Logs that were just imported are often older than the default period.
+    if not (has_period or stats.total.events) and (days := _latest_days(form.scope)):
+        query = request.GET.copy()
+        query.update({"first": str(days[-1]), "last": str(days[0])})
+        form = ScopeForm(query)
+        stats, context = form.scope.stats(), {"shows_latest": True}
+    context |= _figures(form.scope, stats) if stats.total.failures else _empty_period(form.scope)
     return render(request, "learning/failures.html", {"form": form, "this": stats, **context})
 
 
@@ -28,21 +39,29 @@ def _figures(scope: Scope, this: FailureStats) -> dict[str, Any]:
     previous = scope.previous.stats()
     unknown_trend, coverage_trend = figures.classification_trends(scope, this)
     lists = PatternLists(scope, Pattern.objects.all())
+    shares = figures.shares_of(scope, this, previous)
+    routine = [share for share in shares if share.is_routine]
+    # A person resolved each regressed pattern, so it matters even if it is routine.
+    notable = dict.fromkeys([Listing.TOP, Listing.NEW], Pattern.objects.all().without_routine())
     return {
         "previous": previous,
+        "is_first_period": not previous.total.events,
         "failure_rate": _failure_rate(this.total),
         "previous_failure_rate": _failure_rate(previous.total),
         "coverage": top5_coverage(lists.ranked),
         "previous_coverage": top5_coverage(scope.previous.ranked_patterns()),
-        "chart": figures.bucket_chart(scope, this, previous),
+        "chart": figures.cause_chart(scope, shares, this, previous),
         "unknown_trend": unknown_trend,
         "coverage_trend": coverage_trend,
-        "buckets": figures.bucket_shares(scope, this, previous),
-        "causes": figures.unknown_causes(scope, this, previous),
+        "causes": [share for share in shares if not share.is_routine],
+        "routine_causes": routine,
+        "routine_share": sum(share.failures for share in routine) / this.total.failures,
+        "routine_patterns": routine
+        and lists.rows(Listing.TOP, stop=LISTED_ROUTINE, among=Pattern.objects.all().routine()),
         "failures_link": scope.link("learning:events", outcome=Outcome.FAILURE),
         "patterns": {
             listing.value: {
-                "rows": lists.rows(listing, stop=length),
+                "rows": lists.rows(listing, stop=length, among=notable.get(listing)),
                 "link": scope.link("learning:patterns", show=listing),
             }
             for listing, length in LISTED.items()
@@ -51,14 +70,19 @@ def _figures(scope: Scope, this: FailureStats) -> dict[str, Any]:
 
 
 def _empty_period(scope: Scope) -> dict[str, Any]:
-    """Points to older failures, such as those of logs that were just imported."""
+    latest = next(iter(_latest_days(scope)), None)
+    return {"latest_failure": latest, "days_to_reach": latest and days_to_reach(latest)}
+
+
+def _latest_days(scope: Scope) -> list[date]:
+    """The days with failures in the last two months that had any before this period."""
     older = DailyCount.objects.filter(outcome=Outcome.FAILURE, day__lt=scope.first, count__gt=0)
     if scope.project_id:
         older = older.filter(project=scope.project_id)
     if scope.agent:
         older = older.filter(agent=scope.agent)
-    latest = older.order_by("-day").values_list("day", flat=True).first()
-    return {"latest_failure": latest, "days_to_reach": latest and days_to_reach(latest)}
+    days = list(older.order_by("-day").values_list("day", flat=True).distinct()[:LATEST_DAYS])
+    return [day for day in days if (days[0] - day).days < LATEST_DAYS]
 
 
 def _failure_rate(totals: Totals) -> float | None:

@@ -1,8 +1,8 @@
 """A period's figures as lists and charts, read from the daily counts."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import UTC
+from datetime import UTC, date
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -10,11 +10,12 @@ from django.db.models import F, OuterRef, QuerySet, Subquery, Sum
 from django.utils.translation import gettext as _
 
 from kilearn_core.web.charts import Chart, ChartMarker, Series
-from learning.classification import Bucket
+from learning.classification import ROUTINE_CAUSES, Bucket
 from learning.models import Outcome, Pattern, PatternDay, PatternStatus, Signature, Tally, TallyKind
 from learning.models.patterns import PatternQuerySet
 from learning.stats.trends import ALL_PATTERNS, FailureStats, Totals, start_of, top5_coverage
 from learning.views.filters import NO_CAUSE, Listing, Scope
+from learning.views.kinds import CAUSE_COLOURS, OTHER, kind_of
 
 MAX_LISTED = 10
 
@@ -47,13 +48,14 @@ class PatternLists:
     def __init__(self, scope: Scope, patterns: PatternQuerySet) -> None:
         self.scope, self.patterns = scope, patterns
 
-    def rows(self, listing: str, *, start: int = 0, stop: int) -> list[PatternRow]:
+    def rows(
+        self, listing: str, *, start: int = 0, stop: int, among: PatternQuerySet | None = None
+    ) -> list[PatternRow]:
+        patterns = self.patterns if among is None else self.patterns & among
         if listing in (Listing.RESOLVED, Listing.MUTED):
-            ids = list(
-                _resolved_or_muted(self.scope, self.patterns.with_status(listing))[start:stop]
-            )
+            ids = list(_resolved_or_muted(self.scope, patterns.with_status(listing))[start:stop])
         else:
-            wanted = set(_narrow(self.scope, listing, self.patterns).values_list("pk", flat=True))
+            wanted = set(_narrow(self.scope, listing, patterns).values_list("pk", flat=True))
             ids = [pk for pk in self.ranked if pk in wanted][start:stop]
         return _describe(self.scope, ids)
 
@@ -106,29 +108,79 @@ def _describe(scope: Scope, ids: list[int]) -> list[PatternRow]:
 MAX_BARS = 92
 MAX_TREND_POINTS = 10
 MAX_CAUSES = 12
+MAX_CHARTED_CAUSES = 7
+MAX_LEGEND_CHARS = 40
 
 
 class Share(NamedTuple):
-    """A bucket's or a cause's failures."""
+    """The failures of a named bucket, or of one cause in the bucket `unknown`."""
 
-    name: str
+    label: str
+    colour: str
+    filters: dict[str, str]
     failures: int
     previous: int
     link: str
 
+    @property
+    def is_routine(self) -> bool:
+        return self.filters.get("cause") in ROUTINE_CAUSES
 
-def bucket_chart(scope: Scope, this: FailureStats, previous: FailureStats) -> Chart:
+
+def shares_of(scope: Scope, this: FailureStats, previous: FailureStats) -> list[Share]:
+    """Largest first. A main cause that has no colour of its own borrows one that is free."""
+    now, before = _by_kind(this), _by_kind(previous)
+    causes = [cause for (_bucket, cause), _count in now.most_common() if cause]
+    main = causes[:MAX_CHARTED_CAUSES]
+    free = (colour for cause, colour in CAUSE_COLOURS.items() if cause not in main)
+    colours = {cause: CAUSE_COLOURS.get(cause) or next(free) for cause in main}
+    shares = []
+    for (bucket, cause), count in now.most_common():
+        if not cause or cause in ROUTINE_CAUSES or cause in causes[:MAX_CAUSES]:
+            label, colour = kind_of(bucket, cause)
+            filters = {"bucket": bucket}
+            if bucket == Bucket.UNKNOWN:
+                filters["cause"] = cause or NO_CAUSE
+            colour = colours.get(cause, OTHER) if cause else colour
+            link = scope.link("learning:patterns", **filters)
+            shares.append(Share(label, colour, filters, count, before[bucket, cause], link))
+    return shares
+
+
+def _by_kind(stats: FailureStats) -> Counter[tuple[str, str]]:
+    counts: Counter[tuple[str, str]] = Counter()
+    for (bucket, cause), count in stats.causes.items():
+        counts[bucket, cause if bucket == Bucket.UNKNOWN else ""] += count
+    return +counts
+
+
+def cause_chart(
+    scope: Scope, shares: Sequence[Share], this: FailureStats, previous: FailureStats
+) -> Chart:
+    """Routine failures stand on top, so that the others can be compared along the axis."""
     spans = scope.spans(MAX_BARS)
-    series = [
-        Series(
-            str(bucket.label),
-            [sum(this.daily[day].buckets[bucket] for day in span.dates()) for span in spans],
-            colour=bucket.value,
-            links=[span.link("learning:events", bucket=bucket) for span in spans],
-        )
-        for bucket in Bucket
-        if this.total.buckets[bucket]
+
+    def count(day: date, bucket: str, cause: str | None = None) -> int:
+        if cause is None:
+            return this.daily[day].buckets[bucket]
+        return this.daily_causes[day, bucket, "" if cause == NO_CAUSE else cause]
+
+    def bars(share: Share) -> Series:
+        values = [sum(count(day, **share.filters) for day in span.dates()) for span in spans]
+        links = [span.link("learning:events", **share.filters) for span in spans]
+        return Series(share.label[:MAX_LEGEND_CHARS], values, colour=share.colour, links=links)
+
+    charted = [share for share in shares if share.colour != OTHER]
+    series = [bars(share) for share in charted if not share.is_routine]
+    routine = [bars(share) for share in charted if share.is_routine]
+    rest = [
+        sum(this.daily[day].failures for day in span.dates())
+        - sum(each.values[place] or 0 for each in (*series, *routine))
+        for place, span in enumerate(spans)
     ]
+    if any(rest):
+        series.append(Series(_("Other causes"), rest, colour=OTHER))
+    series += routine
     if previous.total.events:
         before = [
             sum(previous.daily[day].failures for day in span.dates())
@@ -136,7 +188,7 @@ def bucket_chart(scope: Scope, this: FailureStats, previous: FailureStats) -> Ch
         ]
         series.append(Series(_("Previous period"), before, colour="muted", style="comparison"))
     return Chart(
-        _("Failures by bucket"),
+        _("Failures by cause"),
         [span.first for span in spans],
         series,
         links=[span.link("learning:events", outcome=Outcome.FAILURE) for span in spans],
@@ -154,7 +206,7 @@ def pattern_chart(scope: Scope, pattern: Pattern) -> Chart:
             Series(
                 _("Failures"),
                 [sum(counts.get(day, 0) for day in span.dates()) for span in spans],
-                colour=pattern.bucket,
+                colour=kind_of(pattern.bucket, pattern.root_cause).colour,
                 links=[span.link("learning:events", pattern=pattern.pk) for span in spans],
             )
         ],
@@ -178,30 +230,3 @@ def classification_trends(scope: Scope, this: FailureStats) -> tuple[Chart, Char
         trend(_("Unknown ratio"), ratios, "learning:events", bucket=Bucket.UNKNOWN, cause=NO_CAUSE),
         trend(_("Top-5 pattern coverage"), coverages, "learning:patterns"),
     )
-
-
-def bucket_shares(scope: Scope, this: FailureStats, previous: FailureStats) -> list[Share]:
-    """Largest first, but `unknown` last, where its causes can follow it."""
-    shares = [
-        Share(name, count, previous.total.buckets[name], _patterns(scope, bucket=name))
-        for name, count in this.total.buckets.items()
-    ]
-    return sorted(shares, key=lambda share: (share.name == Bucket.UNKNOWN, -share.failures))
-
-
-def unknown_causes(scope: Scope, this: FailureStats, previous: FailureStats) -> list[Share]:
-    """What the failures that fit no named bucket were. The name "" stands for no cause."""
-    return [
-        Share(
-            cause,
-            count,
-            previous.causes[bucket, cause],
-            _patterns(scope, bucket=bucket, cause=cause or NO_CAUSE),
-        )
-        for (bucket, cause), count in this.causes.most_common()
-        if bucket == Bucket.UNKNOWN and count
-    ][:MAX_CAUSES]
-
-
-def _patterns(scope: Scope, **filters: str) -> str:
-    return scope.link("learning:patterns", **filters)

@@ -1,29 +1,53 @@
 import pytest
 
 from kilearn_core.auth.actors import OPERATOR
+from kilearn_site.home.changes import pattern_changes, read_weeks
 from learning.models import Pattern
 from learning.patterns.decisions import mute_pattern, resolve_pattern
 from tests.support.events import REFUSED, ago, failure, record, report
 
 NO_SIGNAL = "Exit code 1"
+NO_FILE = "cd: x: No such file or directory"
 
 
 def titles(context, listing):
     return [row.pattern.root_cause for row in context["patterns"][listing]["rows"]]
 
 
-def test_buckets_stand_beside_the_previous_period_and_unknown_is_split(project, reader):
-    record(project, *[failure()] * 3, failure(NO_SIGNAL), failure("cd: x: No such directory"))
+def test_causes_stand_beside_the_previous_period_and_only_no_cause_is_unknown(project, reader):
+    record(project, *[failure()] * 3, failure(NO_SIGNAL), *[failure(NO_FILE)] * 2)
     record(project, report(), failure(ts_end=ago(days=8)), failure(REFUSED, ts_end=ago(days=15)))
 
     context = reader.get("/failures/?days=7").context
 
-    buckets = [(share.name, share.failures, share.previous) for share in context["buckets"]]
-    assert (buckets[0], buckets[-1]) == (("ui", 3, 1), ("unknown", 2, 0))
-    assert ("network", 0, 0) in buckets
-    assert {share.name: share.failures for share in context["causes"]} == {"": 1, "MissingPath": 1}
+    causes = [(share.label, share.failures, share.previous) for share in context["causes"]]
+    assert causes == [("UI", 3, 1), ("Path not found", 2, 0), ("Unknown", 1, 0)]
     sums = {series.label: sum(series.values) for series in context["chart"].series}
-    assert sums == {"UI": 3, "Unknown": 2, "Previous period": 1}
+    assert sums == {"UI": 3, "Path not found": 2, "Unknown": 1, "Previous period": 1}
+    assert "Unknown" not in reader.get("/patterns/?cause=MissingPath").text
+
+
+def test_the_main_causes_have_a_colour_each_and_the_chart_loses_no_failure(project, reader):
+    causes = [f"Cause{letter}" for letter in "ABCDEFGHI"]
+    record(project, *[failure(root_cause=cause, error_message="Odd") for cause in causes])
+
+    series = reader.get("/failures/").context["chart"].series
+
+    assert len({each.colour for each in series}) == len(series) == 8
+    assert (series[-1].label, sum(series[-1].values)) == ("Other causes", 2)
+    assert sum(sum(each.values) for each in series) == len(causes)
+
+
+def test_red_tests_and_editing_slips_are_kept_apart_from_what_got_worse(project, reader):
+    routine = ["--- FAIL: TestSum (0.0s)", "String to replace not found in file."]
+    record(project, *[failure(error) for error in routine * 9], *[failure(NO_FILE)] * 6)
+
+    context = reader.get("/failures/").context
+
+    assert titles(context, "top") == titles(context, "new") == ["MissingPath"]
+    assert (len(context["routine_patterns"]), context["routine_share"]) == (2, 0.75)
+    worse, _better = pattern_changes(read_weeks())
+    assert [change.pattern.root_cause for change in worse] == ["MissingPath"]
 
 
 def test_each_point_of_the_two_trends_has_its_own_figures_and_link(project, reader):
@@ -59,7 +83,7 @@ def test_every_share_leads_to_the_patterns_that_it_counts(project, reader):
 
     context = reader.get("/failures/").context
 
-    for share in context["buckets"] + context["causes"]:
+    for share in context["causes"]:
         rows = reader.get(share.link).context["rows"]
         assert sum(row.failures for row in rows) == share.failures
 
@@ -83,7 +107,16 @@ def test_an_empty_period_points_to_older_failures(project, reader):
     assert "Connect an agent" in reader.get("/failures/").text
     record(project, failure(ts_end=ago(days=100)))
 
-    assert 'href="?days=365"' in reader.get("/failures/").text
+    assert 'href="?days=365"' in reader.get("/failures/?days=7").text
+
+
+def test_with_nothing_recent_the_latest_weeks_are_shown(project, reader):
+    record(project, *[failure(ts_end=ago(days=age)) for age in (100, 130, 300)])
+
+    page = reader.get("/failures/")
+
+    assert (page.context["form"].scope.days, page.context["this"].total.failures) == (31, 2)
+    assert "Nothing was reported lately" in page.text
 
 
 @pytest.mark.parametrize(

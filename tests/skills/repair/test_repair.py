@@ -7,6 +7,7 @@ import time_machine
 from django.utils import timezone
 
 from approvals.services import reject_request
+from learning.events.rebuild import rebuild_statistics
 from learning.models import Pattern
 from learning.patterns.decisions import mute_pattern
 from skills import services
@@ -205,6 +206,17 @@ def test_the_rate_before_and_after_is_by_version(project, skill, reviewer, sweep
 
     [effect] = recent_effects()
     assert (effect.before, effect.after, effect.has_fallen) == (Rate(13, 25), Rate(1, 20), True)
+
+
+def test_a_fix_follows_its_pattern_to_where_new_rules_put_it(project, fixed, monkeypatch):
+    [before] = recent_effects()
+    monkeypatch.setattr("learning.reports.parsing.fingerprint", lambda **_: "regrouped")
+
+    rebuild_statistics()
+
+    [after] = recent_effects()
+    assert after.pattern.pk != before.pattern.pk
+    assert (after.before, after.after) == (before.before, before.after)
 
 
 def test_failures_that_name_no_skill_are_counted_by_the_day(project, skill, reviewer):
