@@ -3,6 +3,8 @@
 A worker finds all of the app's jobs by importing this module.
 """
 
+from datetime import timedelta
+
 from django.utils.translation import gettext_noop
 
 from approvals.vocabulary import Phrase, Verdict
@@ -11,6 +13,7 @@ from kilearn_core.jobs import JobAttempt, job
 from skills import proposals
 from skills.automation import jobs as periodic_jobs  # noqa: F401
 from skills.drafting.drafts import Draft, write_improvement, write_new_skill, write_tests
+from skills.dry_runs import delete_old_dry_runs
 from skills.evaluation.queries import broken_cases
 from skills.evaluation.running import evaluate, store_conclusion
 from skills.evaluation.suite import case_key
@@ -90,6 +93,12 @@ def run_evaluation(attempt: JobAttempt, *, evaluation_id: int) -> None:
 @run_evaluation.on_giving_up
 def fail_evaluation(error: str, *, evaluation_id: int) -> None:
     _deliver_conclusion(Evaluation.objects.get(pk=evaluation_id), obstructed(Obstacle.BROKEN))
+
+
+@job("skills.forget_dry_runs", every=timedelta(days=1))
+def forget_dry_runs(attempt: JobAttempt) -> None:
+    with attempt.finishing():
+        delete_old_dry_runs()
 
 
 def _deliver_conclusion(evaluation: Evaluation, conclusion: Conclusion) -> None:

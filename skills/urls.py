@@ -33,6 +33,7 @@ urlpatterns = [
     path("skills/<str:name>/draft-tests/", automation.draft_tests, name="draft_tests"),
     path("suggestions/<int:suggestion_id>/", automation.review_suggestion, name="suggestion"),
     path("evaluations/<int:evaluation_id>/", evaluations.detail, name="evaluation"),
+    path("evaluations/<int:evaluation_id>/start/", evaluations.start_again, name="evaluate_again"),
     path(
         "evaluations/<int:evaluation_id>/cases/<int:position>/",
         evaluations.case_runs,

@@ -141,6 +141,13 @@ class Api:
     def evaluate_skill(self, name: str) -> Document:
         return self._act_on_skill(name, "evaluate")
 
+    def evaluate_candidate(
+        self, files: Files, tests: Sequence[Document] | None = None, *, name: str | None = None
+    ) -> Document:
+        """Test a folder against the live skill, and propose nothing. Or `{"unchanged": True}`."""
+        body = _given(files=encode_files(files), tests=tests, name=name)
+        return self._call("POST", "/api/evaluations", body)
+
     def get_evaluation(self, evaluation_id: int | str) -> Document:
         return self._call("GET", api_path("evaluations", evaluation_id))
 

@@ -12,14 +12,16 @@ from pydantic import BaseModel, Field
 from approvals.schemas import ApprovalRequiredOut
 from kilearn_core.api import KeyRequest, Page, Window, paginate
 from kilearn_core.web.links import absolute_url
-from skills.api.schemas import StrictIn
+from skills.api.schemas import CreateIn, StrictIn
+from skills.dry_runs import start_dry_run
 from skills.evaluation.queries import EvaluationReport, with_results
 from skills.evaluation.results import Measure
+from skills.evaluation.runners import missing_sandbox
 from skills.evaluation.verdicts import Comparison, Shift
 from skills.models.evaluations import Evaluation
 from skills.queries import get_skill
 from skills.services import evaluate_skill
-from skills.vocabulary import Arm, CaseStatus, EvaluationStatus
+from skills.vocabulary import Arm, CaseStatus, EvaluationStatus, Obstacle
 
 
 class EvaluationFilter(FilterSchema):
@@ -82,6 +84,7 @@ class EvaluationOut(BaseModel):
     @classmethod
     def of(cls, report: EvaluationReport, *, url: str) -> Self:
         evaluation = report.evaluation
+        advice = missing_sandbox() if evaluation.obstacle == Obstacle.HELD else ""
         return cls(
             id=evaluation.pk,
             skill=evaluation.name,
@@ -91,7 +94,7 @@ class EvaluationOut(BaseModel):
             passed=evaluation.status == EvaluationStatus.PASSED,
             threshold=evaluation.threshold,
             verdict=evaluation.verdict,
-            reason=str(evaluation.get_obstacle_display()),
+            reason=f"{evaluation.get_obstacle_display()} {advice}".strip(),
             cases=len(report.cases),
             results=_results(report, Arm.SUBJECT),
             live=_comparison(report, report.against_live),
@@ -105,6 +108,12 @@ class EvaluationOut(BaseModel):
             finished_at=evaluation.finished_at,
             url=url,
         )
+
+
+class UnchangedOut(BaseModel):
+    """The folder is the live version, so there is no change to test."""
+
+    unchanged: bool = True
 
 
 def _results(report: EvaluationReport, arm: Arm) -> list[CaseResultOut]:
@@ -148,6 +157,20 @@ def evaluate(
 ) -> Reply[EvaluationOut]:
     """Run the live version's tests. Follow `Location` until the status is final."""
     evaluation = evaluate_skill(actor=request.auth, skill=get_skill(name, actor=request.auth))
+    response["Location"] = f"/api/evaluations/{evaluation.pk}"
+    return Reply(201, _describe(request, evaluation))
+
+
+@router.post("/evaluations", response={200: UnchangedOut, 201: EvaluationOut})
+def evaluate_candidate(
+    request: KeyRequest, response: HttpResponse, body: CreateIn
+) -> Reply[EvaluationOut | UnchangedOut]:
+    """Test a folder against the live skill of its name. Nothing is proposed or released."""
+    evaluation = start_dry_run(
+        actor=request.auth, files=body.decoded_files(), tests=body.tests, name=body.name
+    )
+    if evaluation is None:
+        return Reply(200, UnchangedOut())
     response["Location"] = f"/api/evaluations/{evaluation.pk}"
     return Reply(201, _describe(request, evaluation))
 

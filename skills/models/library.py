@@ -137,7 +137,9 @@ class Version(Authored):
     @staticmethod
     def visible_rows(actor: Actor) -> Q:
         proposals = Version.proposals.field.model._default_manager.all()
-        return Q(skill__in=Skill.objects.all()) | Q(pk__in=proposals.values("candidate"))
+        dry_runs = Version.evaluations.field.model._default_manager.filter(is_dry_run=True)
+        candidates = Q(pk__in=proposals.values("candidate")) | Q(pk__in=dry_runs.values("version"))
+        return Q(skill__in=Skill.objects.all()) | candidates
 
 
 class SkillQuerySet(models.QuerySet["Skill"]):

@@ -15,6 +15,7 @@ from approvals.vocabulary import Verdict
 from kilearn_core.auth.actors import Role
 from kilearn_core.models import User
 from kilearn_core.web.access import PageRequest, role_required
+from skills.dry_runs import owner_of, run_dry_run
 from skills.evaluation.queries import CaseRow, EvaluationReport, broken_cases
 from skills.evaluation.runners import configured_runner, missing_sandbox
 from skills.models import Proposal, Skill
@@ -22,6 +23,7 @@ from skills.models.drafts import Briefing
 from skills.models.evaluations import Evaluation
 from skills.queries import get_skill
 from skills.services import evaluate_proposal, evaluate_skill
+from skills.views.comparison import compare_versions
 from skills.vocabulary import Stage
 
 CASES_ON_A_PAGE = 25
@@ -85,6 +87,11 @@ def detail(request: PageRequest, evaluation_id: int) -> HttpResponse:
     page = Paginator(report.rows, CASES_ON_A_PAGE).get_page(request.GET.get("page"))
     rows = _shown(report, list(page))
     context = {"evaluation": evaluation, "report": report, "rows": rows, "page": page}
+    if evaluation.is_dry_run and not request.htmx:
+        context["changes"] = compare_versions(evaluation.base, evaluation.version)
+        context["can_run"] = evaluation.is_finished and may_decide(
+            request.user.actor, owner_of(evaluation)
+        )
     return render(request, f"evaluation/detail.html{'#live' if request.htmx else ''}", context)
 
 
@@ -125,3 +132,10 @@ def start_for_proposal(request: PageRequest, proposal_id: int) -> HttpResponse:
     proposal = get_object_or_404(Proposal, pk=proposal_id)
     evaluate_proposal(actor=request.user.actor, proposal=proposal)
     return redirect(proposal)
+
+
+@require_POST
+@role_required(Role.REVIEWER)
+def start_again(request: PageRequest, evaluation_id: int) -> HttpResponse:
+    evaluation = get_object_or_404(Evaluation, pk=evaluation_id, is_dry_run=True)
+    return redirect(run_dry_run(actor=request.user.actor, evaluation=evaluation))

@@ -33,6 +33,21 @@ class PushResult(NamedTuple):
     detail: str = ""
 
 
+class LocalSkill(NamedTuple):
+    name: str
+    files: dict[str, bytes]
+    left_out: list[str]
+    digest: str
+    pulled: Document  # What `skills pull` recorded of it, if it wrote the folder.
+
+
+def read_local_skill(folder: Path) -> LocalSkill:
+    pulled = Mirror(folder.parent).record_of(folder.name)
+    files, left_out = read_skill(folder, pulled.get("including", ()))
+    name = folder.name if pulled else _name_of(files, folder)
+    return LocalSkill(name, files, left_out, folder_digest(files), pulled)
+
+
 def find_skill_folders(root: Path) -> Iterator[Path]:
     """The folder itself if it is a skill, else the skills at any depth under it."""
     children = sorted(root.iterdir())
@@ -62,11 +77,7 @@ def _push(
     first_folders: dict[str, Path],
     onto_live: bool,
 ) -> PushResult:
-    mirror = Mirror(folder.parent)
-    pulled = mirror.record_of(folder.name)
-    files, left_out = read_skill(folder, pulled.get("including", ()))
-    digest = folder_digest(files)
-    name = folder.name if pulled else _name_of(files, folder)
+    name, files, left_out, digest, pulled = read_local_skill(folder)
     current = live.get(name, {})
     first = first_folders.setdefault(name, folder)
     if digest in (pulled.get("digest"), current.get("digest")):
@@ -96,7 +107,7 @@ def _push(
     if reply["version"] == current.get("version"):  # As when SKILL.md is in lower case here.
         return PushResult(name, Pushed.UNCHANGED)
     if pulled:
-        mirror.adopt_edit(name, version=reply["version"], digest=digest)
+        Mirror(folder.parent).adopt_edit(name, version=reply["version"], digest=digest)
     return PushResult(
         name, Pushed.APPLIED, detail="; ".join([f"version {reply['version']}", *notes])
     )

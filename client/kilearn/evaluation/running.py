@@ -1,0 +1,78 @@
+"""Evaluates a live skill, or the changed skills in a folder, and waits for the results."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from kilearn.api import Document
+from kilearn.errors import Refused, TimedOut
+from kilearn.skills.push import read_local_skill
+
+
+class Evaluator(Protocol):
+    """`Api`, or the server's own code on its own machine."""
+
+    def list_skills(self) -> Iterator[Document]: ...
+    def evaluate_skill(self, name: str) -> Document: ...
+    def evaluate_candidate(self, files: dict[str, bytes], *, name: str) -> Document: ...
+    def wait_for_evaluation(self, evaluation_id: int, timeout: float) -> Document: ...
+
+
+class Status(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    INCONCLUSIVE = "inconclusive"
+    REFUSED = "refused"
+    UNFINISHED = "unfinished"
+    UNCHANGED = "unchanged"
+
+
+class SkillResult(NamedTuple):
+    name: str
+    status: Status
+    detail: str = ""
+    evaluation: Document | None = None
+    # Files that were not sent, and tests that could not be run.
+    left_out: Sequence[str] = ()
+
+
+def result_of(evaluation: Document, left_out: Sequence[str] = ()) -> SkillResult:
+    # Under a lowered threshold a candidate can pass, and still break a case that passes today.
+    is_worse = evaluation["verdict"] == "regresses"
+    status = Status.FAILED if is_worse else Status(evaluation["status"])
+    passed = sum(case["status"] == "passed" for case in evaluation["results"])
+    detail = evaluation["reason"] or f"{passed} of {evaluation['cases']} cases passed."
+    left_out = [*left_out, *evaluation["left_out"]]
+    return SkillResult(evaluation["skill"], status, detail, evaluation, left_out)
+
+
+def evaluate_folders(
+    evaluator: Evaluator, folders: Iterable[Path], *, timeout: float
+) -> Iterator[SkillResult]:
+    """All are sent before the first is waited for, so that the server can run them together."""
+    live = {skill["name"]: skill["digest"] for skill in evaluator.list_skills()}
+    for result in [_send(evaluator, folder, live) for folder in folders]:
+        if result.evaluation is None:
+            yield result
+            continue
+        try:
+            evaluation = evaluator.wait_for_evaluation(result.evaluation["id"], timeout)
+        except TimedOut as error:
+            yield result._replace(detail=str(error))
+        else:
+            yield result_of(evaluation, result.left_out)
+
+
+def _send(evaluator: Evaluator, folder: Path, live: dict[str, str]) -> SkillResult:
+    try:
+        skill = read_local_skill(folder)
+        if skill.digest in (skill.pulled.get("digest"), live.get(skill.name)):
+            return SkillResult(skill.name, Status.UNCHANGED)
+        reply = evaluator.evaluate_candidate(skill.files, name=skill.name)
+    except (Refused, OSError) as error:
+        return SkillResult(folder.name, Status.REFUSED, str(error))
+    if reply.get("unchanged"):
+        return SkillResult(skill.name, Status.UNCHANGED)
+    left_out = [f"the file {path}" for path in skill.left_out]
+    return SkillResult(skill.name, Status.UNFINISHED, evaluation=reply, left_out=left_out)

@@ -1,0 +1,82 @@
+"""`kilearn eval` on the server's own machine, where it needs neither a running server nor a key."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from kilearn.api import POLL_SECONDS, Document
+from kilearn.errors import Refused, TimedOut
+from kilearn_site.commands.common import one_line_errors, start_django
+
+
+class LocalEvaluator:
+    """Answers as the API would, acting as the operator, with this shell's settings."""
+
+    def __init__(self) -> None:
+        start_django()
+
+    def list_skills(self) -> Iterator[Document]:
+        from skills.models import Skill
+
+        for name, digest in Skill.objects.offered().values_list("name", "live__folder"):
+            yield {"name": name, "digest": digest}
+
+    def evaluate_skill(self, name: str) -> Document:
+        from approvals.errors import ApprovalRequired
+        from kilearn_core.auth.actors import OPERATOR
+        from kilearn_core.web.links import absolute_url
+        from skills.queries import get_skill
+        from skills.services import evaluate_skill
+
+        with _refusals():
+            try:
+                evaluation = evaluate_skill(actor=OPERATOR, skill=get_skill(name, actor=OPERATOR))
+            except ApprovalRequired as waiting:
+                url = absolute_url(waiting.request.get_absolute_url())
+                return {"approval_required": True, "url": url}
+        return self._run(evaluation.pk)
+
+    def evaluate_candidate(self, files: dict[str, bytes], *, name: str) -> Document:
+        from kilearn_core.auth.actors import OPERATOR
+        from skills.dry_runs import start_dry_run
+
+        with _refusals():
+            evaluation = start_dry_run(actor=OPERATOR, files=files, name=name)
+        return self._run(evaluation.pk) if evaluation else {"unchanged": True}
+
+    def wait_for_evaluation(self, evaluation_id: int, timeout: float) -> Document:
+        """There is a wait only if a server's worker took the job first, or an attempt failed."""
+        deadline = time.monotonic() + timeout
+        while (evaluation := self._run(evaluation_id))["finished_at"] is None:
+            if time.monotonic() > deadline:
+                raise TimedOut(f"Evaluation {evaluation_id} has not ended after {timeout:g} s.")
+            time.sleep(POLL_SECONDS)
+        return evaluation
+
+    def _run(self, evaluation_id: int) -> Document:
+        from kilearn_core.jobs import run_job
+        from kilearn_core.models import Job
+        from kilearn_core.web.links import absolute_url
+        from skills.api.evaluations import EvaluationOut
+        from skills.evaluation.queries import EvaluationReport
+        from skills.jobs import run_evaluation
+        from skills.models.evaluations import Evaluation
+
+        with one_line_errors():
+            jobs = Job.objects.due().filter(name=run_evaluation.name)
+            for job in jobs.filter(arguments__evaluation_id=evaluation_id):
+                run_job(job.pk)
+            evaluation = Evaluation.objects.get(pk=evaluation_id)
+            url = absolute_url(evaluation.get_absolute_url())
+            return EvaluationOut.of(EvaluationReport(evaluation), url=url).model_dump(mode="json")
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    from kilearn_core.errors import Refusal
+
+    with one_line_errors():
+        try:
+            yield
+        except Refusal as refusal:
+            raise Refused(str(refusal), refusal.status, {}) from None
