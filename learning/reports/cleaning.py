@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import re2
 from pydantic_core import PydanticSerializationError, to_json
 
 from kilearn.excerpts import MAX_SCANNED_CHARS, excerpt
-from kilearn.redaction import RULES, find_secret_identifier, redact_json, secret_refusal
+from kilearn.redaction import find_secret_identifier, redact_json, secret_refusal
 from kilearn_core.errors import Invalid
+from kilearn_core.secret_hints import may_hold_secret
 from kilearn_core.text import storable
 from learning.reports.schema import Report
 
@@ -16,12 +16,6 @@ MAX_LIST_LENGTH = 200
 MAX_FIELD_BYTES = 128 * 1024
 MAX_NESTING = 100
 CUT_MARK = " … [truncated] … "
-
-# Every secret holds one of these words. One pass finds any, where the client's module, which must
-# do without re2, makes a pass for each.
-_SECRET_HINTS = re2.Set.SearchSet()
-_SECRET_HINTS.Add("(?i)" + "|".join(re2.escape(hint) for rule in RULES for hint in rule.hints))
-_SECRET_HINTS.Compile()
 
 
 def clean_report(sent: dict[str, Any]) -> dict[str, Any]:
@@ -36,14 +30,14 @@ def clean_report(sent: dict[str, Any]) -> dict[str, Any]:
         encoded = b""
     is_plain = 0 < len(encoded) <= MAX_TEXT_LENGTH and b"\\u0000" not in encoded
     if is_plain and encoded.count(b"[") + encoded.count(b"{") <= MAX_NESTING:
-        return _redact(fields) if _SECRET_HINTS.Match(encoded) else fields
+        return _redact(fields) if may_hold_secret(encoded) else fields
     # Redact before cutting, which could leave half a secret unrecognised.
     return _cut_fields(_redact(_scrub(fields, depth=0)))
 
 
 def refuse_secret_identifiers(**identifiers: str) -> None:
     """For a query, whose parameters are named as in a report."""
-    if _SECRET_HINTS.Match(storable(" ".join(identifiers.values()))):
+    if may_hold_secret(storable(" ".join(identifiers.values()))):
         _redact(identifiers)
 
 

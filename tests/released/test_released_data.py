@@ -157,6 +157,9 @@ def assert_holds(new, old, where=""):
             assert name in new, where
             if name == "title":  # A pattern's title now has an ellipsis for what varies.
                 value = value.replace("<n>", "…")
+                # It may also open with the command, which an upgrade finds in the transcript.
+                assert new[name].endswith(value), where
+                continue
             if name != "rules_version":  # An upgrade classifies the events again.
                 assert_holds(new[name], value, f"{where}.{name}")
     elif isinstance(old, list):

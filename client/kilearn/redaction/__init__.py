@@ -4,7 +4,8 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import Any, TypeVar, cast
@@ -22,27 +23,52 @@ from kilearn.redaction.shapes import (
 MASK = "[REDACTED]"
 RULES = (*SHAPE_RULES, *OPTION_RULES, *NAME_RULES)
 MIN_WORD_CHARS = 15
+MAX_NAME_CHARS = 40
 
-_WORD_HINTS = [(at, hint) for at, r in enumerate(RULES) if r in WORD_RULES for hint in r.hints]
-_OTHER_HINTS = [(at, hint) for at, r in enumerate(RULES) if r not in WORD_RULES for hint in r.hints]
+# Each hint, after the position of its rule.
+HINTS = [(at, hint) for at, rule in enumerate(RULES) for hint in sorted(rule.hints)]
+HintSearch = Callable[[str], Iterable[int]]  # From lower-case text to positions in HINTS.
+
+_IN_WORDS = [(number, hint) for number, (at, hint) in enumerate(HINTS) if RULES[at] in WORD_RULES]
+_ANYWHERE = [
+    (number, hint) for number, (at, hint) in enumerate(HINTS) if RULES[at] not in WORD_RULES
+]
 
 
 def redact(text: str) -> str:
     """Return the text with each secret replaced by a mask. Redacting twice changes nothing."""
-    return _apply_rules(_hinted_rules(text), text)
+    rules = _hinted_rules(text)
+    return _apply_rules(rules, text) if rules else text
 
 
-def _hinted_rules(text: str) -> list[SecretRule]:
-    """The rules that could match, in order, each with only those of its hints that are there."""
-    lowered = text.lower()
+def _search_each_hint(lowered: str) -> list[int]:
     # Half of the hints are those of tokens, and need not be looked for in short words.
     long_words = " ".join([word for word in lowered.split() if len(word) >= MIN_WORD_CHARS])
-    found = [pair for pair in _OTHER_HINTS if pair[1] in lowered]
-    found += [pair for pair in _WORD_HINTS if pair[1] in long_words]
-    return [
+    found = [number for number, hint in _ANYWHERE if hint in lowered]
+    return found + [number for number, hint in _IN_WORDS if hint in long_words]
+
+
+_search_hints: HintSearch = _search_each_hint
+
+
+def search_hints_with(search: HintSearch) -> None:
+    """The server has a library that finds all hints in one pass. The client must do without."""
+    global _search_hints
+    _search_hints = search
+
+
+def _hinted_rules(text: str) -> Sequence[SecretRule]:
+    """The rules that could match, in order, each with only those of its hints that are there."""
+    found = _search_hints(text.lower())
+    return _rules_for(frozenset(found)) if found else ()
+
+
+@lru_cache(maxsize=1024)
+def _rules_for(hints: frozenset[int]) -> Sequence[SecretRule]:
+    return tuple(
         RULES[position]._replace(hints=tuple(hint for _, hint in pairs))
-        for position, pairs in groupby(sorted(found), key=itemgetter(0))
-    ]
+        for position, pairs in groupby((HINTS[each] for each in sorted(hints)), key=itemgetter(0))
+    )
 
 
 def _apply_rules(rules: Iterable[SecretRule], text: str) -> str:
@@ -86,7 +112,7 @@ def redact_json_line(line: str) -> str:
         return redact(line)
 
 
-def _redact_node(node: Any, rules: list[SecretRule], identifiers: tuple[str, ...] = ()) -> Any:
+def _redact_node(node: Any, rules: Sequence[SecretRule], identifiers: tuple[str, ...] = ()) -> Any:
     if isinstance(node, str):
         return _apply_rules(rules, node)
     if isinstance(node, list | tuple):
@@ -103,7 +129,8 @@ def _redact_node(node: Any, rules: list[SecretRule], identifiers: tuple[str, ...
         elif _is_secret_field(node, key):
             redacted[key] = MASK
         else:
-            redacted[_redact_node(key, rules)] = _redact_node(value, rules)
+            name = key if _is_plain_name(key) else _redact_node(key, rules)
+            redacted[name] = _redact_node(value, rules)
     return redacted
 
 
@@ -124,7 +151,17 @@ def _is_secret_field(fields: dict[Any, Any], key: Any) -> bool:
         return any(isinstance(label, str) and _names_a_secret(label) for label in labels)
     if key == "pass":  # Otherwise it is a test's result.
         return "user" in fields
-    return _names_a_secret(str(key))
+    return not _is_plain_name(key) and _names_a_secret(str(key))
+
+
+def _is_plain_name(key: Any) -> bool:
+    return isinstance(key, str) and len(key) <= MAX_NAME_CHARS and _is_harmless(key)
+
+
+@lru_cache(maxsize=1024)
+def _is_harmless(name: str) -> bool:
+    """The same few keys come in every record."""
+    return redact(name) == name and not _names_a_secret(name)
 
 
 def _names_a_secret(name: str) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import TextChoices
 from django.utils.translation import gettext_lazy as _
+from pydantic_core import from_json
 
 from kilearn.coding_agents.tool_calls import CLAUDE_CODE, CODEX
 from kilearn.redaction import redact, redact_json
@@ -40,9 +41,12 @@ class LogLine:
 
 def parse_record(line: bytes) -> Json | None:
     try:
-        record = parse_json(line)
-    except Invalid:
-        return None
+        record = from_json(line, allow_inf_nan=False, cache_strings="keys")
+    except ValueError:  # The slower parser also takes a BOM, NaN and half an emoji.
+        try:
+            record = parse_json(line)
+        except Invalid:
+            return None
     return record if isinstance(record, dict) else None
 
 
