@@ -16,28 +16,23 @@ from tests.support.load import reporting, statistics
 from tests.support.programs import wait_for
 from tests.support.skills import skill_text
 
-# The first run leaves its process id and hangs; any later run answers.
-AGENT = """
-import os, sys, time
-try:
-    with open(sys.argv[1], "x") as mark:
-        mark.write(str(os.getpid()))
-except FileExistsError:
-    print("Press Send")
-else:
-    time.sleep(60)
-"""
+
+
+def runs_the_agent(pid):
+    return any("sleep 60" in " ".join(each.cmdline()) for each in psutil.Process(pid).children(True))
 
 
 def test_two_servers_and_two_workers_survive_a_kill_mid_evaluation(
     start_server, postgres_url, redis_url, tmp_path
 ):
-    (tmp_path / "agent.py").write_text(AGENT)
-    mark = tmp_path / "started"
+    # The agent hangs until this folder holds its answer.
+    (notes := tmp_path / "notes").mkdir()
     env = {
         "KILEARN_DATABASE_URL": postgres_url,
         "KILEARN_BROKER_URL": redis_url,
-        "KILEARN_AGENT_COMMAND": f"{sys.executable} {tmp_path / 'agent.py'} {mark}",
+        "KILEARN_AGENT_COMMAND": f"cat {notes}/answer || {{ touch started; sleep 60; }}",
+        "KILEARN_SANDBOX_PATHS": str(notes),
+        "TMPDIR": str(tmp_path),
     }
     servers = [start_server(**env) for _ in range(2)]
     workers = {each.process.pid: each for each in (start_server("worker", **env) for _ in range(2))}
@@ -47,8 +42,9 @@ def test_two_servers_and_two_workers_survive_a_kill_mid_evaluation(
     first.post("/api/skills", json={"files": {"SKILL.md": skill_text()}, "tests": tests})
 
     location = second.post("/api/skills/send-mail/evaluate").headers["Location"]
-    agent = psutil.Process(int(wait_for(lambda: mark.exists() and mark.read_text())))
-    [busy] = [parent.pid for parent in agent.parents() if parent.pid in workers]
+    wait_for(lambda: any(tmp_path.glob("kilearn-eval-*/workspace/started")))
+    [busy] = [pid for pid in workers if runs_the_agent(pid)]
+    (notes / "answer").write_text("Press Send")
     os.killpg(busy, signal.SIGKILL)
 
     through_first, through_second = set(), set()
