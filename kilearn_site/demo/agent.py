@@ -2,10 +2,13 @@
 
 import json
 import re
+import subprocess
 import sys
+from typing import Any
 
 MIN_WORDS_SHARED = 2
 WITHOUT_GUIDANCE = "I have nothing on this, so I would try it and see."
+VERSION = re.compile(r"\d+\.\d+\.\d+")
 
 
 def answer(question: str, skill_text: str) -> str:
@@ -17,11 +20,30 @@ def answer(question: str, skill_text: str) -> str:
     return " ".join(best.lstrip("#-.0123456789").split()) if is_relevant else WITHOUT_GUIDANCE
 
 
+def release(version: str, name: str, skill_text: str) -> dict[str, Any]:
+    """Runs the skill's commands. Like many an agent, it reports success whatever they did."""
+    calls: list[dict[str, Any]] = [{"tool": "Skill", "input": {"skill": name}}] if name else []
+    for written in re.findall(r"`([^`]*VERSION[^`]*)`", skill_text):
+        command = written.replace("VERSION", version)
+        command = command.replace(" scripts/", f" .agents/skills/{name}/scripts/")
+        done = subprocess.run(
+            ["/bin/sh", "-c", command], capture_output=True, text=True, check=False
+        )
+        result = {"output": done.stdout + done.stderr, "failed": done.returncode != 0}
+        calls.append({"tool": "Bash", "input": {"command": command}, **result})
+    return {"answer": f"Release {version} is ready.", "calls": calls}
+
+
 def _words(text: str) -> set[str]:
     return set(re.findall(r"[a-z]{4,}", text.lower()))
 
 
 if __name__ == "__main__":
     task = json.load(sys.stdin.buffer)
-    text = task["skill"]["files"]["SKILL.md"] if task["skill"] else ""
-    json.dump({"answer": answer(task["input"], text)}, sys.stdout)
+    skill = task["skill"] or {"name": "", "files": {"SKILL.md": ""}}
+    text = skill["files"]["SKILL.md"]
+    if version := VERSION.search(task["input"]):
+        reply = release(version[0], skill["name"], text)
+    else:
+        reply = {"answer": answer(task["input"], text), "calls": []}
+    json.dump(reply, sys.stdout)

@@ -6,15 +6,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
+
 from approvals.models import ApprovalRequest
-from kilearn_core.auth.actors import Actor, KeyActor
+from kilearn.folders import read_folder
+from kilearn_core.auth.actors import OPERATOR, Actor, KeyActor
 from learning.memory.services import remember
 from learning.transcripts.services import append_messages
 from skills.content.cases import read_cases
 from skills.content.folders import SKILL_FILE
 from skills.content.frontmatter import write_skill_md
 from skills.models import Action, Evidence, Skill
-from skills.proposals import Change, submit
+from skills.proposals import Change, evaluate_on_request, submit
 from skills.services import create_skill
 
 TAG_BASE = 0xE0000
@@ -23,10 +26,12 @@ SKILLS: dict[str, Any] = tomllib.loads(Path(__file__).with_name("skills.toml").r
 
 def create_skills(actor: Actor) -> None:
     for name, skill in SKILLS.items():
-        text = write_skill_md(name=name, description=skill["description"], body=skill["body"])
-        create_skill(
-            actor=actor, files={SKILL_FILE: text}, tests=read_cases(skill.get("tests", []))
-        )
+        if "body" in skill:
+            text = write_skill_md(name=name, description=skill["description"], body=skill["body"])
+            files = {SKILL_FILE: text}
+        else:
+            files = read_folder(settings.ASSETS / "examples" / name).files
+        create_skill(actor=actor, files=files, tests=read_cases(skill.get("tests", [])))
 
 
 def propose_change(name: str, action: Action, actor: Actor, *evidence: Evidence) -> ApprovalRequest:
@@ -40,12 +45,14 @@ def propose_change(name: str, action: Action, actor: Actor, *evidence: Evidence)
             action=action,
             actor=actor,
             skill=skill,
-            files={SKILL_FILE: text.encode()},
+            files={**skill.live.files, SKILL_FILE: text.encode()},
             tests=[*skill.live.cases, *read_cases(change.get("tests", []))],
             note=change["note"],
             evidence=evidence,
         )
     )
+    if proposal.is_held and not invisible:  # Where there is no sandbox.
+        evaluate_on_request(actor=OPERATOR, proposal=proposal)
     return ApprovalRequest.objects.get(proposal=proposal)
 
 

@@ -3,7 +3,6 @@
 import os
 import signal
 import sqlite3
-import sys
 from contextlib import closing
 
 import psutil
@@ -17,9 +16,10 @@ from tests.support.programs import wait_for
 from tests.support.skills import skill_text
 
 
-
 def runs_the_agent(pid):
-    return any("sleep 60" in " ".join(each.cmdline()) for each in psutil.Process(pid).children(True))
+    return any(
+        "sleep 60" in " ".join(each.cmdline()) for each in psutil.Process(pid).children(True)
+    )
 
 
 def test_two_servers_and_two_workers_survive_a_kill_mid_evaluation(
