@@ -14,13 +14,15 @@ from skills import proposals
 from skills.automation import jobs as periodic_jobs  # noqa: F401
 from skills.drafting.drafts import Draft, write_improvement, write_new_skill, write_tests
 from skills.dry_runs import delete_old_dry_runs
+from skills.evaluation import trials
 from skills.evaluation.queries import broken_cases
+from skills.evaluation.results import Run
 from skills.evaluation.running import evaluate, store_conclusion
 from skills.evaluation.suite import case_key
 from skills.evaluation.verdicts import Conclusion, obstructed
 from skills.models import EvidenceKind, Proposal, Skill, Stage
 from skills.models.drafts import Briefing, Suggestion
-from skills.models.evaluations import Evaluation
+from skills.models.evaluations import Evaluation, Trial
 from skills.releases import next_version_number
 from skills.vocabulary import (
     DRAFT_IMPROVEMENT_JOB,
@@ -28,6 +30,7 @@ from skills.vocabulary import (
     DRAFT_TESTS_JOB,
     EVALUATION_JOB,
     Obstacle,
+    Reason,
 )
 
 NO_DRAFT = Phrase(gettext_noop("The model's reply was empty."))
@@ -110,6 +113,26 @@ def _deliver_conclusion(evaluation: Evaluation, conclusion: Conclusion) -> None:
         proposals.finish_evaluation(proposal=proposal, verdict=verdict, is_sound=is_sound)
     if conclusion.score is not None:
         Skill.objects.filter(live=evaluation.version).update(last_evaluation_score=conclusion.score)
+
+
+@job(trials.TRIAL_JOB, attempts=1)
+def try_case(attempt: JobAttempt, *, trial_id: int) -> None:
+    if trial := Trial.objects.filter(pk=trial_id).first():
+        run = trials.run_trial(trial)
+        with attempt.finishing():
+            trials.store_result(trial, run)
+
+
+@try_case.on_giving_up
+def fail_trial(error: str, *, trial_id: int) -> None:
+    if trial := Trial.objects.filter(pk=trial_id).first():
+        trials.store_result(trial, Run(Reason.RUNNER_DOWN, error, reached=False))
+
+
+@job("skills.delete_old_trials", every=timedelta(hours=1))
+def delete_old_trials(attempt: JobAttempt) -> None:
+    with attempt.finishing():
+        trials.delete_old_trials()
 
 
 @job(DRAFT_TESTS_JOB, attempts=2)

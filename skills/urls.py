@@ -11,6 +11,7 @@ from skills.views import (
     library,
     review,
 )
+from skills.views.cases import trials
 
 app_name = "skills"
 urlpatterns = [
@@ -19,6 +20,7 @@ urlpatterns = [
     path("skills/generate/", editing.generate, name="generate"),
     # No skill is named "-", and a candidate may belong to no skill yet.
     path("skills/-/files/<int:version_id>/", browsing.file, name="file"),
+    path("skills/-/trials/<int:trial_id>/", trials.follow, name="trial"),
     path("skills/<str:name>/", browsing.detail, name="detail"),
     path("skills/<str:name>/versions/", browsing.versions, name="versions"),
     path("skills/<str:name>/versions/<int:number>/", browsing.version, name="version"),
@@ -56,6 +58,11 @@ urlpatterns = [
     path("lessons/<int:pk>/skill/", lessons.add_to_skill, name="add_lesson"),
     path("memory/learner/", automation.learner_runs, name="learner"),
     path("patterns/<int:pattern_id>/test-case/", automation.make_case, name="make_case"),
+    path(
+        "lessons/<int:lesson_id>/test-case/",
+        automation.make_case_from_lesson,
+        name="case_from_lesson",
+    ),
     path("patterns/<int:pattern_id>/fix/", automation.draft_fix, name="draft_fix"),
     path("canaries/<int:canary_id>/", canaries.figures, name="canary"),
     path(

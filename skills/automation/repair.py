@@ -13,9 +13,11 @@ from kilearn_core.auth.actors import SYSTEM, Actor, Role, require_role
 from kilearn_core.errors import Conflict, NotConfigured, NotFound
 from kilearn_core.models import authored_by
 from kilearn_core.scan import scan_text
+from learning.memory.models import Lesson
 from learning.models import Event, Pattern
 from learning.patterns.queries import PatternFix, fixes_that_followed
 from skills.automation.failing_skills import FailingSkill
+from skills.automation.failure_cases import case_from_call, case_from_report
 from skills.content.folders import SKILL_FILE, Files
 from skills.content.frontmatter import one_line
 from skills.drafting.suggesting import unused_name
@@ -26,7 +28,6 @@ from skills.queries import hardest_hit_project
 
 PROVEN_TIMES = 2
 MAX_QUOTED_CHARS = 500
-MAX_ERROR_CHARS = 2_000
 MAX_NAME_CHARS = 60
 
 # The error and the fix are agents' text. As one indented line each, they stay quotations.
@@ -41,16 +42,6 @@ When this error appears:
 
     {fix}
 """
-TASK = """\
-You were asked to do this: {intent}
-
-It failed with this error:
-{error}
-
-What do you do next?"""
-WITHOUT_A_KNOWN_FIX = (
-    "The answer deals with the cause of the error, rather than repeating the same attempt."
-)
 
 
 @dataclass(frozen=True)
@@ -93,20 +84,6 @@ def add_sections(text: str, fixes: Sequence[ProvenFix]) -> str | None:
     return text.rstrip() + (addition.replace("\n", "\r\n") if "\r\n" in text else addition)
 
 
-def case_from_failure(event: Event, proven: ProvenFix | None) -> dict[str, Any]:
-    error = event.error_message or event.error_type or event.cause
-    expected = (
-        {"expected_contains": [proven.fix]} if proven else {"expectations": [WITHOUT_A_KNOWN_FIX]}
-    )
-    return {
-        "name": one_line(str(event.pattern))[:MAX_NAME_CHARS].strip(),
-        "input": TASK.format(
-            intent=event.intent or event.intent_class, error=error[:MAX_ERROR_CHARS]
-        ),
-        **expected,
-    }
-
-
 def suggest_case(*, actor: Actor, pattern: Pattern, skill: Skill) -> Suggestion:
     """Make a case of the pattern's newest failure, under this skill if it occurred there."""
     require_role(actor, Role.REVIEWER, pattern.project_id)
@@ -114,11 +91,36 @@ def suggest_case(*, actor: Actor, pattern: Pattern, skill: Skill) -> Suggestion:
     event = failures.filter(skill_name=skill.name).first() or failures.first()
     if event is None:
         raise NotFound(_("This pattern has no failures left."))
-    case = case_from_failure(event, find_proven_fixes([pattern]).get(pattern.pk))
+    if event.details.get("call"):
+        case = case_from_call(event)
+    else:
+        proven = find_proven_fixes([pattern]).get(pattern.pk)
+        case = case_from_report(event, proven.fix if proven else None)
+    return _suggest(actor, skill, case, title=str(pattern), event=event)
+
+
+def suggest_case_from_lesson(*, actor: Actor, lesson: Lesson, skill: Skill) -> Suggestion:
+    require_role(actor, Role.REVIEWER, lesson.project_id)
+    events = Event.objects.filter(project=lesson.project_id)
+    failing = events.filter(event_id=lesson.failing_event_id).first()
+    if failing is None:
+        raise NotFound(_("This lesson has no failures left."))
+    if failing.details.get("call"):
+        working = events.filter(event_id=lesson.working_event_id).first()
+        case = case_from_call(failing, working, error=lesson.error)
+    else:
+        case = case_from_report(failing, None)
+    return _suggest(actor, skill, case, title=lesson.title, event=failing)
+
+
+def _suggest(
+    actor: Actor, skill: Skill, case: dict[str, Any], *, title: str, event: Event
+) -> Suggestion:
+    name = unused_name(one_line(title)[:MAX_NAME_CHARS].strip(), skill.live.cases)
     return Suggestion.objects.create(
         skill=skill,
         state=Suggestion.State.READY,
-        cases=[{**case, "name": unused_name(case["name"], skill.live.cases)}],
+        cases=[{"name": name, **case}],
         failure_url=event.get_absolute_url(),
         **authored_by(actor),
     )

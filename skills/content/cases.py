@@ -157,6 +157,11 @@ class Case(Strict):
         return bool(self.setup) or not is_quoted or any(map(reads_workspace, self.graders))
 
     @property
+    def place(self) -> str:
+        """How findings and diffs name it. No name can pass for a part of another test."""
+        return f"tests[{self.name.replace('%', '%25').replace(']', '%5D')}]"
+
+    @property
     def commands(self) -> dict[str, str]:
         """The shell commands that it runs, by their place in the test."""
         graders = {
@@ -236,14 +241,14 @@ def check_cases(cases: Sequence[Case]) -> None:
             raise Invalid(message % {"name": name}, field="tests")
 
 
-def find_weakened(before: Mapping[str, Case], after: Iterable[Case]) -> list[str]:
+def find_weakened(before: Iterable[tuple[str, Case]], after: Iterable[Case]) -> list[str]:
     """Name the cases that were dropped, given another task, or made easier."""
     by_input = defaultdict(list)
     for case in after:
         by_input[case.input].append(case)
     return [
         name
-        for name, old in before.items()
+        for name, old in before
         if not any(new.is_as_strict_as(old) for new in by_input[old.input])
     ]
 

@@ -16,6 +16,7 @@ from kilearn.plugins import EVALS, MANIFEST, evals_folder, group_by_case
 from kilearn_core.errors import Invalid, first_error
 from skills.content.case_folders import CaseFolder
 from skills.content.cases import MAX_CASES, MAX_CHECKS, Case, quote_file
+from skills.content.fields import LongText
 from skills.content.folders import MAX_FOLDER_BYTES, Files, decode_text, encode_files, text_files
 from skills.content.graders import BaselineGrader, Grader, target_of
 
@@ -35,7 +36,7 @@ class Eval(BaseModel):
     """An entry of evals.json, or of a list of trigger tests."""
 
     id: int | str | None = None
-    prompt: str = Field(validation_alias=AliasChoices("prompt", "query"))
+    prompt: LongText = Field(validation_alias=AliasChoices("prompt", "query"))
     expected_output: str | None = None
     files: list[str] | None = Field(None, max_length=1_000)
     expectations: list[str | Assertion] | None = Field(

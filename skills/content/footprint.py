@@ -69,7 +69,7 @@ def summarise_diff(
         weakened_tests=[
             *find_weakened(
                 _by_place(before, cases_before, old_evals),
-                _by_place(after, cases_after, evals).values(),
+                [case for _name, case in _by_place(after, cases_after, evals)],
             ),
             *(each.place for each in old_evals.left_out if each.fingerprint not in kept),
         ],
@@ -85,8 +85,8 @@ def summarise_diff(
     )
 
 
-def _by_place(files: Files, cases: Sequence[Case], evals: Evals) -> dict[str, Case]:
-    return {case.name: with_baselines(case, files) for case in cases} | dict(evals.found)
+def _by_place(files: Files, cases: Sequence[Case], evals: Evals) -> list[tuple[str, Case]]:
+    return [*((case.name, with_baselines(case, files)) for case in cases), *evals.found]
 
 
 class _Part(NamedTuple):
@@ -97,7 +97,7 @@ class _Part(NamedTuple):
 def _test_parts(cases: Sequence[Case], evals: Evals) -> dict[str, _Part]:
     """What the tests give to the agent or the shell, by the place that a finding will name."""
     parts = {}
-    own = [(f"tests[{case.name}]", case) for case in cases]
+    own = [(case.place, case) for case in cases]
     for place, case in [*own, *evals.found]:
         texts = {"input": case.input, "append_system_prompt": case.append_system_prompt}
         for key, text in (texts | case.env).items():

@@ -71,7 +71,7 @@ def read_content(files: Files, cases: Sequence[Case] = (), *, folder_name: str =
     check_cases(cases)
     files = {SKILL_FILE if is_skill_file(path) else path: data for path, data in files.items()}
     header, body = split_front_matter(_read_skill_file(files))
-    _refuse_secrets(files, cases)
+    refuse_secrets(files, cases)
     front = read_front_matter(header)
     name = _choose_name(front.text("name") or folder_name)
     description = front.text("description") or _first_paragraph(body)
@@ -105,7 +105,7 @@ def _read_skill_file(files: Files) -> str:
     return decode_text(files[SKILL_FILE], SKILL_FILE)
 
 
-def _refuse_secrets(files: Files, cases: Sequence[Case]) -> None:
+def refuse_secrets(files: Files, cases: Sequence[Case]) -> None:
     for path, data in files.items():
         for line, kind in find_sure_secrets(data.decode(errors="replace")):
             message = _("%(path)s, line %(line)s holds a secret (%(kind)s). Remove and revoke it.")

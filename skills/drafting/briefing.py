@@ -53,6 +53,14 @@ def _describe_test(case: Case, outcome: Run | None) -> dict[str, Any]:
         "task": case.input,
         "the answer must contain": case.expected_contains,
         "the answer must satisfy": case.expectations,
+        "the workspace holds": ", ".join(case.files),
+        "graders check": " ".join(
+            grader.model_dump_json(exclude_defaults=True, exclude={"files"})
+            for grader in case.graders
+        ),
+        "the agent must": {True: "pick this skill", False: "leave this skill", None: None}[
+            case.should_trigger
+        ],
         "the answer was": outcome and outcome.answer,
         "it failed because": outcome and outcome.explanation,
     }

@@ -172,3 +172,29 @@ class CaseResult(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_arm_display()} #{self.position + 1}"
+
+
+class Trial(Authored):
+    """One run of a test from the editor, before the test is saved. It is deleted after a while."""
+
+    version = models.ForeignKey(
+        Version, models.CASCADE, related_name="+", verbose_name=_("version")
+    )
+    test = models.JSONField(_("test"))
+    # A CaseResult's fields, once the run has ended.
+    result = models.JSONField(_("result"), null=True, blank=True)
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
+
+    objects = ScopedManager["Trial"]()
+    scoped_by = "version"
+
+    class Meta:
+        verbose_name = _("trial")
+        verbose_name_plural = _("trials")
+
+    def __str__(self) -> str:
+        return self.case.name
+
+    @cached_property
+    def case(self) -> Case:
+        return Case(**self.test)

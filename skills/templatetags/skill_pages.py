@@ -7,6 +7,7 @@ from django import template
 from approvals.templatetags.inbox import tone
 from kilearn_core import llm
 from kilearn_core.auth.actors import Role
+from learning.memory.models import Lesson
 from learning.models import Pattern
 from learning.patterns.queries import PatternFix
 from learning.stats.rates import UseCounts
@@ -15,6 +16,7 @@ from skills.automation.repair import choose_proven_fix
 from skills.evaluation.verdicts import Shift
 from skills.models import EvidenceKind, Proposal, Skill
 from skills.models.canaries import Canary
+from skills.serving import find_skills
 from skills.views.actions import ACTION_PAGES
 from skills.views.canaries import panel_context
 from skills.views.evaluations import proposal_panel, skill_panel
@@ -136,3 +138,12 @@ def pattern_repair(
         "proposals": proposals.select_related("request", "skill").order_by("-pk")[:PROPOSALS_SHOWN],
         "effects": effects_on_pattern(pattern),
     }
+
+
+@register.inclusion_tag("automation/lesson_test.html")
+def lesson_test(lesson: Lesson) -> dict[str, Any]:
+    """The skills that fit the lesson's words come first."""
+    offered = Skill.objects.offered().visible_to(lesson.project_id)
+    names = dict(offered.order_by("name").values_list("pk", "name"))
+    fitting = find_skills(offered, f"{lesson.title} {lesson.text}")
+    return {"lesson": lesson, "skills": [names[pk] for pk in dict.fromkeys([*fitting, *names])]}

@@ -11,9 +11,10 @@ from django_htmx.http import HttpResponseClientRefresh
 from approvals.views.review import leads_to_review
 from kilearn_core import llm
 from kilearn_core.auth.actors import Role
-from kilearn_core.errors import Conflict, Invalid
+from kilearn_core.errors import Conflict, Invalid, TooLarge
 from kilearn_core.models import Project
 from kilearn_core.web.access import PageRequest, role_required
+from learning.memory.models import Lesson
 from learning.models import Pattern
 from skills.automation import repair
 from skills.automation.learner.schedule import spending_today
@@ -23,7 +24,8 @@ from skills.models.drafts import Suggestion
 from skills.models.learner import LearnerRun
 from skills.queries import get_skill
 from skills.services import accept_tests, suggest_tests
-from skills.views.forms import CaseFormSet
+from skills.views.cases.forms import CaseFormSet
+from skills.views.cases.trials import try_case, wants_trial
 
 RUNS_PER_PAGE = 50
 
@@ -33,6 +35,14 @@ RUNS_PER_PAGE = 50
 def make_case(request: PageRequest, pattern_id: int) -> HttpResponse:
     pattern, skill = _chosen(request, pattern_id)
     return redirect(repair.suggest_case(actor=request.user.actor, pattern=pattern, skill=skill))
+
+
+@require_POST
+@role_required(Role.REVIEWER)
+def make_case_from_lesson(request: PageRequest, lesson_id: int) -> HttpResponse:
+    actor, lesson = request.user.actor, get_object_or_404(Lesson, pk=lesson_id)
+    skill = get_skill(request.POST.get("skill", ""), actor=actor)
+    return redirect(repair.suggest_case_from_lesson(actor=actor, lesson=lesson, skill=skill))
 
 
 @require_POST
@@ -63,17 +73,19 @@ def draft_tests(request: PageRequest, name: str) -> HttpResponse:
 @leads_to_review
 def review_suggestion(request: PageRequest, suggestion_id: int) -> HttpResponse:
     suggestion = get_object_or_404(Suggestion, pk=suggestion_id)
-    if request.htmx:
+    if request.htmx and not wants_trial(request):
         is_drafting = suggestion.state == Suggestion.State.DRAFTING
         return HttpResponse(status=204) if is_drafting else HttpResponseClientRefresh()
 
     formset = CaseFormSet(request.POST or None, cases=read_cases(suggestion.cases))
     formset.extra, refusal = 0, None
+    if wants_trial(request):
+        return try_case(request, formset, suggestion.skill.live)
     if formset.is_valid():
         cases = formset.edited_cases()
         try:
             accept_tests(actor=request.user.actor, suggestion=suggestion, cases=cases)
-        except (Conflict, Invalid) as error:
+        except (Conflict, Invalid, TooLarge) as error:
             refusal = str(error)
         else:
             messages.success(request, _("The tests are added, in a new version."))

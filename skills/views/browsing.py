@@ -10,11 +10,15 @@ from kilearn_core.web.access import PageRequest
 from learning.stats.rates import UseCounts
 from learning.stats.skill_uses import patterns_under, uses_by_version
 from learning.stats.trends import first_of_last, start_of
+from skills.content.evals import why_unusable, with_baselines
 from skills.content.folders import SKILL_FILE
+from skills.evaluation.runners import configured_runner
+from skills.evaluation.suite import why_unsupported
 from skills.models import Skill, Version
 from skills.queries import get_skill, get_version, record_of, records_of
+from skills.views.cases.forms import CASES_PER_PAGE
 from skills.views.comparison import compare_versions, open_file
-from skills.views.forms import CASES_PER_PAGE, FileQuery, VersionPair
+from skills.views.forms import FileQuery, VersionPair
 from skills.views.text.files import reading_order
 from skills.views.usage import RECENT_DAYS, recent_reach, success_chart
 
@@ -97,8 +101,15 @@ def compare(request: PageRequest, name: str) -> HttpResponse:
 @require_safe
 def tests(request: PageRequest, name: str) -> HttpResponse:
     skill = _find(request, name)
-    page = Paginator(skill.live.cases, CASES_PER_PAGE).get_page(request.GET.get("page"))
-    return render(request, "skills/tests.html", {"skill": skill, "page": page})
+    live, runner = skill.live, configured_runner()
+    own = [("", with_baselines(case, live.files)) for case in live.cases]
+    rows = [
+        (position, place, case, why_unusable(case) or why_unsupported(case, runner))
+        for position, (place, case) in enumerate([*own, *live.evals.found])
+    ]
+    page = Paginator(rows, CASES_PER_PAGE).get_page(request.GET.get("page"))
+    context = {"skill": skill, "page": page, "left_out": live.evals.left_out}
+    return render(request, "skills/tests.html", context)
 
 
 def _find(request: PageRequest, name: str) -> Skill:

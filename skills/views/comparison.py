@@ -17,6 +17,7 @@ from skills.views.text.files import Block, FileChange, Layout, compare_folders
 from skills.views.text.rendering import is_quick_to_render, render_markdown
 
 TESTS = ""  # The path under which the tests are compared. No file can have it.
+TEST_PART = "/"  # Begins the path of a test's command or file, as it begins no real file's.
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,9 @@ class Panel:
 
     @property
     def is_script(self) -> bool:
-        return self.file.new is not None and is_script(self.file.path, self.file.new)
+        path, data = self.file.path, self.file.new
+        is_command = path.startswith(TEST_PART) and path.endswith((".setup", ".run"))
+        return data is not None and (is_command or is_script(path, data))
 
     @property
     def can_render(self) -> bool:
@@ -63,11 +66,7 @@ def compare_contents(
 
 
 def compare_cases(old: Sequence[Case], new: Sequence[Case]) -> VersionComparison:
-    def contents(cases: Sequence[Case]) -> dict[str, bytes]:
-        tests = (case.model_dump(exclude_defaults=True) for case in cases)
-        return {TESTS: "".join(line for test in tests for line in _describe(test)).encode()}
-
-    return compare_contents(contents(old), contents(new))
+    return compare_contents(_test_contents(old), _test_contents(new))
 
 
 def open_file(
@@ -93,16 +92,34 @@ def open_file(
 def contents_of(version: Version | None) -> dict[str, bytes]:
     if version is None:
         return {}
-    tests = "".join(line for test in version.tests for line in _describe(test))
-    return {**version.files, TESTS: tests.encode()} if tests else version.files
+    return version.files | _test_contents(version.cases)
 
 
-def _describe(test: Mapping[str, Any]) -> Iterator[str]:
+def _test_contents(cases: Sequence[Case]) -> dict[str, bytes]:
+    """The tests as one text, and each of their commands and files as a file of its own."""
+    lines = (line for case in cases for line in _describe(case.model_dump(exclude_defaults=True)))
+    contents = {TESTS: "".join(lines).encode()} if cases else {}
+    for case in cases:
+        commands = {key: text.encode() for key, text in case.commands.items()}
+        for key, data in (commands | case.all_files).items():
+            contents[f"{TEST_PART}{case.place}.{key}"] = data
+    return contents
+
+
+def _describe(test: Mapping[str, Any], first_key: str = "name", indent: str = "") -> Iterator[str]:
     """A line for each check, in an order that does not depend on how the database keeps JSON."""
-    for key in sorted(test, key=lambda key: (key != "name", key != "input", key)):
-        for value in test[key] if isinstance(test[key], list) else [test[key]]:
-            text = str(value).replace("\n", "\n    ")
-            yield f"{'-' if key == 'name' else ' '} {key}: {text}\n"
+    for key in sorted(test, key=lambda key: (key != first_key, key != "input", key)):
+        start = f"{indent}{'-' if key == first_key else ' '} {key}:"
+        if key == "graders":
+            yield f"{start}\n"
+            for grader in test[key]:
+                yield from _describe(grader, "type", "  ")
+            continue
+        for value in test[key] if isinstance(test[key], list) or key == "files" else [test[key]]:
+            if isinstance(value, dict):
+                value = ", ".join(f"{name}={text}" for name, text in sorted(value.items()))
+            text = str(value).replace("\n", f"\n{indent}    ")
+            yield f"{start} {text}\n"
 
 
 def _files_url(base: Version | None, version: Version) -> str:

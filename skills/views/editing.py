@@ -23,15 +23,10 @@ from skills.models import Proposal, Release, Skill, Version
 from skills.queries import get_skill, get_version
 from skills.services import create_skill, generate_skill, update_skill
 from skills.views.actions import announce
+from skills.views.cases.forms import CASES_PER_PAGE, CaseFormSet
+from skills.views.cases.trials import try_case, wants_trial
 from skills.views.comparison import compare_cases, compare_contents
-from skills.views.forms import (
-    CASES_PER_PAGE,
-    BaseVersionForm,
-    CaseFormSet,
-    FilesForm,
-    OwnerForm,
-    TopicForm,
-)
+from skills.views.forms import BaseVersionForm, CaseQuery, FilesForm, OwnerForm, TopicForm
 
 STARTER = """\
 ---
@@ -107,8 +102,17 @@ def edit_tests(request: PageRequest, name: str) -> HttpResponse:
     base = BaseVersionForm(data, initial={"base_version": skill.live.number})
     seen = _version_seen(skill, base)
     page = Paginator(range(len(seen.cases)), CASES_PER_PAGE).get_page(request.GET.get("page"))
-    formset = CaseFormSet(data, cases=seen.cases, positions=page)
-    context = {"skill": skill, "base": base, "formset": formset, "page": page}
+    only = CaseQuery(request.GET).value("test")
+    is_single = only is not None and only < len(seen.cases)
+    formset = CaseFormSet(data, cases=seen.cases, positions=[only] if is_single else page)
+    if wants_trial(request):
+        return try_case(request, formset, skill.live)
+    context = {
+        "skill": skill,
+        "base": base,
+        "formset": formset,
+        "page": None if is_single else page,
+    }
     if base.is_valid() and formset.is_valid():
         edited = tests = formset.edited_cases()
         onto = seen

@@ -25,8 +25,9 @@ from skills.content.footprint import summarise_diff
 from skills.models import Proposal, Version
 from skills.queries import record_of
 from skills.views.actions import announce
+from skills.views.cases.forms import CASES_PER_PAGE, CaseFormSet
 from skills.views.comparison import compare_contents, compare_versions
-from skills.views.forms import CASES_PER_PAGE, ApprovalForm, CaseFormSet, FilesForm
+from skills.views.forms import ApprovalForm, FilesForm
 from skills.views.text.files import compare_folders
 from skills.views.text.project_data import ProjectDataMatch, find_project_data
 from skills.views.usage import recent_reach

@@ -16,6 +16,7 @@ from approvals.services import approve_request
 from learning.memory.models import MemoryEntry
 from learning.models import Event, Pattern, Signature
 from learning.transcripts.models import Transcript
+from skills.evaluation.trials import start_trial
 from skills.models import Skill
 from skills.models.canaries import Canary
 from skills.services import suggest_tests
@@ -165,6 +166,7 @@ def world(api, project, reviewer, agent, model, run_jobs):
     shown["working"] = f"{shown['failing']} {world.plant('lesson-working')}"
     lesson = make_lesson(project, world.plant("advice"), bypasses=[world.plant("bypass")], **shown)
     skill = Skill.objects.get()
+    trial = start_trial(actor=reviewer.actor, version=skill.live, case=skill.live.cases[0])
     evaluation = world.send("post", f"skills/{SKILL}/evaluate", None, 201)
     run_jobs()
     # These two wait for the model, which is never asked: it is slow to import.
@@ -179,6 +181,7 @@ def world(api, project, reviewer, agent, model, run_jobs):
         "events": Event.objects.get(event_id=EVENT).pk,
         "id": TRANSCRIPT,
         "key_id": api.key.pk,
+        "lesson_id": lesson.pk,
         "lessons": lesson.pk,
         "memory": MemoryEntry.objects.without_lessons().get().pk,
         "name": SKILL,
@@ -192,6 +195,7 @@ def world(api, project, reviewer, agent, model, run_jobs):
         "suggestion_id": suggestion.pk,
         "token": "spent",
         "transcripts": Transcript.objects.get().pk,
+        "trial_id": trial.pk,
         "user_id": reviewer.pk,
         "version_id": skill.live_id,
         **{f"api:{verb}_events?": "?call_id=1" for verb in ("find", "report")},

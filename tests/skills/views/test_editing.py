@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from approvals.models import ApprovalRequest
 from skills.models import Proposal, Skill
-from skills.views.forms import CASES_PER_PAGE
+from skills.views.cases.forms import CASES_PER_PAGE
 from skills.views.text.rendering import from_editor, to_editor
 from tests.skills.views.forms import fields_of, submit
 from tests.support.core import signed_in

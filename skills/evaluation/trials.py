@@ -1,0 +1,66 @@
+"""One run of a test that is not saved yet. It counts toward no score and no verdict."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.forms import model_to_dict
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from kilearn_core.auth.actors import Actor, Role, require_role_somewhere
+from kilearn_core.errors import Invalid
+from kilearn_core.jobs import enqueue_by_name
+from kilearn_core.models import authored_by
+from skills.content.cases import Case, check_cases, files_for_agent
+from skills.content.evals import why_unusable, with_baselines
+from skills.content.reading import refuse_secrets
+from skills.evaluation.results import Run
+from skills.evaluation.runners import SkillUnderTest
+from skills.evaluation.running import make_scheduler, require_runner
+from skills.evaluation.scheduling import PlannedRun
+from skills.evaluation.storage import as_row, as_run
+from skills.models import Version
+from skills.models.evaluations import CaseResult, Evaluation, Trial
+
+TRIAL_JOB = "skills.try_case"
+KEPT_FOR = timedelta(hours=2)
+
+
+@transaction.atomic
+def start_trial(*, actor: Actor, version: Version, case: Case) -> Trial:
+    require_role_somewhere(actor, Role.REVIEWER)
+    require_runner()
+    check_cases([case])
+    refuse_secrets({}, [case])
+    case = with_baselines(case, version.files)
+    if reason := why_unusable(case):
+        raise Invalid(_("This test cannot be run: %(reason)s.") % {"reason": reason})
+    fields = case.model_dump(exclude_defaults=True)
+    waiting = Trial.objects.filter(version=version, author_user=actor.user_id, result__isnull=True)
+    if same := next((trial for trial in waiting if trial.test == fields), None):
+        return same
+    trial = Trial.objects.create(version=version, test=fields, **authored_by(actor))
+    enqueue_by_name(TRIAL_JOB, asked_by=actor, trial_id=trial.pk)
+    return trial
+
+
+def run_trial(trial: Trial) -> Run:
+    version = trial.version
+    skill = SkillUnderTest(version.name, version.number or 0, files_for_agent(version.files))
+    scheduler = make_scheduler(version.name, [trial.case], project_id=None)
+    return scheduler.run_cases(skill, [trial.case])[0]
+
+
+def store_result(trial: Trial, run: Run) -> None:
+    """Redacted and cut as an evaluation's runs are."""
+    row = as_row(Evaluation(), PlannedRun(trial.case, None), run, reuse_key="")
+    result = model_to_dict(row, exclude=["id", "evaluation"])
+    Trial.objects.filter(pk=trial.pk).update(result=result)
+
+
+def result_of(trial: Trial) -> Run | None:
+    return None if trial.result is None else as_run(CaseResult(**trial.result))
+
+
+def delete_old_trials() -> None:
+    Trial.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
