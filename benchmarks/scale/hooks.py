@@ -80,7 +80,7 @@ def _hook(
     groups = json.loads((bench.scratch / agent.hooks_file).read_text())["hooks"][event]
     tool = payload.get("tool_name", "")
     [[handler]] = (each["hooks"] for each in groups if re.search(each.get("matcher", ""), tool))
-    program, *arguments = shlex.split(handler["command"])
+    program, *arguments = shlex.split(handler["command"].rpartition("; ")[2])
     given = {
         "hook_event_name": event,
         "session_id": f"timed-{session}",

@@ -39,13 +39,13 @@ def run(scripted_model, kilearn, repository):
     with (Path.home() / ".codex/config.toml").open("a") as config:
         config.write(f'\n[projects."{repository}"]\ntrust_level = "trusted"\n')
 
-    def run_agent(agent, script, *options, prompt="Read the settings."):
+    def run_agent(agent, script, *options, prompt="Read the settings.", exit_code=0):
         kilearn("connect", agent)
         scripted_model.script = script
         scripted_model.requests.clear()
         command = [*COMMANDS[agent], *options]
         done = subprocess.run(command, input=prompt, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.returncode == exit_code, done.stdout + done.stderr
         assert not any(PROPOSED in request.text for request in scripted_model.seen)
         return scripted_model.seen
 
@@ -66,6 +66,13 @@ def after_the_lesson(steps):
         return steps
 
     return script
+
+
+def replace_launcher(folder, monkeypatch, first_line):
+    script = folder / "kilearn"
+    script.write_text(f'#!/bin/sh\n{first_line}\nexec {KILEARN} "$@"\n')
+    script.chmod(0o755)
+    monkeypatch.setattr("kilearn.connect.install.own_launcher", lambda: [str(script)])
 
 
 def outcomes(count):
@@ -135,6 +142,30 @@ def test_a_subagent_starts_with_the_lessons(run, agent):
     assert times_told(requests) == [1, 2]
 
 
+@pytest.mark.parametrize("left_to", ["hook", "log"])
+def test_no_outcome_is_lost_when_claude_code_exits_right_after_a_call(
+    run, left_to, tmp_path, monkeypatch
+):
+    if left_to == "log":
+        replace_launcher(tmp_path, monkeypatch, '[ "$3" = --detach ] && exit')
+    options = ["--no-session-persistence"] if left_to == "hook" else []
+
+    run("claude", [Shell("true")], "--max-turns=1", *options, exit_code=1)
+
+    assert outcomes(1) == ["SUCCESS"]
+
+
+@pytest.mark.parametrize("agent", COMMANDS)
+def test_a_full_start_in_japanese_arrives_whole(run, agent, project):
+    texts = [f"{number}. " + "設定ファイルの名前を確かめる。" * 48 for number in range(8)]
+    for text in texts:
+        approved_lesson(project, text)
+
+    [request] = run(agent, ["Done."])
+
+    assert all(text in request.text for text in texts)
+
+
 def test_claude_code_is_told_again_after_compaction(run):
     said = [{"role": "user", "content": text} for text in ("Hello.", "/compact", "Go on.")]
     turns = "".join(json.dumps({"type": "user", "message": each}) + "\n" for each in said)
@@ -159,10 +190,7 @@ def test_codex_is_told_again_after_compaction(run):
 
 
 def test_codex_waits_for_a_slow_mcp_server_and_may_write_through_it(run, tmp_path, monkeypatch):
-    slow = tmp_path / "kilearn"
-    slow.write_text(f'#!/bin/sh\n[ "$1" = mcp ] && sleep 2\nexec {KILEARN} "$@"\n')
-    slow.chmod(0o755)
-    monkeypatch.setattr("kilearn.connect.install.own_launcher", lambda: [str(slow)])
+    replace_launcher(tmp_path, monkeypatch, '[ "$1" = mcp ] && sleep 2')
 
     run("codex", [Call("remember", {"text": "Deploy on Mondays."}, "mcp__kilearn"), "Done."])
 

@@ -17,19 +17,13 @@ from kilearn.connect.connection import with_block
 
 SERVER_NAME = "kilearn"
 HOOK_TIMEOUT_SECONDS = 3  # Codex allows a SessionEnd hook no more.
+START_TOKENS = 9000
 # By default Codex starts without the tools of a server that takes more than a second.
 MCP_GRACE_SETTING, MCP_GRACE_MS = "mcp_optional_startup_grace_ms", 5000
 
 _OUTCOME_TOOL = f"{OWN_TOOLS}report_outcome"
 _SKILL_TOOLS = f"Skill|{_OUTCOME_TOOL}"
-_EVENTS = (
-    "SessionStart",
-    "SubagentStart",
-    "UserPromptSubmit",
-    "SubagentStop",
-    "Stop",
-    "SessionEnd",
-)
+_TURN_EVENTS = ("UserPromptSubmit", "SubagentStop", "Stop", "SessionEnd")
 
 Launcher = list[str] | None  # The command that starts kilearn.
 Edit = Callable[[str, CodingAgent, Launcher], str]
@@ -66,20 +60,24 @@ def edit_mcp_servers(text: str, agent: CodingAgent, launcher: Launcher) -> str:
 def _our_groups(agent: CodingAgent, command: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """The agent waits for a hook only where it may be told something, or order matters."""
     awaited = {"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS}
-    detached = awaited | {"command": f"{command} --detach"}
-    yield from ((event, {"hooks": [awaited]}) for event in _EVENTS)
+    # Codex would cut the middle out of a long start in a language such as Japanese.
+    starting = awaited if agent is CLAUDE else awaited | {"additionalContextLimit": START_TOKENS}
+    yield from ((event, {"hooks": [starting]}) for event in ("SessionStart", "SubagentStart"))
+    yield from ((event, {"hooks": [awaited]}) for event in _TURN_EVENTS)
     yield "PreToolUse", {"matcher": _OUTCOME_TOOL, "hooks": [awaited]}
     if agent is CLAUDE:
         yield "UserPromptExpansion", {"hooks": [awaited]}
         yield "PostToolUseFailure", {"hooks": [awaited]}
-        in_background = detached | {"async": True}
+        # On exit it terminates async hooks, perhaps before Python has started and detached.
+        ignoring_that = "" if os.name == "nt" else "trap '' TERM; "
+        in_background = awaited | {"command": f"{ignoring_that}{command} --detach", "async": True}
         yield "PostToolBatch", {"hooks": [in_background]}
         others = f"^(?!({_SKILL_TOOLS})$)"
         yield "PostToolUse", {"matcher": others, "hooks": [in_background]}
         yield "PostToolUse", {"matcher": _SKILL_TOOLS, "hooks": [awaited]}
     else:
         # Codex has this one event for failures too, and an async hook's lesson would come late.
-        yield "PostToolUse", {"hooks": [detached]}
+        yield "PostToolUse", {"hooks": [awaited | {"command": f"{command} --detach"}]}
 
 
 def _edit_toml_servers(text: str, launcher: Launcher) -> str:

@@ -1,10 +1,12 @@
 """Reports what only Claude Code's log shows, when a turn ends. The log itself stays here.
 
 No hook runs for a call that fails validation or is blocked, nor when a background command ends.
+And an exit in the middle of a turn can kill the async hooks of its last calls.
 """
 
 import json
 import mmap
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +21,7 @@ from kilearn.hooks.transcripts import session_logs
 
 MAX_SCANNED_BYTES = 32 * 2**20
 MAX_LINE_BYTES = 4 * 2**20
+LAST_CALLS = 10
 
 # Only the lines that hold one of these are parsed.
 _MARKS = (b'"is_error":true', b'"is_error": true', b"<exit_code>", b"<task-notification>")
@@ -49,9 +52,13 @@ def _scan(hook: Hook, path: Path, start: int) -> int:
         end = log.rfind(b"\n") + 1
         start = max(start if start <= end else 0, end - MAX_SCANNED_BYTES)
         reported = set()
-        for record in _records_with(log, _MARKS, start, end):
+        records = [(record, False) for record in _records_with(log, _MARKS, start, end)]
+        if hook.event == "SessionEnd":  # Nothing is left here if the turn came to its end.
+            last = deque(_records_with(log, [b'"tool_use_id"'], start, end), LAST_CALLS)
+            records += [(record, True) for record in last]
+        for record, with_successes in records:
             with suppress(AttributeError, KeyError, TypeError):  # A record of another shape.
-                for call_id, error, output in _outcomes_in(log, record):
+                for call_id, error, output in _outcomes_in(log, record, with_successes):
                     if call_id not in reported and (found := _find_call(hook, log, call_id)):
                         reported.add(call_id)
                         call = found[0]._replace(error=error, output=output)
@@ -61,7 +68,9 @@ def _scan(hook: Hook, path: Path, start: int) -> int:
     return end
 
 
-def _outcomes_in(log: mmap.mmap, record: Record) -> Iterator[tuple[str, str | None, str]]:
+def _outcomes_in(
+    log: mmap.mmap, record: Record, with_successes: bool
+) -> Iterator[tuple[str, str | None, str]]:
     """Each with its call's id, its error and its output."""
     queued = record.get("content") or record.get("attachment", {}).get("prompt")
     notice = _text_of(queued or record.get("message", {}).get("content"))
@@ -70,6 +79,8 @@ def _outcomes_in(log: mmap.mmap, record: Record) -> Iterator[tuple[str, str | No
         text = _text_of(result.get("content"))
         if not result.get("is_error"):
             endings += filter(None, [background.read_ending(text)])
+            if with_successes:
+                yield result["tool_use_id"], None, text
         elif not text.startswith("Exit code ") and not is_denied_by_person(record):
             yield result["tool_use_id"], text, ""
     for ending in endings:
