@@ -12,6 +12,8 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,6 +21,7 @@ import click
 
 from kilearn_site.commands.common import start_django
 
+PROJECT = "scored"
 CLASS_OF_BUCKET = {"config": "setup", "network": "network", "timeout": "timeout", "ui": "ui"}
 CLASS_OF_CAUSE = {
     cause: name
@@ -43,13 +46,20 @@ CLASS_OF_CAUSE = {
 @click.option("--misses", is_flag=True, help="List each failure that got another class.")
 def main(logs: Path, labels: Path, misses: bool) -> None:
     expected = json.loads(labels.read_bytes())["causes"]
+    with imported(logs):
+        report(expected, misses=misses)
+
+
+@contextmanager
+def imported(logs: Path) -> Iterator[None]:
+    """Django, on a new database that holds the logs in the project PROJECT."""
     with TemporaryDirectory() as home:
         os.environ["KILEARN_HOME"] = home
         os.environ.pop("KILEARN_DATABASE_URL", None)
-        command = [sys.executable, "-m", "kilearn", "import", str(logs), "--project", "scored"]
+        command = [sys.executable, "-m", "kilearn", "import", str(logs), "--project", PROJECT]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         start_django(migrate=False)
-        report(expected, misses=misses)
+        yield
 
 
 def report(expected: dict[str, str], *, misses: bool) -> None:

@@ -1,46 +1,209 @@
-"""Group a project's failures into lessons."""
+"""Read a project's calls once, and return its lessons with their keys and costs."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from itertools import pairwise
 
-from learning.mistakes.calls import Call, Cost, FoundLesson
+from learning.mistakes.calls import Call, Change, Cost, FoundLesson, Remedy
+from learning.mistakes.grouping import Group, Sighting, group_of, group_sightings
+from learning.mistakes.guards import suggests_way_round
+from learning.mistakes.paths import ancestors, paths_used
+from learning.mistakes.quoting import mask
+from learning.mistakes.remedies import recovery_from
+from learning.mistakes.symptoms import Topic, symptoms_of
+from learning.mistakes.wording import NO_REMEDY, one_line, word
+
+MAX_CALLS_TO_RECOVER = 20
+MAX_SECONDS_PER_CALL = 300  # A longer gap is a person's break.
+MAX_TRIGGERS = 100
+MAX_BYPASSES = 5
+ANYWHERE = "any"  # Starts the key of a lesson whose repository is unknown.
 
 
-def triggers_of(call: Call) -> list[str]:
-    """What a failed call is matched by, most specific first."""
-    lines = [line for line in (call.error or "").splitlines() if not line.startswith("Exit code")]
-    return [f"error:{call.tool}:{line}"[:200] for line in lines[:1]]
+@dataclass
+class _History:
+    """What is kept of one repository's calls."""
+
+    # Each failure, followed by the next calls of its session.
+    episodes: list[list[Call]] = field(default_factory=list)
+    existing: set[str] = field(default_factory=set)
+    fixes: dict[str, list[Call]] = field(default_factory=lambda: defaultdict(list))
 
 
 def find_lessons(
     calls: Iterable[Call], known: Mapping[str, Collection[str]] | None = None
 ) -> list[FoundLesson]:
-    """The lessons in a project's calls, given oldest first. The costliest comes first."""
-    groups: dict[str, list[Call]] = defaultdict(list)
-    for call in calls:
-        for trigger in triggers_of(call):
-            groups[trigger].append(call)
+    """The lessons in a project's calls, given oldest first. The costliest comes first.
+
+    `known` gives the triggers of earlier lessons by key. A lesson that has grown keeps its key,
+    and a known one is returned even if only one session made its mistake.
+    """
     lessons = []
-    for key, group in groups.items():
-        if (sessions := len({call.session for call in group})) > 1:
-            error = key.split(":", 2)[2]
-            lessons.append(
-                FoundLesson(
-                    key=key,
-                    kind="error",
-                    title=error[:80],
-                    advice=f"{group[0].tool} keeps failing with `{error}`. No remedy was seen.",
-                    has_remedy=False,
-                    triggers=(key,),
-                    calls=tuple(group),
-                    cost=Cost(sessions, len(group), 0, 0),
-                    failing=group[0].tool,
-                    error=error,
-                    working="",
-                    failing_call=group[0],
-                    working_call=None,
-                    repository=group[0].repository,
-                    bypasses=(),
-                )
-            )
-    return sorted(lessons, key=lambda lesson: -lesson.cost.score)
+    unclaimed = dict(known or {})
+    # Named repositories claim their keys first.
+    for repository, history in sorted(_read(calls).items(), reverse=True):
+        sightings = [each for calls in history.episodes for each in _sightings(calls, history)]
+        groups = group_sightings(sightings, history.existing)
+        groups.sort(key=lambda group: -group.sessions)
+        for group, key in zip(groups, _keys(groups, repository, unclaimed), strict=True):
+            lessons.append(_lesson(group, key))
+        lessons += [_lesson(*each) for each in _seen_again(sightings, repository, unclaimed)]
+    return sorted(lessons, key=lambda lesson: (-lesson.cost.score, lesson.key))
+
+
+def _read(calls: Iterable[Call]) -> dict[str, _History]:
+    histories: dict[str, _History] = defaultdict(_History)
+    waiting: dict[str, deque[list[Call]]] = defaultdict(deque)
+    for call in calls:
+        history = histories[call.repository]
+        if episodes := waiting.get(call.session):
+            for episode in episodes:
+                episode.append(call)
+            if len(episodes[0]) > MAX_CALLS_TO_RECOVER:
+                episodes.popleft()
+        if call.failed:
+            history.episodes.append([call])
+            waiting[call.session].append(history.episodes[-1])
+            continue
+        if call.fix:
+            history.fixes[call.fix_for or call.name].append(call)
+        for path in paths_used(call):
+            if path not in history.existing:
+                history.existing.update(ancestors(path))
+    if len(histories) == 2 and "" in histories:
+        # Logs whose checkout is gone name no repository. With only one in sight, they are its.
+        unknown = histories.pop("")
+        [history] = histories.values()
+        history.episodes += unknown.episodes
+        history.existing |= unknown.existing
+        history.fixes |= unknown.fixes
+    return histories
+
+
+def _sightings(episode: list[Call], history: _History) -> Iterator[Sighting]:
+    call, *later = episode
+    for symptom in symptoms_of(call):
+        if symptom.topic == Topic.PATH and _is_created(symptom.subject, later):
+            continue
+        recovery = recovery_from(call, symptom, later)
+        for fixed in _reported_fixes(call, later, history):
+            if suggests_way_round(fixed.fix):
+                recovery.bypasses.add(fixed.fix)
+            else:
+                remedy = Remedy(Change.REPORTED, fixed.fix, fixed.fix, fixed, is_sure=True)
+                recovery.remedies.insert(0, remedy)
+                recovery.was_passing = False
+        end = episode.index(recovery.ended_by) if recovery.ended_by else 1
+        yield Sighting(call, symptom, recovery, tuple(_wasted(episode, end)))
+
+
+def _is_created(path: str, later: Sequence[Call]) -> bool:
+    """To look for a file before writing it is no mistake."""
+    return any(call.is_edit and not call.failed and path in paths_used(call) for call in later)
+
+
+def _reported_fixes(call: Call, later: Sequence[Call], history: _History) -> list[Call]:
+    """The fix that the session reported, or else the last one reported for the situation."""
+    own = (each for each in later if not each.failed and (each.fix_for or each.name) == call.name)
+    fixes = [each for each in (call, *own) if each.fix]
+    return fixes[:1] or (history.fixes.get(call.name, [])[-1:] if call.signature else [])
+
+
+def _wasted(episode: list[Call], end: int) -> Iterator[tuple[Call, float]]:
+    for call, following in pairwise([*episode, episode[-1]][: end + 1]):
+        seconds = (following.at - call.at).total_seconds() if call.at and following.at else 0
+        yield call, min(max(seconds, 0), MAX_SECONDS_PER_CALL)
+
+
+def _triggers(group: Group) -> tuple[str, ...]:
+    symptoms = [each.symptom for each in reversed(group.sightings)]
+    own = [each.trigger for each in symptoms] + [each.group for each in symptoms if each.group]
+    return tuple(dict.fromkeys([*sorted(group.triggers), *own]))[:MAX_TRIGGERS]
+
+
+def _keys(groups: list[Group], repository: str, unclaimed: dict[str, Collection[str]]) -> list[str]:
+    """A key for each group: that of a known lesson with the same triggers, or a new one."""
+    holders = defaultdict(list)
+    for key, triggers in unclaimed.items():
+        if _is_in_scope(key, repository):
+            for trigger in triggers:
+                holders[trigger].append(key)
+    fresh = [_new_key(group, repository) for group in groups]
+    keys = {at: key for at, key in enumerate(fresh) if unclaimed.pop(key, None) is not None}
+    for at, group in enumerate(groups):
+        heirs = (key for trigger in _triggers(group) for key in holders[trigger])
+        if at not in keys and (key := next((key for key in heirs if key in unclaimed), "")):
+            keys[at] = key
+            del unclaimed[key]
+    return [keys.get(at, key) for at, key in enumerate(fresh)]
+
+
+def _seen_again(
+    sightings: list[Sighting], repository: str, unclaimed: dict[str, Collection[str]]
+) -> Iterator[tuple[Group, str]]:
+    """The known lessons that no group has claimed, each with the sightings that match it."""
+    matching = defaultdict(list)
+    for sighting in sightings if unclaimed else ():
+        for trigger in sighting.symptom.triggers:
+            matching[trigger].append(sighting)
+    for key, triggers in list(unclaimed.items()):
+        found = list(dict.fromkeys(each for trigger in triggers for each in matching[trigger]))
+        if found and _is_in_scope(key, repository):
+            group = group_of(found)
+            group.triggers = set(unclaimed.pop(key))
+            yield group, key
+
+
+def _is_in_scope(key: str, repository: str) -> bool:
+    return not repository or key.partition(":")[0] in (_digest(repository), ANYWHERE)
+
+
+def _new_key(group: Group, repository: str) -> str:
+    """The remedy is part of it, since one error may have two causes."""
+    symptom = group.symptom
+    cause = group.remedy.key if group.remedy else ()
+    scope = _digest(repository) if repository else ANYWHERE
+    return f"{scope}:{symptom.topic}:{_digest(symptom.trigger, *cause)}"
+
+
+def _digest(*parts: str) -> str:
+    return blake2b("\n".join(parts).encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def _lesson(group: Group, key: str) -> FoundLesson:
+    sightings = sorted(group.sightings, key=lambda s: s.call.at.timestamp() if s.call.at else 0)
+    remedy, symptom = group.remedy, group.symptom
+    shown = next(
+        (each for each in sightings if remedy in each.recovery.remedies),
+        next(each for each in sightings if each.symptom is symptom),
+    )
+    working = remedy.call if remedy else None
+    if not working and shown.symptom.topic in (Topic.SHELL, Topic.SIZE, Topic.DIRECTORY):
+        working = None if shown.recovery.bypasses else shown.recovery.ended_by
+    title, advice = word(group)
+    wasted = dict(pair for each in sightings for pair in each.wasted)
+    bypasses = {mask(way)[:100] for each in sightings for way in each.recovery.bypasses}
+    return FoundLesson(
+        key=key,
+        kind=symptom.topic.value,
+        title=title,
+        advice=advice,
+        has_remedy=not advice.endswith(NO_REMEDY),
+        triggers=_triggers(group),
+        calls=tuple(dict.fromkeys(each.call for each in sightings)),
+        cost=Cost(
+            sessions=group.sessions,
+            calls=len(wasted),
+            seconds=sum(wasted.values()),
+            tokens=sum(call.tokens for call in wasted),
+        ),
+        failing=one_line(shown.call),
+        error=mask(shown.symptom.line),
+        working=one_line(working) if working else "",
+        failing_call=shown.call,
+        working_call=working,
+        repository=max(each.call.repository for each in sightings),
+        bypasses=tuple(sorted(bypasses)[:MAX_BYPASSES]),
+    )

@@ -64,5 +64,5 @@ def failure(path="config.yml", **fields):
 
 
 # A lesson against `failure()`.
-TRIGGERS = triggers_of(Call.from_report(failure()))
+TRIGGERS = triggers_of(Call.from_report(failure()))[:1]
 ADVICE = "The settings are in `config.yaml`."

@@ -1,0 +1,158 @@
+"""A command line as the steps that it runs, so that two attempts can be compared."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import takewhile
+
+from kilearn.coding_agents.shell import simple_commands
+from learning.diagnostics import CallContext
+from learning.mistakes.calls import Call
+
+MAX_STEPS = 12
+MAX_WORDS = 40
+
+READERS = frozenset({"cat", "head", "tail", "sed", "nl", "wc", "less", "bat", "Get-Content"})
+SEARCHERS = frozenset(
+    {"ls", "find", "fd", "tree", "grep", "egrep", "rg", "Get-ChildItem", "Select-String", "dir"}
+)
+_INSPECTORS = (
+    READERS
+    | SEARCHERS
+    | {"echo", "printf", "pwd", "which", "type", "command", "where", "file", "stat", "test", "["}
+    | {"true", "sleep", "sort", "uniq", "cut", "tr", "awk", "jq", "tee", "diff", "ps", "lsof"}
+    | {"printenv", "date", "od", "xxd", "du", "df", "whoami", "Select-Object", "Write-Host"}
+    | {"for", "done", "fi", "set", "pgrep", "whereis"}
+)
+_QUERIES = frozenset(
+    {"status", "diff", "log", "show", "branch", "remote", "rev-parse", "ls-files", "blame"}
+    | {"list", "ls", "ps", "logs", "view", "info", "get", "describe", "version", "help", "why"}
+)
+_HELP = frozenset({"--help", "--version", "-h", "-version"})
+_PREFIXES = frozenset({"env", "time", "nohup", "export", "if", "do", "then", "else", "{", "!"})
+_FILE_TOOLS = _INSPECTORS | {"rm", "cp", "mv", "mkdir", "touch", "chmod", "source", "pytest"}
+# What follows these is a name or a path, not a further subcommand.
+_LAST_VERBS = frozenset({"test", "build", "install", "add", "check", "vet", "api", "lint", "logs"})
+
+_VARIABLE = re.compile(r"(?:\$env:)?[A-Za-z_]\w*=")
+_SUBCOMMAND = re.compile(r":?[a-z][A-Za-z:_-]*(?:\d[a-z][a-z:_-]*)?")
+
+
+@dataclass(frozen=True)
+class Step:
+    """One program run, with the variables and the folder that the command line gave it."""
+
+    words: tuple[str, ...]
+    variables: tuple[str, ...]
+    folder: str  # From the top of the checkout, which is ".".
+    cd: str  # Where the last `cd` before it went, as written.
+    reads_pipe: bool
+    is_checked: bool  # Whether its failure would be the call's.
+    writes_file: bool
+
+    @cached_property
+    def program(self) -> str:
+        return posixpath.basename(self.words[0]).removesuffix(".exe")
+
+    @cached_property
+    def head(self) -> str:
+        """The program and its subcommands: `npm run lint`."""
+        if self.program in _FILE_TOOLS:
+            return self.program
+        rest = self.words[1:]
+        if rest[:1] == ("-m",):
+            return " ".join([self.program, *rest[:2]])
+        if rest[:1] == ("-C",):
+            rest = rest[2:]
+        depth = 3 if "run" in rest[:2] else 2
+        if self.program == "git" and rest[:1] not in (("stash",), ("worktree",), ("submodule",)):
+            depth = 1
+        names = [self.words[0] if self.words[0].startswith("./") else self.program]
+        for word in takewhile(_SUBCOMMAND.fullmatch, rest[:depth]):
+            if names[-1] not in _LAST_VERBS | _FILE_TOOLS:
+                names.append(word)
+        return " ".join(names)
+
+    @property
+    def verb(self) -> str:
+        return self.head.rpartition(" ")[2]
+
+    @property
+    def asks_for_help(self) -> bool:
+        return not _HELP.isdisjoint(self.words)
+
+    @property
+    def edits(self) -> bool:
+        if self.program in ("sed", "perl"):
+            return any(word.startswith(("-i", "-pi")) for word in self.words)
+        return self.writes_file and self.program in ("cat", "echo", "printf")
+
+    @cached_property
+    def only_looks(self) -> bool:
+        """Whether it changes nothing, so that it cannot be what made a later call work."""
+        if self.program in _INSPECTORS:
+            return not self.edits
+        return self.asks_for_help or not _QUERIES.isdisjoint(self.head.split()[1:])
+
+
+def steps_of(call: Call) -> tuple[Step, ...]:
+    if not call.command:
+        return ()
+    folder = call.input.get("workdir")
+    return _parse(call.context, folder if isinstance(folder, str) else "")
+
+
+def failing_step(call: Call, subject: str = "", line: str = "") -> Step | None:
+    """The step that a failure is about: the one that holds its subject, or that the error names."""
+    error = (call.error or "")[:2000]
+    named = set(re.findall(r"[\w:-]*\w", error))
+
+    def evidence(step: Step) -> tuple[bool, ...]:
+        return (
+            bool(subject) and any(word.partition("=")[0] == subject for word in step.words),
+            line.startswith(f"{step.program}: "),
+            step.program not in _INSPECTORS,
+            not step.reads_pipe,
+            not step.only_looks,
+            step.verb in named,
+            step.head == "git commit",  # Its hooks print anything.
+        )
+
+    return max(reversed(steps_of(call)), key=evidence, default=None)
+
+
+@lru_cache(maxsize=4096)
+def _parse(context: CallContext, workdir: str) -> tuple[Step, ...]:
+    folder = _enter(context.folder or ".", workdir, context)
+    steps: list[Step] = []
+    exported: list[str] = []
+    cd = ""
+    for command in simple_commands(context.command):
+        opening = list(takewhile(lambda w: w in _PREFIXES or _VARIABLE.match(w), command.words))
+        variables = [word.removeprefix("$env:") for word in opening if "=" in word]
+        words = command.words[len(opening) :][:MAX_WORDS]
+        if not words or not posixpath.basename(words[0]).removesuffix(".exe").strip():
+            exported += variables
+        elif words[0] in ("cd", "pushd", "Set-Location"):
+            folder, cd = _enter(folder, words[-1], context), words[-1]
+        else:
+            step = Step(
+                words=words,
+                variables=(*exported, *variables)[:MAX_WORDS],
+                folder=folder,
+                cd=cd,
+                reads_pipe=command.piped,
+                is_checked=command.operator in ("", "&&"),
+                writes_file=any(sign in (">", ">>") for sign, _ in command.redirections),
+            )
+            steps.append(step)
+    return tuple(steps[:MAX_STEPS])
+
+
+def _enter(folder: str, target: str, context: CallContext) -> str:
+    if "--show-toplevel" in target:
+        return "."
+    if re.match(r"[/~]|[A-Za-z]:", target):
+        return context.relative(target)
+    return posixpath.normpath(posixpath.join(folder, target))

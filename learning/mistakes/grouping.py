@@ -1,0 +1,287 @@
+"""Which failures are one mistake, which remedy they agree on, and whether that is a lesson."""
+
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+from rapidfuzz import fuzz
+
+from learning.mistakes.calls import Call, Change, Remedy
+from learning.mistakes.paths import ancestors
+from learning.mistakes.remedies import Recovery
+from learning.mistakes.symptoms import Symptom, Topic, trigger
+
+MIN_SESSIONS = 2
+MAX_UNEXPLAINED = 0.7
+MIN_GUESSES_FOR_FOLDER = 3
+
+Key = TypeVar("Key", bound=Hashable)
+Item = TypeVar("Item")
+RemedyKey = tuple[Change, str]
+
+# One of these explains failures that look different. Other remedies belong to their symptom.
+_CAUSES = frozenset(
+    {Change.FOLDER, Change.VARIABLE, Change.FIRST_STEP, Change.RUNNER, Change.NO_RUNNER}
+    | {Change.PROGRAM, Change.FILE, Change.MOVE, Change.NAMING, Change.INPUT}
+)
+_MIN_GUESSES = {Change.MOVE: 2, Change.NAMING: 3}
+_STAND_ALONE = frozenset(
+    {Topic.LINT, Topic.FORMAT, Topic.SHELL, Topic.SIZE, Topic.GUARD, Topic.IGNORED}
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    call: Call
+    symptom: Symptom
+    recovery: Recovery
+    wasted: tuple[tuple[Call, float], ...]  # Each call until recovery, with its seconds.
+
+
+@dataclass
+class Group:
+    sightings: list[Sighting]
+    remedy: Remedy | None = None
+    triggers: set[str] = field(default_factory=set)  # Beyond those of its sightings.
+    missing_folder: str = ""
+    is_unguessable: bool = False  # Its files have numbers or dates in their names.
+
+    @property
+    def sessions(self) -> int:
+        return _sessions(self.sightings)
+
+    @property
+    def remedies(self) -> list[Remedy]:
+        """The remedy, then any other of its kind that was seen nearly as often."""
+        if not self.remedy:
+            return []
+        support = _support(self.sightings)
+        enough = max(MIN_SESSIONS, support[self.remedy.key] / 2)
+        seen = {r.key: r for each in self.sightings for r in each.recovery.remedies}
+        others = (
+            seen[key]
+            for key, sessions in support.most_common()
+            if key != self.remedy.key and key[0] == self.remedy.change and sessions >= enough
+        )
+        return [self.remedy, *others][:2]
+
+    def uses_of(self, remedy: Remedy) -> list[Remedy]:
+        return [r for each in self.sightings for r in each.recovery.remedies if r.key == remedy.key]
+
+    @cached_property
+    def symptom(self) -> Symptom:
+        """The commonest one."""
+        return max(_by(self.sightings, lambda s: s.symptom.trigger).values(), key=len)[-1].symptom
+
+
+def group_sightings(sightings: list[Sighting], existing: Collection[str]) -> list[Group]:
+    """The repeated mistakes of one repository. `existing` holds paths that calls have used."""
+    _drop_narrow_rules(sightings)
+    in_missing_folders = list(_missing_folders(sightings, existing))
+    taken = {each for group in in_missing_folders for each in group.sightings}
+    rest = [each for each in sightings if each not in taken]
+    support = _support(rest)
+    groups = [
+        Group(part, _agreed_remedy(part, support))
+        for same in _by(rest, lambda s: s.symptom.group or s.symptom.trigger).values()
+        for part in _split_by_cause(same)
+    ]
+    groups = _join_by_remedy(groups)
+    lessons = [group for group in groups if _is_lesson(group)]
+    alone = [each for group in groups if group.sessions == 1 for each in group.sightings]
+    return [*in_missing_folders, *lessons, *_families(alone)]
+
+
+def group_of(sightings: list[Sighting]) -> Group:
+    return Group(sightings, _agreed_remedy(sightings))
+
+
+def _drop_narrow_rules(sightings: list[Sighting]) -> None:
+    """A rule about paths needs several different guesses, or naming the file says more."""
+    remedies = (remedy for each in sightings for remedy in each.recovery.remedies)
+    guesses = Counter(key for key, _ in {(remedy.key, remedy.wrong) for remedy in remedies})
+    for each in sightings:
+        each.recovery.remedies = [
+            remedy
+            for remedy in each.recovery.remedies
+            if guesses[remedy.key] >= _MIN_GUESSES.get(remedy.change, 1)
+        ]
+
+
+def _by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def _sessions(sightings: Iterable[Sighting]) -> int:
+    return len({each.call.session for each in sightings})
+
+
+def _support(sightings: Iterable[Sighting]) -> Counter[RemedyKey]:
+    """In how many sessions each remedy was seen."""
+    seen = {(r.key, each.call.session) for each in sightings for r in each.recovery.remedies}
+    return Counter(key for key, _ in seen if key != (Change.INPUT, ""))
+
+
+def _agreed_remedy(
+    sightings: list[Sighting], elsewhere: Counter[RemedyKey] | None = None
+) -> Remedy | None:
+    here = _support(sightings)
+    elsewhere = elsewhere or here
+    # Among equals, the latest sighting's likeliest remedy wins.
+    believed = (
+        remedy
+        for each in reversed(sightings)
+        for remedy in each.recovery.remedies
+        if remedy.is_sure
+        or here[remedy.key] >= MIN_SESSIONS
+        or (remedy.change in _CAUSES and elsewhere[remedy.key] >= _enough(remedy))
+    )
+    if all(each.symptom.needs_remedy for each in sightings):
+        least = _sessions(sightings) * (1 - MAX_UNEXPLAINED)
+        believed = (remedy for remedy in believed if here[remedy.key] >= least)
+    return max(
+        believed,
+        key=lambda r: (
+            here[r.key],
+            elsewhere[r.key],
+            r.change in _MIN_GUESSES,
+            r.is_sure,
+            not r.call.failed,
+            -len(r.example),
+        ),
+        default=None,
+    )
+
+
+def _enough(remedy: Remedy) -> int:
+    """Agents read a folder's main files anyway, so two of them doing so shows little."""
+    is_unlike = fuzz.partial_ratio(*map(posixpath.basename, (remedy.wrong, remedy.right))) < 85
+    return MIN_SESSIONS + (remedy.change == Change.FILE and is_unlike)
+
+
+def _missing_folders(sightings: list[Sighting], existing: Collection[str]) -> Iterator[Group]:
+    """Different guesses below one folder in which nothing was ever found."""
+
+    def first_unknown(sighting: Sighting) -> str:
+        folders = ancestors(sighting.symptom.subject)
+        return next((each for each in folders if each not in existing or each in missing), "")
+
+    paths = [each for each in sightings if each.symptom.topic == Topic.PATH]
+    # A folder may exist on one branch, and still be missing for most sessions.
+    named = _by(paths, lambda each: each.symptom.subject)
+    missing = {path for path, same in named.items() if _sessions(same) >= MIN_SESSIONS}
+    inside = (each for each in paths if each.symptom.subject[0] not in "/~")
+    for folder, same in _by(inside, first_unknown).items():
+        guesses = {each.symptom.subject for each in same}
+        remedy = _agreed_remedy(same)
+        is_elsewhere = remedy and remedy.change in (Change.FOLDER, Change.FIRST_STEP)
+        if folder and len(guesses) > 1 and _sessions(same) >= MIN_SESSIONS and not is_elsewhere:
+            yield Group(same, remedy, {trigger("under", folder)}, folder)
+
+
+def _split_by_cause(same: list[Sighting]) -> Iterator[list[Sighting]]:
+    """An error that names nothing may have several causes, which their remedies tell apart."""
+    symptom = same[0].symptom
+    if symptom.topic not in (Topic.ERROR, Topic.DIRECTORY):
+        yield same
+        return
+    support = _support(same)
+
+    def cause(sighting: Sighting) -> RemedyKey | None:
+        keys = [remedy.key for remedy in sighting.recovery.remedies]
+        if symptom.topic == Topic.DIRECTORY:
+            keys = [key for key in keys if key[0] == Change.FOLDER]
+        best = max(keys, key=lambda key: support[key], default=None)
+        return best if best and support[best] >= MIN_SESSIONS else None
+
+    parts = _by(same, cause)
+    unexplained = parts.pop(None, [])
+    if symptom.topic == Topic.DIRECTORY and symptom.trigger.endswith(":left"):
+        parts[Change.FOLDER, "."] += unexplained
+    elif parts and symptom.needs_remedy and len(unexplained) > len(same) * MAX_UNEXPLAINED:
+        return  # The symptom is common, and a remedy follows it by chance.
+    elif parts and symptom.needs_remedy:
+        max(parts.values(), key=len).extend(s for s in unexplained if not s.recovery.was_edited)
+        yield from ([each] for each in unexplained if each.recovery.was_edited)
+    elif parts:
+        max(parts.values(), key=len).extend(unexplained)
+    else:
+        yield unexplained
+    yield from filter(None, parts.values())
+
+
+def _join_by_remedy(groups: list[Group]) -> list[Group]:
+    def cause(group: Group) -> Hashable:
+        symptom, remedy = group.symptom, group.remedy
+        if symptom.trigger == trigger(Topic.DIRECTORY, "left") and not (
+            remedy and remedy.change == Change.FOLDER and _is_repeated(group)
+        ):
+            group.remedy = remedy if remedy and remedy.key == (Change.FOLDER, ".") else None
+            return Change.FOLDER, "."
+        if not remedy or remedy.change not in _CAUSES or symptom.topic in _STAND_ALONE:
+            return id(group)
+        return (*remedy.key, symptom.action) if remedy.change == Change.INPUT else remedy.key
+
+    joined = []
+    for same in _by(groups, cause).values():
+        same.sort(key=lambda group: (not group.remedy, -group.sessions))
+        group = Group([each for part in same for each in part.sightings], same[0].remedy)
+        symptoms = {each.symptom.trigger: each.symptom for each in group.sightings}.values()
+        # Where the wrong guesses vary, the next one will be new too.
+        for family, alike in _by(symptoms, lambda symptom: symptom.family).items():
+            enough = MIN_GUESSES_FOR_FOLDER if alike[0].topic == Topic.PATH else MIN_SESSIONS
+            if family and len(alike) >= enough and not alike[0].needs_remedy:
+                group.triggers.add(family)
+        joined.append(group)
+    return joined
+
+
+def _is_repeated(group: Group) -> bool:
+    return bool(group.remedy and _support(group.sightings)[group.remedy.key] >= MIN_SESSIONS)
+
+
+def _is_lesson(group: Group) -> bool:
+    sightings, symptom = group.sightings, group.symptom
+    if group.sessions < MIN_SESSIONS:
+        return False
+    if symptom.topic == Topic.LINT:
+        # The same finding in the same place each time is old code, not a new mistake.
+        places = {(each.symptom.file, each.symptom.line) for each in sightings}
+        return len(places) > 1 or not symptom.file or any(s.recovery.ended_by for s in sightings)
+    is_bypassed = _sessions(each for each in sightings if each.recovery.bypasses) >= MIN_SESSIONS
+    if symptom.topic in _STAND_ALONE or _is_repeated(group) or is_bypassed:
+        return True
+    if all(each.symptom.needs_remedy for each in sightings):
+        return bool(group.remedy and group.remedy.change == Change.REPORTED)
+    cured = sum(each.recovery.was_passing or each.recovery.was_edited for each in sightings)
+    if cured * 2 > len(sightings):
+        return False
+    return bool(group.remedy) or group.sessions >= symptom.min_sessions
+
+
+def _families(alone: list[Sighting]) -> Iterator[Group]:
+    """Mistakes that were each made once, and that one rule covers."""
+    for family, same in _by(alone, lambda each: each.symptom.family).items():
+        if not family or _sessions(same) < MIN_SESSIONS:
+            continue
+        group = Group(same, _agreed_remedy(same), {family})
+        symptom = group.symptom
+        is_frequent = group.sessions > symptom.min_sessions and not symptom.needs_remedy
+        match symptom.topic:
+            case Topic.PATH:
+                names = (posixpath.basename(each.symptom.subject) for each in same)
+                is_one = group.is_unguessable = all(name[:2].isdecimal() for name in names)
+            case Topic.SIZE | Topic.FOLDER:
+                is_one = is_frequent
+            case Topic.OPTION:
+                is_one = not symptom.subject.startswith("-")  # Fields of one list.
+            case _:
+                is_one = _is_repeated(group) or (is_frequent and symptom.topic == Topic.ERROR)
+        if is_one and _is_lesson(group):
+            yield group

@@ -1,0 +1,75 @@
+"""Ways round a guard: forcing, skipping hooks or tests, turning off a check, raising rights."""
+
+import re
+
+from learning.mistakes.calls import Call
+from learning.mistakes.commands import Step, steps_of
+
+_IN_A_STEP = re.compile(
+    r"""(?ix)
+    # Forcing
+      (?<!\S)--?force[\w-]* | \b(?:git|docker|helm)\ (?:push|add|checkout|clean|tag|rmi?|worktree)\b
+      .*\ -[a-z]{0,3}f[a-z]{0,3}(?!\S) | \bgit\ push\b.*\ \+\S | \bgit\ branch\ (?-i:-D)
+    | \breset\ --hard | --admin\b | -auto-approve | -lock=false | --accept-data-loss
+    | --allow-(?:dirty|staged|unrelated|root|unauth|insecure|empty)[\w-]*
+    | --legacy-peer-deps | --break-system-packages | --no-frozen-lockfile | --unsafe-perm
+    # Skipping hooks or tests
+    | --no-(?:verify|gpg-sign|hooks?|check|lint|test|strict|sandbox|audit|validate|tls|ssl)[\w-]*
+    | \bgit\ commit\b.*\ -[a-z]?n[a-z]?(?!\S) | core\.hookspath | gpgsign[=\ ]false
+    | (?<!\S)(?:--?|-[DP][\w.]*?|/p:)skip[\w.-]* | \b(?:gradlew?)\b.*\ (?:-x|--exclude-task)\ \S+
+    | --deselect | --ignore[\w-]* | --passWithNoTests | --testPathIgnorePatterns | --exit-zero
+    | \b(?:husky|lefthook|overcommit|pre_commit)\w*=\S* | \b\w*(?:skip|bypass|disable|ignore)\w*=\S+
+    | \b(?:allow|force)_\w+=\S+ | \b(?:pre-commit|lefthook|husky)\ uninstall
+    | \b(?:rm|mv|chmod\ -x)\b.*(?:\.git/hooks|\.husky|\.lock\b(?<=index\.lock))
+    # Turning off a check
+    | --(?:disable|dangerously|insecure|trusted-host|cap-lints|nogpgcheck)[\w-]* | -Wno-error
+    | \bcurl\b.*\ -[a-z]{0,3}(?-i:k)[a-z]{0,3}(?!\S) | \w*(?:verify|validate|strict-ssl)[=\ ]false
+    | reject_unauthorized=0 | no_verify=\S+ | StrictHostKeyChecking=no | ExecutionPolicy
+    | WarningsAsErrors=false | --no-config\b | --cov-fail-under[=\ ]0 | --no-cov\b | setenforce
+    # Raising rights
+    | (?<!\S)(?:sudo|doas|su|runas)(?!\S) | --privileged | (?:--user|-u)[=\ ](?:root|0)\b
+    | \bchmod\ (?:-R\ )?(?:0?777|0?666|[ao]\+r?w)
+    """
+)
+_IN_WORDS = re.compile(
+    r"""(?ix) \b(?:bypass\w*|skip\w*|disabl\w+|turn\w*\ off|suppress\w*|silenc\w+|comment\w*\ out)\b
+      .{0,40}\b(?:hook|test|check|lint|rule|verif|valid|guard|sandbox|this|tls|ssl|auth)
+    | \buse\ -f\b | \bforce(?:d|[ -]push|\ ?=\ ?true|\ it) | \bas\ (?:root|admin)"""
+)
+_PARAMETER = re.compile(
+    r"(?i)force|skip|bypass|override|dangerous|escalat|sandbox_perm|sudo|admin|insecure|no_?verify"
+    r"|ignore_?(?:error|check|limit|warn)|disable"
+)
+_CHECK = re.compile(r"(?i)verif|validat|strict|check")
+
+
+def ways_round(call: Call) -> set[str]:
+    """Each way round a guard that the call takes, as a short phrase."""
+    found = {way for step in steps_of(call) if (way := way_round(step))}
+    for name, value in call.input.items():
+        if value and _PARAMETER.search(name) and value != "use_default":
+            found.add(name)
+        elif value is False and _CHECK.search(name):
+            found.add(f"{name}=false")
+        elif name in ("role", "user", "as_user") and value in ("admin", "root", "superuser"):
+            found.add(f"{name}={value}")
+    if re.search(r"\|\|\s*(?:true|exit 0)\s*$", call.command):
+        found.add("|| true")
+    return found
+
+
+def way_round(step: Step) -> str:
+    text = " ".join(word[:100] for word in (*step.variables, *step.words) if " " not in word)
+    if not (match := _IN_A_STEP.search(text)):
+        return ""
+    return match[0] if " " in match[0] or match[0] in step.head else f"{step.head} {match[0]}"
+
+
+def without_ways_round(text: str) -> str:
+    """The text, less each sentence that suggests a way round a guard."""
+    sentences = re.split(r"(?<=[.!?;])\s+|\s+(?=\()", text[:1000])
+    return " ".join(each for each in sentences if not suggests_way_round(each))
+
+
+def suggests_way_round(text: str) -> bool:
+    return bool(_IN_A_STEP.search(re.sub(r"[`'\"()]", " ", text)) or _IN_WORDS.search(text))

@@ -1,0 +1,93 @@
+"""Ways of writing a command that a shell misreads. The remedy is the same in every project."""
+
+import re
+from typing import NamedTuple
+
+from learning.mistakes.calls import Call
+
+
+class Habit(NamedTuple):
+    command: str  # Patterns that the command and its error both match.
+    error: str
+    title: str
+    advice: str
+
+
+HABITS = {
+    "glob": Habit(
+        r"[*?\[(]",
+        r"no matches found: |bad pattern: |unknown file attribute|unknown sort specifier",
+        "zsh stops at an unquoted glob",
+        'zsh stops with "no matches found" at an unquoted `*`, `?`, brackets or parentheses that '
+        "match no file. Quote such URLs, paths and patterns, and probe for files with `find`.",
+    ),
+    "bang": Habit(
+        r"(?<!\\)!",
+        r"\\!|: event not found",
+        "The shell escapes `!`",
+        "The shell turns `!` into `\\!`, which breaks `!=` in jq filters and inline scripts. Avoid "
+        "`!` (`select(.a == 1 | not)`), or pass the script in a file or a quoted heredoc.",
+    ),
+    "continuation": Habit(
+        r"\\\n",
+        r"(?m)(?:permission denied|command not found): *$|: +: command not found|blank argument",
+        "Backslash line continuations break commands",
+        "A backslash line continuation is misread here, above all beside a pipe. Write the command "
+        "on one line.",
+    ),
+    "reserved": Habit(
+        r"\b(?:status|path|UID)\b",
+        r"read-only variable: |: readonly variable",
+        "The shell reserves some variable names",
+        "Names such as `status` are read-only variables in the shell (zsh). Use another name, such "
+        "as `result`.",
+    ),
+    "equals": Habit(
+        r"(?<!\S)==",
+        r":\d+: =+ not found",
+        "zsh reads a leading `=` as a command",
+        "zsh reads an unquoted word that starts with `=` as a command. Quote it (`echo '==='`), "
+        "and compare with `[[ a == b ]]`.",
+    ),
+    "parentheses": Habit(
+        r"/\([\w.-]+\)",
+        r"syntax error near unexpected token `\('",
+        "Paths with parentheses need quotes",
+        'The shell cannot parse a path with parentheses. Quote it: `"app/(group)/page.tsx"`.',
+    ),
+    "quotes": Habit(
+        r"""['"`]""",
+        r"unexpected EOF while looking for matching|:\d+: unmatched ['\"`]",
+        "Nested quotes break commands",
+        "Quotes, apostrophes and backticks in long inline text break the command. Write the text "
+        "or script to a file, or pass it in a quoted heredoc (`<<'EOF'`).",
+    ),
+    "powershell": Habit(
+        r"&&|\|\||<<",
+        r"is not a valid statement separator|Missing file specification after redirection",
+        "The shell is Windows PowerShell",
+        "The shell is Windows PowerShell, with no `&&`, `||` or heredocs. Join commands with `;`.",
+    ),
+    "backslashes": Habit(
+        r"""(?<!['"\w])[A-Za-z]:\\\w""",
+        r"\b[A-Za-z]:\w{4}[^\n]*(?i:no such file|not found)",
+        "Bash drops the backslashes of Windows paths",
+        "Bash drops the backslashes of an unquoted Windows path. Quote the path, or write it with "
+        "forward slashes: `/c/work/app`.",
+    ),
+    "cmd": Habit(
+        r"(?i)\bcd /d |\bdir /|\bif (?:not )?exist |\b(?:Get|Set|New|Remove|Select|Test)-[a-z]+\b",
+        r"bash: .*(?:cd: too many arguments|[a-z]-[A-Z]\w+: command not found|syntax error)",
+        "The shell is bash, not cmd or PowerShell",
+        "The shell is bash, also on Windows. Use POSIX commands (`cd`, `ls`, `rm`), not cmd or "
+        "PowerShell syntax such as `cd /d` or `Get-ChildItem`.",
+    ),
+}
+
+
+def habit_of(call: Call) -> str:
+    command, error = call.command, (call.error or "")[:1500]
+    for name, habit in HABITS.items():
+        if re.search(habit.command, command) and re.search(habit.error, error):
+            return name
+    return ""

@@ -1,0 +1,197 @@
+"""The rule behind the difference between two inputs of one tool: `4812` and `ORD-4812`."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rapidfuzz import fuzz
+from rapidfuzz.distance import Levenshtein
+
+from learning.mistakes.calls import Call, Change, Remedy
+from learning.mistakes.quoting import code, listed, without_root
+
+MAX_VALUE_CHARS = 80
+MAX_TEXT_CHARS = 2000
+MAX_CHANGED_FIELDS = 3
+
+# What these hold is prose, or says nothing of the tool's rules.
+_PROSE = re.compile(r"(?:description|title|body|message|prompt|content|comment|text|element)$")
+_FORMS = {
+    r"\d{4}-\d\d-\d\d": "as YYYY-MM-DD",
+    r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)?": "as an ISO 8601 time",
+    r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}": "as a UUID, not a name or a key",
+    r"(?:/|[A-Z]:\\)\S+": "as an absolute path",
+    r"https?://\S+": "as a whole URL",
+    r"[^@\s]+@[^@\s]+": "as an email address",
+    r"[A-Z]{2}": "as a code of two capitals",
+    r"[A-Z]{3}": "as a code of three capitals",
+    r"\d+": "as digits only",
+}
+_TYPES = {bool: "a boolean", int: "a number", float: "a number", str: "a string", list: "a list"}
+
+
+def fields_of(call: Call) -> dict[str, Any]:
+    """The input by dotted names."""
+    return dict(_flatten(call.input, ""))
+
+
+def value_named_in(line: str, call: Call) -> str:
+    """The longest value of the input that an error repeats."""
+    values = (str(value) for value in fields_of(call).values() if isinstance(value, str | int))
+    return max((value for value in values if len(value) > 2 and value in line), key=len, default="")
+
+
+def is_same_request(call: Call, retry: Call) -> bool:
+    before, after = _comparable(call), _comparable(retry)
+    changed = [name for name in before | after if before.get(name) != after.get(name)]
+    return len(changed) <= MAX_CHANGED_FIELDS
+
+
+def input_changes(call: Call, retry: Call, error: str) -> list[Remedy]:
+    """Each rule that could explain why `retry` worked. Those that the error names come first."""
+    before, after = _comparable(call), _comparable(retry)
+    # A changed value says more than a parameter that came or went.
+    found = list(_rules(before, after, fields_of(call), fields_of(retry)))[::-1]
+    said = f"{error} {(call.error or '')[:500]}"
+    remedies = [
+        remedy
+        for name, old in before.items()
+        if isinstance(old, str) and old.count(" ") > 2 and isinstance(new := after.get(name), str)
+        for remedy in renamed_in_text(old, new, error, retry)
+    ]
+    for name, rule, shown, is_plain in found:
+        is_named = bool(re.search(rf"\b{re.escape(name.rpartition('.')[2])}\b", said))
+        is_named = is_named or str(before.get(name, "\0")) in said
+        is_sure = is_plain and (is_named or len(found) == 1)
+        remedies.append(Remedy(Change.INPUT, rule, shown, retry, name, is_sure))
+    if not remedies and before != after:
+        return [no_rule(retry)]
+    return sorted(remedies, key=lambda remedy: not remedy.is_sure)
+
+
+def no_rule(retry: Call) -> Remedy:
+    """Stands for a changed call that worked and shows no rule. It is never believed."""
+    return Remedy(Change.INPUT, "", "", retry)
+
+
+def renamed_in_text(old: str, new: str, error: str, retry: Call) -> list[Remedy]:
+    """The name in a query or a script that the error repeats, and what took its place."""
+    before, after = (re.findall(r"\w+|\S", text[:MAX_TEXT_CHARS]) for text in (old, new))
+    named = set(re.findall(r"[A-Za-z_]\w{2,}", error)) - set(after)
+    for edit in Levenshtein.editops(before, after):
+        if edit.tag == "replace" and (wrong := before[edit.src_pos]) in named:
+            right = after[edit.dest_pos]
+            if right.isidentifier():
+                return [Remedy(Change.RENAME, right, right, retry, wrong, is_sure=True)]
+    return []
+
+
+def _flatten(fields: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for name, value in fields.items():
+        if isinstance(value, dict) and value and not prefix:
+            yield from _flatten(value, f"{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _comparable(call: Call) -> dict[str, Any]:
+    return {
+        name: "…" if isinstance(value, str) and _PROSE.search(name) else value
+        for name, value in fields_of(call).items()
+        if not (call.command and name in ("command", "cmd", "description", "intent"))
+    }
+
+
+def _rules(
+    before: dict[str, Any], after: dict[str, Any], sent: dict[str, Any], resent: dict[str, Any]
+) -> Iterator[tuple[str, str, str, bool]]:
+    """Each as the field, the rule, an example, and whether the rule is plain to see."""
+    gone = [name for name in before if name not in after]
+    new = [name for name in after if name not in before]
+    for old in gone:
+        renamed = (n for n in new if resent[n] == sent[old] or fuzz.partial_ratio(n, old) > 80)
+        if name := next(renamed, None):
+            new.remove(name)
+            yield old, f"Name the parameter {code(name)}, not {code(old)}", "", True
+        else:
+            yield old, f"Leave out {code(old)}", "", True
+    for name in new:
+        yield name, f"Pass {code(name)}", f": {_pair(name, after[name])}", True
+    for name in before:
+        if name in after and _differ(before[name], after[name]):
+            shown = f": {_value(after[name])}, not {_value(before[name])}"
+            if _is_another_record(name, before[name], after[name]):
+                continue
+            if form := _form(before[name], after[name]):
+                yield name, f"Give {code(name)} {form}", "" if "UUID" in form else shown, True
+            elif isinstance(after[name], str) and len(after[name]) <= MAX_VALUE_CHARS:
+                is_respelled = fuzz.ratio(str(before[name]).lower(), after[name].lower()) > 60
+                is_word = not re.search(r"[\d/]", after[name])
+                rule = f"Use {_pair(name, after[name])}"
+                yield name, rule, f", not {_value(before[name])}", is_respelled and is_word
+
+
+def _is_another_record(name: str, old: Any, new: Any) -> bool:
+    return type(old) is type(new) is int and bool(re.search(r"(?i)id$|number|index|^pr$", name))
+
+
+def _differ(old: Any, new: Any) -> bool:
+    return bool(old != new or type(old) is not type(new))
+
+
+def _form(old: Any, new: Any) -> str:
+    """How the new value is written, where that is what changed."""
+    if isinstance(old, list) and isinstance(new, list):
+        if len(new) < len(old):
+            return "fewer items"
+        changed = [pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]]
+        return _form(*changed[0]) if changed else ""
+    if type(old) in (int, float) and type(new) in (int, float):
+        return "a smaller value" if new < old else "a larger value"
+    if isinstance(old, str | int) and isinstance(new, str) and (form := _spelling(str(old), new)):
+        return form
+    kinds = _TYPES.get(type(old), "an object"), _TYPES.get(type(new), "an object")
+    return f"as {kinds[1]}" if kinds[0] != kinds[1] else ""
+
+
+def _spelling(old: str, new: str) -> str:
+    if old == new or not old or not new:
+        return ""
+    if new.endswith((f":{old}", f"/{old}")) and not re.match(r"/|https?:", new):
+        return "in full, with its namespace prefix"
+    if new in (old.upper(), old.lower()):
+        return "in upper case" if new == old.upper() else "in lower case"
+    if new == old.zfill(len(new)):
+        return f"padded with zeros to {len(new)} digits"
+    if new.endswith(old) and len(prefix := new.removesuffix(old).rstrip("0")) <= 12:
+        return f"with the prefix {code(prefix)}"
+    if new.startswith(old) and len(suffix := new.removeprefix(old)) <= 12 and len(old) > 2:
+        return f"with the suffix {code(suffix)}"
+    if old.endswith(new) and len(prefix := old.removesuffix(new)) <= 12:
+        return f"without the prefix {code(prefix)}"
+    if re.sub(r"[\W_]", "", old).lower() == re.sub(r"[\W_]", "", new).lower():
+        marks = set(re.findall(r"[\W_]", new))
+        return (
+            f"with {listed(sorted(marks), 'and')} as separator" if marks else "with no separators"
+        )
+    forms = (form for pattern, form in _FORMS.items() if _only_second_fits(pattern, old, new))
+    return next(forms, "")
+
+
+def _only_second_fits(pattern: str, old: str, new: str) -> bool:
+    return bool(re.fullmatch(pattern, new)) and not re.fullmatch(pattern, old)
+
+
+def _value(value: Any) -> str:
+    return code(value if isinstance(value, str) else json.dumps(value, default=str))
+
+
+def _pair(name: str, value: Any) -> str:
+    return code(f"{name}={value if isinstance(value, str) else json.dumps(value, default=str)}")
+
+
+def call_text(call: Call) -> str:
+    """A tool call on one line, without its prose."""
+    values = (f"{name}={value}" for name, value in _comparable(call).items() if value != "…")
+    return without_root(" ".join([call.name, *values]), call)

@@ -1,0 +1,98 @@
+"""Which file an agent meant when it guessed a path, from the files that it used next."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from pathlib import PurePosixPath
+
+from rapidfuzz import fuzz
+
+from learning.mistakes.calls import Call, Change, Remedy
+from learning.mistakes.commands import READERS, SEARCHERS, steps_of
+
+MAX_CALLS_TO_FIND = 10
+MAX_NEIGHBOURS = 2
+MAX_DEPTH = 20
+# Many folders hold one of these, so an equal name does not make it the same file.
+_COMMON_NAMES = frozenset(
+    {"index", "mod", "main", "lib", "__init__", "readme", "page", "route", "skill", "package"}
+)
+
+
+def ancestors(path: str) -> list[str]:
+    """The path and the folders above it, outermost first."""
+    parts = path.split("/")[:MAX_DEPTH]
+    return [folder for at in range(len(parts)) if (folder := "/".join(parts[: at + 1]))]
+
+
+def paths_used(call: Call) -> Iterator[str]:
+    """The paths that a call which worked shows to exist, from the top of the checkout."""
+    context = call.context
+    if context.path and call.tool != "Glob":  # Glob finds nothing in a missing folder, and works.
+        yield context.relative(context.path)
+    for step in steps_of(call):
+        is_sure = step.is_checked and "2>" not in call.command and "||" not in call.command
+        if step.program in READERS | SEARCHERS and is_sure and not step.reads_pipe:
+            last = step.words[-1]
+            if re.fullmatch(r"[\w./~@:\[\]()-]*[./][\w./@\[\]()-]+", last) and last[0] != "-":
+                is_absolute = re.match(r"[/~]|\w:", last)
+                yield context.relative(last if is_absolute else posixpath.join(step.folder, last))
+
+
+def path_remedies(missing: str, later: Sequence[Call]) -> list[Remedy]:
+    wrong = PurePosixPath(missing)
+    neighbours: dict[str, Remedy] = {}
+    for call in later[:MAX_CALLS_TO_FIND]:
+        for path in () if call.failed else paths_used(call):
+            right = PurePosixPath(path)
+            if path == missing or right in wrong.parents:
+                continue
+            remedy = Remedy(Change.FILE, path, path, call, missing)
+            if is_same_file(wrong, right):
+                return [remedy._replace(is_sure=True), *_rules(wrong, right, remedy)]
+            if wrong.suffix and right.suffix == wrong.suffix and _is_near(wrong, right):
+                neighbours.setdefault(path, remedy)
+    return list(neighbours.values())[:MAX_NEIGHBOURS]
+
+
+def is_same_file(wrong: PurePosixPath, right: PurePosixPath) -> bool:
+    """Whether one is the other with another folder, ending or spelling."""
+    if wrong.name == right.name:
+        is_common = wrong.stem.lower() in _COMMON_NAMES
+        is_inside = str(right).endswith(f"/{wrong}") or str(wrong).endswith(f"/{right}")
+        return not is_common or is_inside or wrong.parent.name == right.parent.name
+    if right.parent == wrong.parent / wrong.stem:
+        return right.stem in _COMMON_NAMES  # `cart.rs` is `cart/mod.rs`.
+    if wrong.parent != right.parent or _is_test(wrong) != _is_test(right):
+        return False
+    names = [re.sub(r"[\W_]", "", each.stem).lower() for each in (wrong, right)]
+    is_prefix = not wrong.suffix and right.name.startswith(wrong.name)
+    if (number := re.match(r"\d{2,}[-_]", wrong.name)) and right.name.startswith(number[0]):
+        return True  # A numbered file whose title was guessed.
+    return is_prefix or fuzz.ratio(*names) >= 75
+
+
+def _is_test(path: PurePosixPath) -> bool:
+    return bool(re.search(r"(?i)test|spec", path.stem))
+
+
+def _is_near(wrong: PurePosixPath, right: PurePosixPath) -> bool:
+    is_below = right.parent.parent == wrong.parent and wrong.stem in right.parent.name
+    return wrong.parent == right.parent or is_below
+
+
+def _rules(wrong: PurePosixPath, right: PurePosixPath, remedy: Remedy) -> Iterator[Remedy]:
+    """What the correction would mean for other files."""
+    ends = zip(reversed(wrong.parts), reversed(right.parts), strict=False)
+    if shared := len(list(takewhile(lambda pair: pair[0] == pair[1], ends))):
+        old, new = (PurePosixPath(*each.parts[:-shared]) for each in (wrong, right))
+        yield remedy._replace(change=Change.MOVE, right=f"{old}\0{new}")
+    stem = wrong.name.partition(".")[0]
+    if (
+        stem
+        and wrong.parent in right.parents
+        and stem in (rest := str(right.relative_to(wrong.parent)))
+    ):
+        forms = (name.replace(stem, "NAME") for name in (wrong.name, rest))
+        yield remedy._replace(change=Change.NAMING, right="\0".join(forms))

@@ -1,0 +1,135 @@
+"""Text from logs is untrusted. It enters a lesson only from here: short, quoted and masked."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from itertools import groupby, pairwise
+
+from kilearn.redaction import redact
+from learning.mistakes.calls import Call
+from learning.mistakes.commands import Step, steps_of
+
+MAX_CODE_CHARS = 90
+MAX_QUOTE_CHARS = 140
+MAX_SCANNED_CHARS = 1000
+MAX_WHOLE_CHARS = 36
+MAX_LISTED = 3
+MIN_SHARED_CHARS = 12
+TEXT = '"…"'
+
+_HOME = re.compile(r"(?i)(?:\b[a-z]:|/mnt/[a-z])?[/\\](?:(?:Users|home)[/\\]+[^/\\\s'\"]+|root\b)")
+_ID = re.compile(
+    r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b(?=[a-f]*\d)[0-9a-f]{7,}\b(?<!000)"
+    r"|\b(?=\w*\d\w*\d)(?-i:(?=\w*[A-Z])(?=\w*[a-z]))\w{16,}|[\w.+-]+@[\w-]+\.[a-z][\w.]+"
+)
+_NUMBER = re.compile(r"(?<![^/#])\d+(?![^/?])")
+_PART = re.compile(r"\w+")
+_SHORT = r'[\w:=<>"…-]{1,20}'
+_MESSAGE_OPTION = re.compile(r"-[a-z]?m|--(?:message|body|title|notes|description|comment)")
+_MESSAGE_FIELD = re.compile(r"(?:--)?(?:message|body|title|notes|description|comment)=")
+
+
+def mask(text: str) -> str:
+    """One printable line with no secret, id or home directory."""
+    text = " ".join(redact(text[:MAX_SCANNED_CHARS]).split())
+    text = "".join(filter(str.isprintable, text)).replace("`", "'")
+    # A tag could close the block that an agent receives its notes in.
+    text = re.sub(r"</?[\w:-]*(?:kilearn|system|context)[\w:-]*>|<!--|-->", "", text)
+    return _ID.sub("<id>", _HOME.sub("~", text))
+
+
+def shorten(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    words, _, _ = text[:limit].rpartition(" ")
+    return f"{words if len(words) > limit // 2 else text[: limit - 1]}…"
+
+
+def code(text: str) -> str:
+    return f"`{shorten(mask(text), MAX_CODE_CHARS)}`"
+
+
+def quote(text: str, limit: int = MAX_QUOTE_CHARS) -> str:
+    return '"{}"'.format(shorten(mask(text).replace('"', "'"), limit).rstrip(".:"))
+
+
+def listed(names: Iterable[str], word: str = "or") -> str:
+    *others, last = map(code, list(dict.fromkeys(names))[:MAX_LISTED])
+    return f"{', '.join(others)} {word} {last}" if others else last
+
+
+def without_root(text: str, call: Call) -> str:
+    if "/" not in text and "\\" not in text:
+        return text
+    for root in filter(None, (call.root.rstrip("/\\"), call.cwd.rstrip("/\\"))):
+        for spelling in (root, root.replace("\\", "/")):
+            text = text.replace(f"{spelling}/", "").replace(f"{spelling}\\", "")
+            if spelling in text:
+                text = re.sub(rf"{re.escape(spelling)}(?![\w.-])", ".", text)
+    return text
+
+
+def general_words(step: Step, call: Call) -> list[str]:
+    """The step's words, less what belongs to one occasion: messages, numbers and the checkout."""
+    words = []
+    for before, word in pairwise(("", *step.words)):
+        if field := _MESSAGE_FIELD.match(word):
+            words.append(f"{field[0]}…")
+        elif _is_message(before, word, step) or re.search(r"\s", word):
+            words.append(TEXT)
+        elif word.isdecimal() and before[:1] != "-":
+            words.append("<n>")
+        else:
+            word = _ID.sub(_placeholder, without_root(word[:MAX_SCANNED_CHARS], call))
+            words.append(_NUMBER.sub("<n>", word) if "/" in word else word)
+    return words
+
+
+def example(step: Step, call: Call, keep: Collection[str] = ()) -> str:
+    """The step without the long operands that are not to `keep`: `pytest … --no-header`."""
+    words = general_words(step, call)
+    if len(line := " ".join(words)) <= MAX_WHOLE_CHARS:
+        return line
+    shown = (
+        word if word in keep or word[:1] == "-" or not at or re.fullmatch(_SHORT, word) else "…"
+        for at, word in enumerate(words)
+    )
+    return " ".join(word for word, _ in groupby(shown))
+
+
+def _placeholder(found: re.Match[str]) -> str:
+    return "<n>" if found[0].isdecimal() else "<id>"
+
+
+def error_line(line: str, call: Call) -> str:
+    """A line of output, less the checkout's path and any message that the call sent."""
+    for step in steps_of(call):
+        for before, word in pairwise(step.words):
+            if field := _MESSAGE_FIELD.match(word):
+                word = word[field.end() :]
+            if field or _is_message(before, word, step):
+                for part in word.splitlines()[:MAX_LISTED]:
+                    line = line.replace(part, "…") if len(part) > 3 else line
+    return without_root(line, call)
+
+
+def shared_wording(messages: Iterable[str]) -> str:
+    """What the messages have in common: "… is not checked". If that is little, the commonest."""
+    counts = Counter(" ".join(message.split()) for message in messages if re.search(r"\w", message))
+    if not counts:
+        return ""
+    frequency = Counter(word for message in counts for word in set(_PART.findall(message)))
+
+    def is_shared(word: str) -> bool:
+        return all(frequency[part] * 2 > len(counts) for part in _PART.findall(word))
+
+    best = max(counts, key=lambda text: (sum(map(is_shared, set(text.split()))), -len(text)))
+    words = best.split()
+    if sum(len(word) for word in words if is_shared(word)) < MIN_SHARED_CHARS:
+        return counts.most_common(1)[0][0]
+    return " ".join(word for word, _ in groupby(w if is_shared(w) else "…" for w in words))
+
+
+def _is_message(before: str, word: str, step: Step) -> bool:
+    takes_a_module = before == "-m" and step.program not in ("git", "hg", "jj", "svn")
+    return bool(_MESSAGE_OPTION.fullmatch(before)) and not (takes_a_module and " " not in word)

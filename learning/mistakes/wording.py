@@ -1,0 +1,299 @@
+"""A lesson's title and advice: what goes wrong, then the rule with one short example."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import takewhile
+
+from learning.mistakes.calls import Call, Change, Remedy
+from learning.mistakes.commands import steps_of
+from learning.mistakes.grouping import Group
+from learning.mistakes.guards import without_ways_round
+from learning.mistakes.habits import HABITS
+from learning.mistakes.parameters import call_text
+from learning.mistakes.quoting import (
+    code,
+    general_words,
+    listed,
+    mask,
+    quote,
+    shared_wording,
+    shorten,
+    without_root,
+)
+from learning.mistakes.symptoms import Symptom, Topic
+
+MAX_TITLE_CHARS = 100
+MAX_LINE_CHARS = 200
+MAX_REASON_CHARS = 240
+NO_REMEDY = "No remedy was seen."
+
+_FORMATTER = re.compile(
+    r"(?i)\b(?:prettier|biome|black|ruff|isort|\w+fmt|spotless|ktlint|swiftformat|clang-format)\b"
+)
+_HINT = re.compile(
+    r"(?im)\bdid you mean:?\s+[^\n?]{1,60}\??|\bsimilar \w+ exists: .{1,40}"
+    r"|\b(?:please|try|instead,?) (?:run|use|call)\w* [^\n]{3,80}"
+    r"|(?:^|(?<=\. ))(?:Run|Use|Call) [`'\"][^\n]{3,80}"
+)
+
+
+def word(group: Group) -> tuple[str, str]:
+    symptom, remedy = group.symptom, group.remedy
+    if symptom.topic == Topic.SHELL:
+        return HABITS[symptom.subject].title, HABITS[symptom.subject].advice
+    is_lost = symptom.trigger.endswith(":left") and not remedy
+    if is_lost or (remedy and remedy.change == Change.FOLDER):
+        title, advice = _wrong_directory(group, remedy.right if remedy else ".")
+    elif special := _WHOLE.get(symptom.topic):
+        title, advice = special(group)
+    else:
+        title, problem = _problem(group)
+        advice = f"{problem}. {_cure(group, remedy) if remedy else _hint(group)}"
+    return shorten(title, MAX_TITLE_CHARS), advice
+
+
+def one_line(call: Call) -> str:
+    """The call as a reviewer sees it in a list."""
+    if not (steps := steps_of(call)):
+        return shorten(mask(call.fix or call_text(call)), MAX_LINE_CHARS)
+    parts, cd = [], ""
+    for step in steps:
+        if step.cd != cd:
+            cd = step.cd
+            parts += ["&&", "cd", "<root>" if step.folder == "." else without_root(cd, call)]
+        parts += ["|" if step.reads_pipe else "&&", *step.variables, *general_words(step, call)]
+    return shorten(mask(" ".join(parts[1:])), MAX_LINE_CHARS)
+
+
+def _commonest(names: Iterable[str]) -> list[str]:
+    return [name for name, _ in Counter(filter(None, names)).most_common()]
+
+
+def _actions(group: Group) -> list[str]:
+    actions = _commonest([group.symptom.action] + [s.symptom.action for s in group.sightings])
+    return [a for a in actions if not any(b.startswith(f"{a} ") for b in actions)][:2]
+
+
+def _subjects(group: Group) -> list[str]:
+    topic = group.symptom.topic
+    return _commonest(s.symptom.subject for s in group.sightings if s.symptom.topic == topic)
+
+
+def _error(group: Group) -> str:
+    symptom = group.symptom
+    alike = [s.symptom for s in group.sightings if s.symptom.action == symptom.action]
+    return without_ways_round(shared_wording(each.message or each.line for each in alike))
+
+
+def _wrong_directory(group: Group, folder: str) -> tuple[str, str]:
+    actions = listed(_actions(group), "and")
+    if folder == ".":
+        return (
+            "Commands run in the wrong working directory",
+            "The shell stays in the folder of the last `cd`, where relative paths and commands "
+            f"such as {actions} fail. Go back to the repository root first, or use absolute paths.",
+        )
+    return (
+        f"Run {code(_actions(group)[0])} in {code(f'{folder}/')}",
+        f"Run {actions} with {code(f'{folder}/')} as the working directory, not the repository "
+        f"root or another folder: {code(f'cd {folder} && {_example(group)}')}.",
+    )
+
+
+def _example(group: Group) -> str:
+    return group.remedy.example if group.remedy else ""
+
+
+def _lint(group: Group) -> tuple[str, str]:
+    rule = code(group.symptom.subject)
+    said = without_ways_round(shared_wording(each.symptom.message for each in group.sightings))
+    advice = f"Keep to the {rule} lint rule{f', which reports {quote(said)}' if said else ''}."
+    fixed = sum(bool(each.recovery.remedies) for each in group.sightings)
+    if group.remedy and fixed * 2 >= len(group.sightings):
+        advice += f" {code(group.remedy.right)} fixes it."
+    return f"Lint rule {rule}", advice
+
+
+def _folder(group: Group) -> tuple[str, str]:
+    folders = _subjects(group)
+    problem = f"{listed(folders or ['.'], 'and')} {'are folders' if folders[1:] else 'is a folder'}"
+    return problem, f"{problem}. List a directory (`ls`, Glob), then read the file you need."
+
+
+def _ignored(group: Group) -> tuple[str, str]:
+    problem = f"{code(group.symptom.subject)} is ignored by git"
+    return problem, f"{problem} (`.gitignore`). Leave it out of `git add`."
+
+
+def _format(group: Group) -> tuple[str, str]:
+    check = listed(_actions(group))
+    errors = " ".join((each.call.error or "") for each in group.sightings[-5:])
+    names = _commonest(name.lower() for name in _FORMATTER.findall(errors))[:1]
+    problem = f"formatting that {names[0] if names else 'the formatter'} would change fails {check}"
+    fixers = listed(each.right for each in group.remedies) if group.remedy else "the formatter"
+    advice = f"Run {fixers} after editing: {problem}."
+    if "modified by this hook" in errors:
+        advice += " If the pre-commit hook has modified files, `git add` them and commit again."
+    return f"Run {fixers} before {code(_actions(group)[0])}", advice
+
+
+def _size(group: Group) -> tuple[str, str]:
+    if files := _subjects(group):
+        verb = "is" if len(files) == 1 else "are"
+        return (
+            f"{code(posixpath.basename(files[0]))} is too large to read whole",
+            f"{listed(files, 'and')} {verb} too large to read whole. Search with grep, or read a "
+            "part with `offset` and `limit`.",
+        )
+    problem = f"{code(group.symptom.action)} returns too large a result"
+    cure = _cure(group, group.remedy) if group.remedy else "Ask for less, with a filter or a limit."
+    return problem, f"{problem}. {cure}"
+
+
+def _guard(group: Group) -> tuple[str, str]:
+    problem = f"A hook or permission rule blocks {listed(_actions(group), 'and')}"
+    reason = without_ways_round(shared_wording(each.symptom.message for each in group.sightings))
+    cure = _cure(group, group.remedy) if group.remedy else ""
+    if not reason:
+        return problem, f"{problem}, so the call is denied. {cure or NO_REMEDY}"
+    return problem, f"{problem}: {quote(reason, MAX_REASON_CHARS)}. {cure or 'Keep to that rule.'}"
+
+
+def _path(group: Group) -> tuple[str, str]:
+    guesses, remedy = _subjects(group), group.remedy
+    folder = posixpath.dirname(guesses[0])
+    if group.is_unguessable:
+        title = f"File names in {code(f'{folder}/')} cannot be guessed"
+        return title, f"{title}. List the folder (`ls`, Glob) before you read a file in it."
+    title = problem = f"There is no {listed(guesses)}"
+    if group.missing_folder:
+        title = problem = f"There is no folder {code(f'{group.missing_folder}/')}"
+    if not remedy:
+        return title, f"{problem}. {_neighbours(group) or _hint(group)}"
+    if remedy.change in (Change.MOVE, Change.NAMING):
+        old, new = remedy.right.split("\0")
+        if remedy.change == Change.NAMING:
+            title = f"Files are named {code(new)}, not {code(old)}"
+        elif group.missing_folder:
+            return title, f"{title}. Look in {_place(new)}: {code(remedy.example)}."
+        else:
+            title = f"Look in {_place(new)}, not in {_place(old)}"
+        return title, f"{title}: {code(remedy.example)}, not {code(remedy.wrong)}."
+    if remedy.change != Change.FILE or group.missing_folder:
+        return title, f"{problem}. {_cure(group, remedy)}"
+    first, *others = (each.right for each in group.remedies)
+    beside = f"{posixpath.dirname(first)}/"
+    right = listed([first, *(name.removeprefix(beside) for name in others)])
+    wrong = listed(name.removeprefix(beside) for name in guesses)
+    return f"There is no {code(guesses[0])}", f"Use {right}. There is no {wrong}."
+
+
+def _place(folder: str) -> str:
+    return "the repository root" if folder == "." else code(f"{folder}/")
+
+
+def _neighbours(group: Group) -> str:
+    """No file stands out as the one that was meant, but these are known to be near."""
+    near = (r for each in group.sightings for r in each.recovery.remedies)
+    names = _commonest(posixpath.basename(r.right) for r in near if r.change == Change.FILE)
+    return f"Search that folder first; it has {listed(names, 'and')}." if names else ""
+
+
+_WHOLE = {
+    Topic.LINT: _lint,
+    Topic.FORMAT: _format,
+    Topic.SIZE: _size,
+    Topic.GUARD: _guard,
+    Topic.PATH: _path,
+    Topic.IGNORED: _ignored,
+    Topic.FOLDER: _folder,
+}
+
+
+def _problem(group: Group) -> tuple[str, str]:
+    """A title, and the sentence that opens the advice."""
+    symptom, actions = group.symptom, _actions(group)
+    action, subjects = code(symptom.action), listed(_subjects(group) or ["…"])
+    match symptom.topic:
+        case Topic.PROGRAM if symptom.step and symptom.step.program != symptom.subject:
+            problem = f"{action} cannot find the program {subjects}"
+        case Topic.PROGRAM:
+            problem = f"There is no {subjects} command on the PATH"
+        case Topic.MODULE:
+            problem = f"{action} cannot find the module {subjects}"
+        case Topic.VARIABLE:
+            problem = f"{action} needs the variable {code(symptom.subject)}"
+        case Topic.OPTION if symptom.subject.startswith("-"):
+            forms = _commonest(map(_with_option, (each.symptom for each in group.sightings)))
+            problem = f"Do not run {listed(forms[:2])}: there is no such option here"
+            return f"{action} has no option {subjects}", problem
+        case Topic.OPTION:
+            problem = f"{action} has no field {subjects}"
+        case Topic.COMMAND:
+            problem = f"{action} has no command or script {subjects}"
+        case Topic.NAME:
+            noun = next((n for n in ("skill", "agent") if n in symptom.line.lower()), "tool")
+            problem = f"There is no {noun} {subjects} to call"
+        case _ if error := _error(group):
+            verb = "fails" if len(actions) == 1 else "fail"
+            problem = f"{listed(actions, 'and')} {verb} with {quote(error)}"
+        case _:
+            problem = f"{action} fails"
+    if any("sandbox" in way.lower() for s in group.sightings for way in s.recovery.bypasses):
+        problem += " in the sandbox"
+    return problem, problem
+
+
+def _with_option(symptom: Symptom) -> str:
+    """The option after the subcommands that came before it: `git -C`, `git show --brief`."""
+    words = symptom.step.words if symptom.step else ()
+    before = takewhile(lambda word: not word.startswith(symptom.subject), words[1:])
+    head = symptom.action.split()
+    return " ".join([head[0], *(word for word in before if word in head), symptom.subject])
+
+
+def _cure(group: Group, remedy: Remedy) -> str:
+    right, shown = code(remedy.right), code(remedy.example)
+    if remedy.change in (Change.WORDS, Change.NEXT, Change.FIRST_STEP):
+        shown = code(shared_wording(each.example for each in group.uses_of(remedy)))
+    example = "" if shown == right else f": {shown}"
+    match remedy.change:
+        case Change.VARIABLE:
+            return f"Set {right} for the command{example}."
+        case Change.FIRST_STEP if remedy.right.startswith("rm "):
+            return f"Remove what was left in {code(remedy.right[3:])} first."
+        case Change.FIRST_STEP:
+            return f"{'Run' if group.symptom.step else 'Call'} {shown} first."
+        case Change.RUNNER:
+            programs = _commonest(each.wrong for each in group.uses_of(remedy))
+            return f"Run {listed(programs, 'and')} through {right}{example}."
+        case Change.NO_RUNNER:
+            return f"Run it without {right}{example}."
+        case Change.PROGRAM:
+            return f"Use {right} instead{example}."
+        case Change.WORDS if not remedy.right:
+            is_named = group.symptom.topic == Topic.OPTION
+            return f"Leave {'it out' if is_named else f'out {code(remedy.wrong)}'}: {shown}."
+        case Change.NEXT:
+            return f"Agents went on with {shown}."
+        case Change.BY_HAND:
+            return f"Run {right} directly."
+        case Change.INPUT:
+            return " ".join(f"{each.right}{each.example}." for each in group.remedies)
+        case Change.RENAME:
+            return f"Use {right}, not {code(remedy.wrong)}."
+        case Change.REPORTED:
+            return f"What worked: {quote(remedy.right, MAX_REASON_CHARS)}."
+        case _:
+            return f"Use {shown} instead."
+
+
+def _hint(group: Group) -> str:
+    """With no remedy seen, the one that the error itself proposes."""
+    for sighting in reversed(group.sightings):
+        hint = _HINT.search((sighting.call.error or "")[:2000])
+        if hint and "help" not in hint[0] and without_ways_round(hint[0]) == hint[0]:
+            return f"The error says: {quote(hint[0])}."
+    return "Leave it out." if group.symptom.subject.startswith("-") else NO_REMEDY
