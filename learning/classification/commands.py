@@ -6,6 +6,8 @@ from kilearn.coding_agents.shell import SimpleCommand
 from learning.diagnostics import CallContext
 from learning.diagnostics.causes import Cause
 
+MAX_NAME_CHARS = 60
+
 _EXIT_CODE = re.compile(r"\s*+Exit code (\d{1,3})\b")
 _BY_EXIT_CODE = {
     ("curl", 6): Cause.DNS_FAILURE,
@@ -72,5 +74,8 @@ def _purpose(command: SimpleCommand) -> Cause | None:
     names = [command.program]
     if _RUNNERS.fullmatch(command.program):
         names += [word for word in command.arguments[:5] if not re.search("^-|[/. ]", word)]
-    purposes = (cause for name in names for cause in _PURPOSES if _PURPOSES[cause].fullmatch(name))
-    return next(purposes, None)
+    for name in names:
+        for cause, purpose in _PURPOSES.items():
+            if purpose.fullmatch(name[:MAX_NAME_CHARS]):
+                return cause
+    return None

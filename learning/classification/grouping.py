@@ -65,7 +65,7 @@ def _group_by_finding(finding: Diagnostic, message: str, call: CallContext) -> _
     if kind in (Kind.LINT, Kind.COMPILE):  # One rule words its message differently each time.
         return _Group(_digest(kind, finding.subject), title)
     if kind == Kind.HOOK:
-        return _Group(_digest(kind, finding.subject, shape_of(mask(title))), mask(title))
+        return _Group(_digest(kind, shape_of(mask(title))), mask(title))
     if kind == Kind.PATH and ABSOLUTE.match(finding.subject):
         if not call.tool:
             return None  # With no checkout to compare it to, the path is only data.

@@ -25,6 +25,7 @@ _NOTATION = {
     "#": "[0-9]+",
     ">": "(?: |$)",
 }
+_ID = re.compile(r"[0-9a-f][0-9a-f]{7}(?:(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{4,}+)")
 _SIGNS = re.compile(r"\[[^\]]*\]\*?| \.\.\. | ~ |[ *#>]")
 _TEST_FAILED = next(rule for rule in HINTS if rule.cause == Cause.TEST_FAILED)
 
@@ -39,7 +40,8 @@ class _Test(NamedTuple):
 
 
 def first_rule(text: str) -> Rule | None:
-    return _first_rule(abridge(text, _READ_AT_EACH_END))
+    # No rule reads an id, and without them a repeated error is found in the cache.
+    return _first_rule(_ID.sub("0a0", abridge(text, _READ_AT_EACH_END)))
 
 
 @lru_cache(maxsize=1024)

@@ -19,7 +19,7 @@ MAX_TITLE_CHARS = 140
 MAX_SUBJECT_CHARS = 200
 
 _RANKS = {kind: rank for rank, kind in enumerate(Kind)}
-_FRAME = re.compile(r"\A\s*+(?:Exit code -?\d++\n)?|</?tool_use_error>")
+_OPENING = re.compile(r"(?:<tool_use_error>|Exit code -?\d++\n)\s*+")
 # What task runners, CI, Docker and test runners put before each line of another tool.
 _PREFIX = re.compile(
     r"""^(?: (?:[^\t\n]++\t[^\t\n]++\t)?\d{4}-\d\d-\d\dT[\d:.]++Z\ (?:\#\#\[error\])?
@@ -90,17 +90,15 @@ def find_diagnostics(
     output: str, call: CallContext | Mapping[str, Any] | None = None
 ) -> list[Diagnostic]:
     """`call` is an event's `{tool, input, cwd, root}`. Equal findings are returned once."""
-    return list(
-        _find(
-            excerpt(output),
-            call if isinstance(call, CallContext) else CallContext.from_details(call),
-        )
-    )
+    context = call if isinstance(call, CallContext) else CallContext.from_details(call)
+    return list(_find(excerpt(output), context))
 
 
 @lru_cache(maxsize=512)
 def _find(output: str, call: CallContext) -> tuple[Diagnostic, ...]:
-    output = _FRAME.sub("", strip_colours(output)).strip()
+    output = strip_colours(output).strip().removesuffix("</tool_use_error>")
+    if opening := _OPENING.match(output):
+        output = output[opening.end() :]
     first_line = output.partition("\n")[0][:MAX_LINE_CHARS].rstrip()
     if refusal := _REFUSALS.match(first_line):
         shape, parts = refusal
@@ -111,19 +109,20 @@ def _find(output: str, call: CallContext) -> tuple[Diagnostic, ...]:
     for diagnostic in _read_lines(_PREFIX.sub("", output).splitlines(), call):
         found.setdefault((diagnostic.kind, diagnostic.subject or diagnostic.title), diagnostic)
     findings = list(found.values())
-    if not any(each.cause for each in findings) and (name := _parameter_in(first_line, call)):
-        title = f"{call.tool} refuses the value of {name}"
-        findings.append(Diagnostic(Kind.INPUT, name, first_line, Cause.TOOL_MISUSE, title))
+    if call.parameters and not any(each.cause for each in findings):
+        findings += _refused_parameter(first_line, call)
     if "Traceback (most" in output:  # It ends with the error that stopped the program.
         findings.reverse()
     ranked = sorted(findings, key=lambda each: (_RANKS[each.kind], _is_summary(each)))
     return tuple(ranked[:MAX_DIAGNOSTICS])
 
 
-def _parameter_in(line: str, call: CallContext) -> str:
+def _refused_parameter(line: str, call: CallContext) -> Iterator[Diagnostic]:
     """A parameter of the call that the error names. An everyday word such as `url` is no sign."""
-    names = (name for name in call.parameters if re.search(r"[a-z][_A-Z]", name))
-    return "" if call.command else next((name for name in names if name in line), "")
+    for name in call.parameters:
+        if not call.command and name in line and re.search(r"[a-z][_A-Z]", name):
+            title = cut_end(f"{call.tool} refuses the value of {name}", MAX_TITLE_CHARS)
+            yield Diagnostic(Kind.INPUT, name, line, Cause.TOOL_MISUSE, title)
 
 
 def _is_summary(finding: Diagnostic) -> bool:

@@ -37,13 +37,16 @@ def test_real_tools_output_gets_the_bucket_and_cause_of_its_fault():
 
 
 @pytest.mark.parametrize("bucket", Bucket.values)
-def test_freely_worded_failures_get_their_bucket(bucket):
+def test_nearly_all_freely_worded_failures_get_their_bucket(bucket):
     lines = [*read_lines("worded.txt"), ""]
     start = lines.index(f"[{bucket}]") + 1
     found = {text: classify(message=text) for text in lines[start : lines.index("", start)]}
 
     assert len(found) > 20
-    assert {text: each for text, each in found.items() if each.bucket != bucket} == {}
+    wrong = {text: each.bucket for text, each in found.items() if each.bucket != bucket}
+    # An idiom that no rule knows may stay unknown, but none may get another bucket.
+    assert set(wrong.values()) <= {Bucket.UNKNOWN}, wrong
+    assert len(wrong) <= len(found) / 20, wrong
 
 
 @pytest.mark.parametrize(

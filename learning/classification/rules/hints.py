@@ -1,17 +1,15 @@
 """Slight signals, used only when nothing says more: a bare "timed out", an exception's class."""
 
-from learning.classification.rules.hints import clues, topics
+from learning.classification.rules import states as is_
+from learning.classification.rules import things as the
+from learning.classification.rules.codes import http_status
 from learning.classification.rules.rule import Clause, Rule, anywhere, either, near
-from learning.classification.rules.words import states as is_
-from learning.classification.rules.words import things as the
-from learning.classification.rules.words.statuses import http_status
 from learning.diagnostics.causes import Cause
 
 _TESTS = "tests?, specs?, suites?, assert*, pengujian, tes, テスト, 测试, 断言, тест"
-# Beside these a number is a position or a count.
-_NUMBERED = (
-    "(line|row|port|pid|id|item|order|step|page|job|task|offset|of|than|to|at) [45][0-9][0-9]"
-)
+_NUMBERED = """
+    (line|row|port|pid|id|item|order|step|page|job|task|offset|of|than|to|at) [45][0-9][0-9]
+"""
 
 
 def _bare_status(codes: str) -> Clause:
@@ -19,11 +17,9 @@ def _bare_status(codes: str) -> Clause:
     return near(codes, either(the.SERVER, the.REQUEST), unless=_NUMBERED)
 
 
-RULES = (
+HINTS = (
     Rule("bare-5xx", Cause.SERVER_ERROR, _bare_status("50[0234], 52[0-9]")),
     Rule("bare-429", Cause.RATE_LIMITED, _bare_status("429")),
-    Rule("bare-401", Cause.BAD_CREDENTIALS, _bare_status("401")),
-    Rule("bare-403", Cause.PERMISSION_DENIED, _bare_status("403")),
     Rule(
         "bad-value",
         Cause.CODE_ERROR,
@@ -33,10 +29,7 @@ RULES = (
         ),
         near(
             "(type|value|range|argument) (error|exception), illegal argument",
-            """
-            must (be|not|have), (has|have) to, should be, expected,
-            (can|may) not be (negative|null|none|zero)
-            """,
+            "must (be|not|have), (has|have) to, should be, expected",
             unless=either("install*, timed out, must be set", the.CREDENTIAL, the.SETTING),
         ),
     ),
@@ -46,18 +39,12 @@ RULES = (
         near(
             """
             must (be|have) (an? )?(non empty |positive |non negative |valid )?(int*|str*|number),
-            must (be|have) (an? )?(non empty |positive |non negative |valid )?(float|list|dict*),
             must (be|have) (an? )?(one of|exactly|between|of type|bool*),
             must (be|have) (an? )?(function|callable|tuple|instance|array),
-            (greater|less) than (or equal to )?(0|zero),
-            expected (an? )?(str*|number|int*|bool*|array|object|function),
-            (can|may|must) not be (null|none|negative|undefined|nil), mutually exclusive, takes no,
-            (argument|parameter|option|value) ~ (must|should) be,
-            can not be (used|called|combined) (with|in|from|on|after),
-            (must|should|can only) be called, did you (mean|forget), is undefined, none type,
-            unknown (key|field|property|method|action|type),
+            expected (an? )?(str*|number|int*|bool*|array|object|function), mutually exclusive,
+            takes no, (must|should|can only) be called, did you (mean|forget), is undefined,
+            none type, unknown (key|field|property|method|action|type),
             (already|not) been (called|started|consumed|read),
-            not a valid (value|argument|option|integer|number),
             (is|are) not (a )?(valid|known) (integer|action|type|field)
             """,
             unless=either(the.CREDENTIAL, the.SETTING, "install*, timed out"),
@@ -71,11 +58,11 @@ RULES = (
     Rule(
         "deadline",
         Cause.DEADLINE_EXCEEDED,
-        is_.TIMED_OUT,
         """
         exit (code|status) 124, hung, hang(s|ing), stall(ed|s), unresponsive, not responding,
         завис(л[аио]?|ани[ея]|ает)?>
         """,
+        is_.TIMED_OUT,
         near(
             the.TIME,
             """
@@ -84,23 +71,18 @@ RULES = (
             budget, waited, ran out, allow(ed|ance), cap, cut off, no progress, idle, stuck,
             longer than, ceiling, mark, (was|were) given, needed (more|over), used (all|up),
             (ran|run|running) (past|over|for), (past|beyond|over) (its|the),
-            (still|not yet) (going|busy|working|unfinished|incomplete), still (had|has) not,
-            unfinished, put down, killed, lapsed, passed, no longer wait*, wanted more, at the most,
-            is the most,
-            terlewati, lebih dari, dihentikan, melewati, belum selesai, melebihi, tidak selesai,
-            たっても, 打ち切, 待っ, 过去, 还没, 仍未, 终止, 等了, 超, 経過, 以内, 未完成, 没结束,
-            没有?完成, 强制停止, 止め, 強制終了,
-            дольше, прошло, спустя, истек, прерван, превы, не заверш, не уложил, снят, остановлен
+            (still|not yet) (going|busy|working|unfinished|incomplete), unfinished, put down,
+            killed, lapsed, passed, wanted more, terlewati, lebih dari, dihentikan, melewati,
+            belum selesai, melebihi, tidak selesai, たっても, 打ち切, 待っ, 过去, 还没, 仍未, 终止,
+            等了, 超, 経過, 以内, 未完成, 没结束, 没有?完成, 强制停止, 止め, 強制終了, дольше,
+            прошло, спустя, истек, прерван, превы, не заверш, не уложил, снят, остановлен
             """,
         ),
     ),
     Rule(
         "path-missing",
         Cause.MISSING_PATH,
-        """
-        enoent, enotdir, not a directory, can not (cd|stat|access),
-        no files? (were )?(found|match*), template not found
-        """,
+        "enoent, enotdir, can not (cd|stat|access), template not found",
         near(the.FILE, is_.MISSING),
     ),
     Rule(
@@ -108,22 +90,13 @@ RULES = (
         Cause.MALFORMED_DATA,
         """
         (decode|encode|pars(e|er|ing)|scanner|unmarshal) (error|exception), codec can not,
-        bad zip file, not in gzip format, end of central directory, not look like a ~ archive
-        """,
-        """
-        (not|unable to|failed to) (be )?(parse|decode|deseriali[sz]e)*, 解析(に失敗|失败|エラー),
-        パース
+        not in gzip format, (not|unable to|failed to) (be )?(parse|decode|deseriali[sz]e)*,
+        解析(に失敗|失败|エラー), パース
         """,
         near(
             "ya?ml, xml, csv, toml, json, json (decode|pars)*",
             either(is_.FAILED, is_.INVALID, "unexpected"),
         ),
-    ),
-    Rule(
-        "step-limit",
-        Cause.STEP_LIMIT,
-        "max(imum)? (number of )?(steps|turns|iterations), (step|turn|iteration|recursion) limit",
-        "loop detected, (stuck in a|infinite) loop",
     ),
     Rule(
         "test-failed",
@@ -154,11 +127,10 @@ RULES = (
         Cause.BAD_REQUEST,
         """
         bad request, invalid request, unprocessable, validation (errors?|failed),
-        method not allowed, (record|message|file|body) too (large|big), conditional check failed,
-        invalid (argument|parameter)( value)?( exception)?$, (invalid|bad) input,
-        out of range input, inequivalent arg
+        method not allowed, (record|message|file|body) too (large|big),
+        invalid (argument|parameter)( value)?( exception)?$, (invalid|bad) input, inequivalent arg,
+        (payload|entity|request) too large
         """,
-        "(payload|entity|request) too large, unsupported media type",
         http_status("400|405|41[1-5]|422"),
     ),
     Rule(
@@ -177,9 +149,9 @@ RULES = (
         Cause.CRASHED,
         """
         segmentation fault, segfault, sig(segv|abrt|kill|bus|ill), core dumped, panic*, crash*,
-        ^killed, unexpectedly exited, faulting (application|module), 0xc0000005
+        ^killed, unexpectedly exited, faulting (application|module), 0xc0000005,
+        (exited|terminated|quit) unexpectedly, クラッシュ, 異常終了, 崩溃, аварийн
         """,
-        "(exited|terminated|quit) unexpectedly, クラッシュ, 異常終了, 崩溃, аварийн",
     ),
     Rule(
         "clipboard",
@@ -204,24 +176,68 @@ RULES = (
     ),
     Rule("http-404", Cause.MISSING_RESOURCE, http_status("404|410")),
     Rule(
-        "not-downloaded",
-        Cause.CONNECTION_FAILED,
+        "about-confirmation",
+        Cause.NO_CONFIRMATION,
+        """
+        never (reported|signalled|signaled|announced),
+        no (finish|final|done|end|terminal) (event|reason|chunk|marker), heard nothing, silence,
+        nothing (came|arrived), got no, (kept|stayed|went|fell) (quiet|silent), no takers
+        """,
+        near(the.ACKNOWLEDGEMENT, unless=either("already, twice", the.ELEMENT)),
+        anywhere(the.SENT, "never, nothing, outstanding, pending, nobody, no one"),
         near(
-            """
-            download (has )?failed, (could|can) not download, error downloading,
-            (failed|unable) to download, failed downloading, gagal mengunduh,
-            ダウンロード(に失敗|でき), 下载失败, 无法下载, не удалось скачать, скачать не удалось
-            """,
+            the.REPLY,
+            is_.NEGATED,
             unless=either(
-                the.CREDENTIAL,
-                is_.TURNED_DOWN,
-                is_.INVALID,
-                is_.MISSING,
-                "exit (code|status), 4[0-9][0-9]",
+                the.SERVER,
+                """
+                get response, response (body|headers?), status code, not expecting, without having
+                """,
             ),
         ),
     ),
-    *topics.RULES,
+    Rule(
+        "about-the-screen",
+        Cause.SELECTOR_STALE,
+        """
+        ^not found$, uia, rdp, bit blt, desktop, task bar,
+        (page|frame) (navigated|changed|reloaded), editable, clickable, visib(le|ility), appium,
+        cypress, detox, xdotool, ui path, osascript, xc test, ui automation, pywinauto, py auto gui,
+        view port, on (the )?(screen|page|desktop), ^ui, ^gui, never (rendered|opened),
+        (app|other) (buttons|apps), never (showed|appeared),
+        to (have count|be (visible|hidden|checked|attached|focused)), layar, 激活, 屏幕, 挡住, 遮挡,
+        点不到, экран
+        """,
+        near("template, image, picture, screen shot", "match*, confidence, similar*"),
+        near(either(the.ELEMENT, the.GESTURE, the.OVERLAY), unless=either(the.DATA, "typing")),
+    ),
+    Rule("about-signing-in", Cause.BAD_CREDENTIALS, the.CREDENTIAL),
+    Rule(
+        "about-access",
+        Cause.PERMISSION_DENIED,
+        near(
+            the.PERMISSION, unless="memory, violation, variable, process, プロセス, 进程, процесс"
+        ),
+    ),
+    Rule(
+        "about-the-network",
+        Cause.CONNECTION_FAILED,
+        """
+        ^network, net err, max retries exceeded with url, unreachable, hand shake, web exception,
+        http request exception, url (open )?error$, resolver, request to failed, invalid greeting,
+        transfer failed
+        """,
+        near(
+            either(the.CONNECTION, the.TLS, the.PROXY, "dns"),
+            unless=either("must be an?, already", is_.TURNED_DOWN),
+        ),
+    ),
+    Rule(
+        "about-a-version",
+        Cause.VERSION_MISMATCH,
+        "versions?, versi, (please|must|to) (up|down)grade, バージョン, 版本, верси",
+        near("api # #, sdk, driver, engine", is_.INCOMPATIBLE),
+    ),
     Rule(
         "cancelled",
         Cause.CANCELLED,
@@ -230,42 +246,5 @@ RULES = (
         キャンセル, 取消, отмен[её]н
         """,
     ),
-    Rule(
-        "no-server",
-        Cause.CONNECTION_FAILED,
-        near(
-            "host, hosts, peer, (on|to) port #, broker, ホスト, サーバ, 主机, хост, узел",
-            either(is_.NEGATED, is_.FAILED),
-            unless="not found, invalid, no (queue|exchange|topic)",
-        ),
-    ),
-    Rule(
-        "not-found", Cause.MISSING_RESOURCE, "not found, does not exist, no such, no resource with"
-    ),
-    Rule(
-        "no-dependency",
-        Cause.MISSING_MODULE,
-        near(
-            either(the.MODULE, the.PROGRAM),
-            either(
-                is_.MISSING,
-                is_.INCOMPATIBLE,
-                "can not (open|run|start), 開けま, 无法打开, невозможно открыть",
-            ),
-            unless="command",
-        ),
-    ),
-    Rule(
-        "slow",
-        Cause.DEADLINE_EXCEEDED,
-        near(
-            the.TIME,
-            """
-            after, within, still, for # (s|ms|sec*|min*), only, not, never, no, took, beyond, past,
-            over, more than, selama, setelah, dalam, 後, 后, 内, через, после
-            """,
-            unless="exit(ed)? (with )?(code|status)",
-        ),
-    ),
-    *clues.RULES,
+    Rule("not-found", Cause.MISSING_RESOURCE, "not found, does not exist, no such"),
 )

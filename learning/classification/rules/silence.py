@@ -1,51 +1,56 @@
-"""A confirmation or a reply that never came, told in free words."""
+"""A confirmation, a reply or an ending that never came."""
 
+from learning.classification.rules import codes
+from learning.classification.rules import states as is_
+from learning.classification.rules import things as the
+from learning.classification.rules.codes import http_status
 from learning.classification.rules.rule import Rule, anywhere, either, near
-from learning.classification.rules.words import states as is_
-from learning.classification.rules.words import things as the
 from learning.diagnostics.causes import Cause
 
+_ONLY_NAMED_ALIKE = """
+    confirm* (button|btn|dialog), async call back, no response was expected, tombol konfirmasi,
+    确认按钮, кнопк
+"""
+_BLANK_INPUT = """
+    (must|can|may|should) not be (empty|blank), non empty, tidak boleh kosong, 不能为空,
+    не (может|должн)[^ ]* быть пуст
+"""
+_OUR_INPUT = either(_BLANK_INPUT, is_.TURNED_DOWN, "(table|folder|directory|file) (is )?empty")
 _NO_EFFECT = """
     no ~ (effect|change|reaction|sign|indication|evidence|trace|proof),
-    nothing (happened|changed|came|arrived|was (received|returned)), (not|never) (take|took) effect,
-    (not|never) (hear|heard|come|came) back, silently (dropped|ignored|lost|discarded), silence,
-    (went|stayed|remained|is) (silent|quiet), (said|heard|got|received|saw) nothing,
-    (but|yet) ~ (no|nothing|never), (still )?not known, (0|none) came back,
+    nothing (happened|changed|came|arrived|was (received|returned)),
+    silently (dropped|ignored|lost|discarded), silence, (went|stayed|remained|is) (silent|quiet),
+    (said|heard|got|received|saw) nothing, (but|yet) ~ (no|nothing|never), (still )?not known,
     (but|yet) ... not (start|begin|react)*,
     never (showed|appeared|arrived|came|reached|landed|followed|turned),
     but ... not (show|appear|arriv|in any|chang|updat)*, (status|state) ... not (chang|updat)*,
     (outcome|status|result|delivery|fate) (is |remains )?(unknown|uncertain|unclear),
-    (unknown|unclear|unsure|not (know|tell|sure|clear)) (whether|if), may or may not, no takers,
-    without so much as, has yet to, yet to (arrive|come|be), left hanging,
-    never (wrote|got|called|reported) back, got no,
-    (0|none) of (#|the) ... (reported|confirmed|answered), no (word|news),
-    (went|vanished) into the void, in limbo, overdue, (has|have) (said|sent|reported) nothing,
-    (been|gone) (mute|silent|quiet), (can|could) not (tell|say|know) (if|whether),
+    (unknown|unclear|unsure|not (know|tell|sure|clear)) (whether|if), no takers, without so much as,
+    left hanging, never (wrote|got|called|reported) back, got no, no (word|news), in limbo, overdue,
+    (has|have) (said|sent|reported) nothing, (been|gone) (mute|silent|quiet),
+    (can|could) not (tell|say|know) (if|whether),
     (is|are) still (sitting|pending|queued|unsent|in the (box|outbox|queue|mem pool)), in no block,
     but ... not (in|there|visible|listed), never (said|told|reported|indicated),
-    not a (single )?(byte|word|packet|peep), not (talking|speaking|writing) back,
-    read (0|zero) bytes, gave no, still owed, whether ... is (unknown|unclear|uncertain),
-    (kept|keeps|stay*|fell) (silent|quiet|mute), unaccounted, not seen in any,
-    diam, tidak ada perubahan, belum ada (kabar|tanda),
+    not a (single )?(byte|word|packet|peep), gave no, still owed,
+    (kept|keeps|stay*|fell) (silent|quiet|mute), unaccounted, diam, belum ada (kabar|tanda),
     変化(が|は)?(あり|な), 反映され(ませ|な|ず), かどうか, 没有(变化|生效), 是否成功, 音沙汰,
     何も(起き|起こ|返), 届いたか, 沈黙, 石沉大海, 没有?动静, 未生效, 没有下文,
-    (切り替わ|遷移し|変わ)り?(ませ|らな|な), 没有?(跳转|变化), 吭声, 見当たり,
-    неизвестно, тишина, молчит, ничего не (произош|приш|измен), не (изменил|появил),
-    так и не (приш|поступ|получ|появ), промолч
+    (切り替わ|遷移し|変わ)り?(ませ|らな|な), 没有?(跳转|变化), 吭声, 見当たり, неизвестно, тишина,
+    молчит, ничего не (произош|приш|измен), не (изменил|появил), так и не (приш|поступ|получ|появ),
+    промолч
 """
 _NO_REPLY = """
     (no|without|never) ... (respon(se|ses|ded|ding)|repl(y|ies|ied|ying)|answer(ed|ing)?),
-    not (get|receive|see|send)* ... (response|reply|answer), (not|failed to) (respond|reply|answer),
+    (not|failed to) (respond|reply|answer),
     (response|reply|answer) (is |was )?(still )?(missing|outstanding|overdue|pending|lost),
     (stopped|quit) (responding|answering|replying), (zero|0) (replies|responses|answers),
     without receiving,
     no ~ (messages?|data|audio|events?|packets?) ~ (received|returned|arrived|came),
     no ~ (bytes|frames?|signal|output|results?) ~ (received|returned|arrived|came),
-    nothing (was )?(received|returned), but got nothing, received no,
+    nothing (was )?(received|returned), received no,
     (can not|cant|could not|unable to|failed to) receive, never received,
     (response|reply|answer|message) ... (never|not) (be |been )?(c[ao]me|arriv|receiv|deliver)*,
-    not send (a |any )?(message|data),
-    failed to (get|obtain) (a |any )?(valid )?(response|reply|answer), without replying,
+    without replying,
     (tidak|belum|tanpa) ... (respons?|merespons?|balasan|membalas|jawaban|menjawab|tanggapan),
     (tidak|belum) ada (kabar|sahutan), tidak (menerima|diterima),
     (応答|返答|返信|返事|レスポンス)[がはも](返[っらり]|来[まな]|届[きか]|得られ), 無応答,
@@ -55,16 +60,74 @@ _NO_REPLY = """
     (нет|без|не получ[^ ]+) ответа?, ответа? (так и )?(не (получ|приш|поступ|последов)|нет),
     не ответил, не отвеча, не откликн, отклика (нет|не), (не получен|не поступ)[^ ]* (данн|сообщен)
 """
-# What is empty here is the request, not the reply.
-_BLANK_INPUT = """
-    (must|can|may|should) not be (empty|blank), non empty, tidak boleh kosong, 不能为空,
-    не (может|должн)[^ ]* быть пуст
-"""
-_OUR_INPUT = either(_BLANK_INPUT, is_.TURNED_DOWN, "(table|folder|directory|file) (is )?empty")
-_ONLY_NAMED_ALIKE = """
-    confirm* (button|btn|dialog), async call back, no response was expected, tombol konfirmasi,
-    确认按钮, кнопк
-"""
+
+# These go on to guess at causes ("check your API key"), or end with a closed connection.
+MISLEADING = (
+    Rule(
+        "ack-overdue",
+        Cause.NO_CONFIRMATION,
+        "(missed|too many) heart beats, keep alive ping time out",
+    ),
+    Rule(
+        "no-answer",
+        Cause.EMPTY_REPLY,
+        near(
+            """
+            (agent|model|llm|assistant|provider) (returned|produced|gave) (no|an empty|empty),
+            response has no choices, model did not produce a final
+            """,
+            unless="safety, content filter*, blocked, finish reason is [34], recitation",
+        ),
+    ),
+)
+
+SIGNATURES = (
+    Rule(
+        "unconfirmed-publish",
+        Cause.NO_CONFIRMATION,
+        """
+        publisher confirm*, no ack, no responders, no serial data,
+        message (channel|port) closed before a response, no (response|reply) (was )?received,
+        (heart beats?|pings?|pongs?) (time(d)? out|missed), delivery (failed|time(d)? out|error),
+        keep alive (ping )?time out, not acknowledged, no response from (stream|device|slave|unit),
+        receiving end does not exist, heart beats? (missed|failure|failed|lost),
+        (missed|no|lost) heart beats?, nack error,
+        (transaction )?commit (result |status )?(is )?unknown, message (was )?(returned|nacked),
+        (conn|pub|sub) ack time out, ^result missing
+        """,
+    ),
+    Rule(
+        "read-timeout",
+        Cause.READ_TIMEOUT,
+        near(
+            """
+            read time(d)? out, read error connection timed out,
+            (headers|body|socket|write|api|response) time out, esockettimedout,
+            time out reading from, timed out receiving message from renderer, awaiting headers,
+            ready for reading
+            """,
+            unless="acks?, acknowledg*, confirm*",
+        ),
+        anywhere("curl (error )?28", "bytes received"),
+        near("読み込みエラー, 读取文件头错误, ошибка чтения", "タイムアウト, 超时, время ожидания"),
+        http_status("408"),
+    ),
+)
+
+DEADLINES = (
+    Rule(
+        "code-deadline",
+        Cause.DEADLINE_EXCEEDED,
+        """
+        mcp error 32001, statement time out, lock wait time out, (soft )?time limit exceeded,
+        maximum execution time of, job time out
+        """,
+        codes.windows("121|258|1053|1460|12002"),
+        codes.hresult("800705b4|80070079|80070102|8001011f"),
+        codes.sql_state("hyt00"),
+        codes.grpc("4|deadline exceeded"),
+    ),
+)
 
 UNCONFIRMED = (
     Rule(
@@ -98,18 +161,22 @@ SILENT = (
     Rule(
         "empty",
         Cause.EMPTY_REPLY,
-        near(either(the.REPLY, the.MODEL), is_.EMPTY, unless=_OUR_INPUT),
         """
         neither (text|content) nor, without a single (token|byte|chunk|word),
         (choices|candidates) came back,
         (without|no|missing) (a |any )?(valid |usable )?finish reason,
         (without|no) (valid|usable) (content|output|text), without (any )?output,
-        not (produce|return|generate|give|provide)* ~ (final )?(output|answer|result),
         not (produce|return|generate|give|provide)* ~ (final )?(response|text|content),
         (came|come|comes) back (without|with no|with nothing), nothing on stdout,
         left ... (answer|reply|text) ~ out, only (reasoning|thinking),
-        tidak (menghasilkan|mengembalikan|memberikan|mengeluarkan)
+        tidak (menghasilkan|mengembalikan|memberikan|mengeluarkan),
+        (return*|produc*|yield*|generat*|gave|handed|emitted|sent) (back )?nothing,
+        (ended|finished|closed|completed) ~ without ... (content|output|text|results?|messages?),
+        (ended|finished|closed|completed) ~ without ... (tokens|chunks?|data),
+        (not|never) (return|produce|generate|send|contain)* (any|anything),
+        no (content|choices|candidates|generations?|chunks)
         """,
+        near(either(the.REPLY, the.MODEL, "the body"), is_.EMPTY, unless=_OUR_INPUT),
         near(
             """
             return*, (came|handed|gave|sent) back, got, received, produced, yielded, mengembalikan,
@@ -118,14 +185,6 @@ SILENT = (
             is_.EMPTY,
             unless=either(_OUR_INPUT, "operation timed out"),
         ),
-        """
-        (return*|produc*|yield*|generat*|gave|handed|emitted|sent) (back )?nothing,
-        (ended|finished|closed|completed) ~ without ... (content|output|text|results?|messages?),
-        (ended|finished|closed|completed) ~ without ... (tokens|chunks?|data),
-        (not|never) (return|produce|generate|send|contain)* (any|anything),
-        (not|never) (provide|give|yield|emit|say|output)* (any|anything),
-        no (content|choices|candidates|generations?|chunks)
-        """,
         near(
             "(return*|produc*|yield*|generat*|gave|emitted|contain*|holds?|carried|sent|with) no",
             the.CONTENT,
@@ -136,9 +195,9 @@ SILENT = (
     Rule(
         "no-reply",
         Cause.NO_CONFIRMATION,
+        "without receiving",
         anywhere(the.SENT, _NO_EFFECT),
         anywhere(the.SENT, _NO_REPLY),
-        "without receiving",
         near(
             _NO_REPLY,
             unless=either(

@@ -1,4 +1,34 @@
-"""The ways in which a text gives an HTTP status."""
+"""Families of standard codes, which tell the fault even when their text is translated."""
+
+_WINDOWS_ERROR = "((win|system|last|wsa|pywintypes) error|win32 (error|exception))"
+
+
+def windows(numbers: str) -> str:
+    return f"{_WINDOWS_ERROR} ({numbers})"
+
+
+def hresult(digits: str) -> str:
+    return f"(0x)?({digits})"
+
+
+def curl(numbers: str) -> str:
+    return f"curl (error |exit code |error code |failed with )?({numbers})"
+
+
+def sql_state(states: str) -> str:
+    return f"(sql state|pg code|error code) (is )?({states})"
+
+
+def mysql(numbers: str) -> str:
+    return f"(operational error|interface error|sql error|hy000) ({numbers}), ^error ({numbers})"
+
+
+def grpc(statuses: str) -> str:
+    return f"(rpc error code|status code|status runtime exception|grpc status|^code) ({statuses})"
+
+
+def browser(errors: str) -> str:
+    return f"(net err|ns error) ({errors})*"
 
 
 def http_status(codes: str) -> str:

@@ -1,1 +1,0 @@
-"""What tools print word for word, by family of tool."""

@@ -1,1 +1,0 @@
-"""The vocabulary that the rules for prose share."""

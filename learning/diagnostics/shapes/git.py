@@ -1,0 +1,61 @@
+"""The states of a repository that stop git and its hosts' tools."""
+
+from learning.diagnostics.causes import Cause
+from learning.diagnostics.shapes.shape import (
+    GIT,
+    Kind,
+    Shape,
+)
+
+
+def _vcs(subject: str, title: str, *patterns: str) -> Shape:
+    return Shape(Kind.VCS, Cause.VERSION_CONTROL, title, *patterns, subject=subject)
+
+
+REPOSITORIES = (
+    _vcs(
+        "conflict",
+        "A merge or rebase stopped at a conflict",
+        r"^CONFLICT \(|error: could not apply |^Automatic merge failed",
+        r"have unmerged (?:files|paths)",
+        r"resolve your current index first|: needs merge$|is not mergeable",
+    ),
+    _vcs(
+        "behind",
+        "A push was rejected because the remote has moved",
+        r"^ *! \[rejected\]|Updates were rejected because",
+    ),
+    _vcs(
+        "dirty",
+        "Uncommitted changes are in the way",
+        r"would be overwritten by|You have unstaged changes|contains (?:uncommitted|modified or)",
+    ),
+    _vcs("nothing", "There is nothing to commit", r"^(?:nothing|no changes) (?:added )?to commit"),
+    _vcs("ignored", "An ignored file cannot be added", r"paths are ignored by one of your"),
+    _vcs(
+        "upstream",
+        "The branch is not on the remote yet",
+        r"has no upstream branch|no upstream configured|There is no tracking information",
+        r"you must first push the current branch",
+    ),
+    _vcs("diverged", "The branches have diverged", r"divergent branches|possible to fast-forward"),
+    _vcs("locked", "Another git process holds the lock", r"Unable to create '.*\.lock': File exi"),
+    _vcs(
+        "exists",
+        "The branch, tag or pull request exists already",
+        rf"{GIT}(?:a branch named|tag) .* already exists|^a pull request for branch .* already",
+        rf"{GIT}.* (?:already checked out|used by worktree) at",
+    ),
+    _vcs(
+        "revision",
+        "git does not know the branch or commit",
+        rf"{GIT}(?i:ambiguous argument|bad (?:revision|object)|not a valid object)",
+        rf"{GIT}invalid (?:reference|object|upstream)",
+        rf"{GIT}(?i:couldn't find remote ref|src refspec|pathspec .* known to git)",
+    ),
+    _vcs(
+        "no-pull-request",
+        "The branch has no pull request, or no commits for one",
+        r"^no (?:open )?pull requests found for|No commits between",
+    ),
+)
