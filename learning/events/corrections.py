@@ -1,6 +1,7 @@
 """Changes to stored events: an admin's data fixes, and late outcomes. The statistics follow."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -8,6 +9,7 @@ from django.db.backends.utils import CursorWrapper
 
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import Actor, KeyActor, Role, require_role
+from kilearn_core.errors import Invalid
 from kilearn_core.text import storable
 from learning.models import Event, Outcome
 from learning.reports.parsing import CheckedEvent, read_report
@@ -69,6 +71,12 @@ def record_late_endings(events: Sequence[CheckedEvent]) -> None:
             ended[call.event_id].task_id = call.task_id
         rewrite_events(cursor, {call.pk: ended[call.event_id] for call in calls})
         _recount_around([*calls, *(ended[call.event_id] for call in calls)])
+
+
+def complete_event(*, actor: KeyActor, event: Event, report: Mapping[str, Any]) -> None:
+    """Replace an event with a fuller report of the same thing, unless that report is invalid."""
+    with suppress(Invalid), reports_paused() as cursor:
+        _rewrite(cursor, actor, event, report)
 
 
 def delete_events(*, actor: Actor, events: Iterable[Event]) -> None:

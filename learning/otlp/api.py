@@ -1,14 +1,20 @@
+import json
 import zlib
+from collections.abc import Callable
+from functools import wraps
 from http import HTTPStatus
+from typing import Any
 
 from django.conf import settings
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from ninja import Router
+from ninja.decorators import decorate_view
 
 from kilearn_core.api import KeyRequest
 from kilearn_core.errors import Refusal, TooLarge
 from learning.events.ingest import record_agent_events
-from learning.otlp.spans import reports_from
+from learning.otlp.repeats import without_stored_calls
+from learning.otlp.reports import reports_from
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
@@ -20,21 +26,39 @@ class Unsupported(Refusal):
     status = HTTPStatus.UNSUPPORTED_MEDIA_TYPE
 
 
+def _with_status_bodies(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """OTLP wants every error, a missing key too, as a `Status` in the encoding of the request."""
+
+    @wraps(view)
+    def answer(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        from learning.otlp import wire
+
+        response = view(request, **arguments)
+        if response["Content-Type"] == "application/problem+json":
+            is_json, detail = (
+                request.content_type != PROTOBUF,
+                json.loads(response.content)["detail"],
+            )
+            response.content = wire.write_error(detail, is_json=is_json)
+            response["Content-Type"] = JSON if is_json else PROTOBUF
+        return response
+
+    return answer
+
+
 @router.post("/traces")
+@decorate_view(_with_status_bodies)
 def export_traces(request: KeyRequest) -> HttpResponse:
-    """OTLP over HTTP. Replies, errors too, are in the encoding of the request."""
+    """OTLP over HTTP. Replies are in the encoding of the request."""
     from learning.otlp import wire
 
     is_json = request.content_type != PROTOBUF
     content_type = JSON if is_json else PROTOBUF
-    try:
-        spans = wire.read_spans(_read_body(request), is_json=is_json)
-    except Refusal as refusal:
-        error = wire.write_error(str(refusal), is_json=is_json)
-        return HttpResponse(error, content_type=content_type, status=refusal.status)
-    reports = list(reports_from(spans))
+    reports = list(reports_from(wire.read_spans(_read_body(request), is_json=is_json)))
     identified = [report for report in reports if report["event_id"]]
-    receipt = record_agent_events(actor=request.auth, events=identified)
+    receipt = record_agent_events(
+        actor=request.auth, events=without_stored_calls(request.auth, identified)
+    )
     rejections = [rejection.message for rejection in receipt.rejected]
     rejections += ["A span needs a valid trace id and span id."] * (len(reports) - len(identified))
     return HttpResponse(wire.write_receipt(rejections, is_json=is_json), content_type=content_type)

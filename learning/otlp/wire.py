@@ -1,11 +1,16 @@
 """OTLP's two encodings. Import it only when a trace arrives: protobuf is slow to load."""
 
+import json
+import re
 from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
-from google.protobuf import json_format
+from google.protobuf import descriptor_pool, json_format, message_factory
+from google.protobuf.descriptor import FileDescriptor
+from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
 from google.protobuf.message import DecodeError, Message
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
@@ -13,19 +18,23 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceResponse,
 )
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from kilearn_core.api import parse_json
 from kilearn_core.errors import Invalid, Refusal
+from kilearn_core.text import storable
 from learning.otlp.spans import TraceSpan
 
 TRACE_ID_BYTES, SPAN_ID_BYTES = 16, 8
 
 _SCALARS = frozenset({"string_value", "int_value", "double_value", "bool_value"})
+# Half an emoji, as an exporter leaves it when it cuts a long value.
+_SURROGATE = re.compile(rb"(?i)\\ud[89a-f]|\xed[\xa0-\xbf]")
 _JSON_IDS = ("traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span_id")
 
 
 def read_spans(body: bytes, *, is_json: bool) -> list[TraceSpan]:
-    export = ExportTraceServiceRequest()
+    export = ExportTraceServiceRequest() if is_json else _lenient_request()()
     try:
         if not is_json:
             export.ParseFromString(body)
@@ -33,6 +42,8 @@ def read_spans(body: bytes, *, is_json: bool) -> list[TraceSpan]:
             document = parse_json(body)
             if not isinstance(document, dict):
                 raise Invalid("It is not a JSON object.")
+            if _SURROGATE.search(body):
+                document = json.loads(storable(json.dumps(document, ensure_ascii=False)))
             _recode_ids(document)
             json_format.ParseDict(document, export, ignore_unknown_fields=True)
     except (DecodeError, json_format.Error, Invalid, OverflowError, TypeError, ValueError) as error:
@@ -41,17 +52,18 @@ def read_spans(body: bytes, *, is_json: bool) -> list[TraceSpan]:
     for group in export.resource_spans:
         resource = _scalars(group.resource.attributes)
         for span in (span for scope in group.scope_spans for span in scope.spans):
-            raised = [event for event in span.events if event.name == "exception"]
+            raised = [event for event in span.events if _text(event.name) == "exception"]
             spans.append(
                 TraceSpan(
                     trace_id=_hex_id(span.trace_id, TRACE_ID_BYTES),
                     span_id=_hex_id(span.span_id, SPAN_ID_BYTES),
                     parent_id=span.parent_span_id.hex(),
-                    name=span.name,
+                    name=_text(span.name),
+                    is_server=span.kind == Span.SPAN_KIND_SERVER,
                     started_ns=span.start_time_unix_nano,
                     ended_ns=span.end_time_unix_nano,
                     status=span.status.code,
-                    status_message=span.status.message,
+                    status_message=_text(span.status.message),
                     attributes=_scalars(span.attributes),
                     exception=_scalars(raised[-1].attributes) if raised else {},
                     resource=resource,
@@ -81,6 +93,31 @@ def _encode(message: Message, *, is_json: bool) -> bytes:
     return encoded
 
 
+@cache
+def _lenient_request() -> Any:
+    """The request's class with bytes for strings: protobuf refuses all for one split character."""
+    pool, request = descriptor_pool.DescriptorPool(), ExportTraceServiceRequest.DESCRIPTOR
+
+    def add(file: FileDescriptor) -> None:
+        for dependency in file.dependencies:
+            add(dependency)
+        copy = FileDescriptorProto.FromString(file.serialized_pb)
+        for message in copy.message_type:
+            for field in (
+                field for each in (message, *message.nested_type) for field in each.field
+            ):
+                if field.type == FieldDescriptorProto.TYPE_STRING:
+                    field.type = FieldDescriptorProto.TYPE_BYTES
+        pool.Add(copy)
+
+    add(request.file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(request.full_name))
+
+
+def _text(value: Any) -> Any:
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
 def _recode_ids(node: Any) -> None:
     """OTLP's JSON has ids in hex, which protobuf would read as base64 without a complaint."""
     if isinstance(node, list):
@@ -102,7 +139,7 @@ def _hex_id(value: bytes, length: int) -> str:
 
 def _scalars(attributes: Iterable[KeyValue]) -> dict[str, Any]:
     return {
-        attribute.key: getattr(attribute.value, kind)
+        _text(attribute.key): _text(getattr(attribute.value, kind))
         for attribute in attributes
         if (kind := attribute.value.WhichOneof("value") or "") in _SCALARS
     }

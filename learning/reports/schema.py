@@ -134,5 +134,5 @@ class Report(BaseModel):
         "", max_length=MAX_SIGNATURE_LENGTH, description="The fix is for this other signature_key."
     )
     tags: Annotated[list[str] | None, BeforeValidator(_list)] = None
-    artifacts: dict[str, Any] | None = None
+    artifacts: dict[str, Any] | list[Any] | str | None = None
     skill: Annotated[SkillUse | None, BeforeValidator(_skill)] = None

@@ -7,6 +7,7 @@ from typing import Any
 from django import template
 from django.utils.html import format_html
 
+from kilearn.text import strip_colours
 from learning.classification import Bucket
 from learning.models import Outcome, Pattern
 from learning.views.kinds import FailureKind, cause_label, kind_of
@@ -17,6 +18,7 @@ SPARK_HEIGHT = 20
 
 register = template.Library()
 register.filter(cause_label)
+register.filter(strip_colours)
 
 
 @register.filter

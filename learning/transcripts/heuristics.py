@@ -3,14 +3,14 @@
 import json
 import re
 
-from kilearn.coding_agents.tool_calls import SHELL_TOOLS, ToolCall, codex_error
+from kilearn.coding_agents.tool_calls import SHELL_TOOLS, ToolCall
 from kilearn.text import cut_end, strip_context
+from learning.reports.tool_results import error_in_result
 from learning.transcripts.messages import (
     Call,
     MessageKind,
     ParsedMessage,
     Result,
-    parse_object,
     text_of,
 )
 from learning.transcripts.readers.claude import slash_command_in
@@ -26,13 +26,6 @@ OTHER_SHELL_TOOLS = frozenset(
 # Only the opening is searched, which bounds the time that any expression here can take.
 OPENING_CHARS = 300
 
-_FAILURE = re.compile(
-    r"(?i)\A\W{0,3}(?:(?:[\w.]{0,60}(?:error|exception)|fatal|failed|failure|エラー|ошибка)[:：\]]"
-    r"|traceback \(most|npm err|failed to |(?:an error|command) (?:occurred|failed)"
-    r"|error (?:executing|running|while|calling))"
-    r"|: (?:command not found|no such file or directory|permission denied)"
-    r"|\b(?:exit (?:code|status)|exited with (?:code|status)):? -?[1-9]"
-)
 _CORRECTION = re.compile(
     r"(?i)\A\W{0,3}(?:no[,.!]|nope\b|not (?:the|that|this|like)\b|don'?t\b|do not\b|never\b"
     r"|stop\b|wait[,.!]|wrong\b|actually\b|нет[,.!]|не (?:так|надо|нужно)|いや|不对|不要"
@@ -58,12 +51,7 @@ def error_of(result: Result) -> str | None:
     """The text of a failed call, or None."""
     if result.is_error is not None:
         return result.text if result.is_error else None
-    if (error := codex_error(result.text)) is not None:
-        return error
-    if (fields := parse_object(result.text)) is not None:
-        failed = fields.get("error") or fields.get("success") is False
-        return result.text if failed else None
-    return result.text if _FAILURE.search(result.text[:OPENING_CHARS]) else None
+    return error_in_result(result.text)
 
 
 def reads_as_correction(text: str) -> bool:

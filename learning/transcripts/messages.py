@@ -3,7 +3,6 @@
 Messages come from outside, so a field of the wrong type reads as absent.
 """
 
-import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -15,6 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from learning.reports.times import parse_time
+from learning.reports.tool_results import parse_object
 
 MAX_RECORD_ID_LENGTH = 100
 
@@ -100,14 +100,6 @@ def as_text(value: object) -> str:
 def as_blocks(value: object) -> list[Json]:
     items = value if isinstance(value, list) else [value]
     return [item for item in items if isinstance(item, dict)]
-
-
-def parse_object(text: str) -> Json | None:
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) else None
 
 
 def content_text(content: object) -> str:

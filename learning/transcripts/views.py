@@ -127,4 +127,5 @@ def open_event(request: PageRequest, pk: int, event_id: str) -> HttpResponse:
     events = Event.objects.filter(project=transcript.project_id)
     # A call that was copied from another session has that session's event.
     copied = events.of_calls([storable(request.GET.get("call", ""))])
-    return redirect(get_object_or_404((events.filter(event_id=event_id) or copied)[:1]))
+    own = events.filter(event_id=event_id).first()
+    return redirect(own or get_object_or_404(copied[:1]))

@@ -144,7 +144,7 @@ def detail(request: PageRequest, pk: int) -> HttpResponse:
         "surroundings": [
             (f"{part}.{name}", _as_text(value))
             for part in NAMED_VALUES
-            for name, value in (event.details.get(part) or {}).items()
+            for name, value in _named(event.details.get(part) or {}).items()
             if value not in (None, "")
         ],
         "evidence": [_evidence(each) for each in event.details.get("evidences") or []],
@@ -152,6 +152,13 @@ def detail(request: PageRequest, pk: int) -> HttpResponse:
         "report": json.dumps(event.as_report(), indent=2, ensure_ascii=False),
     }
     return render(request, "learning/event.html", context)
+
+
+def _named(values: Any) -> dict[Any, Any]:
+    """Artifacts may come as a list, or as a single path."""
+    if isinstance(values, dict):
+        return values
+    return dict(enumerate(values if isinstance(values, list) else [values], start=1))
 
 
 def _trace(event: Event) -> list[tuple[TraceStep, str]]:

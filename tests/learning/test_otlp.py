@@ -123,7 +123,6 @@ def test_a_bad_span_is_counted_and_the_rest_are_stored(api):
         (b"{", "", 400),
         (b"[]", "", 400),
         (b'{"resourceSpans": [{"scopeSpans": 1}]}', "", 400),
-        (b'{"resourceSpans": [{"schemaUrl": "\\ud800"}]}', "", 400),
         (b"{}", "gzip", 400),
         (gzip.compress(b"{}", mtime=0)[:-3], "gzip", 400),
         (gzip.compress(b" " * 5000, mtime=0), "gzip", 413),
@@ -147,4 +146,137 @@ def test_protobuf_is_answered_in_protobuf_and_only_with_a_key(api):
     assert (empty.status_code, empty.content, empty["Content-Type"]) == (200, b"", protobuf)
     assert garbage.status_code == 400
     assert "not an OTLP trace export" in Status.FromString(garbage.content).message
-    assert Client().post("/v1/traces", b"", protobuf).status_code == 401
+    refused = Client().post("/v1/traces", b"\n\0", protobuf)
+    assert (refused.status_code, refused["Content-Type"]) == (401, protobuf)
+    assert "The key is missing" in Status.FromString(refused.content).message
+
+
+def tool_span(number, named=(), name="stock", **fields):
+    tool = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name}
+    return span(number, tool | dict(named), **fields)
+
+
+def raised(kind, message=""):
+    named = {"exception.type": kind, "exception.message": message}
+    return [{"name": "exception", "attributes": attributes(named)}]
+
+
+def stored():
+    return sorted(Event.objects.values_list("signature_key", "outcome", "error_message"))
+
+
+def tool_message(content, status):
+    return {"type": "tool", "content": content, "status": status}
+
+
+@pytest.mark.parametrize(
+    ("result", "error"),
+    [
+        ({"error": "no such order"}, '{"error": "no such order"}'),
+        ({"error": None, "left": 3}, None),
+        ({"type": "tool", "data": tool_message("Shelf is empty", "error")}, "Shelf is empty"),
+        ({"type": "tool", "data": tool_message("Error: no shelf", "success")}, "Error: no shelf"),
+        ({"output": {"kwargs": tool_message("Shelf is empty", "error")}}, "Shelf is empty"),
+        ({"type": "tool", "data": tool_message("3 left", "success")}, None),
+    ],
+)
+def test_an_error_that_a_tool_returns_is_a_failure(api, result, error):
+    returned = {"gen_ai.tool.call.result": json.dumps(result)}
+    api.post("/v1/traces", export(tool_span(1, returned, status={"code": 1})))
+
+    assert stored() == [("tool:stock", "FAILURE" if error else "SUCCESS", error or "")]
+
+
+def test_a_tool_that_waits_for_approval_has_not_succeeded_nor_has_its_agent(api):
+    from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+    from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+    from pydantic_ai import Agent, ApprovalRequired, DeferredToolRequests
+    from pydantic_ai.models.instrumented import InstrumentationSettings
+    from pydantic_ai.models.test import TestModel
+
+    provider, finished = TracerProvider(), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(finished))
+    agent = Agent(TestModel(), name="clerk", output_type=[str, DeferredToolRequests])
+    agent.instrument = InstrumentationSettings(tracer_provider=provider)
+
+    @agent.tool_plain
+    def refund() -> str:
+        raise ApprovalRequired
+
+    agent.run_sync("Refund order 7")
+    for each in finished.get_finished_spans():
+        api.post("/v1/traces", encode_spans([each]).SerializeToString(), "application/x-protobuf")
+
+    assert stored() == [("agent:clerk", "UNKNOWN", "")]
+
+
+def test_langgraphs_model_turns_and_interrupts_are_no_outcomes(api):
+    agent, inside = {"openinference.span.kind": "AGENT"}, {"parentSpanId": f"{9:016x}"}
+    turn = agent | {"metadata": json.dumps({"langgraph_node": "agent"})}
+    workflow = {"gen_ai.operation.name": "invoke_agent", "traceloop.span.kind": "workflow"}
+    api.post(
+        "/v1/traces", export(span(1, turn, name="agent", **inside), span(2, workflow, **inside))
+    )
+    assert stored() == []
+
+    asking = tool_span(3, events=raised("langgraph.errors.GraphInterrupt"), **inside)
+    api.post("/v1/traces", export(asking, span(9, agent, status={"code": 1})))
+    assert stored() == [("agent:shop-bot", "UNKNOWN", "")]
+
+
+MCP = {"mcp.method.name": "tools/call", "error.type": "tool_error"}
+SERVER = tool_span(1, MCP, kind=2, parentSpanId=f"{2:016x}")
+SENDING = span(2, MCP, kind=3, parentSpanId=f"{3:016x}")
+CLIENT = tool_span(3, MCP, kind=3, parentSpanId=f"{4:016x}")
+FRAMEWORK = tool_span(4, events=raised("ToolError", "No such shelf"))
+
+
+@pytest.mark.parametrize(
+    "exports",
+    [
+        [[SERVER, SENDING, CLIENT, FRAMEWORK]],
+        [[SERVER], [SENDING], [CLIENT], [FRAMEWORK], [FRAMEWORK]],
+        [[SENDING, CLIENT, FRAMEWORK], [SERVER]],
+    ],
+)
+def test_an_mcp_call_counts_once_in_whichever_order_its_spans_come(api, exports):
+    for spans in exports:
+        api.post("/v1/traces", export(*spans))
+
+    assert stored() == [("tool:stock", "FAILURE", "No such shelf")]
+
+
+def test_an_mcp_server_alone_reports_each_of_its_calls(api):
+    for number in (1, 2):
+        api.post("/v1/traces", export(tool_span(number, MCP, kind=2, parentSpanId=f"{9:016x}")))
+
+    assert Event.objects.count() == 2
+
+
+@pytest.mark.parametrize(("code", "outcome"), [(0, "UNKNOWN"), (1, "SUCCESS"), (2, "FAILURE")])
+def test_only_a_status_gives_a_skill_use_its_outcome(api, code, outcome):
+    use = {"gen_ai.operation.name": "invoke_agent", "kilearn.skill.name": "plan"}
+    api.post("/v1/traces", export(span(1, use, status={"code": code})))
+
+    assert Event.objects.get(skill_name="plan").outcome == outcome
+
+
+def test_half_an_emoji_loses_no_span(api):
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+    api.post("/v1/traces", export(tool_span(1, status={"code": 2, "message": "Sold out \ud83d"})))
+    request = ExportTraceServiceRequest()
+    sent = (
+        request.resource_spans.add()
+        .scope_spans.add()
+        .spans.add(
+            trace_id=b"t" * 16, span_id=b"s" * 8, status={"code": 2, "message": "Sold out XX"}
+        )
+    )
+    sent.attributes.add(key="openinference.span.kind", value={"string_value": "TOOL"})
+    body = request.SerializeToString().replace(b"XX", "😀".encode()[:2])
+    api.post("/v1/traces", body, "application/x-protobuf")
+
+    assert [error for _, _, error in stored()] == ["Sold out \ufffd"] * 2
