@@ -17,6 +17,7 @@ from learning.classification import Bucket
 from learning.events.corrections import correct_event, delete_events, read_correction
 from learning.models import (
     BannedFix,
+    BranchDay,
     BreakerSetting,
     DailyCount,
     EditCounter,
@@ -274,6 +275,14 @@ class PatternDayAdmin(ReadOnlyAdmin):
     list_display = ["day", "pattern", "agent", "count"]
     list_filter = ["project"]
     search_fields = ["agent"]
+
+
+@admin.register(BranchDay)
+class BranchDayAdmin(ReadOnlyAdmin):
+    list_display = ["day", "repository", "branch", "agent", "outcome", "count"]
+    list_filter = ["project"]
+    search_fields = ["repository", "branch"]
+    exclude = ["pattern"]
 
 
 @admin.register(SkillDay)

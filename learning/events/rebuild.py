@@ -11,6 +11,7 @@ from learning.classification import RULES_VERSION
 from learning.events.corrections import read_correction
 from learning.events.stored_secrets import mask_stored_secrets
 from learning.models import (
+    BranchDay,
     DailyCount,
     Event,
     Pattern,
@@ -70,7 +71,7 @@ def _steps(failures: QuerySet[Event], days: Sequence[date]) -> Iterator[int]:
 def _days() -> list[date]:
     """The days that have events, and those that have counts for events that are gone."""
     days: set[date] = set()
-    for model in (DailyCount, PatternDay, SkillDay):
+    for model in (DailyCount, BranchDay, PatternDay, SkillDay):
         days.update(model.objects.values_list("day", flat=True).distinct())
     later = Event.objects.all()
     while first := later.aggregate(first=Min("occurred_at"))["first"]:

@@ -1,6 +1,14 @@
 """Events are the truth. The rest is derived from them, but for decisions and imported counts."""
 
-from learning.models.counts import ALL_AGENTS, DailyCount, PatternDay, SkillDay, SkillTotal
+from learning.models.counts import (
+    ALL_AGENTS,
+    NO_PATTERN,
+    BranchDay,
+    DailyCount,
+    PatternDay,
+    SkillDay,
+    SkillTotal,
+)
 from learning.models.events import EditCounter, Event, EventQuerySet
 from learning.models.fixes import BannedFix, Fix, FixUse, ReviewedFix
 from learning.models.imported import ImportedCounter
@@ -10,7 +18,9 @@ from learning.models.vocabulary import Outcome, Severity
 
 __all__ = [
     "ALL_AGENTS",
+    "NO_PATTERN",
     "BannedFix",
+    "BranchDay",
     "BreakerSetting",
     "DailyCount",
     "EditCounter",

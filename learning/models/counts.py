@@ -10,6 +10,7 @@ from learning.models.patterns import Pattern
 from learning.models.vocabulary import MAX_NAME_LENGTH, Outcome
 
 ALL_AGENTS = ""
+NO_PATTERN = 0  # A unique constraint would take no two nulls for equal.
 
 
 class DayCount(models.Model):
@@ -72,6 +73,42 @@ class PatternDay(DayCount):
 
     def __str__(self) -> str:
         return f"{self.day} {self.agent}"
+
+
+class BranchDay(DayCount):
+    """Every event that names its repository or branch, once. Pages read it only to filter by them.
+
+    The other counts would grow with the number of branches if they held these columns.
+    """
+
+    repository = models.CharField(_("repository"), max_length=MAX_NAME_LENGTH, blank=True)
+    branch = models.CharField(_("branch"), max_length=MAX_NAME_LENGTH, blank=True)
+    outcome = models.CharField(_("outcome"), max_length=7, choices=Outcome)
+    pattern = models.ForeignKey(
+        Pattern,
+        models.DO_NOTHING,
+        related_name="+",
+        db_constraint=False,
+        db_index=False,
+        verbose_name=_("pattern"),
+    )
+    count = models.BigIntegerField(_("count"))
+
+    objects = ScopedManager["BranchDay"]()
+
+    class Meta:
+        verbose_name = _("branch's daily count")
+        verbose_name_plural = _("branch's daily counts")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["repository", "branch", "day", "project", "agent", "outcome", "pattern"],
+                name="one_branch_day",
+            )
+        ]
+        indexes = [models.Index(fields=["day"], name="branch_day_by_day")]
+
+    def __str__(self) -> str:
+        return f"{self.day} {self.repository} {self.branch}"
 
 
 class SkillCount(models.Model):

@@ -62,6 +62,8 @@ class CheckedEvent:
     error_type: str
     pattern_id: int | None = None
     rule: str = ""
+    repository: str = ""
+    branch: str = ""
     # These three come from the event's pattern.
     bucket: str = ""
     cause: str = ""
@@ -69,8 +71,6 @@ class CheckedEvent:
     # No statistic uses these, so a recount leaves them unread.
     event_id: str = field(default="", metadata={"counted": False})
     call_id: str = field(default="", metadata={"counted": False})
-    repository: str = field(default="", metadata={"counted": False})
-    branch: str = field(default="", metadata={"counted": False})
     intent: str = field(default="", metadata={"counted": False})
     root_cause: str = field(default="", metadata={"counted": False})
     rules_version: int = field(default=RULES_VERSION, metadata={"counted": False})

@@ -9,6 +9,8 @@ from django.db.models import Model
 
 from learning.models import (
     ALL_AGENTS,
+    NO_PATTERN,
+    BranchDay,
     DailyCount,
     EditCounter,
     Outcome,
@@ -31,6 +33,9 @@ def _adding_sql(model: type[Model], key: str, counters: str) -> str:
 _SKILL_COUNTERS = "uses successes unjudged"
 _ADD_EVENTS = _adding_sql(DailyCount, "day project_id agent outcome bucket root_cause", "count")
 _ADD_FAILURES = _adding_sql(PatternDay, "agent day project_id pattern_id", "count")
+_ADD_TO_BRANCHES = _adding_sql(
+    BranchDay, "day project_id agent repository branch outcome pattern_id", "count"
+)
 _ADD_USES = _adding_sql(SkillDay, "skill_name version day project_id agent", _SKILL_COUNTERS)
 _ADD_TOTALS = _adding_sql(SkillTotal, "skill_name version", _SKILL_COUNTERS)
 
@@ -39,6 +44,7 @@ class Counts:
     def __init__(self) -> None:
         self.events: defaultdict[Key, int] = defaultdict(int)
         self.failures: defaultdict[Key, int] = defaultdict(int)
+        self.branches: defaultdict[Key, int] = defaultdict(int)
         self.uses: defaultdict[Key, list[int]] = defaultdict(lambda: [0, 0, 0])
 
     def add(self, events: Iterable[CheckedEvent], sign: int = 1) -> None:
@@ -52,6 +58,9 @@ class Counts:
             if event.pattern_id is not None:
                 self.failures[agent, day, project, event.pattern_id] += sign
                 self.failures[ALL_AGENTS, day, project, event.pattern_id] += sign
+            if event.repository or event.branch:
+                kind = (event.outcome, event.pattern_id or NO_PATTERN)
+                self.branches[day, project, agent, event.repository, event.branch, *kind] += sign
             if event.skill_name:
                 counters = self.uses[event.skill_name, event.skill_version, day, project, agent]
                 counters[2 if event.outcome == "UNKNOWN" else 0] += sign
@@ -69,7 +78,11 @@ class Counts:
         write_rows(cursor, _ADD_TOTALS, [(*key, *totals[key]) for key in sorted(totals)])
 
     def save_days(self, cursor: CursorWrapper) -> None:
-        for sql, counts in ((_ADD_EVENTS, self.events), (_ADD_FAILURES, self.failures)):
+        for sql, counts in (
+            (_ADD_EVENTS, self.events),
+            (_ADD_FAILURES, self.failures),
+            (_ADD_TO_BRANCHES, self.branches),
+        ):
             write_rows(cursor, sql, [(*key, counts[key]) for key in sorted(counts)])
         write_rows(cursor, _ADD_USES, [(*key, *self.uses[key]) for key in sorted(self.uses)])
 
@@ -77,6 +90,8 @@ class Counts:
         """After subtracting: a row of zeros would still name its agent or its day."""
         days = {day for day, *_ in self.events}
         DailyCount.objects.filter(day__in=days, count=0).delete()
+        if self.branches:
+            BranchDay.objects.filter(day__in=days, count=0).delete()
         PatternDay.objects.filter(pattern__in={pk for *_, pk in self.failures}, count=0).delete()
         skills = {skill_name for skill_name, *_ in self.uses}
         for rows in (SkillDay.objects.filter(day__in=days), SkillTotal.objects.all()):

@@ -19,6 +19,7 @@ from django.db.models.functions import Coalesce
 from kilearn_core.db.batching import chunks
 from kilearn_core.jobs import JobAttempt, job
 from learning.models import (
+    BranchDay,
     DailyCount,
     EditCounter,
     Event,
@@ -140,7 +141,7 @@ def recount_patterns(ids: Collection[int]) -> None:
 
 def recount_day(day: date) -> None:
     def replace(counts: Counts, cursor: CursorWrapper) -> None:
-        for model in (DailyCount, PatternDay, SkillDay):
+        for model in (DailyCount, BranchDay, PatternDay, SkillDay):
             model.objects.filter(day=day).delete()
         counts.save_days(cursor)
 

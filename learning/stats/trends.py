@@ -42,6 +42,15 @@ _RANK_PATTERNS = """
     SELECT pattern_id, SUM(count) AS failures FROM learning_patternday
     WHERE day BETWEEN %s AND %s {} GROUP BY pattern_id ORDER BY failures DESC, pattern_id LIMIT %s
 """
+_COUNT_IN_BRANCHES = """
+    SELECT day, outcome, COALESCE(bucket, ''), COALESCE(root_cause, ''), SUM(events) FROM (
+        SELECT day, outcome, pattern_id, SUM(count) AS events FROM learning_branchday
+        WHERE day BETWEEN %s AND %s {} GROUP BY day, outcome, pattern_id
+    ) days LEFT JOIN learning_pattern ON id = pattern_id GROUP BY day, outcome, bucket, root_cause
+"""
+_RANK_IN_BRANCHES = _RANK_PATTERNS.replace("patternday", "branchday").replace(
+    "{}", "AND outcome = 'FAILURE' {}"
+)
 _READ_CAUSES = "SELECT id, bucket, root_cause FROM learning_pattern WHERE id IN ({})"
 
 _BUCKETS, _OUTCOMES = Bucket.values, Outcome.values
@@ -87,11 +96,19 @@ class FailureStats:
 
 
 def failure_stats(
-    *, first: date, last: date, project_id: int | None = None, agent: str = ALL_AGENTS
+    *,
+    first: date,
+    last: date,
+    project_id: int | None = None,
+    agent: str = ALL_AGENTS,
+    repository: str = "",
+    branch: str = "",
 ) -> FailureStats:
     daily = {first + timedelta(days=n): Totals() for n in range((last - first).days + 1)}
     stats = FailureStats(Totals(), daily, dict.fromkeys(_OUTCOMES, 0), Counter())
-    rows = _count(_COUNT_EVENTS, first, last, project_id=project_id, agent=agent or None)
+    sql = _COUNT_IN_BRANCHES if repository or branch else _COUNT_EVENTS
+    named = _given(agent=agent, repository=repository, branch=branch)
+    rows = _count(sql, first, last, project_id=project_id, **named)
     for day, outcome, bucket, root_cause, count in rows:
         stats.total.add(bucket, root_cause, count := int(count))
         daily[day].add(bucket, root_cause, count)
@@ -108,10 +125,15 @@ def rank_patterns(
     last: date,
     project_id: int | None = None,
     agent: str = ALL_AGENTS,
+    repository: str = "",
+    branch: str = "",
     limit: int = TOP_PATTERNS,
 ) -> dict[int, int]:
     """Failures by pattern id, most first. Whatever the limit, it reads the whole period."""
-    rows = _count(_RANK_PATTERNS, first, last, limit, project_id=project_id, agent=agent)
+    sql, named = _RANK_PATTERNS, {"agent": agent}
+    if repository or branch:
+        sql, named = _RANK_IN_BRANCHES, _given(agent=agent, repository=repository, branch=branch)
+    rows = _count(sql, first, last, limit, project_id=project_id, **named)
     return {pk: int(failures) for pk, failures in rows}
 
 
@@ -122,6 +144,10 @@ def top5_coverage(ranked: Mapping[int, int]) -> float | None:
         for pk, bucket, root_cause in fetch_all(_READ_CAUSES.format(placeholders(len(ids))), ids):
             top.add(bucket, root_cause, ranked[pk])
     return None if top.unknown_ratio is None else 1 - top.unknown_ratio
+
+
+def _given(**names: str) -> dict[str, str]:
+    return {column: name for column, name in names.items() if name}
 
 
 def _count(sql: str, first: date, last: date, *later: int, **filters: Any) -> list[Row]:

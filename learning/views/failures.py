@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from kilearn_core.web.access import PageRequest
-from learning.models import DailyCount, Outcome, Pattern
+from learning.models import BranchDay, DailyCount, Outcome, Pattern
 from learning.stats.trends import FailureStats, Totals, top5_coverage
 from learning.views import figures
 from learning.views.figures import PatternLists
@@ -76,11 +76,10 @@ def _empty_period(scope: Scope) -> dict[str, Any]:
 
 def _latest_days(scope: Scope) -> list[date]:
     """The days with failures in the last two months that had any before this period."""
-    older = DailyCount.objects.filter(outcome=Outcome.FAILURE, day__lt=scope.first, count__gt=0)
-    if scope.project_id:
-        older = older.filter(project=scope.project_id)
-    if scope.agent:
-        older = older.filter(agent=scope.agent)
+    counts = BranchDay.objects if scope.has_checkout else DailyCount.objects
+    older = counts.filter(
+        outcome=Outcome.FAILURE, day__lt=scope.first, count__gt=0, **scope.columns
+    )
     days = list(older.order_by("-day").values_list("day", flat=True).distinct()[:LATEST_DAYS])
     return [day for day in days if (days[0] - day).days < LATEST_DAYS]
 

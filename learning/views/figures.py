@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from kilearn_core.web.charts import Chart, ChartMarker, Series
 from learning.classification import ROUTINE_CAUSES, Bucket
-from learning.models import Outcome, Pattern, PatternDay, PatternStatus, Signature, Tally, TallyKind
+from learning.models import Outcome, Pattern, PatternStatus, Signature, Tally, TallyKind
 from learning.models.patterns import PatternQuerySet
 from learning.stats.trends import ALL_PATTERNS, FailureStats, Totals, start_of, top5_coverage
 from learning.views.filters import NO_CAUSE, Listing, Scope
@@ -75,9 +75,8 @@ def _narrow(scope: Scope, listing: str, patterns: PatternQuerySet) -> PatternQue
 
 def _resolved_or_muted(scope: Scope, patterns: PatternQuerySet) -> QuerySet[Pattern, int]:
     """These patterns have often stopped occurring, so the period does not limit them."""
-    if scope.agent:
-        hit = PatternDay.objects.filter(agent=scope.agent).values("pattern")
-        patterns = patterns.filter(pk__in=hit)
+    if scope.agent or scope.has_checkout:
+        patterns = patterns.filter(pk__in=scope.all_pattern_days().values("pattern"))
     return patterns.order_by("-last_seen", "pk").values_list("pk", flat=True)
 
 
@@ -197,7 +196,8 @@ def cause_chart(
 
 def pattern_chart(scope: Scope, pattern: Pattern) -> Chart:
     spans = scope.spans(MAX_BARS)
-    counts = dict(scope.pattern_days().filter(pattern=pattern).values_list("day", "count"))
+    days = scope.pattern_days().filter(pattern=pattern)
+    counts = dict(days.values_list("day").annotate(Sum("count")))
     resolved = pattern.resolved_at
     return Chart(
         _("Failures"),

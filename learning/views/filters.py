@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.db.models import Q, QuerySet, TextChoices
+from django.db.models import Max, Min, Q, QuerySet, TextChoices
 from django.http import QueryDict
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
@@ -18,7 +18,16 @@ from django.utils.translation import ngettext
 from kilearn_core.models import Project
 from kilearn_core.search import fold
 from learning.classification import Bucket, message_fingerprint
-from learning.models import ALL_AGENTS, DailyCount, Event, Outcome, Pattern, PatternDay, Signature
+from learning.models import (
+    ALL_AGENTS,
+    BranchDay,
+    DailyCount,
+    Event,
+    Outcome,
+    Pattern,
+    PatternDay,
+    Signature,
+)
 from learning.models.patterns import PatternQuerySet
 from learning.models.vocabulary import MAX_NAME_LENGTH
 from learning.stats.trends import (
@@ -41,6 +50,8 @@ class Scope:
     last: date
     project_id: int | None = None
     agent: str = ALL_AGENTS
+    repository: str = ""
+    branch: str = ""
 
     @property
     def days(self) -> int:
@@ -70,36 +81,57 @@ class Scope:
     def ranked_patterns(self, limit: int = TOP_PATTERNS) -> dict[int, int]:
         return rank_patterns(**asdict(self), limit=limit)
 
-    def pattern_days(self) -> QuerySet[PatternDay]:
-        days = PatternDay.objects.filter(agent=self.agent, day__range=(self.first, self.last))
-        return days.filter(project=self.project_id) if self.project_id else days
+    @property
+    def has_checkout(self) -> bool:
+        return bool(self.repository or self.branch)
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The filters in use, apart from the period."""
+        filters = {
+            "project": self.project_id,
+            "agent": self.agent,
+            "repository": self.repository,
+            "branch": self.branch,
+        }
+        return {name: value for name, value in filters.items() if value}
+
+    def all_pattern_days(self) -> QuerySet[Any]:
+        """Rows with a pattern, a day and a count of failures. A day may have several."""
+        if self.has_checkout:
+            return BranchDay.objects.filter(outcome=Outcome.FAILURE, **self.columns)
+        return PatternDay.objects.filter(**self.columns | {"agent": self.agent})
+
+    def pattern_days(self) -> QuerySet[Any]:
+        return self.all_pattern_days().filter(day__range=(self.first, self.last))
 
     def events(
         self, since: datetime | None = None, until: datetime | None = None
     ) -> QuerySet[Event]:
         """Merges the time bounds: given two on one side, SQLite may seek by the wider."""
-        start, end = (
-            start_of(self.first),
-            start_of(self.last + timedelta(days=1)) - timedelta.resolution,
-        )
+        first, last = self.first, self.last
+        if self.has_checkout:  # No index covers a branch, but most live for only a few days.
+            days = BranchDay.objects.filter(day__range=(first, last), **self.columns)
+            first, last = days.aggregate(
+                a=Min("day", default=last), b=Max("day", default=first)
+            ).values()
+        start, end = start_of(first), start_of(last + timedelta(days=1)) - timedelta.resolution
         span = max(start, since or start), min(end, until or end)
-        events = Event.objects.filter(occurred_at__range=span)
-        if self.project_id:
-            events = events.filter(project=self.project_id)
-        return events.filter(agent=self.agent) if self.agent else events
+        return Event.objects.filter(occurred_at__range=span, **self.columns)
 
     def link(self, view_name: str, **more: object) -> str:
         """The address of another page, about the same events."""
         period: dict[str, object] = {"first": self.first, "last": self.last}
         if self.last == today():
             period = {"days": None if self.days == DEFAULT_DAYS else self.days}
-        filters = {"project": self.project_id, "agent": self.agent, **period, **more}
+        filters = {**self.columns, **period, **more}
         query = urlencode({name: value for name, value in filters.items() if value})
         return f"{reverse(view_name)}?{query}" if query else reverse(view_name)
 
 
 PERIOD_DAYS = (1, 7, DEFAULT_DAYS, 90, 365)
 MAX_AGENTS_OFFERED = 200
+MAX_BRANCHES_OFFERED = 500
 MAX_QUERY_LENGTH = 2000
 # In an address, a blank cause means any cause.
 NO_CAUSE = "unknown"
@@ -144,6 +176,8 @@ class ProjectFilterForm(forms.Form):
 
 class ScopeForm(ProjectFilterForm):
     agent = forms.CharField(label=_("Agent"), required=False, max_length=MAX_NAME_LENGTH)
+    repository = forms.CharField(label=_("Repository"), required=False, max_length=MAX_NAME_LENGTH)
+    branch = forms.CharField(label=_("Branch"), required=False, max_length=MAX_NAME_LENGTH)
     days = forms.IntegerField(label=_("Period"), required=False, min_value=1, max_value=MAX_DAYS)
     first = _day_field(_("From"))
     last = _day_field(_("To"))
@@ -162,11 +196,25 @@ class ScopeForm(ProjectFilterForm):
             self.add_error("first", _("Choose a day up to ten years before the last."))
             first, last = first_of_last(days), today()
         project = given.get("project")
-        self.scope = Scope(first, last, project and project.pk, given.get("agent", ""))
+        names = (given.get(name, "") for name in ("agent", "repository", "branch"))
+        self.scope = Scope(first, last, project and project.pk, *names)
         self.fields["agent"].widget = forms.Select(choices=self._agent_choices(agents))
         self.fields["days"].widget = forms.Select(
             choices=[(each, _name_period(each)) for each in sorted({*PERIOD_DAYS, days})]
         )
+
+    def checkout_fields(self) -> list[forms.BoundField]:
+        """The menus of repositories and branches, latest first, where events name any."""
+        days = BranchDay.objects.values_list("repository", "branch").annotate(last=Max("day"))
+        known = list(days.order_by("-last", "repository", "branch")[:MAX_BRANCHES_OFFERED])
+        menus = {"repository": _("All repositories"), "branch": _("All branches")}
+        fields = []
+        for column, (name, everything) in enumerate(menus.items()):
+            values = dict.fromkeys([getattr(self.scope, name), *(row[column] for row in known)])
+            if choices := [(value, value) for value in values if value]:
+                self.fields[name].widget = forms.Select(choices=[("", everything), *choices])
+                fields.append(self[name])
+        return fields
 
     def _agent_choices(self, known: Iterable[str] | None) -> list[tuple[str, Any]]:
         if known is None:

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from learning.events.ingest import record_events
 from learning.models import (
+    BranchDay,
     DailyCount,
     Fix,
     FixUse,
@@ -67,5 +68,5 @@ def statistics():
             ),
             key=repr,
         )
-        for model in (DailyCount, PatternDay, SkillDay, SkillTotal, FixUse, *HASHED)
+        for model in (DailyCount, BranchDay, PatternDay, SkillDay, SkillTotal, FixUse, *HASHED)
     }

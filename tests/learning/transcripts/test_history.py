@@ -106,6 +106,12 @@ def test_a_copied_failure_links_to_the_original_event(api, admin):
         f"/transcripts/{copy.transcript_id}/events/{copy.finished_calls[0].event_id}/?call={CALL}"
     )
 
+    original = Message.objects.get(transcript__name=BRANCHES[0], mark="failure")
+    own_link = (
+        f"/transcripts/{original.transcript_id}/events/{original.finished_calls[0].event_id}/"
+    )
+
+    assert signed_in(admin).get(own_link).url == signed_in(admin).get(link).url
     assert link in signed_in(admin).get(copy.transcript.get_absolute_url()).text
     assert signed_in(admin).get(link).url == Event.objects.get(outcome="FAILURE").get_absolute_url()
 

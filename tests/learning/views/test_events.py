@@ -160,3 +160,12 @@ def test_whatever_an_agent_sends_stays_text_on_every_page(project, decider):
         page = decider.get(path, {"cause": markup, "agent": markup})
         assert "&lt;marquee&gt;" in page.text, path
         assert "<marquee" not in page.text, path
+
+
+def test_an_event_shows_no_colour_codes_and_its_list_of_artifacts(project, reader):
+    record(project, failure("\x1b[31mNo stock\x1b[0m", artifacts=["shots/1.png", "run.log"]))
+
+    page = reader.get(Event.objects.get().get_absolute_url())
+
+    assert ">No stock</pre>" in page.text
+    assert "<dt>artifacts.2</dt><dd>run.log</dd>" in page.text
