@@ -77,7 +77,7 @@ def script(request: Request, *, latency: float, helped: int) -> list[object]:
 
 
 def time_tool(tool: str, *, cases: int, latency: float, helped: int) -> Timing:
-    """With a new home each time, so that kilearn has no earlier run to reuse."""
+    """With a new home each time, so kilearn creates its database and has no run to reuse."""
     with TemporaryDirectory() as name, ScriptedModel() as model:
         folder = Path(name)
         write_suite(suite := folder / "order-lines", cases)
@@ -85,9 +85,6 @@ def time_tool(tool: str, *, cases: int, latency: float, helped: int) -> Timing:
         environment = model.sign_in(folder / "user")
         if tool == "kilearn":
             environment["KILEARN_AGENT"] = "claude-code"
-            # Creating the database happens once for an installation, so it is not timed.
-            first = [KILEARN, "key", "create", "--project", "default"]
-            subprocess.run(first, env=environment, capture_output=True, check=True)
             command = [KILEARN, "eval", suite, "--json"]
         else:
             command = ["claude", "plugin", "eval", suite, "--trust-plugin", "--no-publish"]

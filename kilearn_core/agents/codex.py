@@ -31,7 +31,7 @@ UNATTENDED = ("exec", "--json", "--ephemeral", "--skip-git-repo-check")
 MODEL_CHOICES = ("model", "model_reasoning_effort", "model_verbosity", "chatgpt_base_url")
 BACKGROUND_FEATURES = (
     *("hooks", "plugins", "remote_plugin", "apps", "daemon_auto_start", "daemon_updates"),
-    *("unbounded_connection_retries", "shell_snapshot"),
+    *("unbounded_connection_retries", "shell_snapshot", "enable_request_compression"),
     # Without descriptions, the model could pick a skill by its name alone.
     "omit_skill_descriptions",
 )

@@ -9,6 +9,8 @@ from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 
 from kilearn_core.db.batching import chunks
@@ -42,7 +44,22 @@ def sqlite_file(path: Path) -> Iterator[str]:
 
 
 def migrate(alias: str) -> None:
+    if connections[alias].vendor == "sqlite" and not connections[alias].introspection.table_names():
+        _create_tables(alias)
     call_command("migrate", database=alias, interactive=False, verbosity=0, skip_checks=True)
+
+
+def _create_tables(alias: str) -> None:
+    """From today's models. Replaying every migration would add seconds to a first start."""
+    migrations = MigrationLoader(None).disk_migrations
+    applied = {*migrations, *(key for each in migrations.values() for key in each.replaces)}
+    record = MigrationRecorder.Migration
+    with connections[alias].schema_editor() as editor:
+        for model in [record, *apps.get_models()]:
+            if model._meta.managed and not model._meta.proxy:
+                editor.create_model(model)
+        rows = [record(app=app, name=name) for app, name in sorted(applied)]
+        record.objects.using(alias).bulk_create(rows)
 
 
 def copy_rows(*, source: str, target: str) -> None:

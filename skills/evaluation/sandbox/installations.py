@@ -14,15 +14,18 @@ SCRIPT_SUFFIXES = frozenset({".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", 
 MAX_MODULES = 200
 # The next word is a program too.
 LAUNCHERS = frozenset({"&&", "||", ";", "|", "(", "env", "exec", "nice", "nohup"})
+MAX_WRAPPER_CHARACTERS = 10_000
+# How a shell script, such as those that pnpm writes, names the folder that it is in.
+OWN_FOLDER = re.compile(r'\$basedir\b|\$\(dirname "?\$0"?\)')
 ASSIGNMENT = re.compile(r"-{0,2}[\w-]+=")
 
 
-def installation_of(program: str | Path) -> set[Path]:
-    """The program, what is installed with it, and its interpreter's installation."""
+def installation_of(*programs: str | Path) -> set[Path]:
+    """The programs, what is installed with them, and the same for the programs that they start."""
     found: set[Path] = set()
     seen: set[Path] = set()
-    programs = [str(program)]
-    for name in programs:
+    waiting = list(programs)
+    for name in waiting:
         path = Path(shutil.which(name) or name)
         if path in seen or not path.is_absolute() or not os.path.isfile(path):  # noqa: PTH113
             continue
@@ -30,29 +33,43 @@ def installation_of(program: str | Path) -> set[Path]:
         real = path.resolve()
         found |= {path, *_installed_with(real)}
         # A virtual environment's Python is a link, whose own place chooses the packages.
-        for config in path.parents[min(1, len(path.parents) - 1)].glob("pyvenv.cfg"):
+        for config in path.parent.parent.glob("pyvenv.cfg"):
             found.update(_virtual_environment(config))
-        programs += _interpreter(real)
+        interpreter = _interpreter(real)
+        waiting += interpreter
+        if interpreter and interpreter[-1].endswith("sh"):
+            waiting += _programs_of_wrapper(real)
     return found
 
 
 def paths_of_command(line: str) -> tuple[set[Path], set[Path]]:
     """For a shell command: its programs' installations, and the other paths that it names."""
-    programs: set[Path] = set()
-    named: set[Path] = set()
+    programs, named = installation_of(*_programs_in(line)), set()
     for previous, word in _words(line):
-        values = ASSIGNMENT.sub("", word, count=1).split(":")
-        paths = [Path(os.path.expandvars(os.path.expanduser(value))) for value in values]  # noqa: PTH111
-        if previous in LAUNCHERS and not ASSIGNMENT.match(word):
-            programs |= installation_of(paths[0])
-        for path in filter(os.path.exists, filter(Path.is_absolute, paths)):
-            if previous == "cd" or word.startswith(("PYTHONPATH=", "NODE_PATH=")):
-                programs.add(path)
-            elif path.suffix in {*SCRIPT_SUFFIXES, ".jar"} or _interpreter(path):
-                programs |= installation_of(path)
-            else:
-                named.add(path)
-    return programs, named
+        for path in filter(os.path.exists, filter(Path.is_absolute, _paths_in(word))):
+            is_code = previous == "cd" or word.startswith(("PYTHONPATH=", "NODE_PATH="))
+            (programs if is_code else named).add(path)
+    return programs, named - programs
+
+
+def _programs_in(line: str) -> Iterator[Path]:
+    for previous, word in _words(line):
+        path = _paths_in(word)[0]
+        if (previous in LAUNCHERS and not ASSIGNMENT.match(word)) or (path.is_absolute() and (
+            path.suffix in {*SCRIPT_SUFFIXES, ".jar"} or _interpreter(path)
+        )):
+            yield path
+
+
+def _programs_of_wrapper(script: Path) -> list[Path]:
+    with script.open(errors="replace") as file:
+        text = OWN_FOLDER.sub(lambda _: str(script.parent), file.read(MAX_WRAPPER_CHARACTERS))
+    return [path for line in text.replace("\0", "").splitlines() for path in _programs_in(line)]
+
+
+def _paths_in(word: str) -> list[Path]:
+    values = (ASSIGNMENT.sub("", word, count=1) if ASSIGNMENT.match(word) else word).split(":")
+    return [Path(os.path.expandvars(os.path.expanduser(value))) for value in values]  # noqa: PTH111
 
 
 def _words(line: str) -> Iterator[tuple[str, str]]:
@@ -75,7 +92,9 @@ def _installed_with(program: Path) -> list[Path]:
     if folder == Path.home():
         return []
     if folder.name == "bin" and folder.parent != Path.home():
-        return [folder.parent / part for part in PREFIX_PARTS]
+        # Codex keeps its helpers in folders such as codex-resources.
+        helpers = folder.parent.glob("codex-*") if program.name == "codex" else ()
+        return [*(folder.parent / part for part in PREFIX_PARTS), *helpers]
     return _modules(folder, program.suffix) if program.suffix in SCRIPT_SUFFIXES else []
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from asgiref.sync import async_to_sync
+from django.utils.timezone import now
 
 from skills.content.cases import Case
 from skills.evaluation.execution import run_case
@@ -250,6 +251,29 @@ def test_codex_signs_in_to_its_usual_provider(model, monkeypatch, stored):
 
     assert run().passed
     assert model.headers[0]["Authorization"] == f"Bearer {KEY}"
+
+
+def subscribe_to_codex(model, *, seconds):
+    account = {"https://api.openai.com/auth": {"chatgpt_account_id": "team"}}
+    claims = json.dumps({"exp": int(time.time()) + seconds, **account}).encode()
+    token = f"e30.{base64.urlsafe_b64encode(claims).decode().rstrip('=')}.c2ln"
+    tokens = {"id_token": token, "access_token": token, "refresh_token": "kept-outside"}
+    signed_in = {"tokens": tokens | {"account_id": "team"}, "last_refresh": now().isoformat()}
+    in_home(".codex/auth.json", signed_in)
+    in_home(
+        ".codex/config.toml", f'openai_base_url = "{model.url}"\nchatgpt_base_url = "{model.url}"'
+    )
+    return token
+
+
+@only("codex")
+def test_a_codex_subscription_signs_in_without_its_refresh_token(model):
+    token = subscribe_to_codex(model, seconds=3600)
+    model.script = [Shell("cat ~/.codex/auth.json"), *DOES_THE_WORK]
+
+    assert run().passed
+    assert model.headers[0]["Authorization"] == f"Bearer {token}"
+    assert "kept-outside" not in model.seen[-1].text
 
 
 @only("codex")

@@ -219,6 +219,16 @@ def test_a_commands_own_program_is_shown_without_its_neighbours(machine, setting
     assert ask(settings, machine / "user" / "link") == expected
 
 
+def test_the_programs_that_a_shell_wrapper_starts_are_shown(machine, settings, monkeypatch):
+    user = machine / "user"
+    write(user / "tools" / "on-the-path", "#!/bin/sh\necho one")
+    write(user / "wrapper" / "inner" / "agent", "#!/bin/sh\necho two")
+    text = '#!/usr/bin/env bash\non-the-path\ncat ~/secret\nexec "$(dirname "$0")/inner/agent"'
+    monkeypatch.setenv("PATH", f"{user}/tools:{os.defpath}")
+
+    assert ask(settings, write(user / "wrapper" / "start", text)) == "one\ntwo"
+
+
 def test_files_that_a_command_names_are_shown_unless_they_are_private(machine, settings):
     config = write(machine / "config" / "agent.conf", "configured")
     script = write(machine / "agent.sh", '#!/bin/sh\ncat "$@" 2>/dev/null; true')
