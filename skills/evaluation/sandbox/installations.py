@@ -55,9 +55,9 @@ def paths_of_command(line: str) -> tuple[set[Path], set[Path]]:
 def _programs_in(line: str) -> Iterator[Path]:
     for previous, word in _words(line):
         path = _paths_in(word)[0]
-        if (previous in LAUNCHERS and not ASSIGNMENT.match(word)) or (path.is_absolute() and (
-            path.suffix in {*SCRIPT_SUFFIXES, ".jar"} or _interpreter(path)
-        )):
+        if (previous in LAUNCHERS and not ASSIGNMENT.match(word)) or (
+            path.is_absolute() and (path.suffix in {*SCRIPT_SUFFIXES, ".jar"} or _interpreter(path))
+        ):
             yield path
 
 
