@@ -3,11 +3,12 @@
 from datetime import datetime
 from typing import Annotated, Self
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
 
 from kilearn_core.api import Window
 from learning.stats.rates import UseCounts
 from skills.content.cases import Cases
+from skills.content.fields import Strict, refuse_file_floods
 from skills.content.folders import decode_files
 from skills.models import Action, Proposal, Skill, Stage, Version
 from skills.queries import MAX_VERSION_NUMBER
@@ -15,6 +16,7 @@ from skills.queries import MAX_VERSION_NUMBER
 VersionNumber = Annotated[int, Field(ge=1, le=MAX_VERSION_NUMBER)]
 FileMap = Annotated[
     dict[str, str | dict[str, str]],
+    BeforeValidator(refuse_file_floods),
     Field(
         description='Each relative path, with its text or {"base64": "..."}.',
         examples=[{"SKILL.md": "---\nname: send-mail\ndescription: Send a mail.\n---\nSteps..."}],
@@ -22,9 +24,8 @@ FileMap = Annotated[
 ]
 
 
-class StrictIn(BaseModel):
-    # A misspelt field, such as `test`, would otherwise be dropped without a word.
-    model_config = ConfigDict(extra="forbid")
+class StrictIn(Strict):
+    """A body with no unknown field."""
 
 
 class FolderIn(StrictIn):

@@ -249,7 +249,8 @@ def find_weakened(before: Iterable[tuple[str, Case]], after: Iterable[Case]) -> 
     return [
         name
         for name, old in before
-        if not any(new.is_as_strict_as(old) for new in by_input[old.input])
+        if old not in by_input[old.input]
+        and not any(new.is_as_strict_as(old) for new in by_input[old.input])
     ]
 
 

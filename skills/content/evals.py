@@ -2,6 +2,7 @@
 
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,14 +18,24 @@ from kilearn_core.errors import Invalid, first_error
 from skills.content.case_folders import CaseFolder
 from skills.content.cases import MAX_CASES, MAX_CHECKS, Case, quote_file
 from skills.content.fields import LongText
-from skills.content.folders import MAX_FOLDER_BYTES, Files, decode_text, encode_files, text_files
+from skills.content.folders import (
+    MAX_FILES,
+    MAX_FOLDER_BYTES,
+    Files,
+    decode_text,
+    encode_files,
+    text_files,
+)
+from skills.content.frontmatter import one_line
 from skills.content.graders import BaselineGrader, Grader, target_of
 
+MAX_REASON_CHARACTERS = 300
 MAX_JSON_BYTES = 5_000_000
 # Enough for a thousand cases.
 MAX_YAML_TOKENS = 100_000
 # Many tests can name one large file.
 MAX_FIXTURE_CHARACTERS = 2 * MAX_FOLDER_BYTES
+MAX_FIXTURES = 4 * MAX_FILES
 MAX_QUOTED_BYTES = 95_000
 
 
@@ -38,7 +49,7 @@ class Eval(BaseModel):
     id: int | str | None = None
     prompt: LongText = Field(validation_alias=AliasChoices("prompt", "query"))
     expected_output: str | None = None
-    files: list[str] | None = Field(None, max_length=1_000)
+    files: list[str] | None = Field(None, max_length=MAX_CHECKS)
     expectations: list[str | Assertion] | None = Field(
         None, validation_alias=AliasChoices("expectations", "assertions"), max_length=MAX_CHECKS
     )
@@ -65,6 +76,7 @@ class Evals:
     found: list[FoundCase] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     unused_keys: set[str] = field(default_factory=set)
+    fixtures: int = 0
     fixture_characters: int = 0
 
     def __len__(self) -> int:
@@ -76,9 +88,10 @@ class Evals:
 
     def add(self, place: str, read: Callable[[], dict[str, Any]], fingerprint: str) -> None:
         try:
-            if self.fixture_characters > MAX_FIXTURE_CHARACTERS:
-                raise ValueError("the tests before it already bring too many bytes of files")
+            if self.fixtures > MAX_FIXTURES or self.fixture_characters > MAX_FIXTURE_CHARACTERS:
+                raise ValueError("the tests before it already bring too many files")
             fields = read()
+            self.fixtures += len(fields["files"])
             self.fixture_characters += len(str(fields))
             case = Case.model_validate(fields)
             if reason := why_unusable(case):
@@ -166,8 +179,9 @@ def _read_json(evals: Evals, path: str, files: Files) -> None:
     except (ValueError, Invalid) as error:
         evals.left_out.append(LeftOut(path, _cause(error), folder_digest({path: files[path]})))
         return
+    paths = sorted(files)
     for number, entry in enumerate(entries, 1):
-        read = partial(_as_case, entry, number, files)
+        read = partial(_as_case, entry, number, files, paths)
         evals.add(f"{path} #{number}", read, json.dumps(entry, sort_keys=True))
 
 
@@ -186,7 +200,7 @@ def _entries(path: str, data: bytes) -> list[Any]:
     return document
 
 
-def _as_case(raw: object, number: int, files: Files) -> dict[str, Any]:
+def _as_case(raw: object, number: int, files: Files, paths: Sequence[str]) -> dict[str, Any]:
     entry = Eval.model_validate(raw)
     expectations = [
         each if isinstance(each, str) else each.text for each in entry.expectations or []
@@ -196,7 +210,7 @@ def _as_case(raw: object, number: int, files: Files) -> dict[str, Any]:
     if not expectations and entry.should_trigger is None:
         raise ValueError("it has neither expectations nor an expected_output")
     kind = "eval" if expectations else "trigger"
-    inputs = _input_files(entry.files or [], files)
+    inputs = _input_files(entry.files or [], files, paths)
     return {
         "name": f"{kind} {number if entry.id is None else entry.id}",
         "input": "\n\n".join(
@@ -208,13 +222,15 @@ def _as_case(raw: object, number: int, files: Files) -> dict[str, Any]:
     }
 
 
-def _input_files(names: Sequence[str], files: Files) -> dict[str, bytes]:
-    """A name is a file or a folder, from the skill's root or from `evals/`."""
+def _input_files(names: Sequence[str], files: Files, paths: Sequence[str]) -> dict[str, bytes]:
+    """A name is a file or a folder, from the skill's root or from `evals/`. `paths` are sorted."""
     inputs = {}
     for name in dict.fromkeys(normpath(name.replace("\\", "/")) for name in names):
         for prefix in ("", f"{EVALS}/"):
             path = prefix + name
-            found = [path] if path in files else [p for p in files if p.startswith(f"{path}/")]
+            # "0" is the character after "/".
+            inside = paths[bisect_left(paths, f"{path}/") : bisect_left(paths, f"{path}0")]
+            found = [path] if path in files else inside
             if found:
                 inputs |= {each.removeprefix(prefix): files[each] for each in found}
                 break
@@ -238,7 +254,8 @@ def _mentions(inputs: Files, *, room: int) -> list[str]:
 
 
 def _cause(error: Exception) -> str:
-    if not isinstance(error, ValidationError):
-        return str(error)
-    is_grader = error.errors()[0]["loc"][:1] == ("graders",)
-    return str(first_error(error, path=slice(4 if is_grader else 1)))
+    """It may quote the file, so it is made short and safe to store."""
+    if isinstance(error, ValidationError):
+        is_grader = error.errors()[0]["loc"][:1] == ("graders",)
+        error = first_error(error, path=slice(4 if is_grader else 1))
+    return one_line(str(error)[:MAX_REASON_CHARACTERS])

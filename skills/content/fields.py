@@ -14,14 +14,21 @@ from pydantic import (
 )
 
 from kilearn_core.errors import Refusal
-from skills.content.folders import check_folder, check_path, check_size, decode_files, encode_files
+from skills.content.folders import (
+    MAX_FILES,
+    check_folder,
+    check_path,
+    check_size,
+    decode_files,
+    encode_files,
+)
 
 MAX_FIELDS = 50
 MAX_COMMAND_CHARACTERS = 100_000
 
 
 class Strict(BaseModel):
-    # A misspelt check would otherwise make a test that cannot fail.
+    # A misspelt field would be dropped without a word, and could make a test that cannot fail.
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     @model_validator(mode="before")
@@ -53,13 +60,22 @@ def _check_path(path: str) -> str:
     return path
 
 
+def refuse_file_floods(value: Any) -> Any:
+    """pydantic would build errors for each wrong entry, and for each entry inside those."""
+    if isinstance(value, dict):
+        check_size(file_count=len(value), size=0)
+        if sum(len(each) for each in value.values() if isinstance(each, dict)) > 2 * MAX_FILES:
+            raise ValueError(_("It has far too many fields."))
+    return value
+
+
 def _canonical_files(value: Any) -> Any:
     """The same bytes are always stored the same way, so that equal tests compare equal."""
     if not isinstance(value, dict):
         return value
     try:
         check_size(file_count=len(value), size=0)
-        files = decode_files(value)
+        files = decode_files({str(path): content for path, content in value.items()})
         check_folder(files)
     except Refusal as refusal:
         raise ValueError(str(refusal)) from None

@@ -216,7 +216,7 @@ def _find_test_warnings(cases: Sequence[Case], evals: Evals) -> Iterator[Phrase]
     for left_out in evals.left_out[:MAX_LEFT_OUT_WARNINGS]:
         yield Phrase(
             gettext_noop("%(place)s cannot be run: %(reason)s."),
-            {"place": left_out.place, "reason": one_line(left_out.reason)[:300].rstrip(".")},
+            {"place": left_out.place, "reason": left_out.reason.rstrip(".")},
         )
     if evals.unused_keys:
         yield Phrase(

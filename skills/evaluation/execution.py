@@ -23,7 +23,7 @@ from skills.evaluation.runners import (
     configured_runner,
 )
 from skills.evaluation.sandbox import open_workspace
-from skills.evaluation.suite import why_unsupported
+from skills.evaluation.suite import NO_CALLS, why_unsupported
 from skills.vocabulary import Reason
 
 # An agent picks a skill in its first turns. The rest of the work would only cost time.
@@ -84,9 +84,7 @@ async def run_case(
 
         if case.needs_calls and answer.calls is None:
             # "It never called X" must not pass just because no call was reported.
-            run = Run(
-                Reason.UNSUPPORTED, "it checks tool calls, and the agent's reply has no “calls”."
-            )
+            run = Run(Reason.UNSUPPORTED, NO_CALLS)
         else:
             run = await Grading(case, answer, skill, workspace, seconds).run()
     return await _with_activity(run, answer)

@@ -24,7 +24,7 @@ from skills.evaluation.suite import case_key, suite_of
 from skills.evaluation.verdicts import Conclusion, Repeat, conclude, next_round, obstructed
 from skills.models import Proposal, Skill, Version
 from skills.models.evaluations import CaseResult, Evaluation
-from skills.vocabulary import EVALUATION_JOB, Arm, EvaluationStatus, Obstacle, RunnerKind
+from skills.vocabulary import EVALUATION_JOB, Arm, EvaluationStatus, Obstacle, Reason, RunnerKind
 
 # One lucky pass must not clear a regression that an earlier evaluation found.
 RUNS_OF_A_BROKEN_CASE = 3
@@ -107,6 +107,7 @@ def evaluate(attempt: JobAttempt, evaluation: Evaluation, *, next_number: int) -
         evaluation.status = EvaluationStatus.RUNNING
         evaluation.save(update_fields=["status"])
 
+    _leave_out_checks_of_unreported_calls(attempt, evaluation, next_number)
     rounds = _Rounds(attempt, evaluation, next_number)
     rounds.run(rounds.reuse_what_is_known(_first_round(evaluation)))
     while repeats := next_round(rounds.arms):
@@ -122,6 +123,27 @@ def store_conclusion(evaluation: Evaluation, conclusion: Conclusion) -> None:
         obstacle=conclusion.obstacle,
         finished_at=timezone.now(),
     )
+
+
+def _leave_out_checks_of_unreported_calls(
+    attempt: JobAttempt, evaluation: Evaluation, next_number: int
+) -> None:
+    """A command or a URL need not report its calls, and only a run shows whether it does."""
+    kind = RunnerKind(evaluation.runner)
+    if kind not in (RunnerKind.COMMAND, RunnerKind.URL):
+        return
+    versions = filter(None, [evaluation.base, evaluation.version])
+    without = suite_of(*versions, runner=kind, reports_calls=False)
+    if len(without.cases) >= len(evaluation.cases):
+        return
+    probe = next(case for case in evaluation.suite if case.needs_calls)
+    scheduler = make_scheduler(evaluation.name, [], project_id=None)
+    [run] = scheduler.run_cases(_under_test(evaluation.version, next_number), [probe])
+    if run.reason == Reason.UNSUPPORTED:
+        evaluation.suite, evaluation.left_out = without.cases, without.left_out
+        evaluation.cases = [case.model_dump(exclude_defaults=True) for case in without.cases]
+        with attempt.holding():
+            evaluation.save(update_fields=["cases", "left_out"])
 
 
 def _first_round(evaluation: Evaluation) -> list[Repeat]:

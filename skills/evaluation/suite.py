@@ -8,6 +8,7 @@ from skills.content.evals import why_unusable, with_baselines
 from skills.models import Version
 from skills.vocabulary import RunnerKind
 
+NO_CALLS = "it checks tool calls, and the agent's reply has no “calls”."
 _ALWAYS_IN_KEY = {"input", "expected_contains", "min_confidence", "expected_mode", "expectations"}
 
 
@@ -17,7 +18,9 @@ class Suite:
     left_out: list[str] = field(default_factory=list)
 
 
-def suite_of(*versions: Version, runner: RunnerKind | None = None) -> Suite:
+def suite_of(
+    *versions: Version, runner: RunnerKind | None = None, reports_calls: bool = True
+) -> Suite:
     """Every distinct case of these versions. An edited case counts in both of its forms."""
     merged = Suite()
     names: set[str] = set()
@@ -28,6 +31,8 @@ def suite_of(*versions: Version, runner: RunnerKind | None = None) -> Suite:
         for place, case in version.evals.found:
             if reason := why_unsupported(case, runner):
                 merged.left_out.append(f"{place}: {reason}")
+            elif case.needs_calls and not reports_calls:
+                merged.left_out.append(f"{place}: {NO_CALLS}")
             else:
                 cases.append(case)
         for case in cases:

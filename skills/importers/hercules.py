@@ -67,7 +67,7 @@ class Test(_Lenient):
 
 
 class HerculesSuite(_Lenient):
-    tests: list[Test] = []
+    tests: list[Test] = Field(default=[], fail_fast=True)
 
 
 class Use(_Lenient):

@@ -45,7 +45,7 @@ function addUpload(input, file) {
   path.value = file.name;
   path.setCustomValidity("…"); // The form cannot be sent until the file has been read.
   upload.dataset.bytes = file.size;
-  size.textContent = file.size.toLocaleString(document.documentElement.lang, { style: "unit", unit: "byte" });
+  size.textContent = file.size.toLocaleString(document.documentElement.lang, { style: "unit", unit: "byte", unitDisplay: "long" });
   size.hidden = false;
   const reader = new FileReader();
   reader.addEventListener("load", () => {

@@ -42,7 +42,15 @@ AWKWARD_FILES = {
     "data/events.jsonl": json.dumps(report()),
     "empty": b"",
 }
-TESTS = [{"name": "sends", "input": "Send it.", "expected_contains": ["sent"]}]
+TESTS = [
+    {"name": "sends", "input": "Send it.", "expected_contains": ["sent"]},
+    {
+        "name": "attaches",
+        "input": "Attach it.",
+        "files": {"a.bin": {"base64": "AP8="}},
+        "graders": [{"type": "command", "run": "cmp a.bin b", "files": {"b": "1"}}],
+    },
+]
 
 
 def run_import(path, name="shop", **options):

@@ -305,3 +305,32 @@ def test_without_a_model_nothing_is_queued(api, skill, path, body):
     assert reply.status_code == 409
     assert "KILEARN_MODEL" in reply.json()["detail"]
     assert not ApprovalRequest.objects.exists()
+
+
+def test_a_tasks_tests_come_back_as_they_were_sent(maintainer_api):
+    grader = {"type": "command", "run": "cmp a b", "files": {"b": "1"}}
+    test = {"name": "a", "input": "Go.", "files": {"a": {"base64": "AP8="}}, "graders": [grader]}
+    skill = make_skill(tests=[test])
+
+    fetched = maintainer_api.get("/api/skills/send-mail/tests").json()["items"]
+    body = {"files": {"SKILL.md": skill.live.text}, "tests": fetched, "base_version": 1}
+
+    assert skill.live.tests == [test]
+    assert maintainer_api.put("/api/skills/send-mail", body).json()["version"] == 1
+
+
+@pytest.mark.parametrize(
+    "flood",
+    [
+        {"tests": [1] * 9_000},
+        {"tests": [{"name": "a", "input": "a", "graders": [1] * 9_000}]},
+        {"files": dict.fromkeys(map(str, range(9_000)), 1)},
+        {"files": {"a": dict.fromkeys(map(str, range(19_000)), 1)}},
+        dict.fromkeys(map(str, range(9_000)), 1),
+    ],
+)
+def test_a_flood_of_wrong_values_gets_a_short_refusal(api, flood):
+    response = api.post("/api/skills", {"files": {"SKILL.md": "a"}} | flood)
+
+    assert response.status_code in (413, 422)
+    assert len(response.content) < 1_000

@@ -16,6 +16,8 @@ from skills.views.text.rendering import from_editor, to_editor
 
 MAX_EDITED_CHARACTERS = 20_000
 
+# A space at either end is part of a pattern.
+_EXACT_FIELDS = ("pattern", "input_match", "before_match", "after_match")
 _GRADER: TypeAdapter[Grader] = TypeAdapter(Grader)
 
 
@@ -182,7 +184,7 @@ class GraderForm(TextForm):
         if self.grader and not changes and files == self.stored.get("files", {}):
             return
         typed = {
-            key: text if key in ("pattern", "run") else text.strip()
+            key: text.strip("\n") if key in _EXACT_FIELDS else text.strip()
             for key, text in changes.items()
         }
         fields = self.nest({key: text for key, text in {**self.texts, **typed}.items() if text})

@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from kilearn_core.errors import Invalid
 from skills.content.cases import files_for_agent, read_cases
@@ -210,3 +212,30 @@ def test_a_secret_in_any_part_of_a_test_is_refused(place):
 
     with pytest.raises(Invalid, match="Test 1 holds a secret"):
         read_content(skill_files(), read_cases([{"name": "a", "input": "Go.", place: value}]))
+
+
+KEYS = st.sampled_from(
+    [
+        *("name", "graders", "type", "files", "execution", "context", "prompt", "add_dirs"),
+        *("scaffold_script", "baseline_file", "env", "run", "path", "assertions", "id"),
+    ]
+)
+WORDS = st.sampled_from(["command", "regex", "baseline", "a", "..", "", "\0", "\ud800"])
+VALUES = st.recursive(
+    st.none() | st.integers(0, 2) | WORDS,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS | WORDS, inner, max_size=4),
+    max_leaves=8,
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(st.dictionaries(KEYS, VALUES, max_size=2), st.dictionaries(KEYS, VALUES, max_size=2))
+def test_any_value_is_either_read_or_named(fields, grader_fields):
+    grader = {"type": "command", "run": "true"} | grader_fields
+    entry = {"prompt": "Go.", "expected_output": "Gone."} | fields
+    case = {"prompt": "Go.", "graders": [grader]} | fields
+
+    evals = evals_of({"evals.json": json.dumps([entry]), "a/case.yaml": json.dumps(case)})
+
+    assert len(evals) == 2
+    assert b"\0" not in "".join(map(str, evals.left_out)).encode()

@@ -11,7 +11,9 @@ from skills.content.evals import read_evals
 from skills.evaluation.execution import run_case
 from skills.evaluation.runners import SkillUnderTest, configured_runner, load_runner
 from skills.vocabulary import Reason
+from tests.support.agent import evaluate, fact_cases, facts
 from tests.support.loopback import Response
+from tests.support.skills import make_skill
 
 pytestmark = pytest.mark.slow
 
@@ -272,3 +274,24 @@ def test_a_judge_that_is_down_decides_nothing_but_hides_no_failure(run, model):
 
     assert run({"graders": [judged, regex("done")]}).reason == Reason.JUDGE_FAILED
     assert run({"graders": [judged, regex("x")]}).reason == Reason.GRADER
+
+
+@pytest.mark.parametrize(
+    "reply", [{}, {"calls": [{"tool": "Skill", "input": {"skill": "deploy"}}]}]
+)
+def test_a_skills_trigger_file_is_left_out_on_an_agent_that_reports_no_calls(
+    api, agent, run_jobs, reply
+):
+    queries = json.dumps([{"query": "Ship it.", "should_trigger": True}])
+    skill = make_skill(
+        "deploy",
+        facts(port="80"),
+        tests=fact_cases(port="80"),
+        extra={"evals/triggers.json": queries},
+    )
+    agent.script["Ship it."] = Response(200, {"answer": "Shipped.", **reply})
+
+    result = evaluate(api, skill, run_jobs)
+
+    assert result["status"] == "passed"
+    assert (len(result["results"]), len(result["left_out"])) == ((2, 0) if reply else (1, 1))
