@@ -40,6 +40,7 @@ _CODEX_CALLS = {"PostToolUse, Codex": (0, "Done."), "PostToolUse, Codex, failed"
 
 
 def time_hooks(bench: Bench, size: Size) -> Iterator[Row]:
+    _publish_skill(bench, number=size.skills, revision=0)
     yield "connect claude", bench.time_command("connect", "claude", "--no-transcripts")
     bench.time_command("connect", "codex", "--no-transcripts")
     runs: dict[str, list[Figures]] = defaultdict(list)
@@ -53,7 +54,7 @@ def time_hooks(bench: Bench, size: Size) -> Iterator[Row]:
             (bench.scratch / "rollout.jsonl").write_text(json.dumps(record))
             payload = _CALL | {"tool_response": output, "transcript_path": "rollout.jsonl"}
             runs[label].append(_hook(bench, label, session, CODEX_CLI, **payload))
-        _revise_a_skill(bench, number=size.skills - 1, revision=session + 1)
+        _publish_skill(bench, number=size.skills, revision=session + 1)
         time.sleep(BACKGROUND_SECONDS)
         label = "SessionStart, after one skill changed"
         runs[label].append(_hook(bench, label, session))
@@ -93,12 +94,16 @@ def _hook(
     return figures
 
 
-def _revise_a_skill(bench: Bench, number: int, revision: int) -> None:
+def _publish_skill(bench: Bench, number: int, revision: int) -> None:
+    """The timed project creates the skill, so that its changes need no review."""
     files = {path: data.decode() for path, data in skill_files(number, revision=revision).items()}
-    body = {"files": files, "base_version": revision}
+    if revision:
+        body = {"files": files, "base_version": revision}
+        request = bench.api("PUT", f"/api/skills/{name_of(number)}", body, role="maintainer")
+    else:
+        request = bench.api("POST", "/api/skills", {"files": files}, role="maintainer")
     with bench.site.connect() as connection:
-        path = f"/api/skills/{name_of(number)}"
-        seconds_for(connection, bench.api("PUT", path, body, role="maintainer"))
+        seconds_for(connection, request)
 
 
 def _median(runs: list[Figures]) -> Figures:

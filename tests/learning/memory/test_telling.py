@@ -1,6 +1,8 @@
 import pytest
 
-from learning.memory.models import Sighting, Status, Telling
+from learning.memory.lessons.review import review_lesson
+from learning.memory.lessons.search import search_lessons
+from learning.memory.models import Lesson, Sighting, Status, Telling
 from learning.models import Event
 from tests.learning.memory.calls import add
 from tests.support.lessons import ADVICE, TRIGGERS, approved_lesson, failure, make_lesson
@@ -108,3 +110,29 @@ def test_advice_has_the_lessons_of_its_step(api, project):
 
     assert advised(api) == advised(api, "/api/risks") == ["Costly.", "Cheap."]
     assert advised(api, signature_key="tool:shell/ls") == []
+
+
+def test_a_python_agent_is_told_what_its_earlier_runs_learned(api, project, reviewer):
+    step = {"signature_key": "tool:get_order", "intent_class": "get_order"}
+
+    def call(task_id, order_id):
+        works = order_id.startswith("ORD-")
+        return step | {
+            "agent": "/support",
+            "task_id": task_id,
+            "call": {"tool": "get_order", "input": {"order_id": order_id}},
+            "outcome": "SUCCESS" if works else "FAILURE",
+            "error_message": "" if works else f"LookupError: no order with id {order_id}",
+        }
+
+    for number in ("4812", "5920", "6133"):
+        api.post("/api/events", [call(number, number), call(number, f"ORD-{number}")])
+    search_lessons(project.pk)
+    assert advised(api, **step) == []
+    lesson = Lesson.objects.get()
+    review_lesson(
+        actor=reviewer.actor, lesson=lesson, revision=lesson.revision, status=Status.APPROVED
+    )
+
+    assert "ORD-" in lesson.text
+    assert advised(api, **step) == matched(api, call("later", "7001")) == [lesson.text]
