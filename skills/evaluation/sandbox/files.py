@@ -62,13 +62,12 @@ def read_file(root: Path, path: str, limit: int = MAX_READ_BYTES) -> bytes | Non
 
 def write_files(root: Path, files: Mapping[str, bytes]) -> None:
     """Whatever is in a file's way is removed, and never written through."""
-    root.chmod(0o700)
     ready = {root}
     for path, data in files.items():
         target = _inside(root, path)
         for folder in reversed(target.parents[: len(target.parents) - len(root.parts)]):
             if folder not in ready:
-                _make_folder(folder)
+                make_folder(folder)
                 ready.add(folder)
         remove(target)
         target.write_bytes(data)
@@ -76,12 +75,21 @@ def write_files(root: Path, files: Mapping[str, bytes]) -> None:
             target.chmod(0o755)
 
 
+def make_folder(path: Path) -> None:
+    """A real folder that its owner can write to, whatever is there now."""
+    if _is_folder(path):
+        path.chmod(path.stat().st_mode | stat.S_IRWXU)
+    else:
+        path.unlink(missing_ok=True)
+        path.mkdir()
+
+
 def remove_links_to(root: Path, paths: Iterable[str]) -> None:
     """A link to a grader's expected file would compare equal to it."""
     names = {part for path in paths for part in PurePosixPath(path).parts}
     for path, status in islice(_walk(root), MAX_ENTRIES):
         if stat.S_ISLNK(status.st_mode) and (root / path).readlink().name in names:
-            _make_folder((root / path).parent)
+            make_folder((root / path).parent)
             (root / path).unlink()
 
 
@@ -172,14 +180,6 @@ def _is_direct(path: Path) -> bool:
 
 def _is_folder(path: Path) -> bool:
     return not path.is_symlink() and path.is_dir()
-
-
-def _make_folder(path: Path) -> None:
-    if _is_folder(path):
-        path.chmod(path.stat().st_mode | stat.S_IRWXU)
-    else:
-        path.unlink(missing_ok=True)
-        path.mkdir()
 
 
 def _printable(name: str) -> str:

@@ -17,6 +17,7 @@ from skills.evaluation.sandbox.files import (
     FileChange,
     Snapshot,
     find_changes,
+    make_folder,
     read_file,
     remove,
     remove_folders,
@@ -66,9 +67,12 @@ class Workspace:
     ) -> CommandResult:
         """Raises `LimitExceeded`. The caller limits the time, by cancelling."""
         scratch = Path(mkdtemp(dir=self.root.parent))
-        return await execute(
-            command, workspace=self.root, scratch=scratch, sandboxed=self.sandboxed, read=read
-        )
+        try:
+            return await execute(
+                command, workspace=self.root, scratch=scratch, sandboxed=self.sandboxed, read=read
+            )
+        finally:
+            make_folder(self.root)  # The command may have taken its permissions away.
 
     def read(self, path: str) -> bytes | None:
         """None if it is missing, over 10 MB, not a regular file, or behind a link."""

@@ -142,6 +142,14 @@ def test_a_link_cannot_stand_in_for_a_graders_own_file():
     assert in_workspace(work, {"in.txt": b"b"}) == (False, "b")
 
 
+def test_a_grader_runs_whatever_became_of_the_permissions():
+    async def work(workspace):
+        await workspace.run("mkdir tests; chmod 000 tests .", seconds=30)
+        return await workspace.run("cat tests/want", seconds=30, files={"tests/want": b"a"})
+
+    assert in_workspace(work).output == "a"
+
+
 def test_changes_are_those_of_content():
     files = {"kept": b"1", "edited": b"1", "gone/file": b"\xff\0", "run": b"#!/bin/sh\necho new"}
 
