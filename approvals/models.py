@@ -158,7 +158,12 @@ class Notification(models.Model):
 
     stored_phrase = models.JSONField(_("text"))
     path = models.TextField(_("page"), blank=True)
+    project = models.ForeignKey(
+        Project, models.CASCADE, null=True, blank=True, related_name="+", verbose_name=_("project")
+    )
     created_at = models.DateTimeField(_("created"), default=timezone.now)
+
+    objects = ScopedManager["Notification"]()
 
     class Meta:
         verbose_name = _("waiting notification")

@@ -252,7 +252,11 @@ def _audit_and_notify(request: ApprovalRequest, actor: Actor) -> None:
         project_id=request.project_id,
         after={"status": request.status, "risk": request.risk},
     )
-    notify(Phrase(WAITS, {**facts, "author": actor.name}), path=request.get_absolute_url())
+    notify(
+        Phrase(WAITS, {**facts, "author": actor.name}),
+        path=request.get_absolute_url(),
+        project_id=request.owner_id,
+    )
 
 
 MAX_COMMENT_LENGTH = 5000

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -28,11 +28,20 @@ class KeyRequest(HttpRequest):
     auth: KeyActor
 
 
+# Where the server leaves the holder of a key that it checked before it read the body.
+CHECKED_KEY = "kilearn.checked_key"
+
+
+def bearer_token(meta: Mapping[str, Any]) -> str:
+    # `request.headers` copies every header on first use.
+    scheme, _, token = meta.get("HTTP_AUTHORIZATION", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
 class KeyAuth(HttpBearer):
     def __call__(self, request: HttpRequest) -> KeyActor | None:
-        # `request.headers`, which the base class reads, copies every header on first use.
-        scheme, _, token = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
-        return self.authenticate(request, token.strip()) if scheme.lower() == "bearer" else None
+        checked: KeyActor | None = request.META.get(CHECKED_KEY)
+        return checked or self.authenticate(request, bearer_token(request.META))
 
     def authenticate(self, request: HttpRequest, token: str) -> KeyActor | None:
         return authenticate_key(token)
@@ -140,7 +149,11 @@ def problem_response(status: int, detail: str, *, field: str = "", **extra: Any)
 def unavailable(request: HttpRequest, error: object) -> HttpResponse:
     """A full disk or a lost database: nothing was stored, and the caller should try again."""
     logger.error("The database is unavailable: %s", error)
-    response = problem_response(503, "The database is unavailable. Try again shortly.")
+    return try_again()
+
+
+def try_again(detail: str = "The database is unavailable. Try again shortly.") -> HttpResponse:
+    response = problem_response(503, detail)
     response["Retry-After"] = RETRY_AFTER_SECONDS
     return response
 

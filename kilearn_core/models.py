@@ -199,8 +199,8 @@ class Authored(models.Model):
     @property
     def shown_author(self) -> str:
         """For what projects share. A key's name usually says whose project it is."""
-        is_in_doubt = self.author_key_id and scoped_actor()
-        if is_in_doubt and not ApiKey.objects.filter(pk=self.author_key_id).exists():
+        key_id = self.author_key_id
+        if key_id and scoped_actor() and not ApiKey.objects.filter(pk=key_id).exists():
             return str(_("Another project"))
         return self.author_name
 

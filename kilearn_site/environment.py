@@ -16,6 +16,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from kilearn_core.auth.actors import Grant
+from kilearn_site.disk import release_reserve_if_full
 
 Value = TypeVar("Value")
 
@@ -110,7 +111,8 @@ def model_name(text: str) -> str:
 def postgres(text: str) -> dict[str, object]:
     if urlsplit(text).scheme not in ("postgres", "postgresql"):
         raise ValueError("it must start with postgres://")
-    return dict(environ.Env.db_url_config(text))
+    given = environ.Env.db_url_config(text, engine="kilearn_core.db.postgresql")
+    return {**given, "OPTIONS": {"connect_timeout": 3, **given.get("OPTIONS", {})}}
 
 
 def open_data_directory(home: Path) -> Path:
@@ -120,6 +122,7 @@ def open_data_directory(home: Path) -> Path:
         if home.stat().st_mode & stat.S_ISVTX:
             raise PermissionError(0, "It is shared with other users")
         home.chmod(home.stat().st_mode & 0o700)
+        release_reserve_if_full(home)
         tempfile.TemporaryFile(dir=home).close()
     except OSError as error:
         raise ImproperlyConfigured(

@@ -1,9 +1,12 @@
 import logging
+import sys
 
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
+from django.views import defaults
 
 from kilearn_core.api import RETRY_AFTER_SECONDS
 from kilearn_core.errors import Forbidden, NotFound, Refusal
@@ -43,6 +46,13 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
         "Behind a proxy, KILEARN_PUBLIC_URL must be the address in the browser."
     )
     return refusal_page(request, Forbidden(message))
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """A lost database may show first in a middleware, such as the one that reads the session."""
+    if isinstance(error := sys.exception(), OperationalError | InterfaceError):
+        return unavailable_page(request, error)
+    return defaults.server_error(request)
 
 
 def unavailable_page(request: HttpRequest, error: Exception) -> HttpResponse:

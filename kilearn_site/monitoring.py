@@ -13,9 +13,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from approvals.models import ApprovalRequest
-from kilearn_core.api import KeyAuth, KeyRequest, install_error_handlers, unavailable
+from kilearn_core.api import KeyAuth, KeyRequest, install_error_handlers, try_again, unavailable
 from kilearn_core.db.sql import fetch_one
 from kilearn_core.models import Job
+from kilearn_site.disk import has_room
 from learning.models import DailyCount, Outcome
 
 monitoring = NinjaAPI(urls_namespace="monitoring", openapi_url=None)
@@ -24,9 +25,9 @@ monitoring.add_exception_handler(DatabaseError, unavailable)
 
 
 @monitoring.api_operation(["GET", "HEAD"], "/healthz")
-def healthz(request: KeyRequest) -> dict[str, str]:
+def healthz(request: KeyRequest) -> dict[str, str] | HttpResponse:
     fetch_one("SELECT 1 FROM kilearn_core_project LIMIT 1")
-    return {"status": "ok"}
+    return {"status": "ok"} if has_room() else try_again("The server's disk is full.")
 
 
 @monitoring.get("/metrics", auth=KeyAuth())

@@ -22,11 +22,11 @@ import psutil
 from django.conf import settings
 from django.db import connections
 from django.urls import get_resolver
-from granian.constants import Interfaces
+from granian import rsgi
+from granian.constants import Interfaces, PyRuntimes
 from granian.log import LogLevels
 from granian.server.mp import MPServer, WorkerProcess
 
-WEB_THREADS = 4
 SHUTDOWN_SECONDS = 5
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # noqa: S104
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
@@ -61,18 +61,21 @@ def names_of(host: str) -> list[str]:
 
 def run_server(host: str, port: int, *, banner: str) -> None:
     """Serve until Ctrl-C. Django must be set up and migrated; `banner` is printed once it is up."""
+    from kilearn_site.dispatch import READ_THREADS
+
     settings.LISTEN_URL = local_url(host, port)
     settings.LISTEN_URL_FILE.write_text(settings.LISTEN_URL)
     _preload()
 
     WorkerProcess._spawn_method = START_METHOD  # Granian has no option for it.
     web = MPServer(
-        "kilearn_site.wsgi:application",
+        "kilearn",
         address=str(socket.getaddrinfo(host, port)[0][4][0]),
         port=port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.RSGI,
+        py_runtime=PyRuntimes.threading,
         workers=settings.KILEARN_WEB_WORKERS,
-        blocking_threads=WEB_THREADS,
+        blocking_threads=READ_THREADS,
         blocking_threads_idle_timeout=600,
         websockets=False,
         workers_kill_timeout=SHUTDOWN_SECONDS,
@@ -111,8 +114,6 @@ def _bracketed(host: str) -> str:
 
 
 def _preload() -> None:
-    import kilearn_site.wsgi  # noqa: F401
-
     get_resolver().reverse_dict  # noqa: B018
     connections.close_all()
     gc.freeze()  # Else each child's first collection would copy every shared page.
@@ -127,8 +128,11 @@ def _announce(host: str, port: int, banner: str) -> None:
 
 
 def _load_application() -> Any:
-    from kilearn_site.wsgi import application
+    from kilearn_site.dispatch import Dispatcher
 
+    # Granian's own wrapper holds a thread until the request ends, and has no option to replace it.
+    rsgi.impl.SyncRSGIApp = Dispatcher  # type: ignore[assignment, attr-defined]
+    sys.setswitchinterval(0.001)  # So that a quick read does not wait long behind a large body.
     # Ctrl-C is for the supervisor. A worker that gets it and then SIGTERM sometimes hangs.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     supervisor = _supervisor_id()
@@ -140,7 +144,7 @@ def _load_application() -> Any:
 
     # After `kill -9` of the supervisor, an orphan would keep the port from the next start.
     _in_background(end_with_supervisor)
-    return application
+    return Dispatcher
 
 
 def _run_jobs() -> None:

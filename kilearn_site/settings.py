@@ -251,6 +251,7 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "redacted"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "apprise": {"level": "CRITICAL"},  # It quotes a wrong URL, which holds a secret.
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},  # A refused request is not a server error.
     },

@@ -30,3 +30,4 @@ urlpatterns = [
 
 handler403 = "kilearn_site.error_pages.forbidden"
 handler404 = "kilearn_site.error_pages.not_found"
+handler500 = "kilearn_site.error_pages.server_error"

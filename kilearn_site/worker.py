@@ -16,6 +16,7 @@ from kilearn_core.jobs import run_job
 from kilearn_core.jobs.fairness import MAX_RUNNING_PER_TYPE
 from kilearn_core.jobs.queue import JOB_TYPES, schedule_periodic_jobs
 from kilearn_core.jobs.running import Sweeper, abandon_running_jobs
+from kilearn_site.disk import has_room, keep_reserve
 
 # Celery prefers these to its configuration, and they would be meant for another application.
 for name in [name for name in os.environ if name.startswith("CELERY_")]:
@@ -58,9 +59,10 @@ def run_worker(*, while_true: Callable[[], bool] = lambda: True) -> NoReturn:
     sweeper = Sweeper()
     while not stop.wait(SWEEP_SECONDS) and consuming.is_alive() and while_true():
         try:
-            for job_id in sweeper.next_jobs():
+            keep_reserve()
+            for job_id in sweeper.next_jobs() if has_room() else []:
                 look_at_job.delay(job_id)
-        except (DatabaseError, BrokerError) as error:
+        except (DatabaseError, BrokerError, OSError) as error:
             logger.error("Cannot look for jobs: %s", error)
             connection.close()
             stop.wait(PAUSE_AFTER_ERROR_SECONDS)

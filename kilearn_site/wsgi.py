@@ -1,9 +1,7 @@
 import os
 from collections.abc import Iterable
-from io import BytesIO
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from django.conf import settings
 from django.core.handlers.wsgi import WSGIRequest
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
@@ -15,8 +13,7 @@ from kilearn_site.fast_path import answer, is_api_path  # noqa: E402
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-    if "HTTP_TRANSFER_ENCODING" in environ:
-        _buffer_chunked_body(environ)
+    connection.close_if_dropped()  # type: ignore[attr-defined]
     if not is_api_path(environ["PATH_INFO"]):
         return _pages(environ, start_response)
 
@@ -25,10 +22,4 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
     if response.status_code >= 500:
         connection.close()  # It may be the connection that is broken.
     start_response(f"{response.status_code} {response.reason_phrase}", list(response.items()))
-    return [response.content]  # Granian sends a list in one write, and streams anything else.
-
-
-def _buffer_chunked_body(environ: WSGIEnvironment) -> None:
-    """Django reads a chunked body as empty. One byte past the limit is enough to be refused."""
-    body = environ["wsgi.input"].read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
-    environ["wsgi.input"], environ["CONTENT_LENGTH"] = BytesIO(body), str(len(body))
+    return [response.content]

@@ -138,6 +138,7 @@ def stop_canary(canary: Canary, skill: Skill, ending: Ending, actor: Actor) -> N
     notify(
         Phrase(PROMOTED if canary.was_promoted else WITHDRAWN, facts),
         path=canary.get_absolute_url(),
+        project_id=canary.skill.owner_id,
     )
     if canary.was_promoted:
         publish(canary.candidate, skill=skill, proposal=canary.proposal, actor=actor)
@@ -177,4 +178,8 @@ def _report_stalled(canary: Canary, message: str) -> None:
         usage = usage_of(canary.candidate)
         figures = {"uses": usage.uses, "successes": usage.successes}
         record_audit(actor=SYSTEM, action="canary.stalled", subject=canary, after=figures)
-        notify(Phrase(message, {**facts, **figures}), path=canary.get_absolute_url())
+        notify(
+            Phrase(message, {**facts, **figures}),
+            path=canary.get_absolute_url(),
+            project_id=canary.skill.owner_id,
+        )

@@ -340,7 +340,8 @@ def finish_evaluation(*, proposal: Proposal, verdict: Verdict, is_sound: bool) -
         ApprovalRequest.objects.filter(pk=proposal.request_id).update(verdict=verdict)
         if verdict == Verdict.REGRESSES and proposal.stage == Stage.APPLIED and not proposal.edited:
             news = Phrase(BROKE_AFTER_APPROVAL, {"name": proposal.name})
-            notify(news, path=proposal.get_absolute_url())
+            owner_id = proposal.skill.owner_id if proposal.skill else None
+            notify(news, path=proposal.get_absolute_url(), project_id=owner_id)
 
 
 # Routing and applying

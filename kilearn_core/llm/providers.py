@@ -80,10 +80,10 @@ class Provider:
         self, instructions: str, prompt: str, shape: type[BaseModel] | None = None
     ) -> ModelReply[str]:
         request = ModelRequest.user_text_prompt(prompt, instructions=instructions)
-        output = shape and ModelRequestParameters(
-            output_mode="native",
-            output_object=OutputObjectDefinition(shape.model_json_schema(), name="reply"),
-        )
+        output = None
+        if shape:
+            schema = OutputObjectDefinition(shape.model_json_schema(), name="reply")
+            output = ModelRequestParameters(output_mode="native", output_object=schema)
         response = await self._send(request, output)
         tokens = response.usage.total_tokens
         if response.finish_reason == "length" and response.usage.output_tokens <= LOW_DEFAULT_CAP:

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from kilearn_site.commands.common import start_django, with_database
+from kilearn_site.commands.common import one_line_errors, start_django, with_database
 
 
 @click.command()
@@ -33,8 +33,11 @@ def serve(host: str, port: int) -> None:
 
     from django.conf import settings
 
+    from approvals.notifications import check_destinations
     from kilearn_core.auth.links import create_setup_link
 
+    with one_line_errors():
+        check_destinations()
     url = settings.KILEARN_PUBLIC_URL or local_url(host, port)
     banner = f"kilearn is running at {url}\nIts data is in {settings.KILEARN_HOME}"
     if settings.KILEARN_BROKER_URL:
@@ -52,8 +55,10 @@ def worker() -> None:
     \b
     KILEARN_DATABASE_URL=postgres://... KILEARN_BROKER_URL=redis://... kilearn worker
     """
+    from approvals.notifications import check_destinations
     from kilearn_site.worker import run_worker
 
+    check_destinations()
     click.echo("kilearn is running jobs")
     run_worker()
 

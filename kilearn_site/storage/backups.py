@@ -3,10 +3,11 @@
 A backup is always one SQLite file, so it also moves data between SQLite and PostgreSQL.
 """
 
+import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import click
@@ -23,6 +24,8 @@ from kilearn_core.db.sql import execute
 from kilearn_core.errors import Conflict, Invalid
 from kilearn_core.models import ApiKey, AuditEntry, Project, User
 from kilearn_site.storage.copying import copy_rows, migrate, pending_migrations, sqlite_file
+
+SCRATCH_PREFIX, SCRATCH_NAME = ".kilearn-", "database.sqlite3"
 
 
 def write_backup(path: Path) -> None:
@@ -79,8 +82,7 @@ def restore_backup(opened: Path) -> None:
     with sqlite_file(opened) as alias, transaction.atomic(alias):
         _apply_revocations(alias)
     if connection.vendor == "sqlite":
-        connection.ensure_connection()
-        with _read_only(opened) as backup:
+        with connection.turn_to_write(), _read_only(opened) as backup:  # type: ignore[attr-defined]
             backup.backup(connection.connection)
     else:
         with sqlite_file(opened) as alias:
@@ -133,14 +135,28 @@ def _read_only(path: Path) -> closing[sqlite3.Connection]:
 
 @contextmanager
 def _scratch_file(folder: Path) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".kilearn-") as scratch:
-        yield Path(scratch, "database.sqlite3").absolute()
+    remove_abandoned_copies(folder)
+    with (
+        tempfile.TemporaryDirectory(dir=folder, prefix=SCRATCH_PREFIX) as scratch,
+        Path(scratch, "in-use").open("ab") as lock,
+    ):
+        locks.lock(lock, locks.LOCK_EX)
+        yield Path(scratch, SCRATCH_NAME).absolute()
+
+
+def remove_abandoned_copies(folder: Path) -> None:
+    """A killed backup or restore leaves a whole copy of the database. Its lock ended with it."""
+    for copy in folder.glob(f"{SCRATCH_PREFIX}*/{SCRATCH_NAME}"):
+        with suppress(OSError), copy.with_name("in-use").open("ab") as lock:
+            if locks.lock(lock, locks.LOCK_EX | locks.LOCK_NB):
+                shutil.rmtree(copy.parent)
 
 
 MIGRATION_LOCK = 0x6B696C  # Any number that all of kilearn's processes agree on.
 
 
 def migrate_database() -> None:
+    remove_abandoned_copies(settings.KILEARN_HOME)
     with _migration_lock():
         if not pending_migrations(DEFAULT_DB_ALIAS):
             return
@@ -158,8 +174,9 @@ def _migration_lock() -> Iterator[None]:
             locks.lock(lock, locks.LOCK_EX)
             yield
     else:
-        execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
-        try:
+        # Held by a transaction of its own: through a pooler, a session's lock would outlive us.
+        with closing(connection.copy()) as holder, holder.cursor() as cursor:
+            cursor.execute("BEGIN")
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
             yield
-        finally:
-            execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
+            cursor.execute("ROLLBACK")

@@ -1,6 +1,8 @@
 import pytest
 
 from approvals.models import Notification
+from approvals.notifications import notify
+from approvals.vocabulary import Phrase
 from kilearn_core.models import Job
 from tests.support.loopback import LoopbackServer, Response
 
@@ -64,3 +66,13 @@ def test_with_no_address_nothing_is_kept(ask):
     ask("store")
 
     assert not Notification.objects.exists()
+
+
+def test_a_projects_own_address_hears_of_no_other(settings, project, other_project, run_jobs):
+    with Webhook() as shop:
+        settings.KILEARN_NOTIFY_URLS = [f"shop={shop.address}"]
+        for each in (project, other_project):
+            notify(Phrase("News of %(name)s", {"name": each.name}), project_id=each.pk)
+        run_jobs(hurry=True)
+
+    assert [body["message"] for body in shop.requests] == ["News of shop"]

@@ -10,7 +10,7 @@ from django.db import connection
 from tests.support.events import ago, failure, report
 from tests.support.load import reporting, statistics
 from tests.support.programs import wait_for
-from tests.support.services import running_postgres
+from tests.support.services import running_pooler, running_postgres
 from tests.support.skills import skill_text
 
 TESTS = [{"name": "send", "input": "How?", "expected_contains": ["input"]}]
@@ -84,13 +84,47 @@ def test_a_lost_database_is_a_503_until_it_is_back(start_server):
 
         postgres.stop()
         refusals = [client.post("/api/events", json=report()), client.get("/healthz")]
+        page = client.get("/", headers={"Cookie": f"kilearn_session={'x' * 32}"})
         postgres.start()
 
+        assert page.status_code == 503
         assert [(each.status_code, each.headers["Retry-After"]) for each in refusals] == [
             (503, "5")
         ] * 2
         wait_for(lambda: client.post("/api/events", json=report()).status_code == 200)
         assert server.process.poll() is None
+
+
+def test_dropped_connections_cost_no_call(start_server, postgres_url):
+    import psycopg
+
+    server = start_server(KILEARN_DATABASE_URL=postgres_url)
+    client = server.client(server.create_key())
+
+    def statuses():
+        asked = [client.get("/api/advice?signature_key=a&intent_class=b") for _ in range(9)]
+        sent = [client.post("/api/events", json=report()) for _ in range(9)]
+        return {each.status_code for each in asked + sent}
+
+    statuses()
+    with psycopg.connect(postgres_url) as database:
+        database.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+            " WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        )
+
+    assert statuses() == {200}
+
+
+def test_commands_work_through_a_pooler(home, postgres_url):
+    with running_pooler(postgres_url) as url:
+        for _ in range(2):
+            home.run("key", "create", "--project", "shop", KILEARN_DATABASE_URL=url)
+        home.run("rebuild", KILEARN_DATABASE_URL=url)
+        # A lock that the pooler's idle session still held would stop this one.
+        keys = home.run("key", "list", KILEARN_DATABASE_URL=postgres_url).stdout
+
+    assert keys.count("kil_") == 2
 
 
 def test_sqlite_flushes_every_commit_to_the_disk(db):

@@ -52,6 +52,28 @@ def running_postgres():
             server.stop()
 
 
+@contextmanager
+def running_pooler(url):
+    """PgBouncer in transaction mode, in front of `url`."""
+    target, port = urlsplit(url), free_port()
+    user = "postgres" if os.geteuid() == 0 else None
+    with tempfile.NamedTemporaryFile("w", suffix=".ini") as config:
+        config.write(
+            f"[databases]\n* = host=127.0.0.1 port={target.port} user={target.username}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        config.flush()
+        Path(config.name).chmod(0o644)
+        program = need_program("pgbouncer", Path("/usr/sbin/pgbouncer"))
+        with subprocess.Popen([program, "--quiet", config.name], user=user) as pooler:
+            try:
+                wait_for(lambda: accepts_connections(port))
+                yield url.replace(f":{target.port}/", f":{port}/")
+            finally:
+                pooler.kill()
+
+
 @pytest.fixture(scope="session")
 def postgres():
     with running_postgres() as server:

@@ -1,0 +1,39 @@
+"""Django's PostgreSQL backend, for connections that are kept open, perhaps through a pooler."""
+
+import select
+from typing import Any
+
+from django.db.backends.postgresql import base
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    lock_seconds: float | None = None
+    is_pooled = False
+
+    def limit_lock_waits(self, seconds: float) -> None:
+        self.lock_seconds = seconds
+
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        # A pooler makes up a process id. Behind one, no session is ours beyond a transaction.
+        [process_id] = self.connection.execute("SELECT pg_backend_pid()").fetchone()
+        self.is_pooled = process_id != self.connection.info.backend_pid
+        if self.lock_seconds and not self.is_pooled:
+            self.connection.execute(f"SET lock_timeout = {int(self.lock_seconds * 1000)}")
+
+    def close_if_dropped(self) -> None:
+        """An idle connection has something to read only if the server has hung up."""
+        if self.connection is None or self.in_atomic_block:
+            return
+        if not self.connection.closed:
+            socket = select.poll()
+            socket.register(self.connection, select.POLLIN)
+            if not socket.poll(0):
+                return
+        self.close()
+
+    def chunked_cursor(self) -> Any:
+        self.ensure_connection()
+        if self.is_pooled and not self.in_atomic_block:
+            return self.cursor()
+        return super().chunked_cursor()
