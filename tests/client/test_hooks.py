@@ -268,6 +268,15 @@ def test_any_input_exits_zero_in_silence():
             assert (done.returncode, done.stdout) == (0, b"")
 
 
+def test_detaching_imports_only_what_it_needs():
+    code = "import sys, kilearn.__main__, kilearn.hooks.detaching; print(*sys.modules)"
+    environment = {"PYTHONPATH": str(Path(__file__).parents[2] / "client")}
+    modules = subprocess.check_output(
+        [sys.executable, "-S", "-c", code], env=environment, text=True
+    )
+    assert {"hashlib", "http.client", "pathlib", "typing"} & set(modules.split()) == set()
+
+
 def test_a_tool_calls_hook_imports_nothing_heavy():
     code = "import sys, kilearn.__main__, kilearn.hooks.process; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -35,8 +35,14 @@ def detach() -> tuple[bytes, bool]:
         is_awaited = is_batch or _needs_reply(payload)
     except Exception:  # It is too large to look at here, or the full hook says what is wrong.
         is_awaited = True
-    if not hasattr(os, "fork"):  # Windows.
+    try:
+        _continue_in_new_process(is_awaited)
+    except (AttributeError, OSError):  # Windows cannot fork, nor can a full machine.
         return given, True
+    return given, is_awaited
+
+
+def _continue_in_new_process(is_awaited: bool) -> None:
     finished, held_open = os.pipe()
     if os.fork():
         os.close(held_open)
@@ -51,7 +57,6 @@ def detach() -> tuple[bytes, bool]:
         nowhere = os.open(os.devnull, os.O_RDWR)
         for stream in range(3):
             os.dup2(nowhere, stream)
-    return given, is_awaited
 
 
 def was_never_run(call: "dict[str, Any]") -> bool:
@@ -86,7 +91,13 @@ def _needs_reply(payload: "dict[str, Any]") -> bool:
     if isinstance(response, dict) and "stdout" in response and "exit_code" not in response:
         return may_hide_exit_code  # This is Claude Code, where other failures have their own hook.
     code = _logged_exit_code(payload)
-    return bool(code) or ((code is None or may_hide_exit_code) and looks_failed(str(response)))
+    if code != 0:
+        return code is not None or looks_failed(str(response))
+    if not (may_hide_exit_code and looks_failed(str(response))):
+        return False
+    from kilearn.coding_agents.outcomes import is_hidden_failure
+
+    return is_hidden_failure(command, str(response))
 
 
 def _logged_exit_code(payload: dict[str, str]) -> int | None:
