@@ -46,6 +46,12 @@ def amount(text: str) -> float:
     return float(text)
 
 
+def switch(text: str) -> bool:
+    if text.lower() not in ("on", "off"):
+        raise ValueError("write it as on or off")
+    return text.lower() == "on"
+
+
 def words(text: str) -> list[str]:
     return text.replace(",", " ").split()
 

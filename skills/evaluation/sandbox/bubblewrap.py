@@ -47,6 +47,8 @@ _probes: dict[str, tuple[float, str]] = {}
 
 def sandbox_problem() -> str:
     """Why commands cannot be sandboxed here and what to do about it, or "" if they can."""
+    if not settings.KILEARN_SANDBOX:
+        return _("KILEARN_SANDBOX is off.")
     if sys.platform != "linux":
         return _("The sandbox needs Linux with bubblewrap.")
     if not (program := shutil.which("bwrap")):

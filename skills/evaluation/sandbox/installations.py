@@ -44,7 +44,9 @@ def installation_of(*programs: str | Path) -> set[Path]:
 
 def paths_of_command(line: str) -> tuple[set[Path], set[Path]]:
     """For a shell command: its programs' installations, and the other paths that it names."""
-    programs, named = installation_of(*_programs_in(line)), set()
+    # Any word may be a program on the PATH, as in `timeout 60 agent`.
+    on_path = [word for _previous, word in _words(line) if "/" not in word]
+    programs, named = installation_of(*_programs_in(line), *on_path), set()
     for previous, word in _words(line):
         for path in filter(os.path.exists, filter(Path.is_absolute, _paths_in(word))):
             is_code = previous == "cd" or word.startswith(("PYTHONPATH=", "NODE_PATH="))
@@ -78,7 +80,10 @@ def _words(line: str) -> Iterator[tuple[str, str]]:
     words.whitespace_split = True
     with suppress(ValueError):  # The shell reports an open quote itself.
         for word in words:
-            yield previous, word
+            if previous in ("-c", "-lc") and word != line:  # A command within a command.
+                yield from _words(word)
+            else:
+                yield previous, word
             previous = previous if ASSIGNMENT.match(word) else word
 
 

@@ -130,9 +130,8 @@ def test_the_agent_picks_among_the_projects_skills_by_their_descriptions(model):
 
 
 @pytest.mark.parametrize("sandboxed", [True, False])
-def test_nothing_of_the_users_configuration_is_used(model, sandboxed, monkeypatch):
-    if not sandboxed:
-        monkeypatch.setattr("skills.evaluation.sandbox.workspace.sandbox_problem", lambda: "None.")
+def test_nothing_of_the_users_configuration_is_used(model, sandboxed, settings, monkeypatch):
+    settings.KILEARN_SANDBOX = sandboxed
     hook = [{"hooks": [{"type": "command", "command": "touch hooked"}]}]
     for path in (".claude/settings.json", ".codex/hooks.json"):
         in_home(path, {"hooks": {"SessionStart": hook, "UserPromptSubmit": hook}})

@@ -234,7 +234,11 @@ def test_the_programs_that_a_shell_wrapper_starts_are_shown(machine, settings, m
     text = '#!/usr/bin/env bash\non-the-path\ncat ~/secret\nexec "$(dirname "$0")/inner/agent"'
     monkeypatch.setenv("PATH", f"{user}/tools:{os.defpath}")
 
-    assert ask(settings, write(user / "wrapper" / "start", text)) == "one\ntwo"
+    start = write(user / "wrapper" / "start", text)
+
+    assert ask(settings, start) == "one\ntwo"
+    assert ask(settings, "sh", "-c", f"{start} --quiet") == "one\ntwo"
+    assert ask(settings, "timeout", 60, "on-the-path") == "one"
 
 
 def test_files_that_a_command_names_are_shown_unless_they_are_private(machine, settings):
