@@ -147,15 +147,19 @@ def export(folder: Path) -> None:
 @click.command()
 @with_database()
 def rebuild() -> None:
-    """Recompute buckets and statistics from the stored events.
+    """Recompute buckets, statistics and lessons from the stored events.
 
     Run it after an upgrade that changes the rules, or after changing KILEARN_HALF_LIFE_DAYS. What
     people decided is kept, and the server may keep running.
     """
+    from kilearn_core.models import Project
     from learning.events.clock_jumps import correct_future_times
     from learning.events.rebuild import rebuild_statistics
+    from learning.memory.lessons.search import search_lessons
 
     with progress_bar() as show:
         rebuild_statistics(partial(show, "Events"))
     correct_future_times()
+    for project in Project.objects.all():
+        search_lessons(project.pk)
     click.echo("Rebuilt the statistics.")

@@ -83,7 +83,7 @@ def demo(port: int) -> None:
     claim_port(HOST, port)
     with TemporaryDirectory(prefix="kilearn-demo-") as home:
         _isolate_demo(Path(home))
-        click.echo("Simulating a month of work by three agents…")
+        click.echo("Simulating a month of work by four agents…")
         start_django()
 
         from kilearn_core.auth.links import create_sign_in_link

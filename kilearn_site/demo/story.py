@@ -15,8 +15,20 @@ from kilearn_core.auth.people import create_user
 from kilearn_core.auth.projects import ensure_project
 from kilearn_core.jobs import run_job
 from kilearn_core.models import Job, KeyRole, User
+from kilearn_site.demo.coding import WRONG_CONFIG, WRONG_PYTHON, WRONG_SCRIPT, CodingAgent
 from kilearn_site.demo.content import create_memory_and_transcript, create_skills, propose_change
-from kilearn_site.demo.fleet import EXPIRED_TOKEN, OUTAGE, PROJECTS, RENAMED_BUTTON, Fault, Fleet
+from kilearn_site.demo.fleet import (
+    EXPIRED_TOKEN,
+    LOST_FOCUS,
+    OUTAGE,
+    PROJECTS,
+    RENAMED_BUTTON,
+    Fault,
+    Fleet,
+)
+from learning.memory.lessons.review import review_lessons
+from learning.memory.lessons.search import search_lessons
+from learning.memory.models import Lesson, Status
 from learning.models import Pattern
 from learning.patterns.decisions import resolve_pattern
 from skills.automation.jobs import propose_repairs
@@ -37,6 +49,7 @@ class Month:
         self.quiet_until = self.position + timedelta(days=QUIET_DAYS)
         self.agents = {agent: _create_agent(agent, project) for agent, project in PROJECTS.items()}
         self.fleet = Fleet({agent: actor.project_id for agent, actor in self.agents.items()})
+        self.coder = CodingAgent(self.agents["/code"].project_id)
 
     def run_until(self, *, days_ago: float) -> None:
         goal = self.present - timedelta(days=days_ago)
@@ -47,6 +60,7 @@ class Month:
             start, self.position = self.position, min(shift_end, goal)
             self.clock.move_to(self.position)
             self.fleet.work(start, self.position)
+            self.coder.work(start, self.position)
             review_canaries()
 
     def inject(self, fault: Fault, *, days_ago: tuple[float, float]) -> None:
@@ -86,6 +100,12 @@ def fill_demo() -> User:
         month.inject(EXPIRED_TOKEN, days_ago=(24, 22))
         resolve_pattern(actor=reviewer, pattern=month.pattern_of(EXPIRED_TOKEN))
 
+        # A coding agent repeats its mistakes. Three lessons are approved, and two of them work.
+        search_lessons(month.coder.project_id)
+        lessons = map(month.coder.lesson_on, (WRONG_SCRIPT, WRONG_PYTHON, WRONG_CONFIG))
+        revisions = {lesson: lesson.revision for lesson in lessons}
+        review_lessons(actor=reviewer, revisions=revisions, status=Status.APPROVED)
+
         # Invoices keep failing, and one fix keeps working. kilearn proposes it by itself.
         month.run_until(days_ago=17)
         propose_repairs.enqueue()
@@ -93,6 +113,12 @@ def fill_demo() -> User:
         _approve(
             ApprovalRequest.objects.get(subject="send-invoice"), reviewer, "It matches the logs."
         )
+        # The skill now holds that fix, so the lesson on the same failure is not needed.
+        search_lessons(agents["/desktop"].project_id)
+        revisions = {
+            each: each.revision for each in Lesson.objects.filter(text__contains=LOST_FOCUS.fix)
+        }
+        review_lessons(actor=reviewer, revisions=revisions, status=Status.REJECTED)
 
         month.inject(OUTAGE, days_ago=(15.6, 15.1))
         for pattern in Pattern.objects.filter(title=month.pattern_of(OUTAGE).title):
@@ -125,6 +151,8 @@ def fill_demo() -> User:
         month.run_until(days_ago=0.05)
         propose_change("refund-order", Action.UPDATE, agents["/web"])
         month.run_until(days_ago=0.001)
+        for project_id in {agent.project_id for agent in agents.values()}:
+            search_lessons(project_id)
     return visitor
 
 

@@ -1,4 +1,5 @@
 import hashlib
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Self, TypeVar
 
@@ -242,9 +243,18 @@ class Lesson(MemoryEntry):
         """No text has this digest, since a text holds no NUL."""
         return hashlib.sha256(f"lesson\0{key}".encode()).hexdigest()
 
+    @classmethod
+    def digests_for(cls, key: str, triggers: Iterable[str]) -> list[str]:
+        """What is kept of a deleted lesson. Its key alone would change with its remedy."""
+        return [cls.digest_for(name) for name in (key, *triggers)]
+
     @property
     def is_edited(self) -> bool:
         return self.text != self.suggestion
+
+    @property
+    def is_untouched(self) -> bool:
+        return self.status == Status.PROPOSED and not self.is_edited
 
     @property
     def findings(self) -> list[Finding]:

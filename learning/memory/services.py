@@ -29,6 +29,7 @@ from learning.memory.models import (
     MAX_TEXT_LENGTH,
     DeletedEntry,
     EntryQuerySet,
+    Lesson,
     MemoryAction,
     MemoryEntry,
     MemoryProposal,
@@ -279,7 +280,9 @@ def delete_entry(*, actor: Actor, entry: MemoryEntry) -> None:
     """Only the text's digest stays, so that it does not come back."""
     require_role(actor, Role.REVIEWER, entry.project_id)
     lock_entry(entry)
-    DeletedEntry.objects.get_or_create(project_id=entry.project_id, digest=entry.digest)
+    lesson = Lesson.objects.filter(pk=entry.pk).first()
+    for digest in Lesson.digests_for(lesson.key, lesson.triggers) if lesson else [entry.digest]:
+        DeletedEntry.objects.get_or_create(project_id=entry.project_id, digest=digest)
     remove_entry(actor=actor, entry=entry)
 
 

@@ -49,6 +49,7 @@
       if (key === "Enter" && editor && !event.repeat) submitEdit(current());
     } else if (key === "Escape" && editor) {
       editor.open = false;
+      discardEdit(editor); // At once: the toggle event may come after the next key.
       current().focus();
     } else if (!target.matches("input:not([type=checkbox]), textarea, select") && keys[key]) {
       event.preventDefault();
@@ -65,11 +66,11 @@
   });
 
   // Approve sends the editor's text, so a closed editor must hold the words that are shown.
-  const discardEdit = ({ target }) => {
-    const field = target.matches(".lesson details:not([open])") && target.querySelector("textarea");
+  function discardEdit(editor) {
+    const field = editor.matches(".lesson details:not([open])") && editor.querySelector("textarea");
     if (field) field.value = field.dataset.saved;
-  };
-  document.addEventListener("toggle", discardEdit, true);
+  }
+  document.addEventListener("toggle", ({ target }) => discardEdit(target), true);
 
   document.addEventListener("change", ({ target }) => {
     if (!target.matches("[data-select-all]")) return;

@@ -19,6 +19,9 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path, open_page,
             return page.locator("section", has=page.get_by_role("heading", name=heading))
 
         expect(page.get_by_text("This is demo data")).to_be_visible()
+        for text in ["test", "python"]:
+            expect(news("What has stopped")).to_contain_text(text)
+        expect(news("The costliest mistakes")).to_contain_text("Still recurs")
         expect(news("What needs you now").get_by_role("listitem")).to_have_text(
             [
                 re.compile(r"High.*refund-order.*content scan", re.DOTALL),

@@ -46,7 +46,7 @@ def list_lessons(request: KeyRequest, query: Query[LessonQuery]) -> dict[str, An
 
 
 def with_calls(lessons: LessonQuerySet) -> LessonQuerySet:
-    oldest_first = Sighting.objects.order_by("occurred_at", "pk").only("lesson", "call_id")
+    oldest_first = Sighting.objects.order_by("occurred_at", "call_id").only("lesson", "call_id")
     return lessons.costliest_first().prefetch_related(Prefetch("sightings", oldest_first))
 
 

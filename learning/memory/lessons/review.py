@@ -52,6 +52,7 @@ def add_lesson(*, actor: Actor, lesson: Lesson) -> None:
     )
 
 
+@transaction.atomic
 def file_requests(project_id: int) -> None:
     """One request for each lesson, ever. Those that the inbox has no room for wait their turn."""
     unfiled = Lesson.objects.filter(project=project_id, status=Status.PROPOSED, request=None)
@@ -62,7 +63,7 @@ def file_requests(project_id: int) -> None:
                 kind=REQUEST_KIND,
                 action=ACTION,
                 subject=f"lesson #{lesson.pk}",
-                title=lesson.title,
+                title=lesson.title.replace("`", ""),
                 fingerprint=lesson.digest,
                 assessment=_assess(lesson),
                 content_digest=_content_digest(lesson),
@@ -78,7 +79,7 @@ def update_request_of(lesson: Lesson) -> None:
             request=lesson.request,
             assessment=_assess(lesson),
             content_digest=_content_digest(lesson),
-            title=lesson.title,
+            title=lesson.title.replace("`", ""),
         )
 
 
@@ -123,7 +124,7 @@ def review_lessons(
     for lesson, revision in revisions.items():
         try:
             review_lesson(actor=actor, lesson=lesson, revision=revision, status=status)
-        except (Conflict, Invalid) as refusal:
+        except Refusal as refusal:
             refusals[lesson] = refusal
     return refusals
 

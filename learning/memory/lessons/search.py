@@ -4,6 +4,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
+from itertools import islice
 
 from django.db import transaction
 from django.db.models import Count, Exists, Max, OuterRef
@@ -34,8 +35,11 @@ from learning.models.vocabulary import MAX_NAME_LENGTH
 MAX_PROPOSED = 500
 # After a search, a project waits this many times as long before the next one.
 PAUSE_FACTOR = 20
+MAX_NEW_SIGHTINGS = 5000  # For one lesson in one search.
 _ROWS_AT_A_TIME = 500
 _COUNTS = ("session_count", "wasted_calls", "wasted_seconds", "wasted_tokens", "cost")
+
+Seen = dict[str, str]  # The session of each sighting, by event id.
 
 
 @job("memory.watch_events", every=timedelta(seconds=5))
@@ -73,66 +77,78 @@ def needs_search(project_id: int) -> bool:
 
 
 def search_lessons(project_id: int) -> None:
+    """Each lesson is stored in a transaction of its own, so that reports never wait long."""
     started, last_event, edit_count = time.monotonic(), _newest_event(), EditCounter.read()
+    if LessonSearch.objects.filter(project=project_id).exclude(edit_count=edit_count).exists():
+        _forget_deleted_events(project_id)
     history = read_history(project_id)
-    known = dict(Lesson.objects.filter(project=project_id).values_list("key", "triggers"))
-    found = find_lessons(history.calls, known)  # Slow, so no transaction is open.
-    meter = Meter(history, found)
-    with transaction.atomic():
-        Project.objects.select_for_update(no_key=True).get(pk=project_id)
-        last, is_first = LessonSearch.objects.get_or_create(project_id=project_id)
-        if last.edit_count > edit_count:  # Another search has read the events since their edit.
-            return
-        if last.edit_count != edit_count and not is_first:
-            _forget_deleted_events(project_id)
-        _store(project_id, found, history, meter)
-        file_requests(project_id)
-        last.last_event, last.edit_count, last.rules = last_event, edit_count, __version__
-        last.finished_at, last.seconds = timezone.now(), time.monotonic() - started
-        last.save()
+    stored = list(Lesson.objects.filter(project=project_id))
+    # A lesson that nobody has touched must be found afresh, so that arrival order does not matter.
+    known = {each.key: each.triggers for each in stored if history.cut_at or not each.is_untouched}
+    found = find_lessons(history.calls, known)
+
+    meter, seen = Meter(history, found, stored), _read_sightings(project_id, history)
+    matched = _match(found, stored, seen)
+    for lesson in set(stored) - set(matched.values()):
+        _store_unfound(lesson.pk, seen[lesson.pk], meter)
+    for each in found:
+        lesson = matched.get(each.key)
+        key, sightings = (lesson.key, seen[lesson.pk]) if lesson else (each.key, {})
+        _store(project_id, key, each, sightings, meter)
+    file_requests(project_id)
+
+    state = {"last_event": last_event, "edit_count": edit_count, "rules": __version__}
+    timing = {"finished_at": timezone.now(), "seconds": time.monotonic() - started}
+    LessonSearch.objects.update_or_create(project_id=project_id, defaults=state | timing)
 
 
 def _newest_event() -> int:
     return int(Event.objects.aggregate(pk=Max("pk", default=0))["pk"])
 
 
-def _store(project_id: int, found: Sequence[FoundLesson], history: History, meter: Meter) -> None:
-    stored = list(Lesson.objects.filter(project=project_id).select_for_update().order_by("pk"))
+def _read_sightings(project_id: int, history: History) -> defaultdict[int, Seen]:
+    """By lesson, those that this search can confirm or take back."""
     sightings = Sighting.objects.filter(lesson__project=project_id)
     if history.cut_at:
         sightings = sightings.filter(occurred_at__gt=history.cut_at)
-    seen: defaultdict[int, dict[str, str]] = defaultdict(dict)  # Sessions, by lesson and event.
+    seen: defaultdict[int, Seen] = defaultdict(dict)
     for lesson_id, event_id, session in sightings.values_list("lesson", "event_id", "session"):
         seen[lesson_id][event_id] = session
+    return seen
 
-    matched = _match(found, stored, seen)
-    for lesson in stored:
-        if lesson in matched.values():
-            continue
-        if _is_unfounded(lesson, history):
-            remove_entry(actor=SYSTEM, entry=lesson)
-        else:
-            meter.measure(lesson, None, set(seen[lesson.pk].values()))
-            lesson.save()
 
-    deleted = set(DeletedEntry.objects.filter(project=project_id).values_list("digest", flat=True))
-    proposed = Lesson.objects.filter(project=project_id, status=Status.PROPOSED).count()
-    for each in found:
-        if not (lesson := matched.get(each.key)):
-            if proposed >= MAX_PROPOSED or Lesson.digest_for(each.key) in deleted:
-                continue
-            proposed += 1
-            lesson = Lesson(project_id=project_id, key=each.key)
-            _word(lesson, each)
-            add_lesson(actor=SYSTEM, lesson=lesson)
-        _word(lesson, each)
-        _add_evidence(lesson, each, seen[lesson.pk], history)
-        meter.measure(lesson, each, {call.session for call in each.calls})
+@transaction.atomic
+def _store(project_id: int, key: str, found: FoundLesson, seen: Seen, meter: Meter) -> None:
+    Project.objects.select_for_update(no_key=True).get(pk=project_id)  # Two searches may overlap.
+    stored = Lesson.objects.filter(project=project_id, digest=Lesson.digest_for(key))
+    if lesson := stored.select_for_update().first():
+        _word(lesson, found)
+    else:
+        proposed = Lesson.objects.filter(project=project_id, status=Status.PROPOSED)
+        digests = Lesson.digests_for(key, found.triggers)
+        deleted = DeletedEntry.objects.filter(project=project_id, digest__in=digests)
+        if deleted.exists() or proposed.count() >= MAX_PROPOSED:
+            return
+        lesson = Lesson(project_id=project_id, key=key)
+        _word(lesson, found)
+        add_lesson(actor=SYSTEM, lesson=lesson)
+    _add_evidence(lesson, found, seen, meter.history)
+    meter.measure(lesson, found, {call.session for call in found.calls})
+    lesson.save()
+
+
+@transaction.atomic
+def _store_unfound(lesson_id: int, seen: Seen, meter: Meter) -> None:
+    lesson = Lesson.objects.select_for_update().filter(pk=lesson_id).first()
+    if lesson and _is_unfounded(lesson, meter.history):
+        remove_entry(actor=SYSTEM, entry=lesson)
+    elif lesson:
+        meter.measure(lesson, None, set(seen.values()))
         lesson.save()
 
 
 def _match(
-    found: Sequence[FoundLesson], stored: Sequence[Lesson], seen: dict[int, dict[str, str]]
+    found: Sequence[FoundLesson], stored: Sequence[Lesson], seen: dict[int, Seen]
 ) -> dict[str, Lesson]:
     """The stored lesson for each found key. A decision must outlast a change of key."""
     by_key = {lesson.key: lesson for lesson in stored}
@@ -149,7 +165,7 @@ def _match(
 
 def _is_unfounded(lesson: Lesson, history: History) -> bool:
     """The rules read all of its sightings and no longer find it, and no person has touched it."""
-    if lesson.status != Status.PROPOSED or lesson.is_edited:
+    if not lesson.is_untouched:
         return False
     return not history.cut_at or not lesson.sightings.filter(occurred_at__lte=history.cut_at)[:1]
 
@@ -173,9 +189,7 @@ def _word(lesson: Lesson, found: FoundLesson) -> None:
         update_request_of(lesson)
 
 
-def _add_evidence(
-    lesson: Lesson, found: FoundLesson, seen: dict[str, str], history: History
-) -> None:
+def _add_evidence(lesson: Lesson, found: FoundLesson, seen: Seen, history: History) -> None:
     calls = {call.event_id: call for call in found.calls}
     for event_ids in chunks(seen.keys() - calls.keys(), _ROWS_AT_A_TIME):
         lesson.sightings.filter(event_id__in=event_ids).delete()
@@ -188,10 +202,10 @@ def _add_evidence(
             session=call.session[:MAX_NAME_LENGTH],
             occurred_at=call.at or timezone.now(),
         )
-        for event_id, call in calls.items()
+        for event_id, call in reversed(calls.items())
         if event_id not in seen
     )
-    Sighting.objects.bulk_create(new, ignore_conflicts=True)
+    Sighting.objects.bulk_create(islice(new, MAX_NEW_SIGHTINGS), ignore_conflicts=True)
     totals = lesson.sightings.aggregate(
         sessions=Count("session", distinct=True), last=Max("occurred_at")
     )
@@ -205,6 +219,7 @@ def _add_evidence(
         lesson.bypasses = list(found.bypasses)
 
 
+@transaction.atomic
 def _forget_deleted_events(project_id: int) -> None:
     """What a person removed must not live on as a lesson's evidence."""
 

@@ -119,10 +119,9 @@ def _load(exported: ExportedLesson, run: ImportRun) -> None:
     Project.objects.select_for_update(no_key=True).filter(pk=here["project"]).first()
     stored = Lesson.objects.filter(**here).first()
     # A running server may have found it again in the imported events, a moment ago.
-    is_untouched = stored and stored.status == Status.PROPOSED and not stored.is_edited
     is_decided = exported.status != Status.PROPOSED or exported.text != exported.suggestion
     if DeletedEntry.objects.filter(**here).exists() or (
-        stored and not (is_untouched and is_decided)
+        stored and not (stored.is_untouched and is_decided)
     ):
         run.count("lessons unchanged")
         return

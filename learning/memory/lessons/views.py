@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -12,6 +11,7 @@ from django.urls import reverse
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django_htmx.http import trigger_client_event
 
 from kilearn_core.auth.actors import Role, require_role_somewhere
 from kilearn_core.db.sql import containing
@@ -45,6 +45,13 @@ class DecisionForm(forms.Form):
     risk_confirmed = forms.BooleanField(required=False)
 
 
+class AfterForm(forms.Form):
+    after = forms.ModelChoiceField(Lesson.objects.all(), required=False)
+
+    def lesson(self) -> Lesson | None:
+        return self.cleaned_data["after"] if self.is_valid() else None
+
+
 class SelectionForm(forms.Form):
     decision = forms.ChoiceField(choices=[(name, name) for name in DECISIONS])
     selected = RevisionsField()
@@ -58,17 +65,24 @@ def lesson_list(request: PageRequest) -> HttpResponse:
         lessons = lessons.filter(project=project)
     if query := form.cleaned_data.get("q"):
         lessons = lessons.filter(containing(query, "title", "text", "error", "repository"))
-    counts = lessons.aggregate(**{tab: Count("pk", filter=on) for tab, (_, on) in TABS.items()})
+    counts = lessons.aggregate(
+        **{tab: Count("pk", filter=on) for tab, (_label, on) in TABS.items()}
+    )
     tab = request.GET.get("status", "")
     if tab not in TABS:
         tab = next((each for each in TABS if counts[each]), Status.PROPOSED.value)
     shown = lessons.filter(TABS[tab][1]).for_pages().costliest_first()
+    # Not page numbers: each decision takes a lesson off the list, so page 2 would skip some.
+    if previous := AfterForm(request.GET).lesson():
+        shown = shown.filter(Q(cost__lt=previous.cost) | Q(cost=previous.cost, pk__gt=previous.pk))
+    page = list(shown[: LESSONS_PER_PAGE + 1])
     context = {
         "form": form,
         "tab": tab,
         "tabs": [(name, label, counts[name]) for name, (label, _on) in TABS.items()],
         "has_lessons": any(counts.values()),
-        "page": Paginator(shown, LESSONS_PER_PAGE).get_page(request.GET.get("page")),
+        "lessons": page[:LESSONS_PER_PAGE],
+        "last_shown": page[-2] if len(page) > LESSONS_PER_PAGE else None,
     }
     return render(request, "lessons/list.html", context)
 
@@ -84,9 +98,10 @@ def detail(request: PageRequest, pk: int) -> HttpResponse:
     lesson = get_object_or_404(Lesson.objects.for_pages(), pk=pk)
     context |= {"lesson": lesson} | _retry_context(lesson, context)
     if request.htmx:
-        return render(request, "lessons/parts.html#card", context)
+        card = render(request, "lessons/parts.html#card", context)
+        return trigger_client_event(card, "lessonDecided")
     if request.method == "POST" and "refusal" not in context:
-        messages.success(request, _("Saved. Status: %(status)s.") % _status_of(lesson))
+        messages.success(request, _("Saved."))
         return redirect(lesson)
     return render(request, "lessons/detail.html", context | _evidence(lesson))
 
@@ -135,10 +150,6 @@ def _retry_context(lesson: Lesson, context: dict[str, Any]) -> dict[str, Any]:
         return {"typed": ""}
     flagged = lesson.findings_in(context["typed"]) if refusal.field == "risk_confirmed" else []
     return {"is_editing": True, "typed_findings": flagged}
-
-
-def _status_of(lesson: Lesson) -> dict[str, str]:
-    return {"status": lesson.get_status_display()}
 
 
 def _evidence(lesson: Lesson) -> dict[str, Any]:

@@ -144,6 +144,17 @@ def test_neither_a_viewer_nor_the_memory_page_can_decide_a_lesson(client, lesson
     assert state(lesson) == ("proposed", "pending")
 
 
+def test_deciding_a_page_of_lessons_makes_the_next_page_skip_none(client, project):
+    lessons = [make_lesson(project, cost=-(number // 2)) for number in range(27)]
+    first = client.get("/lessons/").context
+    post(client, lessons[0], "approve")
+
+    second = client.get("/lessons/", {"after": first["last_shown"].pk}).context
+
+    assert first["lessons"] + second["lessons"] == lessons
+    assert second["last_shown"] is None
+
+
 def test_home_leads_with_the_cost_and_with_what_has_stopped(client, project, api):
     api.post(
         "/api/events",
@@ -186,6 +197,7 @@ def test_ten_lessons_are_reviewed_by_keyboard_alone(page, project, check_page):
 
     press("j", "a", until=f"#lesson-{lessons[0].pk}.approved:focus")
     press("a", "j", "r", until=f"#lesson-{lessons[1].pk}.rejected:focus")
+    page.get_by_role("link", name="To review 8").wait_for()
     press("j", "e", "!", "Escape", "a", until=f"#lesson-{lessons[2].pk}.approved:focus")
     press("j", "e", "?", "Control+Enter", until=f"#lesson-{lessons[3].pk}.approved:focus")
     press(*"jx" * 5, "a", until="text=Approved: 5")
