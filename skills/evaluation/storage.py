@@ -1,5 +1,6 @@
 """Runs as rows: what is kept of each, and which a later evaluation may reuse."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
@@ -8,7 +9,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from kilearn.redaction import redact
+from kilearn.redaction import MASK, redact
 from kilearn.text import cut_end, cut_middle
 from kilearn_core.text import storable
 from skills.evaluation.results import FileDiff, Grade, Run, RunCall
@@ -21,6 +22,8 @@ KEPT_ITEMS = 200
 # Of all the calls of a run together, and the same of its changes and of its grades.
 KEPT_LIST_CHARS = 40_000
 LARGE_FIELDS = ("calls", "changes", "grades")
+SECRET_SUFFIXES = ("_KEY", "_TOKEN", "_SECRET")
+MIN_SECRET_CHARS = 12
 
 # Providers change a model under the same name, so an older run may be of another agent.
 REUSE_WITHIN = timedelta(days=1)
@@ -98,4 +101,8 @@ def _as_json(items: Sequence[RunCall | FileDiff | Grade]) -> list[dict[str, Any]
 
 
 def _clean(text: str) -> str:
+    """An agent can print its own key, and a gateway's key has no shape that `redact` knows."""
+    for name in os.environ:
+        if name.endswith(SECRET_SUFFIXES) and len(os.environ[name]) >= MIN_SECRET_CHARS:
+            text = text.replace(os.environ[name], MASK)
     return redact(storable(text))

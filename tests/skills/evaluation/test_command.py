@@ -70,6 +70,25 @@ def test_it_finds_only_the_skill_and_none_of_our_settings(
     assert [name for name in seen["environment"] if name.startswith(("KILEARN", "DJANGO"))] == []
 
 
+def test_its_key_reaches_it_but_is_not_stored(api, run_jobs, settings, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "done-at-the-gateway")
+    settings.KILEARN_AGENT_COMMAND = "echo $OPENAI_API_KEY"
+
+    result = evaluate(api, make_skill("deploy", tests=cases("answer")), run_jobs)
+
+    assert statuses(result) == ["passed"]
+    assert "gateway" not in json.dumps(result)
+
+
+@pytest.mark.parametrize("ending", ["exit 75", "echo 'API Error: 529 Overloaded'; exit 1"])
+def test_trouble_at_its_provider_is_inconclusive(api, run_jobs, settings, ending):
+    settings.KILEARN_AGENT_COMMAND = f"grep -q busy && {{ {ending}; }}; echo done"
+
+    result = evaluate(api, make_skill("deploy", tests=cases("answer", "busy")), run_jobs)
+
+    assert result["status"] == "inconclusive"
+
+
 def test_a_crash_or_a_flood_fails_only_its_case(api, command, run_jobs):
     skill = make_skill("deploy", tests=cases("leave children", "crash", "flood"))
 
