@@ -118,7 +118,7 @@ class Change(StrEnum):
     FILE = "file"  # The file that was meant.
     MOVE = "move"  # The folder where files are sought and the one that holds them.
     NAMING = "naming"  # How such files are named: `*/mod.rs`.
-    RENAME = "rename"  # The name to use inside a query or a script.
+    RENAME = "rename"  # The name to use inside a query or a script. Empty to leave it out.
     REPORTED = "reported"  # An agent's own words.
 
 

@@ -4,7 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from kilearn.coding_agents.shell import simple_commands
 from learning.diagnostics import CallContext
@@ -35,6 +35,7 @@ _FILE_TOOLS = _INSPECTORS | {"rm", "cp", "mv", "mkdir", "touch", "chmod", "sourc
 # What follows these is a name or a path, not a further subcommand.
 _LAST_VERBS = frozenset({"test", "build", "install", "add", "check", "vet", "api", "lint", "logs"})
 
+_INTERPRETER = re.compile(r"\b(?:python[\d.]*|node|ruby|rails|perl|bun|tsx|deno|elixir)$")
 _VARIABLE = re.compile(r"(?:\$env:)?[A-Za-z_]\w*=")
 _SUBCOMMAND = re.compile(r":?[a-z][A-Za-z:_-]*(?:\d[a-z][a-z:_-]*)?")
 
@@ -78,6 +79,18 @@ class Step:
     def verb(self) -> str:
         return self.head.rpartition(" ")[2]
 
+    def option_with(self, value: str) -> str:
+        for word, following in pairwise((*self.words, "")):
+            option, _, attached = word.partition("=")
+            if value and option.startswith("-") and value == (attached or following):
+                return option
+        return ""
+
+    @property
+    def is_inline_script(self) -> bool:
+        is_interpreter = any(map(_INTERPRETER.search, self.words[:3]))
+        return is_interpreter and not {"-c", "-e", "-", "--eval", "runner"}.isdisjoint(self.words)
+
     @property
     def asks_for_help(self) -> bool:
         return not _HELP.isdisjoint(self.words)
@@ -107,11 +120,15 @@ def failing_step(call: Call, subject: str = "", line: str = "") -> Step | None:
     """The step that a failure is about: the one that holds its subject, or that the error names."""
     error = (call.error or "")[:2000]
     named = set(re.findall(r"[\w:-]*\w", error))
+    said = set(re.findall(r"[\w./:@-]*\w", line))
+    is_inline = bool(re.search(r'File "<(?:string|stdin)>"|\[eval\]|^-e:', error))
 
     def evidence(step: Step) -> tuple[bool, ...]:
         return (
             bool(subject) and any(word.partition("=")[0] == subject for word in step.words),
             line.startswith(f"{step.program}: "),
+            is_inline and step.is_inline_script,
+            any(len(word) > 5 and word in said for word in step.words[2:]),
             step.program not in _INSPECTORS,
             not step.reads_pipe,
             not step.only_looks,

@@ -1,6 +1,6 @@
 """Read a project's calls once, and return its lessons with their keys and costs."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -11,7 +11,7 @@ from learning.mistakes.grouping import Group, Sighting, group_of, group_sighting
 from learning.mistakes.guards import suggests_way_round
 from learning.mistakes.paths import ancestors, paths_used
 from learning.mistakes.quoting import mask
-from learning.mistakes.remedies import recovery_from
+from learning.mistakes.recoveries import recovery_from
 from learning.mistakes.symptoms import Topic, symptoms_of
 from learning.mistakes.wording import NO_REMEDY, one_line, word
 
@@ -29,7 +29,7 @@ class _History:
     # Each failure, followed by the next calls of its session.
     episodes: list[list[Call]] = field(default_factory=list)
     existing: set[str] = field(default_factory=set)
-    fixes: dict[str, list[Call]] = field(default_factory=lambda: defaultdict(list))
+    fixes: dict[Call, Call] = field(default_factory=dict)  # By the failure that each cured.
 
 
 def find_lessons(
@@ -40,22 +40,25 @@ def find_lessons(
     `known` gives the triggers of earlier lessons by key. A lesson that has grown keeps its key,
     and a known one is returned even if only one session made its mistake.
     """
-    lessons = []
+    keyed: list[tuple[Group, str]] = []
     unclaimed = dict(known or {})
     # Named repositories claim their keys first.
     for repository, history in sorted(_read(calls).items(), reverse=True):
         sightings = [each for calls in history.episodes for each in _sightings(calls, history)]
         groups = group_sightings(sightings, history.existing)
         groups.sort(key=lambda group: -group.sessions)
-        for group, key in zip(groups, _keys(groups, repository, unclaimed), strict=True):
-            lessons.append(_lesson(group, key))
-        lessons += [_lesson(*each) for each in _seen_again(sightings, repository, unclaimed)]
+        keyed += zip(groups, _keys(groups, repository, unclaimed), strict=True)
+        keyed += _seen_again(sightings, repository, unclaimed)
+    claims = Counter(call for group, _ in keyed for call in _wasted_by(group))
+    lessons = (_lesson(group, key, _cost(group, claims)) for group, key in keyed)
     return sorted(lessons, key=lambda lesson: (-lesson.cost.score, lesson.key))
 
 
 def _read(calls: Iterable[Call]) -> dict[str, _History]:
     histories: dict[str, _History] = defaultdict(_History)
     waiting: dict[str, deque[list[Call]]] = defaultdict(deque)
+    uncured: dict[tuple[str, str], Call] = {}  # The last failure by name, and by name and session.
+    fixes_seen: set[str] = set()
     for call in calls:
         history = histories[call.repository]
         if episodes := waiting.get(call.session):
@@ -66,9 +69,15 @@ def _read(calls: Iterable[Call]) -> dict[str, _History]:
         if call.failed:
             history.episodes.append([call])
             waiting[call.session].append(history.episodes[-1])
+            uncured[call.name, call.session] = uncured[call.name, ""] = call
             continue
         if call.fix:
-            history.fixes[call.fix_for or call.name].append(call)
+            name = call.fix_for or call.name
+            # With no failure of its own, a session uses a fix as a precaution, unless it is new.
+            elsewhere = None if call.fix in fixes_seen else uncured.get((name, ""))
+            if cured := uncured.pop((name, call.session), elsewhere):
+                histories[cured.repository].fixes.setdefault(cured, call)
+            fixes_seen.add(call.fix)
         for path in paths_used(call):
             if path not in history.existing:
                 history.existing.update(ancestors(path))
@@ -88,7 +97,7 @@ def _sightings(episode: list[Call], history: _History) -> Iterator[Sighting]:
         if symptom.topic == Topic.PATH and _is_created(symptom.subject, later):
             continue
         recovery = recovery_from(call, symptom, later)
-        for fixed in _reported_fixes(call, later, history):
+        if fixed := history.fixes.get(call, call if call.fix else None):
             if suggests_way_round(fixed.fix):
                 recovery.bypasses.add(fixed.fix)
             else:
@@ -104,17 +113,25 @@ def _is_created(path: str, later: Sequence[Call]) -> bool:
     return any(call.is_edit and not call.failed and path in paths_used(call) for call in later)
 
 
-def _reported_fixes(call: Call, later: Sequence[Call], history: _History) -> list[Call]:
-    """The fix that the session reported, or else the last one reported for the situation."""
-    own = (each for each in later if not each.failed and (each.fix_for or each.name) == call.name)
-    fixes = [each for each in (call, *own) if each.fix]
-    return fixes[:1] or (history.fixes.get(call.name, [])[-1:] if call.signature else [])
-
-
 def _wasted(episode: list[Call], end: int) -> Iterator[tuple[Call, float]]:
     for call, following in pairwise([*episode, episode[-1]][: end + 1]):
         seconds = (following.at - call.at).total_seconds() if call.at and following.at else 0
         yield call, min(max(seconds, 0), MAX_SECONDS_PER_CALL)
+
+
+def _wasted_by(group: Group) -> dict[Call, float]:
+    return dict(pair for each in group.sightings for pair in each.wasted)
+
+
+def _cost(group: Group, claims: Counter[Call]) -> Cost:
+    """A call that several mistakes wasted is shared among them, so that costs add up."""
+    wasted = _wasted_by(group)
+    return Cost(
+        sessions=group.sessions,
+        calls=max(round(sum(1 / claims[call] for call in wasted)), 1),
+        seconds=sum(seconds / claims[call] for call, seconds in wasted.items()),
+        tokens=round(sum(call.tokens / claims[call] for call in wasted)),
+    )
 
 
 def _triggers(group: Group) -> tuple[str, ...]:
@@ -172,7 +189,7 @@ def _digest(*parts: str) -> str:
     return blake2b("\n".join(parts).encode(errors="replace"), digest_size=8).hexdigest()
 
 
-def _lesson(group: Group, key: str) -> FoundLesson:
+def _lesson(group: Group, key: str, cost: Cost) -> FoundLesson:
     sightings = sorted(group.sightings, key=lambda s: s.call.at.timestamp() if s.call.at else 0)
     remedy, symptom = group.remedy, group.symptom
     shown = next(
@@ -183,7 +200,6 @@ def _lesson(group: Group, key: str) -> FoundLesson:
     if not working and shown.symptom.topic in (Topic.SHELL, Topic.SIZE, Topic.DIRECTORY):
         working = None if shown.recovery.bypasses else shown.recovery.ended_by
     title, advice = word(group)
-    wasted = dict(pair for each in sightings for pair in each.wasted)
     bypasses = {mask(way)[:100] for each in sightings for way in each.recovery.bypasses}
     return FoundLesson(
         key=key,
@@ -193,12 +209,7 @@ def _lesson(group: Group, key: str) -> FoundLesson:
         has_remedy=not advice.endswith(NO_REMEDY),
         triggers=_triggers(group),
         calls=tuple(dict.fromkeys(each.call for each in sightings)),
-        cost=Cost(
-            sessions=group.sessions,
-            calls=len(wasted),
-            seconds=sum(wasted.values()),
-            tokens=sum(call.tokens for call in wasted),
-        ),
+        cost=cost,
         failing=one_line(shown.call),
         error=mask(shown.symptom.line),
         working=one_line(working) if working else "",

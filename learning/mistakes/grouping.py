@@ -10,8 +10,9 @@ from typing import TypeVar
 from rapidfuzz import fuzz
 
 from learning.mistakes.calls import Call, Change, Remedy
+from learning.mistakes.commands import steps_of
 from learning.mistakes.paths import ancestors
-from learning.mistakes.remedies import Recovery
+from learning.mistakes.recoveries import Recovery
 from learning.mistakes.symptoms import Symptom, Topic, trigger
 
 MIN_SESSIONS = 2
@@ -25,11 +26,12 @@ RemedyKey = tuple[Change, str]
 # One of these explains failures that look different. Other remedies belong to their symptom.
 _CAUSES = frozenset(
     {Change.FOLDER, Change.VARIABLE, Change.FIRST_STEP, Change.RUNNER, Change.NO_RUNNER}
-    | {Change.PROGRAM, Change.FILE, Change.MOVE, Change.NAMING, Change.INPUT}
+    | {Change.PROGRAM, Change.FILE, Change.MOVE, Change.NAMING, Change.INPUT, Change.RENAME}
 )
+_WAYS_TO_RUN = frozenset({Change.PROGRAM, Change.RUNNER, Change.FIRST_STEP})
 _MIN_GUESSES = {Change.MOVE: 2, Change.NAMING: 3}
 _STAND_ALONE = frozenset(
-    {Topic.LINT, Topic.FORMAT, Topic.SHELL, Topic.SIZE, Topic.GUARD, Topic.IGNORED}
+    {Topic.LINT, Topic.FORMAT, Topic.SHELL, Topic.SIZE, Topic.HOOK, Topic.GUARD, Topic.IGNORED}
 )
 
 
@@ -39,6 +41,12 @@ class Sighting:
     symptom: Symptom
     recovery: Recovery
     wasted: tuple[tuple[Call, float], ...]  # Each call until recovery, with its seconds.
+
+    @property
+    def is_hidden(self) -> bool:
+        is_piped = any(not step.is_checked for step in steps_of(self.call))
+        has_code = (self.call.error or "").startswith("Exit code")
+        return is_piped and not has_code and self.symptom.topic != Topic.GUARD
 
 
 @dataclass
@@ -60,11 +68,12 @@ class Group:
             return []
         support = _support(self.sightings)
         enough = max(MIN_SESSIONS, support[self.remedy.key] / 2)
+        kinds = _WAYS_TO_RUN if self.remedy.change in _WAYS_TO_RUN else {self.remedy.change}
         seen = {r.key: r for each in self.sightings for r in each.recovery.remedies}
         others = (
             seen[key]
             for key, sessions in support.most_common()
-            if key != self.remedy.key and key[0] == self.remedy.change and sessions >= enough
+            if key != self.remedy.key and key[0] in kinds and sessions >= enough
         )
         return [self.remedy, *others][:2]
 
@@ -140,11 +149,11 @@ def _agreed_remedy(
         for remedy in each.recovery.remedies
         if remedy.is_sure
         or here[remedy.key] >= MIN_SESSIONS
-        or (remedy.change in _CAUSES and elsewhere[remedy.key] >= _enough(remedy))
+        or (_is_cause(remedy) and elsewhere[remedy.key] >= _enough(remedy))
     )
     if all(each.symptom.needs_remedy for each in sightings):
         least = _sessions(sightings) * (1 - MAX_UNEXPLAINED)
-        believed = (remedy for remedy in believed if here[remedy.key] >= least)
+        believed = (r for r in believed if here[r.key] >= least or r.change == Change.REPORTED)
     return max(
         believed,
         key=lambda r: (
@@ -153,10 +162,15 @@ def _agreed_remedy(
             r.change in _MIN_GUESSES,
             r.is_sure,
             not r.call.failed,
+            "…" not in r.example,
             -len(r.example),
         ),
         default=None,
     )
+
+
+def _is_cause(remedy: Remedy) -> bool:
+    return remedy.change in _CAUSES and bool(remedy.right)
 
 
 def _enough(remedy: Remedy) -> int:
@@ -188,7 +202,8 @@ def _missing_folders(sightings: list[Sighting], existing: Collection[str]) -> It
 def _split_by_cause(same: list[Sighting]) -> Iterator[list[Sighting]]:
     """An error that names nothing may have several causes, which their remedies tell apart."""
     symptom = same[0].symptom
-    if symptom.topic not in (Topic.ERROR, Topic.DIRECTORY):
+    is_vague = symptom.topic == Topic.ERROR and (symptom.needs_remedy or not symptom.group)
+    if not is_vague and symptom.topic != Topic.DIRECTORY:
         yield same
         return
     support = _support(same)
@@ -202,9 +217,11 @@ def _split_by_cause(same: list[Sighting]) -> Iterator[list[Sighting]]:
 
     parts = _by(same, cause)
     unexplained = parts.pop(None, [])
+    is_reported = any(key and key[0] == Change.REPORTED for key in parts)
+    is_rarely_cured = len(unexplained) > len(same) * MAX_UNEXPLAINED and not is_reported
     if symptom.topic == Topic.DIRECTORY and symptom.trigger.endswith(":left"):
         parts[Change.FOLDER, "."] += unexplained
-    elif parts and symptom.needs_remedy and len(unexplained) > len(same) * MAX_UNEXPLAINED:
+    elif parts and symptom.needs_remedy and is_rarely_cured:
         return  # The symptom is common, and a remedy follows it by chance.
     elif parts and symptom.needs_remedy:
         max(parts.values(), key=len).extend(s for s in unexplained if not s.recovery.was_edited)
@@ -224,7 +241,7 @@ def _join_by_remedy(groups: list[Group]) -> list[Group]:
         ):
             group.remedy = remedy if remedy and remedy.key == (Change.FOLDER, ".") else None
             return Change.FOLDER, "."
-        if not remedy or remedy.change not in _CAUSES or symptom.topic in _STAND_ALONE:
+        if not (remedy and _is_cause(remedy)) or symptom.topic in _STAND_ALONE:
             return id(group)
         return (*remedy.key, symptom.action) if remedy.change == Change.INPUT else remedy.key
 
@@ -248,8 +265,12 @@ def _is_repeated(group: Group) -> bool:
 
 def _is_lesson(group: Group) -> bool:
     sightings, symptom = group.sightings, group.symptom
-    if group.sessions < MIN_SESSIONS:
+    # A failure that a pipe hid was only read from the output, so it counts for half.
+    shown = _sessions(each for each in sightings if not each.is_hidden)
+    if (group.sessions + shown) / 2 < MIN_SESSIONS:
         return False
+    if symptom.topic == Topic.SIZE and symptom.subject.startswith(("/", "~")):
+        return group.sessions > MIN_SESSIONS  # Often the saved output of one command.
     if symptom.topic == Topic.LINT:
         # The same finding in the same place each time is old code, not a new mistake.
         places = {(each.symptom.file, each.symptom.line) for each in sightings}
@@ -281,7 +302,10 @@ def _families(alone: list[Sighting]) -> Iterator[Group]:
                 is_one = is_frequent
             case Topic.OPTION:
                 is_one = not symptom.subject.startswith("-")  # Fields of one list.
+            case Topic.ERROR:
+                is_guessed = symptom.step and all(each.symptom.guess for each in same)
+                is_one = bool(is_frequent or is_guessed or _is_repeated(group))
             case _:
-                is_one = _is_repeated(group) or (is_frequent and symptom.topic == Topic.ERROR)
+                is_one = _is_repeated(group)
         if is_one and _is_lesson(group):
             yield group

@@ -17,6 +17,7 @@ MAX_CHANGED_FIELDS = 3
 
 # What these hold is prose, or says nothing of the tool's rules.
 _PROSE = re.compile(r"(?:description|title|body|message|prompt|content|comment|text|element)$")
+_TOKEN = re.compile(r"-{0,2}\w[\w-]*+|\S")
 _FORMS = {
     r"\d{4}-\d\d-\d\d": "as YYYY-MM-DD",
     r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)?": "as an ISO 8601 time",
@@ -76,14 +77,29 @@ def no_rule(retry: Call) -> Remedy:
 
 
 def renamed_in_text(old: str, new: str, error: str, retry: Call) -> list[Remedy]:
-    """The name in a query or a script that the error repeats, and what took its place."""
-    before, after = (re.findall(r"\w+|\S", text[:MAX_TEXT_CHARS]) for text in (old, new))
-    named = set(re.findall(r"[A-Za-z_]\w{2,}", error)) - set(after)
-    for edit in Levenshtein.editops(before, after):
-        if edit.tag == "replace" and (wrong := before[edit.src_pos]) in named:
-            right = after[edit.dest_pos]
-            if right.isidentifier():
-                return [Remedy(Change.RENAME, right, right, retry, wrong, is_sure=True)]
+    """What became of a name that the error repeats from a query, a script or a command."""
+    old, new = old[:MAX_TEXT_CHARS], new[:MAX_TEXT_CHARS]
+    before, after = _TOKEN.findall(old), list(_TOKEN.finditer(new))
+    kept = {token[0] for token in after}
+    # An error ends with what it is about, as in "`body` has no argument `limit`".
+    gone = [word for word in _TOKEN.findall(error) if len(word) > 2 and word in before]
+    wrong = next((word for word in reversed(gone) if word not in kept), "")
+    for edit in Levenshtein.opcodes(before, [token[0] for token in after]):
+        removed, added = (
+            before[edit.src_start : edit.src_end],
+            after[edit.dest_start : edit.dest_end],
+        )
+        if wrong in removed and edit.tag == "delete":
+            return [Remedy(Change.RENAME, "", "", retry, wrong, is_sure=True)]
+        if removed == [wrong] and len(added) == 1 and len(right := added[0][0]) > 2:
+            shown = re.search(rf"(?:--[\w-]+[ =]|\w+: ?)?[^\s(]*{re.escape(right)}[^\s,)]*", new)
+            return [Remedy(Change.RENAME, right, shown[0] if shown else "", retry, wrong, True)]
+    # The name may be right and its place wrong, as with an import from another module.
+    quoted = re.findall(r"""['"`](\w{3,})['"`]""", error)[-1:]
+    for line in map(str.strip, re.split(r"""[;\n]|-c ['"]""", new)):
+        is_import = re.match(r"(?:from|import|use|require)\b", line) and line not in old
+        if is_import and any(name in line for name in quoted):
+            return [Remedy(Change.RENAME, line, "", retry, is_sure=True)]
     return []
 
 

@@ -23,6 +23,10 @@ _ID = re.compile(
     r"|\b(?=\w*\d\w*\d)(?-i:(?=\w*[A-Z])(?=\w*[a-z]))\w{16,}|[\w.+-]+@[\w-]+\.[a-z][\w.]+"
 )
 _NUMBER = re.compile(r"(?<![^/#])\d+(?![^/?])")
+# What stands in quotes or brackets stays or goes as a whole.
+_WORD = re.compile(
+    r"""(?:(?<!\w)(?:'[^']{0,200}'|"[^"]{0,200}"|`[^`]{0,200}`)|\([^()]{0,200}\)|\S)+"""
+)
 _PART = re.compile(r"\w+")
 _SHORT = r'[\w:=<>"…-]{1,20}'
 _MESSAGE_OPTION = re.compile(r"-[a-z]?m|--(?:message|body|title|notes|description|comment)")
@@ -124,10 +128,11 @@ def shared_wording(messages: Iterable[str]) -> str:
         return all(frequency[part] * 2 > len(counts) for part in _PART.findall(word))
 
     best = max(counts, key=lambda text: (sum(map(is_shared, set(text.split()))), -len(text)))
-    words = best.split()
+    words = _WORD.findall(best)
     if sum(len(word) for word in words if is_shared(word)) < MIN_SHARED_CHARS:
         return counts.most_common(1)[0][0]
-    return " ".join(word for word, _ in groupby(w if is_shared(w) else "…" for w in words))
+    shown = (word if is_shared(word) else "…" for word in words)
+    return " ".join(word for word, _ in groupby(shown))
 
 
 def _is_message(before: str, word: str, step: Step) -> bool:

@@ -10,19 +10,19 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import chain, zip_longest
 
-from learning.classification import cause_named, classify
 from learning.classification.masking import mask, shape_of
-from learning.diagnostics import Diagnostic, Kind, find_diagnostics
+from learning.diagnostics import Diagnostic, Kind
 from learning.diagnostics.causes import Bucket, Cause
 from learning.mistakes.calls import Call
 from learning.mistakes.commands import Step, failing_step, steps_of
 from learning.mistakes.habits import habit_of
+from learning.mistakes.outputs import FORMATTER, findings_of
 from learning.mistakes.parameters import fields_of, value_named_in
 from learning.mistakes.paths import ancestors, paths_used
 from learning.mistakes.quoting import error_line, general_words
 
 MAX_TRIGGER_CHARS = 180
-MAX_RULES = 20
+MAX_REASON_WORDS = 8
 MIN_DISTINCT_WORDS = 5
 
 
@@ -41,7 +41,8 @@ class Topic(StrEnum):
     SHELL = "shell"
     LINT = "lint"
     FORMAT = "format"
-    GUARD = "guard"
+    HOOK = "hook"  # A commit hook.
+    GUARD = "guard"  # What stops a call before it runs.
     SIZE = "size"
     IGNORED = "ignored"  # By git.
     ERROR = "error"
@@ -63,6 +64,7 @@ class Symptom:
     # Red tests, outages and the like are a mistake only if one remedy keeps curing them.
     needs_remedy: bool = False
     min_sessions: int = 2
+    guess: str = ""  # The value of the call that the error repeats.
 
     @property
     def triggers(self) -> list[str]:
@@ -77,27 +79,19 @@ _WORK_CAUSES = frozenset(
 )
 _CHANCE_CAUSES = (None, Cause.MISSING_RESOURCE, Cause.ALREADY_EXISTS)
 _PASSING_TROUBLE = (Bucket.NETWORK, Bucket.TIMEOUT, Bucket.UI, Bucket.NO_ACK)
+_ORDINARY_GIT = ("conflict", "nothing", "locked", "behind")
+_PASSING_GIT = ("dirty", "diverged", "revision", "no-pull-request")
+_WRONG_API = re.compile(
+    r"module '.+' has no attribute|cannot import name|is not (?:a function|a constructor|defined)"
+    r"|'(?!NoneType)[A-Z]\w+' (?:object )?has no attribute|unexpected keyword|undefined method"
+    r"|Cannot resolve keyword|provide an export named|[Tt]op-level await"
+)
 _NAMED = {
     Kind.PROGRAM: Topic.PROGRAM,
     Kind.MODULE: Topic.MODULE,
     Kind.VARIABLE: Topic.VARIABLE,
 }
-# Compilers enforce a project's conventions too.
-_CONVENTION = re.compile(
-    r"never (?:read|used)|[Uu]nused|missing a (?:return )?type annotation|type-only import"
-    r"|explicit file extension|comes from an index signature|exactOptional|Missing type param"
-)
-_NOISE = re.compile(r"Exit code -?\d+$|[$>] |\W*$|(?i:warning|hint|note)\b|Traceback ")
-# A task runner's last words, which are the same whatever went wrong.
-_EPILOGUE = re.compile(
-    r"(?i)(?:exited with|failed with exit|returned non-zero exit) (?:exit )?(?:code|status)"
-    r"|ELIFECYCLE|\btask failed|\*\*\* \[.*\] Error|failed to push some refs|script failed \(code"
-    r"|exited \(\d+\)|BUILD FAIL|Build failed with an exception|complete log of this run"
-)
 _CHECKS = re.compile(r"(?i)test|spec\b|lint|check|build|compile|clippy|tsc|mypy|verify|\bvet\b")
-_COMPLAINT = re.compile(
-    r"(?i)error|fail|fatal|denied|cannot|can't|could not|unable|not |invalid|must|required|no "
-)
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^']*+'|"[^"]*+"|`[^`]*+`)""")
 
 
@@ -118,47 +112,29 @@ def trigger(*parts: str) -> str:
 
 
 def symptoms_of(call: Call) -> list[Symptom]:
-    """Each lint rule that the call broke, and the reason why it failed. None for a slip."""
-    if call.error is None:
+    """The reason why a call failed, and each rule that it broke. A slip has no symptom."""
+    if not call.failed:
         return []
-    found = find_diagnostics(call.error, call.context)
-    # A linter's summary repeats `gosec G304` as `gosec`.
-    linters = {each.subject.partition(" ")[0] for each in found if " " in each.subject}
-    broken = (each for each in found if each.message or each.subject not in linters)
-    rules = [_broken_rule(each, call) for each in broken if _is_rule(each)][:MAX_RULES]
-    if found and _is_rule(found[0]):
+    first, broken, others = findings_of(call)
+    rules = [_broken_rule(each, call) for each in broken]
+    if first is None or first.cause in (Cause.STALE_EDIT, Cause.CANCELLED):
         return rules
-    first = next((each for each in found if not _EPILOGUE.search(each.line)), None)
-    first = first or _plain_diagnostic(call.error)
-    if not first.cause:
-        first = first._replace(
-            cause=cause_named(classify(message=call.error, call=call.context).root_cause)
-        )
-    if first.cause in (Cause.STALE_EDIT, Cause.CANCELLED) or _is_ordinary_git(first):
-        return []
     reason = _reason(first, call)
     if reason and reason.needs_remedy and call.command:
         # Tests may be red because something is not installed or set.
-        named = (_reason(each, call) for each in found[1:] if each.kind in _NAMED)
+        named = (_reason(each, call) for each in others if each.kind in _NAMED)
         if setup := next(filter(None, named), None):
             reason = replace(setup, needs_remedy=True, cause=reason.cause)
     return [reason, *rules] if reason else rules
 
 
-def _is_rule(found: Diagnostic) -> bool:
-    if found.kind == Kind.COMPILE:
-        return " " not in found.subject and bool(_CONVENTION.search(found.message))
-    return found.kind == Kind.LINT and bool(found.subject)
-
-
-def _is_ordinary_git(found: Diagnostic) -> bool:
-    return found.kind == Kind.VCS and found.subject in ("conflict", "nothing", "locked", "behind")
-
-
 def _broken_rule(found: Diagnostic, call: Call) -> Symptom:
     checks = (step for step in steps_of(call) if re.search("lint|check|clippy", step.head))
     step = next(checks, None) or failing_step(call)
-    topic = Topic.FORMAT if found.subject == "format" else Topic.LINT
+    topic = Topic.HOOK if found.kind == Kind.HOOK else Topic.LINT
+    name = found.subject.rpartition("/")[2]
+    if topic == Topic.LINT and (name == "format" or FORMATTER.fullmatch(name)):
+        topic = Topic.FORMAT
     return Symptom(
         topic,
         found.subject,
@@ -170,13 +146,6 @@ def _broken_rule(found: Diagnostic, call: Call) -> Symptom:
         message=error_line(found.message, call),
         file=found.file,
     )
-
-
-def _plain_diagnostic(error: str) -> Diagnostic:
-    lines = [line.strip()[:500] for line in error.splitlines() if not _NOISE.match(line.strip())]
-    lines = [line for line in lines if not _EPILOGUE.search(line)]
-    line = next(filter(_COMPLAINT.search, lines), lines[0] if lines else "")
-    return Diagnostic(Kind.ERROR, "", line, None, line)
 
 
 def _reason(found: Diagnostic, call: Call) -> Symptom | None:
@@ -212,11 +181,17 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         topic = Topic.OPTION if kind == Kind.FLAG else Topic.COMMAND
         before = action.split()[: (*action.split(), subject).index(subject)]
         base = replace(base, action=" ".join(before) or action)
-        family = _family(base, call) if kind == Kind.FLAG else ""
+        family = _family(base, call, base.action) if kind == Kind.FLAG else ""
         group = trigger(topic, step.program, subject)
         return about(topic, base.action, subject, group=group, family=family)
     if kind in _NAMED and subject and (step or kind != Kind.PROGRAM):
-        return about(_NAMED[kind], subject)
+        family = trigger("like", Topic.MODULE, action) if kind == Kind.MODULE else ""
+        return about(_NAMED[kind], subject, family=family)
+    if kind == Kind.VCS and subject == "ignored":
+        path = (call.error or "").partition(".gitignore files:\n")[2].partition("\n")[0]
+        return replace(about(Topic.IGNORED, path), subject=path) if path else None
+    if (kind == Kind.VCS and subject in _ORDINARY_GIT) or (call.command and not line):
+        return None
     return _other(base, found, call)
 
 
@@ -246,53 +221,61 @@ def _blocked(base: Symptom, call: Call) -> Symptom:
         action = step.head if step else f"{call.name} {path}".strip()
         base = replace(base, step=step, action=action, message="")
         return replace(base, topic=Topic.GUARD, trigger=trigger(Topic.GUARD, action))
-    reason = _shape(_QUOTED.sub("…", base.message))[:80]
+    # A guard may repeat the call, which differs each time.
+    given = set(re.findall(r"\w{2,}", call.command or call.context.path))
+    sentences = {s: re.findall(r"\w{2,}", s) for s in re.split(r"(?<=[.!])\s", base.message)}
+    own = [s for s, words in sentences.items() if 2 * sum(w in given for w in words) < len(words)]
+    opening = next(iter(sentences.values()))
+    words = [word for word in opening if word not in given]
+    words = sentences[own[0]] if own else words
+    reason = _shape(" ".join(words[:MAX_REASON_WORDS]))
+    base = replace(base, message=" ".join(own) or base.message)
+    if step := next((step for step in steps_of(call) if step.program in opening), None):
+        base = replace(base, step=step, action=step.head)
     return replace(base, topic=Topic.GUARD, trigger=trigger(Topic.GUARD, reason))
 
 
-def _other(base: Symptom, found: Diagnostic, call: Call) -> Symptom | None:
-    cause = found.cause
-    if not found.line and call.command:
-        return None
-    if found.kind == Kind.VCS and found.subject == "ignored":
-        path = (call.error or "").partition(".gitignore files:\n")[2].partition("\n")[0]
-        return replace(base, topic=Topic.IGNORED, subject=path, trigger=trigger("ignored", path))
-    if found.kind in (Kind.USAGE, Kind.INPUT):
-        base = replace(base, line=error_line(_complaint(call.error or "") or found.line, call))
+def _other(base: Symptom, found: Diagnostic, call: Call) -> Symptom:
+    """An error of no particular kind, which is known by its wording."""
     if address := _address(base.step, call):
         base = replace(base, action=f"{base.action} {address}")
-    is_work = found.kind == Kind.PROGRAM or bool(
-        cause and (cause in _WORK_CAUSES or cause.bucket in _PASSING_TROUBLE)
-    )
-    is_work = is_work or bool(not cause and base.step and _CHECKS.search(base.step.head))
+    base = replace(base, guess=_guess(base, call), needs_remedy=_is_work(base, found, call))
     if found.kind in (Kind.TEST, Kind.COMPILE):
-        sign = f"{found.file}:{found.subject}"
-    elif found.kind == Kind.VCS:
-        sign = found.subject
-    else:
-        sign = _shape(base.line)
-    is_doubtful = found.kind == Kind.VCS or (not call.command and cause in _CHANCE_CAUSES)
+        return replace(base, trigger=trigger(Topic.ERROR, base.action, found.file, found.subject))
+    sign = found.subject if found.kind == Kind.VCS and " " not in found.subject else ""
+    sign = sign or _shape(base.line)
+    is_doubtful = found.kind == Kind.VCS or (not call.command and base.cause in _CHANCE_CAUSES)
     # A whole sentence means the same whichever command prints it.
-    is_distinct = bool(call.command and not address and sign.count(" ") >= MIN_DISTINCT_WORDS)
+    is_distinct = bool(call.command and not address and base.line.count(" ") >= MIN_DISTINCT_WORDS)
     return replace(
         base,
         trigger=trigger(Topic.ERROR, base.action, sign),
-        group=trigger(Topic.ERROR, sign) if is_distinct or found.kind == Kind.VCS else "",
-        family="" if found.kind in (Kind.TEST, Kind.COMPILE) else _family(base, call),
-        needs_remedy=is_work or not base.line,
+        group=trigger(Topic.ERROR, sign) if is_distinct else "",
+        family=_family(base, call, "" if is_distinct else base.action),
         min_sessions=3 if is_doubtful else 2,
     )
 
 
-def _complaint(error: str) -> str:
-    """A usage error's own words, which come before its help text or after its heading."""
-    text = re.split(r"(?im)^usage:", re.sub(r"\AExit code \d+\n", "", error))[0]
-    if not text.strip():
-        return next((line for line in error.splitlines() if ": error: " in line), "")
-    text = re.sub(r"\A.* due to the following issues?:\n", "", text[:1000])
-    if fields := re.findall(r'"(?:message|path)": (?:\[\s*)?"(.*?)"', text):
-        return ": ".join(fields[:2])
-    return text.strip().partition("\n")[0]
+def _is_work(symptom: Symptom, found: Diagnostic, call: Call) -> bool:
+    """Whether such failures come with the job, or from outside."""
+    cause = symptom.cause
+    if found.kind == Kind.VCS:
+        return found.subject in _PASSING_GIT
+    if found.kind == Kind.PROGRAM or not symptom.line:
+        return True
+    if cause is None:
+        return bool(symptom.step and _CHECKS.search(symptom.step.head))
+    if symptom.step and symptom.step.is_inline_script and _WRONG_API.search(symptom.line):
+        return False  # No file holds this code, so each session writes the bug afresh.
+    return cause in _WORK_CAUSES or cause.bucket in _PASSING_TROUBLE
+
+
+def _guess(symptom: Symptom, call: Call) -> str:
+    if not symptom.step:
+        return value_named_in(symptom.line, call)
+    values = (word.rpartition("=")[2] for word in symptom.step.words[1:])
+    said = set(re.findall(r"[\w./:@-]*\w", symptom.line)) - set(symptom.action.split())
+    return max((value for value in values if value in said), key=len, default="")
 
 
 def _address(step: Step | None, call: Call) -> str:
@@ -306,15 +289,15 @@ def _address(step: Step | None, call: Call) -> str:
     return next((word.partition("?")[0] for word in words if not word.startswith("-")), "")
 
 
-def _family(symptom: Symptom, call: Call) -> str:
+def _family(symptom: Symptom, call: Call, scope: str) -> str:
     """The error without the names and values in it."""
-    line = symptom.line
-    if named := value_named_in(line, call):
-        line = line.replace(named, "…")
+    line = re.sub(r"\(?https?://\S++", "", symptom.line)
+    if guess := symptom.guess or _guess(symptom, call):
+        line = line.replace(guess, "…")
     start, _, last = line.rpartition(" ")
-    if last and last.strip(".") in str(call.input):
+    if last and last.strip(".") in (call.command or str(call.input)):
         line = f"{start} …"
-    return trigger("like", symptom.action, _shape(_QUOTED.sub("…", line)))
+    return trigger("like", scope, _shape(_QUOTED.sub("…", line)))
 
 
 def _shape(line: str) -> str:

@@ -11,8 +11,10 @@ from learning.mistakes.commands import steps_of
 from learning.mistakes.grouping import Group
 from learning.mistakes.guards import without_ways_round
 from learning.mistakes.habits import HABITS
+from learning.mistakes.outputs import FORMATTER
 from learning.mistakes.parameters import call_text
 from learning.mistakes.quoting import (
+    TEXT,
     code,
     general_words,
     listed,
@@ -29,9 +31,6 @@ MAX_LINE_CHARS = 200
 MAX_REASON_CHARS = 240
 NO_REMEDY = "No remedy was seen."
 
-_FORMATTER = re.compile(
-    r"(?i)\b(?:prettier|biome|black|ruff|isort|\w+fmt|spotless|ktlint|swiftformat|clang-format)\b"
-)
 _HINT = re.compile(
     r"(?im)\bdid you mean:?\s+[^\n?]{1,60}\??|\bsimilar \w+ exists: .{1,40}"
     r"|\b(?:please|try|instead,?) (?:run|use|call)\w* [^\n]{3,80}"
@@ -51,6 +50,9 @@ def word(group: Group) -> tuple[str, str]:
     else:
         title, problem = _problem(group)
         advice = f"{problem}. {_cure(group, remedy) if remedy else _hint(group)}"
+        for other in group.remedies[1:]:
+            if other.change in (Change.PROGRAM, Change.RUNNER, Change.FIRST_STEP):
+                advice += f" Some sessions used {code(other.right)}."
     return shorten(title, MAX_TITLE_CHARS), advice
 
 
@@ -83,7 +85,7 @@ def _subjects(group: Group) -> list[str]:
 
 def _error(group: Group) -> str:
     symptom = group.symptom
-    alike = [s.symptom for s in group.sightings if s.symptom.action == symptom.action]
+    alike = [s.symptom for s in group.sightings if s.symptom.family == symptom.family]
     return without_ways_round(shared_wording(each.message or each.line for each in alike))
 
 
@@ -109,6 +111,7 @@ def _example(group: Group) -> str:
 def _lint(group: Group) -> tuple[str, str]:
     rule = code(group.symptom.subject)
     said = without_ways_round(shared_wording(each.symptom.message for each in group.sightings))
+    said = said.partition(" [Context: ")[0]
     advice = f"Keep to the {rule} lint rule{f', which reports {quote(said)}' if said else ''}."
     fixed = sum(bool(each.recovery.remedies) for each in group.sightings)
     if group.remedy and fixed * 2 >= len(group.sightings):
@@ -130,13 +133,22 @@ def _ignored(group: Group) -> tuple[str, str]:
 def _format(group: Group) -> tuple[str, str]:
     check = listed(_actions(group))
     errors = " ".join((each.call.error or "") for each in group.sightings[-5:])
-    names = _commonest(name.lower() for name in _FORMATTER.findall(errors))[:1]
+    names = _commonest(name.lower() for name in FORMATTER.findall(errors))[:1]
     problem = f"formatting that {names[0] if names else 'the formatter'} would change fails {check}"
     fixers = listed(each.right for each in group.remedies) if group.remedy else "the formatter"
     advice = f"Run {fixers} after editing: {problem}."
     if "modified by this hook" in errors:
         advice += " If the pre-commit hook has modified files, `git add` them and commit again."
     return f"Run {fixers} before {code(_actions(group)[0])}", advice
+
+
+def _hook(group: Group) -> tuple[str, str]:
+    symptom, remedy = group.symptom, group.remedy
+    title = f"The commit hook {code(symptom.subject)} fails"
+    if "were modified" in symptom.message:
+        return title, f"{title} when it rewrites files. Run it before you commit, and stage them."
+    cure = _cure(group, remedy) if remedy else "Keep to that rule."
+    return title, f"{title} {listed(_actions(group))}: {quote(symptom.message)}. {cure}"
 
 
 def _size(group: Group) -> tuple[str, str]:
@@ -178,6 +190,8 @@ def _path(group: Group) -> tuple[str, str]:
             title = f"Files are named {code(new)}, not {code(old)}"
         elif group.missing_folder:
             return title, f"{title}. Look in {_place(new)}: {code(remedy.example)}."
+        elif old == ".":
+            title = f"Paths start with {_place(new)}"
         else:
             title = f"Look in {_place(new)}, not in {_place(old)}"
         return title, f"{title}: {code(remedy.example)}, not {code(remedy.wrong)}."
@@ -207,6 +221,7 @@ _WHOLE = {
     Topic.SIZE: _size,
     Topic.GUARD: _guard,
     Topic.PATH: _path,
+    Topic.HOOK: _hook,
     Topic.IGNORED: _ignored,
     Topic.FOLDER: _folder,
 }
@@ -238,12 +253,26 @@ def _problem(group: Group) -> tuple[str, str]:
             problem = f"There is no {noun} {subjects} to call"
         case _ if error := _error(group):
             verb = "fails" if len(actions) == 1 else "fail"
+            if len(actions) == 1:
+                actions = [f"{actions[0]} {_shared_option(group)}"]
             problem = f"{listed(actions, 'and')} {verb} with {quote(error)}"
         case _:
             problem = f"{action} fails"
     if any("sandbox" in way.lower() for s in group.sightings for way in s.recovery.bypasses):
         problem += " in the sandbox"
     return problem, problem
+
+
+def _shared_option(group: Group) -> str:
+    """The option that held the wrong guess, or the only one that every failing command had."""
+    symptom = group.symptom
+    if not symptom.step:
+        return ""
+    if option := symptom.step.option_with(symptom.guess):
+        return option
+    words = [set(each.symptom.step.words) for each in group.sightings if each.symptom.step]
+    shared = [word for word in set.intersection(*words) if re.fullmatch(r"--\w[\w-]+", word)]
+    return shared[0] if len(shared) == 1 else ""
 
 
 def _with_option(symptom: Symptom) -> str:
@@ -258,12 +287,13 @@ def _cure(group: Group, remedy: Remedy) -> str:
     right, shown = code(remedy.right), code(remedy.example)
     if remedy.change in (Change.WORDS, Change.NEXT, Change.FIRST_STEP):
         shown = code(shared_wording(each.example for each in group.uses_of(remedy)))
-    example = "" if shown == right else f": {shown}"
+    says_more = remedy.example not in (remedy.right, f"{remedy.right} -c {TEXT}")
+    example = f": {shown}" if says_more else ""
     match remedy.change:
         case Change.VARIABLE:
             return f"Set {right} for the command{example}."
-        case Change.FIRST_STEP if remedy.right.startswith("rm "):
-            return f"Remove what was left in {code(remedy.right[3:])} first."
+        case Change.FIRST_STEP if folder := _cleared_folder(group.uses_of(remedy)):
+            return f"Remove what earlier runs left in {code(folder)} first."
         case Change.FIRST_STEP:
             return f"{'Run' if group.symptom.step else 'Call'} {shown} first."
         case Change.RUNNER:
@@ -282,12 +312,24 @@ def _cure(group: Group, remedy: Remedy) -> str:
             return f"Run {right} directly."
         case Change.INPUT:
             return " ".join(f"{each.right}{each.example}." for each in group.remedies)
+        case Change.RENAME if not remedy.right:
+            return f"Leave out {code(remedy.wrong)}."
+        case Change.RENAME if remedy.wrong:
+            wrong = listed(each.wrong for each in group.uses_of(remedy))
+            return f"Use {code(remedy.example or remedy.right)}, not {wrong}."
         case Change.RENAME:
-            return f"Use {right}, not {code(remedy.wrong)}."
+            return f"Write {right}."
         case Change.REPORTED:
             return f"What worked: {quote(remedy.right, MAX_REASON_CHARS)}."
         case _:
             return f"Use {shown} instead."
+
+
+def _cleared_folder(steps: list[Remedy]) -> str:
+    """Where agents removed something with another name each time."""
+    removed = {each.example.rpartition(" ")[2] for each in steps if each.right.startswith("rm ")}
+    folders = {posixpath.dirname(path.rstrip("/")) for path in removed}
+    return min(folders, key=len) if len(removed) > 1 else ""
 
 
 def _hint(group: Group) -> str:

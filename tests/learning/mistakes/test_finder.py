@@ -110,6 +110,16 @@ def test_events_with_only_a_signature_learn_from_a_reported_fix():
     assert find_lessons(events([failed], [failed])) == []
 
 
+def test_a_reported_fix_belongs_to_the_error_that_it_followed():
+    situation = {"intent_class": "click_send", "signature_key": "mail/compose"}
+    covered, slow = (situation | {"error_message": text} for text in ("Covered", "Timeout 30s"))
+    fixed = situation | {"fix": "Close the cookie banner first"}
+
+    [lesson] = find_lessons(events([covered, fixed], [covered], [slow], [slow], [fixed]))
+
+    assert [call.error for call in lesson.calls] == ["Covered", "Covered"]
+
+
 def test_events_with_only_a_context_show_what_changed():
     def task(day):
         situation = {"intent_class": "export", "signature_key": "reports/export"}
@@ -241,6 +251,28 @@ def test_the_cost_runs_until_recovery_and_ranks_the_lessons():
 
     costs = [(each.kind, each.cost.calls, each.cost.seconds, each.cost.tokens) for each in lessons]
     assert costs == [("path", 4, 40, 400), ("program", 2, 20, 200)]
+
+
+def test_rules_that_fail_one_run_share_its_cost():
+    output = "a.py:1:1: F401 `os` imported but unused\na.py:2:89: E501 Line too long"
+
+    lessons = lessons_of(*twice(sh("ruff check", output), edit(), sh("ruff check")))
+
+    assert [(each.cost.calls, each.cost.tokens) for each in lessons] == [(2, 200), (2, 200)]
+
+
+def test_a_failure_behind_a_pipe_counts_for_half():
+    hidden = [use("Bash", "zsh: command not found: jq", command="jq . a.json | head")]
+
+    assert (len(lessons_of(*[hidden] * 3)), len(lessons_of(*[hidden] * 4))) == (0, 1)
+
+
+def test_what_a_shell_prints_at_its_start_is_not_the_error():
+    noise = "/home/dev/.bashrc: line 9: nvm: command not found\n"
+
+    lesson = lesson_of(*twice(sh("cat -A a", f"{noise}cat: illegal option -- A")))
+
+    assert "`cat -A`" in lesson.advice
 
 
 @pytest.mark.parametrize(

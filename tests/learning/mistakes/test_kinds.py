@@ -160,6 +160,26 @@ ARGUMENTS = {
         ),
         "Use `created_at`, not `created`.",
     ),
+    "guesses at one name": (
+        [
+            [
+                sh(f"{call} --profile {guess}", f"The config profile ({guess}) could not be found"),
+                sh(f"{call} --profile shop-dev"),
+            ]
+            for call, guess in (("aws s3 sync a b", "staging"), ("aws lambda invoke f", "default"))
+        ],
+        "--profile shop-dev`",
+    ),
+    "an import in a throwaway script": (
+        twice(
+            sh(
+                "python3 -c 'from shop import Cart'",
+                "ImportError: cannot import name 'Cart' from 'shop'",
+            ),
+            sh("python3 -c 'from shop.models import Cart; Cart()'"),
+        ),
+        "Write `from shop.models import Cart`.",
+    ),
     "an ignored file": (
         twice(
             sh(
@@ -397,7 +417,7 @@ CHECKS = {
             "a.py:1:89: E501 Line too long (93 > 88)",
             "b.py:7:89: E501 Line too long (101 > 88)",
         ),
-        'Keep to the `E501` lint rule, which reports "Line too long … > 88)".',
+        'Keep to the `E501` lint rule, which reports "Line too long (93 > 88)".',
     ),
     "eslint": (
         lint(
@@ -447,6 +467,26 @@ CHECKS = {
             sh("pnpm ci"),
         ),
         '"Use pnpm here, never npm". Use `pnpm` instead',
+    ),
+    "a hook that repeats the call": (
+        [
+            [use("Bash", f"Blocked: {call}. Ask a person to change the cluster.", command=call)]
+            for call in ("kubectl delete pod api", "kubectl delete job nightly --now")
+        ],
+        '`kubectl delete pod`: "Ask a person to change the cluster"',
+    ),
+    "a commit hook": (
+        twice(sh("git commit -m 'A b'", "check for big files.....Failed\n- hook id: big-files")),
+        'The commit hook `big-files` fails `git commit`: "check for big files".',
+    ),
+    "a commit hook that rewrites files": (
+        twice(
+            sh(
+                "git commit -m 'A b'",
+                "API docs.....Failed\n- hook id: api-docs\n- files were modified by this hook",
+            )
+        ),
+        "The commit hook `api-docs` fails when it rewrites files.",
     ),
     "a commit message hook": (
         [

@@ -1,0 +1,120 @@
+"""Which of an output's diagnostics matter for a lesson: the broken rules, and the reason."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from learning.classification import cause_named, classify, is_guess
+from learning.diagnostics import Diagnostic, Kind, find_diagnostics
+from learning.diagnostics.causes import Cause
+from learning.mistakes.calls import Call
+
+MAX_RULES = 20
+MAX_LINE_CHARS = 500
+
+FORMATTER = re.compile(
+    r"(?i)\b(?:prettier|biome|black|ruff|isort|\w+fmt|gofumpt|spotless|ktlint|\w+-?format)\b"
+)
+# Compilers enforce a project's conventions too.
+_CONVENTION = re.compile(
+    r"never (?:read|used)|[Uu]nused|missing a (?:return )?type annotation|type-only import"
+    r"|explicit file extension|comes from an index signature|exactOptional|Missing type param"
+)
+_NOISE = re.compile(r"Exit code -?\d+$|[$>] |\W*$|(?i:warning|hint|note)\b|Traceback ")
+# A task runner's last words, which are the same whatever went wrong.
+_EPILOGUE = re.compile(
+    r"(?i)(?:exited with|failed with exit|returned non-zero exit) (?:exit )?(?:code|status)"
+    r"|ELIFECYCLE|\btask failed|\*\*\* \[.*\] Error|failed to push some refs|script failed \(code"
+    r"|exited \(\d+\)|BUILD FAIL|Build failed with an exception|complete log of this run"
+)
+_COMPLAINT = re.compile(
+    r"(?i)error|fail|fatal|denied|cannot|can't|could not|unable|not |invalid|must|required|no "
+    r"|deprecated|refus|reject|abort|missing|unknown|unsupported|expect|forbid|block|timed out"
+)
+# A shell's start-up files complain before every command, whatever becomes of it.
+_START_UP = re.compile(
+    r"(?m)^[^\s:]*/(?:shell-snapshots/[^\s:]++|\.(?:z|bash_?)?(?:shrc|rc|shenv|profile))[:\s].*\n?"
+)
+# How pre-commit and its clones report each hook.
+_FAILED_HOOK = re.compile(
+    r"(?m)^([^\n.][^\n]{0,80}?)\.{3,}+Failed\n- hook id: (\S++)((?:\n(?![^\n]*?\.{3}[PFS(]).*+)*+)"
+)
+_GENERAL_FIXER = re.compile(r"end-of-file|whitespace|line-ending|fmt|format|lint|pyupgrade")
+
+
+class Findings(NamedTuple):
+    reason: Diagnostic | None  # None if the rules are the reason.
+    rules: list[Diagnostic]
+    others: list[Diagnostic]
+
+
+def findings_of(call: Call) -> Findings:
+    error = _START_UP.sub("", call.error or "")
+    found = find_diagnostics(error, call.context)
+    # A linter's summary repeats `gosec G304` as `gosec`.
+    linters = {each.subject.partition(" ")[0] for each in found if " " in each.subject}
+    rules = [x for x in found if _is_rule(x) and (x.message or x.subject not in linters)]
+    if hooks := list(_failed_hooks(error, call)):
+        is_formatted = not any(hook.subject == "format" for hook in hooks)
+        rules = [x for x in rules if not (is_formatted and x.subject == "format")]
+        rules += [hook for hook in hooks if hook.subject != "format"]
+    if (found and _is_rule(found[0])) or (hooks and rules):
+        return Findings(None, rules[:MAX_RULES], [])
+    reason = next((each for each in found if not _EPILOGUE.search(each.line)), None)
+    reason = reason or _first_complaint(error)
+    if not reason.line and not call.command:
+        reason = reason._replace(line=error.strip().partition("\n")[0][:MAX_LINE_CHARS])
+    if reason.kind in (Kind.USAGE, Kind.INPUT) and reason.subject != "limit":
+        reason = reason._replace(line=_usage_complaint(error) or reason.line)
+    elif message := re.search(r'^[\[{].*?"message": ?"((?:[^"\\]|\\.)++)', reason.line):
+        reason = reason._replace(line=message[1])
+    # The body of a reply may end with no new line.
+    reason = reason._replace(line=reason.line.lstrip("}] "))
+    if not reason.cause:
+        classified = classify(message=error, call=call.context)
+        if not is_guess(classified.rule):
+            reason = reason._replace(cause=cause_named(classified.root_cause))
+    return Findings(reason, rules[:MAX_RULES], found[1:])
+
+
+def _is_rule(found: Diagnostic) -> bool:
+    if found.kind == Kind.COMPILE:
+        return " " not in found.subject and bool(_CONVENTION.search(found.message))
+    is_package = re.search(r"\.\w+/", found.subject)  # Go heads its compile errors with one.
+    return found.kind == Kind.LINT and bool(found.subject) and not is_package
+
+
+def _failed_hooks(error: str, call: Call) -> Iterator[Diagnostic]:
+    """The commit hooks that are a rule by themselves, rather than run a linter or the tests."""
+    for title, name, output in _FAILED_HOOK.findall(error):
+        has_rewritten = "files were modified by this hook" in output
+        if has_rewritten and (FORMATTER.search(name) or _GENERAL_FIXER.search(name)):
+            name = "format"
+        elif not has_rewritten and _runs_a_checker(name, output, call):
+            continue
+        message = "files were modified by this hook" if has_rewritten else title
+        yield Diagnostic(Kind.HOOK, name, f"{title}: Failed", Cause.LINT_FAILED, title, message)
+
+
+def _runs_a_checker(hook: str, output: str, call: Call) -> bool:
+    kinds = {each.kind for each in find_diagnostics(output, call.context)}
+    is_named = re.search(r"ruff|lint|flake8|mypy|pyright|test\b|tsc|clippy", hook)
+    return bool(is_named or kinds & {Kind.LINT, Kind.COMPILE, Kind.TEST, Kind.PROGRAM})
+
+
+def _first_complaint(error: str) -> Diagnostic:
+    lines = [line.strip()[:MAX_LINE_CHARS] for line in error.splitlines()]
+    lines = [line for line in lines if not _NOISE.match(line) and not _EPILOGUE.search(line)]
+    line = next(filter(_COMPLAINT.search, lines), lines[0] if len(set(lines)) == 1 else "")
+    return Diagnostic(Kind.ERROR, "", line, None, line)
+
+
+def _usage_complaint(error: str) -> str:
+    """A usage error's own words, which come before its help text or after its heading."""
+    text = re.split(r"(?im)^usage:", re.sub(r"\AExit code \d+\n", "", error))[0]
+    if not text.strip():
+        return next((line for line in error.splitlines() if ": error: " in line), "")
+    text = re.sub(r"\A.* due to the following issues?:\n", "", text[:1000])
+    if fields := re.findall(r'"(?:message|path)": (?:\[\s*)?"(.*?)"', text):
+        return ": ".join(fields[:2])
+    return _first_complaint(text).line or text.strip().partition("\n")[0]

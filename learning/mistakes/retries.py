@@ -1,0 +1,182 @@
+"""How a later command differs from the one that failed, if it is another try at the same job."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from rapidfuzz import fuzz
+from rapidfuzz.distance import LCSseq
+
+from learning.diagnostics.causes import Cause
+from learning.mistakes.calls import Call, Change, Remedy
+from learning.mistakes.commands import Step, steps_of
+from learning.mistakes.guards import way_round
+from learning.mistakes.parameters import input_changes, no_rule, renamed_in_text
+from learning.mistakes.quoting import TEXT, example, general_words
+from learning.mistakes.symptoms import Symptom, Topic
+
+MIN_SHARED_WORDS = 0.5
+
+RED = (Cause.TEST_FAILED, Cause.LINT_FAILED, Cause.COMPILE_ERROR)
+_FOLDER_TOPICS = (Topic.DIRECTORY, Topic.PATH, Topic.COMMAND)
+
+
+def command_changes(call: Call, symptom: Symptom, step: Step, retry: Call) -> list[Remedy] | None:
+    """How `retry` differs in the step that failed. None if it is no attempt at that step."""
+    before = general_words(step, call)
+    attempts = [each for each in steps_of(retry) if each.asks_for_help <= step.asks_for_help]
+    # The step itself, wherever it stands, is a likelier retry than one that resembles it.
+    for other in sorted(attempts, key=lambda each: each.words != step.words):
+        if step.head == other.head and way_round(other) and not way_round(step):
+            return []
+        after = general_words(other, retry)
+        if _is_same_step(before, after, symptom, step, other):
+            changes = list(_setting_changes(call, step, retry, other, symptom))
+            if changes or before == after or symptom.cause in RED:
+                return changes
+        remedy = _word_change(before, after, symptom, step, other, retry)
+        if before == after or remedy:
+            is_open = symptom.topic == Topic.ERROR and symptom.cause not in RED
+            texts = call.command, retry.command
+            renamed = renamed_in_text(*texts, symptom.line, retry) if is_open else []
+            if remedy:
+                others = (each._replace(is_sure=False) for each in renamed if each.right)
+                return [*_dropped_option(symptom, step, other, retry), remedy, *others]
+            return renamed or [no_rule(retry)]
+    return _other_filter(call, step, retry)
+
+
+def _dropped_option(symptom: Symptom, step: Step, other: Step, retry: Call) -> Iterator[Remedy]:
+    """The option that held a wrong guess is gone, whatever else has changed."""
+    option = step.option_with(symptom.guess)
+    if option and not any(word.startswith(option) for word in other.words):
+        yield Remedy(Change.RENAME, "", "", retry, option)
+
+
+def _other_filter(call: Call, step: Step, retry: Call) -> list[Remedy] | None:
+    """The same output, piped into another program."""
+    for (source, old), (again, new) in zip(
+        pairwise(steps_of(call)), pairwise(steps_of(retry)), strict=False
+    ):
+        is_swapped = source.words == again.words and old.program != new.program
+        if old == step and old.reads_pipe and new.reads_pipe and is_swapped:
+            shown = example(new, retry)
+            return [Remedy(Change.PROGRAM, new.program, shown, retry, old.program)]
+    return None
+
+
+def _is_same_step(
+    before: list[str], after: list[str], symptom: Symptom, step: Step, other: Step
+) -> bool:
+    if before == after:
+        # Words that are hidden as text may be the very change, as in a mended query.
+        return step.words == other.words or symptom.cause in RED or step.program == "git"
+    if step.head != other.head or step.words[0] != other.words[0]:
+        return False
+    if symptom.topic in (Topic.LINT, Topic.FORMAT, Topic.HOOK):
+        return True
+    return symptom.cause not in RED and _overlap(before, after) > MIN_SHARED_WORDS
+
+
+def _setting_changes(
+    call: Call, step: Step, retry: Call, other: Step, symptom: Symptom
+) -> Iterator[Remedy]:
+    """Changes around a step: its folder, its variables and the tool's other parameters."""
+    shown = example(other, retry)
+    # A log may name the folder that the shell was in before its last `cd`.
+    went_back = other.cd and not step.cd and symptom.topic in _FOLDER_TOPICS
+    is_sure = symptom.topic in _FOLDER_TOPICS or not (symptom.needs_remedy and symptom.subject)
+    # Tests that pass in a sibling package are other tests.
+    is_related = is_sure or "." in (step.folder, other.folder)
+    has_moved = other.folder != step.folder or (went_back and other.folder == ".")
+    if "cd:" in symptom.line:  # The `cd` itself failed, so only the way back is a remedy.
+        has_moved = other.folder == "."
+    if has_moved and is_related and not other.folder.startswith(("/", "~", "$", "..")):
+        yield Remedy(Change.FOLDER, other.folder, shown, retry, is_sure=is_sure)
+    for variable in other.variables:
+        if variable not in step.variables and (name := variable.partition("=")[0]).isupper():
+            is_sure = name in (call.error or "") or symptom.cause not in RED
+            yield Remedy(Change.VARIABLE, name, f"{variable} {shown}", retry, is_sure=is_sure)
+    if symptom.cause and symptom.cause.bucket == "timeout":
+        yield from input_changes(call, retry, symptom.line)
+
+
+def _word_change(
+    before: list[str], after: list[str], symptom: Symptom, step: Step, other: Step, retry: Call
+) -> Remedy | None:
+    if before == after or (other.only_looks and not step.only_looks):
+        return None
+    is_sure = not symptom.needs_remedy
+    added = [word for word in after if word not in before]
+    removed = [word for word in before if word not in after]
+    shown = example(other, retry, keep=[*added, step.program])
+    if step.program in after[1:5] and other.program != step.program and not other.only_looks:
+        at = after.index(step.program)
+        if after[at + 1 : at + 2] == before[1:2] or _is_runner(after[:at]):
+            prefix = " ".join(after[:at])
+            return Remedy(Change.RUNNER, prefix, shown, retry, step.program, is_sure)
+    if other.program in before[1:4] and other.program != step.program:
+        at = before.index(other.program)
+        if before[at + 1 : at + 2] == after[1:2]:
+            return Remedy(Change.NO_RUNNER, step.program, shown, retry, step.program, is_sure)
+    if before[0] != after[0]:
+        if "git" in (step.program, other.program):
+            return None
+        is_alike = fuzz.partial_ratio(step.program, other.program) > 80
+        overlap = _overlap(before[1:], after[1:])
+        has_same_job = overlap > MIN_SHARED_WORDS and set(before[1:]) != {TEXT}
+        if has_same_job or (is_alike and (overlap or symptom.topic == Topic.PROGRAM)):
+            return Remedy(Change.PROGRAM, after[0], shown, retry, before[0], is_sure)
+        return None
+    is_missing = symptom.topic == Topic.PROGRAM and symptom.subject == step.program
+    if is_missing or not _is_correction(before, after, symptom, step, other):
+        return None
+    if step.head != other.head:
+        right = other.head
+    else:
+        options = [word for word in added if word.startswith("-")]
+        right = " ".join(options or (word for word in added if word != TEXT))
+    names = {part for word in removed for part in word.split("=")}
+    is_named = any(name in names for name in (symptom.subject, symptom.guess) if name)
+    is_small = max(len(added), len(removed)) <= (2 if symptom.topic == Topic.OPTION else 3)
+    is_sure = is_sure and (is_named or step.program != "git")
+    is_sure = is_sure and is_small and (is_named or (step.head == other.head and bool(right)))
+    return Remedy(Change.WORDS, right, shown, retry, " ".join(removed), is_sure)
+
+
+def _is_runner(words: list[str]) -> bool:
+    return words[-1] in ("run", "exec", "-m", "--", "npx", "bunx", "uvx", "dlx", "x", "tool")
+
+
+def _is_correction(
+    before: list[str], after: list[str], symptom: Symptom, step: Step, other: Step
+) -> bool:
+    """Whether a changed run of one program does the same job, and not a smaller or another one."""
+    if symptom.topic in (Topic.COMMAND, Topic.PROGRAM):
+        names = [word for word in after[1:4] if word not in before]
+        return any(_is_alike(symptom.subject, name) for name in names)
+    if symptom.topic == Topic.OPTION:
+        return step.head == other.head and not any(symptom.subject in word for word in after)
+    if symptom.topic in (Topic.MODULE, Topic.VARIABLE):
+        return step.head == other.head and set(before) < set(after)
+    if symptom.cause in RED:
+        targets = {word for word in before[1:] if "/" in word}
+        is_build = symptom.cause == Cause.COMPILE_ERROR
+        return is_build and step.head != other.head and bool(targets) and targets <= set(after)
+    if step.head != other.head:
+        is_other_job = step.program == "git" or "fix" in other.verb
+        return not is_other_job and (
+            other.head.startswith(step.head)
+            or _overlap(before, after) > MIN_SHARED_WORDS
+            or (step.verb in other.verb.split(":"))
+        )
+    has_new_option = set(before) < set(after) and any(w[:1] == "-" for w in after[len(before) :])
+    return has_new_option or _overlap(before, after) >= MIN_SHARED_WORDS
+
+
+def _is_alike(first: str, second: str) -> bool:
+    is_short_form = LCSseq.similarity(first, second) == min(len(first), len(second)) > 2
+    return is_short_form or fuzz.partial_ratio(first, second) > 70
+
+
+def _overlap(first: Sequence[str], second: Sequence[str]) -> float:
+    return len({*first} & {*second}) / max(len({*first}), len({*second}), 1)
