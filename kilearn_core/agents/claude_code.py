@@ -143,6 +143,8 @@ class StreamJson(Output):
             case (("assistant" | "user"), _):
                 for block in event["message"]["content"]:
                     self._read_block(block)
+                    if (event["type"], block["type"]) == ("assistant", "text"):
+                        self.messages.append((len(self.calls), block["text"]))
             case "system", "api_retry" if event["retry_delay_ms"] > MAX_RETRY_WAIT_SECONDS * 1000:
                 seconds = round(event["retry_delay_ms"] / 1000)
                 cause = f"{event.get('error_status')} {event.get('error')}"

@@ -209,6 +209,7 @@ class ExecEvents(Output):
     def _read_item(self, item: dict[str, Any]) -> None:
         if item["type"] == "agent_message":
             self.last_message = item["text"]
+            self.messages.append((len(self.calls), item["text"]))
         for number, call in enumerate(_calls(item)):
             self.note_call(f"{item['id']}.{number}", call)
 

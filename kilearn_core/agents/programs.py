@@ -78,6 +78,7 @@ class Output(ABC):
 
     def __init__(self) -> None:
         self.calls: dict[str, ToolCall] = {}
+        self.messages: list[tuple[int, str]] = []  # Each after that many calls.
         self.text: str | None = None  # None until the program has finished.
         self.tokens: int | None = None
         self.cost: float | None = None

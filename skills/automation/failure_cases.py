@@ -8,10 +8,14 @@ import regress
 
 from kilearn.coding_agents.shell import SimpleCommand, program_of, simple_commands
 from kilearn.text import one_line
+from learning.diagnostics import Diagnostic, Kind, find_diagnostics
 from learning.models import Event
+from learning.transcripts.messages import MessageKind, text_of
+from learning.transcripts.models import Message
 from skills.evaluation.activity import compact_json
 
 MAX_ERROR_CHARS = 2_000
+MAX_REQUEST_CHARS = 10_000
 MAX_WORDS = 8
 MAX_WORD_CHARS = 100
 
@@ -31,6 +35,7 @@ _START = r'(?:"command":"|[;&|(]|\\n)\s*'
 _BETWEEN = r"""[\s'"\\]+"""
 _WORD_END = r"(?![\w:./-])"
 _COMMAND_END = r"""(?:'|\\")?\s*(?:[;&|)"]|\d?>|\\n)"""
+_FAULTS_IN_THE_WORK = (Kind.COMPILE, Kind.TEST, Kind.LINT, Kind.CHECK)
 _SUBJECT_KEYS = ("file_path", "notebook_path", "path", "url", "pattern", "skill")
 
 
@@ -39,27 +44,61 @@ def case_from_call(
 ) -> dict[str, Any]:
     """For a coding agent's call. `working` is a call that did the same job without the mistake."""
     call, remedy = failing.details["call"], working.details.get("call") if working else None
-    right = (
-        compact_json(remedy.get("input", {}))
-        if remedy and remedy.get("tool") == call.get("tool")
-        else None
-    )
-    wrong = compact_json(call.get("input", {}))
-    # A pattern is taken only if it tells these two real calls apart.
-    for pattern in _patterns(call, remedy if right else None):
-        regex = regress.Regex(pattern)
-        if regex.find(wrong) and not (right and regex.find(right)):
-            tool = "Bash" if "command" in call["input"] else call["tool"]
-            grader = {"type": "tool_used", "tool": tool, "input_match": pattern, "min": 0, "max": 0}
-            break
+    # One output may hold several findings, and a lesson's `error` is the line of its own.
+    stated = [each for each in find_diagnostics(error, call) if each.kind != Kind.ERROR]
+    finding = next(iter(stated or find_diagnostics(failing.error_message, call)), None)
+    task = _task(failing, call, remedy)
+    if finding and finding.kind in _FAULTS_IN_THE_WORK:
+        # The call was right to run: it found the mistake. The work that the user asked for made it.
+        task = f"{_request_before(failing)}\n\n{task}".strip()
+        grader = _not_in_output(_mark_of(finding))
     else:
-        line = (error or failing.error_message).strip().partition("\n")[0]
-        pattern = _literal(line) + '.*"is_error":true'
-        grader = {"type": "regex", "pattern": pattern, "target": "trace", "match": "not_contains"}
-    return {
-        "input": _task(failing, call, remedy),
-        "graders": [{"name": "avoids the mistake", **grader}],
-    }
+        line = (error or (finding.line if finding else failing.error_message)).strip()
+        grader = _not_called(call, remedy) or _not_in_output(line, then='.*"is_error":true')
+    return {"input": task, "graders": [{"name": "avoids the mistake", **grader}]}
+
+
+def _mark_of(finding: Diagnostic) -> str:
+    """The text by which the same finding is known in another output."""
+    name = finding.subject.rpartition(" ")[2] if finding.kind == Kind.LINT else finding.subject
+    marks = (f"({name})", f"[{name}]", name) if name else ()
+    return next((mark for mark in marks if mark in finding.line), finding.message or finding.line)
+
+
+def _not_called(call: Mapping[str, Any], remedy: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    """A pattern is taken only if it tells the two real calls apart."""
+    if remedy and remedy.get("tool") != call.get("tool"):
+        remedy = None
+    given = call.get("input", {})
+    for pattern in _patterns(call, remedy):
+        regex = regress.Regex(pattern)
+        if regex.find(compact_json(given)) and not (
+            remedy and regex.find(compact_json(remedy.get("input")))
+        ):
+            tool = "Bash" if "command" in given else call.get("tool") or "Bash"
+            return {"type": "tool_used", "tool": tool, "input_match": pattern, "min": 0, "max": 0}
+    return None
+
+
+def _not_in_output(text: str, then: str = "") -> dict[str, Any]:
+    # A lesson's wording has `<id>` and the like in the place of what varies.
+    fixed = max(re.split(r"<\w+>", text.partition("\n")[0]), key=len)
+    pattern = f'"tool_result".*{_literal(fixed)}{then}'
+    return {"type": "regex", "pattern": pattern, "target": "trace", "match": "not_contains"}
+
+
+def _request_before(event: Event) -> str:
+    """What the user last asked for, if the session's transcript is stored."""
+    if not event.task_id:
+        return ""
+    prompts = Message.objects.filter(
+        transcript__project=event.project_id,
+        transcript__name=event.task_id,
+        kind=MessageKind.PROMPT,
+        at__lte=event.occurred_at,
+    )
+    prompt = prompts.order_by("position").last()
+    return text_of(prompt.body).strip()[:MAX_REQUEST_CHARS] if prompt else ""
 
 
 def case_from_report(event: Event, fix: str | None) -> dict[str, Any]:
@@ -101,7 +140,7 @@ def _patterns(call: Mapping[str, Any], remedy: Mapping[str, Any] | None) -> Iter
                 value = _without_root(compact_json(given[key]).strip('"'), call)
                 yield f'"{_literal(key)}":[^,]*{_literal(value, as_json=False)}'
         return
-    right = simple_commands(str(remedy["input"].get("command", ""))) if remedy else ()
+    right = simple_commands(str(remedy.get("input", {}).get("command", ""))) if remedy else ()
     wrong = simple_commands(command)
     known = {each.words for each in right}
     leading = [each for each in wrong if not each.piped and program_of(each.program)]

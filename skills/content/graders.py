@@ -1,6 +1,7 @@
 """A test's graders. They are those of `claude plugin eval`, and `command`."""
 
 import re
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 import regress
@@ -20,6 +21,10 @@ MAX_PATTERN_CHARACTERS = 4_000
 # The tool with which an agent picks a skill.
 SKILL_TOOL = "Skill"
 
+_COSTLY = re.compile(
+    r"(?P<property>\\[pP]\{[\w=]*\})|\\.|(?P<modifier>\(\?[ims]{1,3}(?:-[ims]{1,3})?:)"
+)
+
 Pattern = Annotated[str, StringConstraints(min_length=1, max_length=MAX_PATTERN_CHARACTERS)]
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
 
@@ -29,11 +34,25 @@ def check_pattern(pattern: str | None, flags: str = "") -> None:
         return
     if "\0" in pattern:
         raise ValueError(_("It cannot hold a NUL character."))
+    # Only the syntax is checked here. Folding case and building Unicode classes take far longer.
+    flags = "".join(flag for flag in "uv" if flag in flags)
+
+    def simplified(part: re.Match[str]) -> str:
+        if part["property"]:
+            _check_property(part[0], flags)
+            return r"\d"
+        return "(?:" if part["modifier"] else part[0]
+
     try:
-        regress.Regex(pattern, flags)
+        regress.Regex(_COSTLY.sub(simplified, pattern), flags)
     except regress.RegressError as error:
         message = _("“%(pattern)s” is not a JavaScript regular expression: %(error)s.")
         raise ValueError(message % {"pattern": pattern[:100], "error": error}) from None
+
+
+@lru_cache(maxsize=4_096)
+def _check_property(escape: str, flags: str) -> None:
+    regress.Regex(escape, flags)
 
 
 class FileTarget(Strict):

@@ -1,10 +1,13 @@
 """What an agent did in a run, as text: for graders, for the judge and for the page."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from skills.content.folders import text_files
+from skills.content.folders import SKILL_FILE, text_files
+from skills.content.graders import SKILL_TOOL
 from skills.evaluation.results import FileDiff, RunCall
 from skills.evaluation.runners import Answer, ToolCall
 from skills.evaluation.sandbox import ChangeKind, FileChange
@@ -29,13 +32,27 @@ def _messages(answer: Answer) -> Iterator[dict[str, Any]]:
     def message(role: str, **block: object) -> dict[str, Any]:
         return {"type": role, "message": {"role": role, "content": [block]}}
 
-    for number, call in enumerate(answer.calls or (), 1):
+    calls, said = without_skill_text(answer.calls or ()), defaultdict(list)
+    for position, text in answer.messages or [(len(calls), answer.text)]:
+        said[position].append(message("assistant", type="text", text=text))
+    yield from said[0]
+    for number, call in enumerate(calls, 1):
         key = f"call_{number}"
         yield message("assistant", type="tool_use", id=key, name=call.tool, input=call.input)
         result = {"content": call.output, "is_error": call.failed}
         yield message("user", tool_use_id=key, type="tool_result", **result)
-    yield message("assistant", type="text", text=answer.text)
+        yield from said[number]
     yield {"type": "result", "result": answer.text}
+
+
+def without_skill_text(calls: Sequence[ToolCall]) -> list[ToolCall]:
+    """What a skill says is no part of what the agent did, and must not sway a grader."""
+    return [
+        replace(call, output="")
+        if call.tool == SKILL_TOOL or SKILL_FILE in str(call.input)
+        else call
+        for call in calls
+    ]
 
 
 def created_paths(answer: Answer) -> list[str]:

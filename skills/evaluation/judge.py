@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from pydantic import BaseModel
@@ -12,8 +12,7 @@ from kilearn.redaction import redact
 from kilearn.text import cut_middle
 from kilearn_core import llm
 from kilearn_core.text import storable
-from skills.content.folders import SKILL_FILE
-from skills.evaluation.activity import shown_calls, shown_changes
+from skills.evaluation.activity import shown_calls, shown_changes, without_skill_text
 from skills.evaluation.runners import Answer
 
 MAX_JUDGED_CHARS = 30_000
@@ -41,10 +40,7 @@ class Grades(BaseModel):
 def material_for(task: str, answer: Answer) -> dict[str, Any]:
     material: dict[str, Any] = {"task": excerpt(task), "answer": excerpt(answer.text)}
     if answer.calls is not None:
-        calls = [
-            replace(call, output="") if call.tool == "Skill" or SKILL_FILE in call.input else call
-            for call in shown_calls(answer.calls)
-        ]
+        calls = shown_calls(without_skill_text(answer.calls))
         material["tool_calls"] = _sharing_the_room([asdict(call) for call in calls])
     if answer.changes is not None:
         changes = [asdict(change) for change in shown_changes(answer.changes)]

@@ -98,6 +98,7 @@ def _answer(task: Task, output: Output, text: str) -> Answer:
         read_plain_text(text),
         mode="skill" if used else "direct",
         calls=calls,
+        messages=output.messages,
         tokens=output.tokens,
         cost=output.cost,
     )

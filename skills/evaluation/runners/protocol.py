@@ -105,6 +105,7 @@ class Answer:
     tokens: int | None = None
     cost: float | None = None  # In US dollars.
     seconds: float | None = None
+    messages: Sequence[tuple[int, str]] = ()  # What it said, each after that many calls.
 
     def used_skill(self, name: str) -> bool | None:
         if self.calls is None:

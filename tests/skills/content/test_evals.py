@@ -188,6 +188,10 @@ def test_a_test_from_before_graders_keeps_its_identity():
         ({"graders": [{"type": "command"}]}, "graders.0.command.run: Field required"),
         ({"graders": [{"type": "regex", "pattern": "a", "target": "answer"}]}, "last_message"),
         ({"graders": [{"type": "regex", "pattern": "a", "match": "twice"}]}, "count:N"),
+        (
+            {"graders": [{"type": "regex", "pattern": "\\p{Nope}", "flags": "u"}]},
+            "not a JavaScript",
+        ),
         ({"env": {"PATH": "."}}, "env"),
         ({str(number): 1 for number in range(99)}, "too many fields"),
     ],

@@ -8,8 +8,15 @@ from asgiref.sync import async_to_sync
 
 from skills.content.cases import Case
 from skills.content.evals import read_evals
+from skills.evaluation.activity import trace_of
 from skills.evaluation.execution import run_case
-from skills.evaluation.runners import SkillUnderTest, configured_runner, load_runner
+from skills.evaluation.runners import (
+    Answer,
+    SkillUnderTest,
+    ToolCall,
+    configured_runner,
+    load_runner,
+)
 from skills.vocabulary import Reason
 from tests.support.agent import evaluate, fact_cases, facts
 from tests.support.loopback import Response
@@ -295,3 +302,17 @@ def test_a_skills_trigger_file_is_left_out_on_an_agent_that_reports_no_calls(
 
     assert result["status"] == "passed"
     assert (len(result["results"]), len(result["left_out"])) == ((2, 0) if reply else (1, 1))
+
+
+def test_the_trace_holds_what_the_agent_said_between_its_calls():
+    answer = Answer("Done.", calls=[ToolCall("Bash")], messages=[(0, "Looking."), (1, "Done.")])
+
+    lines = [json.loads(line) for line in trace_of(answer).splitlines()]
+
+    blocks = [line["message"]["content"][0] for line in lines[:-1]]
+    assert [block.get("text", block["type"]) for block in blocks] == [
+        "Looking.",
+        "tool_use",
+        "tool_result",
+        "Done.",
+    ]

@@ -65,6 +65,18 @@ def test_where_the_same_call_later_worked_the_error_must_not_recur():
     assert passes(fields, ToolCall("Read", edit, f"A note: {error}"), ToolCall("Edit", edit))
 
 
+def test_a_finding_in_the_code_must_not_recur_and_the_check_may_still_run():
+    finding = "cmd/main.go:12:9: Error return value of `f.Close` is not checked (errcheck)"
+    other = "cmd/main.go:3:6: func old is unused (unused)\n"
+    lint = {"command": "make lint"}
+
+    fields = case_from_call(call_event(lint, error_message=other + finding), error=finding)
+
+    assert not passes(fields, ToolCall("Bash", lint, "b.go:3:1: Another one (errcheck)"))
+    skill = ToolCall("Bash", {"command": "cat lint/SKILL.md"}, "Mind errcheck.")
+    assert passes(fields, skill, ToolCall("Bash", lint, "0 issues."), answer="No errcheck finding.")
+
+
 def test_the_task_is_what_the_agent_meant_to_do():
     failing = call_event({"command": "npm test", "description": "Run the unit tests"})
 
