@@ -8,7 +8,7 @@ from kilearn_core.web.admin import ReadOnlyAdmin
 from skills.models import Evidence, Folder, Proposal, Release, Skill, Version
 from skills.models.canaries import Canary
 from skills.models.drafts import Briefing, Suggestion
-from skills.models.evaluations import CaseResult, Evaluation
+from skills.models.evaluations import CaseResult, Evaluation, Trial
 from skills.models.learner import Bookmark, LearnerRun, ProposedSection
 
 
@@ -94,6 +94,13 @@ class BriefingAdmin(ReadOnlyAdmin):
     list_display = ["proposal", "model", "tokens"]
     list_select_related = ["proposal"]
     search_fields = ["proposal__name"]
+
+
+@admin.register(Trial)
+class TrialAdmin(ReadOnlyAdmin):
+    list_display = ["id", "version", "author_name", "created_at"]
+    list_select_related = ["version"]
+    search_fields = ["version__name"]
 
 
 @admin.register(Suggestion)

@@ -116,7 +116,7 @@ def _deliver_conclusion(evaluation: Evaluation, conclusion: Conclusion) -> None:
 
 
 @job(trials.TRIAL_JOB, attempts=1)
-def try_case(attempt: JobAttempt, *, trial_id: int) -> None:
+def try_case(attempt: JobAttempt, *, trial_id: str) -> None:
     if trial := Trial.objects.filter(pk=trial_id).first():
         run = trials.run_trial(trial)
         with attempt.finishing():
@@ -124,7 +124,7 @@ def try_case(attempt: JobAttempt, *, trial_id: int) -> None:
 
 
 @try_case.on_giving_up
-def fail_trial(error: str, *, trial_id: int) -> None:
+def fail_trial(error: str, *, trial_id: str) -> None:
     if trial := Trial.objects.filter(pk=trial_id).first():
         trials.store_result(trial, Run(Reason.RUNNER_DOWN, error, reached=False))
 

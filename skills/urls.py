@@ -20,7 +20,7 @@ urlpatterns = [
     path("skills/generate/", editing.generate, name="generate"),
     # No skill is named "-", and a candidate may belong to no skill yet.
     path("skills/-/files/<int:version_id>/", browsing.file, name="file"),
-    path("skills/-/trials/<int:trial_id>/", trials.follow, name="trial"),
+    path("skills/-/trials/<uuid:trial_id>/", trials.follow, name="trial"),
     path("skills/<str:name>/", browsing.detail, name="detail"),
     path("skills/<str:name>/versions/", browsing.versions, name="versions"),
     path("skills/<str:name>/versions/<int:number>/", browsing.version, name="version"),

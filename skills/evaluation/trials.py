@@ -40,7 +40,7 @@ def start_trial(*, actor: Actor, version: Version, case: Case) -> Trial:
     if same := next((trial for trial in waiting if trial.test == fields), None):
         return same
     trial = Trial.objects.create(version=version, test=fields, **authored_by(actor))
-    enqueue_by_name(TRIAL_JOB, asked_by=actor, trial_id=trial.pk)
+    enqueue_by_name(TRIAL_JOB, asked_by=actor, trial_id=str(trial.pk))
     return trial
 
 

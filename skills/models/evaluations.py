@@ -1,4 +1,5 @@
 from functools import cached_property
+from uuid import uuid4
 
 from django.db import models
 from django.db.models import Q
@@ -177,6 +178,8 @@ class CaseResult(models.Model):
 class Trial(Authored):
     """One run of a test from the editor, before the test is saved. It is deleted after a while."""
 
+    # Only its author is given the id, since a draft may quote one project's failure.
+    id = models.UUIDField(_("id"), primary_key=True, default=uuid4)
     version = models.ForeignKey(
         Version, models.CASCADE, related_name="+", verbose_name=_("version")
     )

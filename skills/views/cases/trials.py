@@ -1,5 +1,7 @@
 """The editor's "Try once": a test that is not saved runs as a job, and its card shows the run."""
 
+from uuid import UUID
+
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
@@ -35,8 +37,8 @@ def try_case(request: PageRequest, formset: CaseFormSet, version: Version) -> Ht
 
 @require_GET
 @role_required(Role.REVIEWER)
-def follow(request: PageRequest, trial_id: int) -> HttpResponse:
-    trial = get_object_or_404(Trial, pk=trial_id, author_user=request.user)
+def follow(request: PageRequest, trial_id: UUID) -> HttpResponse:
+    trial = get_object_or_404(Trial, pk=trial_id)
     if request.htmx and trial.result is None:
         return HttpResponse(status=204)
     return render(request, TEMPLATE, {"trial": trial, "run": result_of(trial)})

@@ -122,7 +122,9 @@ def test_a_task_that_cannot_be_saved_says_why(person, change, message):
 
 
 @pytest.mark.slow
-def test_a_trial_runs_once_and_leaves_no_trace_on_the_skill(person, admin, sorting_agent, run_jobs):
+def test_a_trial_runs_once_and_leaves_no_trace_on_the_skill(
+    person, viewer, sorting_agent, run_jobs
+):
     make_skill(tests=[{"name": "a", "input": "Go.", "files": {"in.txt": "b\na\n"}, "runs": 3}])
     typed = {"try": "tests-0", "tests-0-expected_contains": "unsorted"}
 
@@ -133,7 +135,7 @@ def test_a_trial_runs_once_and_leaves_no_trace_on_the_skill(person, admin, sorti
     run_jobs()
 
     assert "does not contain “unsorted”" in person.get(url).text
-    assert signed_in(admin).get(url).status_code == 404
+    assert signed_in(viewer).get(url).status_code == 403
     assert (live().number, Evaluation.objects.count()) == (1, 0)
 
 
