@@ -8,7 +8,7 @@ from random import Random
 from statistics import median
 
 from learning.stats.rates import UseCounts
-from skills.canary_rules import Outcome, compare, control_uses
+from skills.canary_rules import CanaryResult, compare, control_uses
 
 SHARE = 0.2
 MAX_CANDIDATE_USES = 1_000
@@ -32,12 +32,15 @@ SCENARIOS = [
 ]
 
 
-def run_canary(random: Random, live: float, new: float, history: int) -> tuple[Outcome, int]:
+def run_canary(random: Random, live: float, new: float, history: int) -> tuple[CanaryResult, int]:
     """The outcome, looked at after every task, and how often the candidate was used by then."""
     total = earlier = UseCounts(history, sum(random.random() < live for _ in range(history)))
-    candidate, outcome = UseCounts(), Outcome.UNDECIDED
+    candidate, outcome = UseCounts(), CanaryResult.UNDECIDED
     # A doubtful canary keeps running, and here no reviewer ever comes to end it.
-    while outcome not in (Outcome.WORSE, Outcome.SOUND) and candidate.uses < MAX_CANDIDATE_USES:
+    while (
+        outcome not in (CanaryResult.WORSE, CanaryResult.SOUND)
+        and candidate.uses < MAX_CANDIDATE_USES
+    ):
         if random.random() < SHARE:
             candidate += UseCounts(1, random.random() < new)
         else:
@@ -48,7 +51,7 @@ def run_canary(random: Random, live: float, new: float, history: int) -> tuple[O
 
 def simulate(
     live: float, new: float, history: int, *, runs: int, seed: int
-) -> list[tuple[Outcome, int]]:
+) -> list[tuple[CanaryResult, int]]:
     random = Random(f"{seed} {live} {new} {history}")
     return [run_canary(random, live, new, history) for _ in range(runs)]
 
@@ -64,8 +67,8 @@ def main() -> None:
     print("|---|---|---|---|---|---|---|")
     for live, new, history in SCENARIOS:
         ends = simulate(live, new, history, runs=options.runs, seed=options.seed)
-        withdrawn = [uses for outcome, uses in ends if outcome == Outcome.WORSE]
-        promoted = sum(outcome == Outcome.SOUND for outcome, _ in ends)
+        withdrawn = [uses for outcome, uses in ends if outcome == CanaryResult.WORSE]
+        promoted = sum(outcome == CanaryResult.SOUND for outcome, _ in ends)
         counts = (len(withdrawn), sum(uses <= 25 for uses in withdrawn), promoted)
         shares = " | ".join(f"{count / len(ends):.1%}" for count in counts)
         typical = median(uses for _, uses in ends)

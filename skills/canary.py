@@ -14,7 +14,7 @@ from kilearn_core.auth.actors import SYSTEM, Actor
 from kilearn_core.errors import Invalid
 from kilearn_core.models import authored_by
 from learning.stats.rates import UseCounts
-from skills.canary_rules import Outcome, compare, control_uses
+from skills.canary_rules import CanaryResult, compare, control_uses
 from skills.content.cases import files_for_agent
 from skills.models import Proposal, Skill, Version
 from skills.models.canaries import Canary, Ending
@@ -41,7 +41,7 @@ DOUBTFUL = gettext_noop(
 )
 
 
-_ENDINGS = {Outcome.SOUND: Ending.PROVED_SOUND, Outcome.WORSE: Ending.PROVED_WORSE}
+_ENDINGS = {CanaryResult.SOUND: Ending.PROVED_SOUND, CanaryResult.WORSE: Ending.PROVED_WORSE}
 
 
 def can_run_as_canary(proposal: Proposal) -> bool:
@@ -104,7 +104,7 @@ def judge_canary(canary: Canary) -> Ending | None:
     outcome = compare(*figures_of(canary))
     if outcome in _ENDINGS or canary.stalled_at:
         return _ENDINGS.get(outcome)
-    if outcome == Outcome.DOUBTFUL:
+    if outcome == CanaryResult.DOUBTFUL:
         _report_stalled(canary, DOUBTFUL)
     elif timezone.now() - canary.started_at >= PATIENCE:
         _report_stalled(canary, STALLED)

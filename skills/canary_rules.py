@@ -31,7 +31,7 @@ _WORKING = (5.0, 1.5)
 _BROKEN = (2.5, 3.5)
 
 
-class Outcome(StrEnum):
+class CanaryResult(StrEnum):
     WORSE = "worse"
     SOUND = "sound"
     DOUBTFUL = "doubtful"
@@ -39,14 +39,16 @@ class Outcome(StrEnum):
 
 
 @lru_cache(maxsize=4_096)
-def compare(control: UseCounts, candidate: UseCounts) -> Outcome:
+def compare(control: UseCounts, candidate: UseCounts) -> CanaryResult:
     if evidence_of_harm(control, candidate) >= 1:
-        return Outcome.WORSE
+        return CanaryResult.WORSE
     if candidate.uses >= MIN_USES_TO_PROMOTE and evidence_of_soundness(control, candidate) >= 1:
         # To fail as often as the live version is not sound: it must then be proved better.
         is_better = evidence_of_harm(candidate, control) >= 1
-        return Outcome.DOUBTFUL if candidate.is_failing and not is_better else Outcome.SOUND
-    return Outcome.DOUBTFUL if candidate.uses >= DOUBTFUL_USES else Outcome.UNDECIDED
+        return (
+            CanaryResult.DOUBTFUL if candidate.is_failing and not is_better else CanaryResult.SOUND
+        )
+    return CanaryResult.DOUBTFUL if candidate.uses >= DOUBTFUL_USES else CanaryResult.UNDECIDED
 
 
 def drop(control: UseCounts, candidate: UseCounts) -> float:

@@ -9,7 +9,7 @@ from benchmarks.fleet.world import LOCATORS
 from kilearn import LearningClient
 from kilearn.reporting import steps
 from learning.advice import ranking
-from learning.advice.evidence import Evidence
+from learning.advice.evidence import FadingEvidence
 
 SECONDS_PER_ATTEMPT = 0.01  # About the pace against a real server.
 
@@ -59,7 +59,9 @@ class AdvisedInMemory:
     """The server's ranking and the client's ordering, with no HTTP or database between them."""
 
     def __init__(self) -> None:
-        self.evidence: defaultdict[str, Evidence] = defaultdict(lambda: Evidence(half_life_days=30))
+        self.evidence: defaultdict[str, FadingEvidence] = defaultdict(
+            lambda: FadingEvidence(half_life_days=30)
+        )
         self.now = 0.0
 
     def __call__(self, agent: str, click: Click) -> None:

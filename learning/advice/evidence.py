@@ -63,7 +63,7 @@ RECENT_OUTCOMES = 16
 
 
 @dataclass(slots=True)
-class Evidence:
+class FadingEvidence:
     """The outcomes of one subject. Times are Unix seconds.
 
     Weights are valid at `as_of`, the time of the newest outcome. Moving to a later time only
@@ -149,7 +149,7 @@ class Evidence:
         return 1.0
 
 
-EVIDENCE_COLUMNS = [each.name for each in fields(Evidence)]
+EVIDENCE_COLUMNS = [each.name for each in fields(FadingEvidence)]
 _PACKED_INDEXES = [
     EVIDENCE_COLUMNS.index(name) for name in ("success_times", "failure_times", "partial_times")
 ]

@@ -8,7 +8,7 @@ from learning.advice.evidence import (
     RECENT_OUTCOMES,
     UNTRIED,
     Belief,
-    Evidence,
+    FadingEvidence,
     discount_belief,
     expected_rate,
     optimistic_rate,
@@ -49,7 +49,9 @@ class ScoredLocator(NamedTuple):
 
 
 def rank_locators(
-    evidence: Mapping[Locator, Sequence[Evidence]], settings: Mapping[Locator, Setting], now: float
+    evidence: Mapping[Locator, Sequence[FadingEvidence]],
+    settings: Mapping[Locator, Setting],
+    now: float,
 ) -> list[ScoredLocator]:
     """Best first, and open breakers last."""
     records = {locator: weigh(parts, now) for locator, parts in evidence.items()}

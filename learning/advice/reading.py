@@ -8,7 +8,7 @@ from time import time
 from kilearn_core.db.sql import fetch_all
 from learning.advice import risks
 from learning.advice.breakers import Setting
-from learning.advice.evidence import EVIDENCE_COLUMNS, Evidence
+from learning.advice.evidence import EVIDENCE_COLUMNS, FadingEvidence
 from learning.advice.ranking import Locator, ScoredLocator, rank_locators
 from learning.advice.relay import may_relay, relay_fixes
 from learning.advice.replies import (
@@ -100,16 +100,16 @@ def advise_on_locators(
 class _SignatureAdvice:
     def __init__(self, project_id: int, signature_key: str, intent_class: str) -> None:
         self.signature_key, self.intent_class, self.now = signature_key, intent_class, time()
-        self.events: list[Evidence] = []
-        self.fixes: defaultdict[str, list[Evidence]] = defaultdict(list)
-        self.actions: defaultdict[str, list[Evidence]] = defaultdict(list)
-        locators: defaultdict[Locator, list[Evidence]] = defaultdict(list)
+        self.events: list[FadingEvidence] = []
+        self.fixes: defaultdict[str, list[FadingEvidence]] = defaultdict(list)
+        self.actions: defaultdict[str, list[FadingEvidence]] = defaultdict(list)
+        locators: defaultdict[Locator, list[FadingEvidence]] = defaultdict(list)
         signature = ids.signature_id(project_id, signature_key, intent_class)
         self.project_id, self.signature_id = project_id, signature
         has_settings = self.has_lessons = False
         for row in fetch_all(_READ_TALLIES, (signature,) * 3):
             has_settings, self.has_lessons, kind, name, layer, locator_kind, locator = row[:7]
-            evidence = Evidence.from_columns(row[7:])
+            evidence = FadingEvidence.from_columns(row[7:])
             if evidence.last_cause and not may_relay(evidence.last_cause):
                 evidence.last_cause = ""
             if kind == "events":

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from learning.advice.breakers import FAILURES_TO_OPEN
-from learning.advice.evidence import RECENT_OUTCOMES, Evidence
+from learning.advice.evidence import RECENT_OUTCOMES, FadingEvidence
 from learning.advice.ranking import ScoredLocator
 from learning.advice.weights import TrackRecord, weigh
 from learning.classification import Cause, Guard, guards_for
@@ -47,7 +47,7 @@ def why_avoid_locator(candidate: ScoredLocator) -> str | None:
     return _reason(candidate.record) if breaker.state == "OPEN" or is_poor else None
 
 
-def why_avoid_action(parts: Sequence[Evidence], now: float) -> str | None:
+def why_avoid_action(parts: Sequence[FadingEvidence], now: float) -> str | None:
     if not _has_just_failed(parts):  # Most have not, and this is cheaper than weighing.
         return None
     record = weigh(parts, now)
@@ -57,7 +57,9 @@ def why_avoid_action(parts: Sequence[Evidence], now: float) -> str | None:
     return _reason(record) if _is_poor(record) else None
 
 
-def choose_guards(by_cause: Iterable[Evidence], events: TrackRecord, now: float) -> list[Guard]:
+def choose_guards(
+    by_cause: Iterable[FadingEvidence], events: TrackRecord, now: float
+) -> list[Guard]:
     """The guards against the causes that have not faded, by falling weight."""
     weights: dict[str, float] = {}
     for part in by_cause:
@@ -76,7 +78,7 @@ def choose_guards(by_cause: Iterable[Evidence], events: TrackRecord, now: float)
     return list(guards.values())
 
 
-def rank_fixes(fixes: Mapping[str, Sequence[Evidence]]) -> list[tuple[str, int, int]]:
+def rank_fixes(fixes: Mapping[str, Sequence[FadingEvidence]]) -> list[tuple[str, int, int]]:
     """(fix, times it worked, times it did not), for those that have worked, best first."""
     counted = [
         (fix, sum(part.successes for part in parts), sum(part.failures for part in parts))
@@ -90,7 +92,7 @@ def _share_remaining(failed_at: float, events: TrackRecord) -> float:
     return DECAY_PER_SUCCESS ** max(events.successes_since(failed_at) - 1, 0)
 
 
-def _is_resolved(cause: Evidence, events: TrackRecord) -> bool:
+def _is_resolved(cause: FadingEvidence, events: TrackRecord) -> bool:
     """The cause is older than all the recent outcomes, and the step has worked since."""
     is_old = len(events.recent) == RECENT_OUTCOMES and cause.as_of < events.recent[-1][0]
     return is_old and "S" in events.marks
@@ -107,6 +109,6 @@ def _reason(record: TrackRecord) -> str:
     return f"{record.last_cause}: {summary}" if record.last_cause else summary
 
 
-def _has_just_failed(parts: Sequence[Evidence]) -> bool:
+def _has_just_failed(parts: Sequence[FadingEvidence]) -> bool:
     failed_at = max([part.failure_times[-1] for part in parts if part.failure_times], default=0.0)
     return all(part.success_times[-1] < failed_at for part in parts if part.success_times)

@@ -11,7 +11,7 @@ from learning.advice.evidence import (
     RECENT_OUTCOMES,
     SECONDS_PER_DAY,
     UNTRIED,
-    Evidence,
+    FadingEvidence,
     likelihood,
     update,
 )
@@ -70,7 +70,7 @@ def sum_weights(outcomes: Iterable[WeightedOutcome]) -> tuple[float, float]:
     return good, bad
 
 
-def weigh(parts: Sequence[Evidence], now: float) -> TrackRecord:
+def weigh(parts: Sequence[FadingEvidence], now: float) -> TrackRecord:
     successes = failures = 0
     good = bad = severity_weight = latency_sum = latency_weight = freshness = 0.0
     recent: list[WeightedOutcome] = []
@@ -117,7 +117,7 @@ def weigh(parts: Sequence[Evidence], now: float) -> TrackRecord:
     )
 
 
-def _oldest_recent_time(parts: Sequence[Evidence]) -> float:
+def _oldest_recent_time(parts: Sequence[FadingEvidence]) -> float:
     """Found first, so that only the outcomes that will be kept are weighed."""
     times = array("d")
     for part in parts:
@@ -127,7 +127,7 @@ def _oldest_recent_time(parts: Sequence[Evidence]) -> float:
 
 
 def _outcomes(
-    part: Evidence, times: "array[float]", oldest: float, decay: float, *, succeeded: bool
+    part: FadingEvidence, times: "array[float]", oldest: float, decay: float, *, succeeded: bool
 ) -> list[WeightedOutcome]:
     as_of, half_life = part.as_of, part.half_life_days * SECONDS_PER_DAY
     kept = times[bisect_left(times, oldest) :]

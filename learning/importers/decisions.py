@@ -18,7 +18,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, V
 from kilearn_core.errors import Refusal, first_error
 from kilearn_core.models import Project
 from kilearn_core.transfer import ImportRun, write_json_lines
-from learning.advice.evidence import EVIDENCE_COLUMNS, RECENT_OUTCOMES, Evidence
+from learning.advice.evidence import EVIDENCE_COLUMNS, RECENT_OUTCOMES, FadingEvidence
 from learning.advice.relay import hash_fix
 from learning.classification import Bucket
 from learning.importers.sources import Record, importing, opens_with_mark
@@ -235,7 +235,7 @@ class LocatorHistory(_AboutLocator):
             half_life_days=self.evidence.half_life_days,
         )
         tallies = Tallies()
-        tallies.put(subject, Evidence(**given))
+        tallies.put(subject, FadingEvidence(**given))
         with connection.cursor() as cursor:
             tallies.save(cursor)
 
@@ -294,7 +294,7 @@ def _locator_histories(project: Project) -> Iterator[Decision]:
     tallies = Tally.objects.filter(signature__project=project, kind=TallyKind.IMPORTED)
     in_order = tallies.order_by("signature__key", "locator")
     for tally in in_order.select_related("signature").iterator():
-        evidence = Evidence.from_columns([getattr(tally, name) for name in EVIDENCE_COLUMNS])
+        evidence = FadingEvidence.from_columns([getattr(tally, name) for name in EVIDENCE_COLUMNS])
         yield LocatorHistory(**_naming(tally), evidence=StoredEvidence(**asdict(evidence)))
 
 

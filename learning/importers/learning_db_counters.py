@@ -12,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from kilearn_core.db.batching import chunks
 from kilearn_core.errors import Invalid, first_error
-from learning.advice.evidence import SECONDS_PER_DAY, Evidence
+from learning.advice.evidence import SECONDS_PER_DAY, FadingEvidence
 from learning.events.ingest import record_events
 from learning.importers.sources import EVENTS_PER_TRANSACTION, Record, SourceFile
 from learning.models import (
@@ -123,9 +123,9 @@ class LocatorCounters:
                 },
             )
 
-    def _evidence(self, row: _Counters, half_life: float) -> Evidence:
+    def _evidence(self, row: _Counters, half_life: float) -> FadingEvidence:
         """Only the time of the last outcome of each kind is known, so all are dated then."""
-        evidence = Evidence(half_life)
+        evidence = FadingEvidence(half_life)
         key = tuple(getattr(row, name) for name in _KEY)
         won, lost = self.outcomes[*key, "SUCCESS"], self.outcomes[*key, "FAILURE"]
         latency = row.avg_latency_ms or None

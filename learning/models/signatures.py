@@ -44,7 +44,7 @@ class Tally(models.Model):
     """The evidence on one subject under a signature. One read of these rows is all of advice.
 
     Evidence that fades at another pace has a row of its own. The id is a hash of the first group
-    of fields; `learning.advice.evidence.Evidence` explains the second.
+    of fields; `learning.advice.evidence.FadingEvidence` explains the second.
     """
 
     signature = models.ForeignKey(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.conf import settings
 from django.db.backends.utils import CursorWrapper
 
-from learning.advice.evidence import EVIDENCE_COLUMNS, Evidence
+from learning.advice.evidence import EVIDENCE_COLUMNS, FadingEvidence
 from learning.classification import Bucket, cause_named, classify, is_guess
 from learning.models import Severity, Signature, Tally, TallyKind
 from learning.models.ids import hashed_id
@@ -150,7 +150,7 @@ class Tallies:
     """Merged in Python, since SQL cannot keep "the newest few" of two lists."""
 
     def __init__(self) -> None:
-        self.evidence: dict[Subject, Evidence] = {}
+        self.evidence: dict[Subject, FadingEvidence] = {}
         self.ids: dict[Subject, int] = {}
 
     def add(
@@ -167,11 +167,11 @@ class Tallies:
         self.ids.update(zip(new.values(), new, strict=True))
         if to_stored:
             for pk, *columns in rows_by_id(to_stored, _READ, new):
-                self.evidence[new[pk]] = Evidence.from_columns(columns)
+                self.evidence[new[pk]] = FadingEvidence.from_columns(columns)
         for observation in observations:
             self._count(observation)
 
-    def put(self, subject: Subject, evidence: Evidence) -> None:
+    def put(self, subject: Subject, evidence: FadingEvidence) -> None:
         self.ids[subject], self.evidence[subject] = tally_id(subject), evidence
 
     def keep_only(self, signature_ids: Collection[int]) -> None:
@@ -189,7 +189,7 @@ class Tallies:
         subject, at, outcome, cause, severity_weight, latency_ms = observation
         evidence = self.evidence.get(subject)
         if evidence is None:
-            evidence = self.evidence[subject] = Evidence(subject.half_life_days)
+            evidence = self.evidence[subject] = FadingEvidence(subject.half_life_days)
         if outcome == "SUCCESS":
             evidence.add_success(at, latency_ms)
         elif outcome == "FAILURE":

@@ -28,7 +28,7 @@ class Bookmark(models.Model):
         return f"{self.transcript_id}:{self.messages_seen}"
 
 
-class Outcome(models.TextChoices):
+class LearnerResult(models.TextChoices):
     READ = "read", _("Read by the model")
     NO_MODEL = "no_model", _("Skipped: no model is set")
     NOTHING_NEW = "nothing_new", _("Skipped: nothing to learn from")
@@ -52,7 +52,7 @@ class LearnerRun(models.Model):
     )
     start = models.PositiveIntegerField(_("first message"))
     stop = models.PositiveIntegerField(_("up to message"))
-    outcome = models.CharField(_("outcome"), max_length=20, choices=Outcome)
+    outcome = models.CharField(_("outcome"), max_length=20, choices=LearnerResult)
     tokens = models.PositiveIntegerField(_("tokens"), default=0)
     stored_remarks = models.JSONField(_("remarks"), default=list, blank=True)
     created_at = models.DateTimeField(_("started"), default=timezone.now, db_index=True)
@@ -70,7 +70,7 @@ class LearnerRun(models.Model):
     @property
     def is_put_off(self) -> bool:
         """Whether the model is still to read these messages."""
-        return self.outcome in (Outcome.CEILING, Outcome.UNAVAILABLE)
+        return self.outcome in (LearnerResult.CEILING, LearnerResult.UNAVAILABLE)
 
     @property
     def transcript_url(self) -> str:

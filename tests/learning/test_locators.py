@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kilearn_core.errors import Forbidden
-from learning.advice.evidence import Evidence
+from learning.advice.evidence import FadingEvidence
 from learning.advice.ranking import Locator, rank_locators
 from learning.events.rebuild import rebuild_statistics
 from learning.models import Signature
@@ -51,10 +51,10 @@ def test_one_lucky_success_does_not_outrank_98_of_100(api, project):
 
 
 def test_98_of_100_wins_wherever_its_failures_fall_and_however_slow_it_is():
-    lucky = Evidence(half_life_days=7)
+    lucky = FadingEvidence(half_life_days=7)
     lucky.add_success(100, latency_ms=0)
     for failures in combinations([0, 1, *range(80, 100)], 2):
-        solid = Evidence(half_life_days=7)
+        solid = FadingEvidence(half_life_days=7)
         for at in range(100):
             solid.add_failure(at) if at in failures else solid.add_success(at, latency_ms=30_000)
 
@@ -148,7 +148,7 @@ def test_ages_far_apart_do_not_overflow(api, project, settings):
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(st.lists(st.tuples(st.sampled_from(["success", "failure", "partial"]), st.integers(1, 30))))
 def test_only_a_success_raises_a_rate(runs):
-    evidence, rate = Evidence(half_life_days=1e12), 0.5
+    evidence, rate = FadingEvidence(half_life_days=1e12), 0.5
     for at, outcome in enumerate(name for name, times in runs[:8] for _ in range(times)):
         getattr(evidence, f"add_{outcome}")(at)
         before, rate = rate, rank_in_memory(at, only=evidence)["only"].rate

@@ -16,7 +16,7 @@ from skills.automation.learner.excerpt import choose_lines
 from skills.automation.learner.prompts import ask_what_was_learned
 from skills.automation.learner.proposing import keep_learned, known_skills
 from skills.automation.learner.schedule import may_spend, start_of_today
-from skills.models.learner import Bookmark, LearnerRun, Outcome
+from skills.models.learner import Bookmark, LearnerResult, LearnerRun
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def learn_from(transcript: Transcript) -> LearnerRun:
     except Exception:
         # The bookmark moves on, or one odd transcript would block its project forever.
         logger.exception("The learner failed on transcript %d", transcript.pk)
-        run.outcome = Outcome.CRASHED
+        run.outcome = LearnerResult.CRASHED
 
     with transaction.atomic():
         run.save()
@@ -56,38 +56,38 @@ def learn_from(transcript: Transcript) -> LearnerRun:
     return run
 
 
-def _read_with_model(transcript: Transcript, run: LearnerRun) -> Outcome:
+def _read_with_model(transcript: Transcript, run: LearnerRun) -> LearnerResult:
     if not llm.model_name(learner=True):
-        return Outcome.NO_MODEL
+        return LearnerResult.NO_MODEL
     if not may_spend(run.project):
-        return Outcome.CEILING
+        return LearnerResult.CEILING
     # A reply may have been cut short or late because the model had too much to read.
     most = MAX_MESSAGES_A_RUN >> min(_failed_tries(run), MAX_HALVINGS)
     run.stop = min(run.stop, run.start + most)
     messages = transcript.messages.filter(position__gte=run.start, position__lt=run.stop)
     lines = choose_lines(list(messages.order_by("position")))
     if not lines:
-        return Outcome.NOTHING_NEW
+        return LearnerResult.NOTHING_NEW
     try:
         reply = ask_what_was_learned(lines, known_skills(transcript))
         # Saved at once, so that the tokens count whatever happens next.
-        run.tokens, run.outcome = reply.tokens, Outcome.READ
+        run.tokens, run.outcome = reply.tokens, LearnerResult.READ
         run.save()
         keep_learned(reply.output, lines, transcript, run)
     except llm.UnusableReply as error:
         run.tokens += error.tokens
-        return Outcome.UNUSABLE
+        return LearnerResult.UNUSABLE
     except (llm.ModelError, NotConfigured) as error:
         run.tokens += getattr(error, "tokens", 0)
         run.remark(MODEL_SAID, error=redact(storable(str(error))))
-        return Outcome.UNAVAILABLE
-    return Outcome.READ
+        return LearnerResult.UNAVAILABLE
+    return LearnerResult.READ
 
 
 def _resume_at(run: LearnerRun, transcript: Transcript) -> datetime | None:
-    if run.outcome == Outcome.CEILING:
+    if run.outcome == LearnerResult.CEILING:
         return start_of_today() + timedelta(days=1)
-    if run.outcome == Outcome.UNAVAILABLE:
+    if run.outcome == LearnerResult.UNAVAILABLE:
         # A call that timed out may be billed all the same, so each try waits twice as long.
         return timezone.now() + RETRY_AFTER * (1 << min(_failed_tries(run) - 1, MAX_DOUBLINGS))
     return timezone.now() if run.stop < transcript.message_count else None
@@ -95,5 +95,5 @@ def _resume_at(run: LearnerRun, transcript: Transcript) -> datetime | None:
 
 def _failed_tries(run: LearnerRun) -> int:
     return LearnerRun.objects.filter(
-        transcript=run.transcript, start=run.start, outcome=Outcome.UNAVAILABLE
+        transcript=run.transcript, start=run.start, outcome=LearnerResult.UNAVAILABLE
     ).count()

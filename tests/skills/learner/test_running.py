@@ -11,7 +11,7 @@ from learning.memory.models import MemoryEntry
 from skills.automation.jobs import watch
 from skills.automation.learner import prompts, running
 from skills.automation.learner.excerpt import MAX_EXCERPT_CHARS
-from skills.models.learner import LearnerRun, Outcome
+from skills.models.learner import LearnerResult, LearnerRun
 from tests.learning.memory.calls import SUSPECT
 from tests.skills.learner.replies import SESSION, remarks, teaching
 from tests.support.core import ApiClient
@@ -121,7 +121,7 @@ def test_an_unusable_reply_changes_nothing_but_counts_its_tokens(learn, model, r
 
     run = learn()
 
-    assert (run.outcome, run.tokens) == (Outcome.UNUSABLE, 2 * TOKENS_PER_CALL)
+    assert (run.outcome, run.tokens) == (LearnerResult.UNUSABLE, 2 * TOKENS_PER_CALL)
     assert not learned_entries().exists()
     assert not ApprovalRequest.objects.exists()
 
@@ -131,7 +131,7 @@ def test_what_a_failing_model_missed_is_read_later(learn, model, run_jobs, monke
     model.reply = reply
     with monkeypatch.context() as patch:
         patch.setattr(prompts, "DEADLINE_SECONDS", 0.2)
-        assert learn().outcome == Outcome.UNAVAILABLE
+        assert learn().outcome == LearnerResult.UNAVAILABLE
 
     model.reply = teaching()
     with time_machine.travel(timezone.now() + running.RETRY_AFTER):
@@ -149,12 +149,16 @@ def test_it_stops_at_80_percent_of_the_ceiling_and_catches_up_next_day(
 
     outcomes = [learn().outcome for _ in range(3)]
 
-    assert outcomes == [Outcome.READ, Outcome.READ, Outcome.CEILING]
-    assert learn(by=other_api).outcome == Outcome.READ
+    assert outcomes == [LearnerResult.READ, LearnerResult.READ, LearnerResult.CEILING]
+    assert learn(by=other_api).outcome == LearnerResult.READ
     with time_machine.travel(timezone.now() + timedelta(days=1)):
         run_jobs(watch)
     caught_up = LearnerRun.objects.latest("pk")
-    assert (caught_up.outcome, caught_up.start, caught_up.project) == (Outcome.READ, 0, project)
+    assert (caught_up.outcome, caught_up.start, caught_up.project) == (
+        LearnerResult.READ,
+        0,
+        project,
+    )
     assert len(model.requests) == 4
 
 
@@ -172,7 +176,7 @@ def test_with_no_model_a_corrected_command_is_not_remembered(learn):
 
     run = learn([user("Push it"), *rejected, *shell("git push --force origin main"), user("Ok")])
 
-    assert run.outcome == Outcome.NO_MODEL
+    assert run.outcome == LearnerResult.NO_MODEL
     assert not MemoryEntry.objects.exists()
 
 
