@@ -1,6 +1,8 @@
 """How a run ended, and what the runs of one case add up to. No database, clock or settings."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
@@ -47,6 +49,13 @@ class RunCall:
     input: str = ""
     output: str = ""
     failed: bool = False
+
+    @property
+    def summary(self) -> str:
+        """The input's values without their names, which say the most in one line."""
+        with suppress(ValueError, AttributeError):
+            return " ".join(map(str, json.loads(self.input).values()))
+        return self.input
 
 
 @dataclass(frozen=True)

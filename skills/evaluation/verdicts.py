@@ -16,8 +16,6 @@ Arms = Mapping[Arm, Mapping[int, CaseRuns]]
 
 # With fewer cases, even "no difference" may be chance.
 ENOUGH_CASES = 5
-# A reused run is no evidence, so this many new ones replace it where the candidate differs.
-REPLACING_RUNS = 2
 
 
 class Shift(StrEnum):
@@ -73,7 +71,9 @@ class Comparison:
             if before.rate == after.rate:
                 continue
             if before.is_reused:
-                old, new = REPLACING_RUNS, 0
+                # A reused run is no evidence, so new ones replace it. Two check a suspected
+                # regression, so that one unlucky run does not hide it.
+                old, new = (2 if after.rate < before.rate else 1), 0
             elif after.rate > before.rate:
                 new, old = (0, 0) if self.helps else sequential.next_runs(after.tally, before.tally)
             elif not self.regresses:

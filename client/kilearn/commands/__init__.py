@@ -17,7 +17,7 @@ from kilearn.errors import KilearnError, Unavailable, WrongKey
 ENTRY_POINT_GROUP = "kilearn.commands"
 AGENT_SIDE_COMMANDS = {
     "connect": "kilearn.commands.connect:connect",
-    "eval": "kilearn.commands.skills:evaluate",
+    "eval": "kilearn.commands.evaluation:evaluate",
     "hook": "kilearn.commands.connect:hook",
     "lessons": "kilearn.commands.lessons:lessons",
     "mcp": "kilearn.commands.connect:mcp",

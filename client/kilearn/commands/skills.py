@@ -9,7 +9,6 @@ from pathlib import Path
 import click
 
 from kilearn.commands import ExitCode, echo_json, echo_table, json_option
-from kilearn.commands.evaluation import evaluate  # noqa: F401
 from kilearn.connect.connection import api_for_command
 from kilearn.errors import KilearnError
 from kilearn.skills.mirror import Mirror, Pulled, PullResult

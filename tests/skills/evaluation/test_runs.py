@@ -209,3 +209,20 @@ def test_any_text_can_be_run_on_any_cases_with_nothing_stored(db, agent):
 
     assert [(run.passed, run.answer) for run in runs] == [(True, "8443"), (False, "I do not know.")]
     assert not CaseResult.objects.exists()
+
+
+def test_a_regression_that_was_found_with_one_run_a_case_still_stands(
+    api, agent, skill, reviewer, run_jobs
+):
+    """Version 0.1.0 stored one run of each case in each arm."""
+    proposal = propose(api.actor, skill, facts(**ANSWERS | {"port": "80"}))
+    run_jobs()
+    CaseResult.objects.filter(number__gt=1).delete()
+    assert "Broke" in signed_in(reviewer).get(proposal.get_absolute_url()).text
+    agent.script["port"] = Response(503)
+
+    signed_in(reviewer).post(f"/evaluations/proposals/{proposal.pk}/start/")
+    run_jobs()
+
+    proposal.refresh_from_db()
+    assert proposal.verdict == "regresses"
