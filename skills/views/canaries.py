@@ -29,7 +29,8 @@ def panel_context(canary: Canary, request: PageRequest) -> dict[str, Any]:
         "earlier_uses": min(canary.earlier_uses, HISTORY_WEIGHT),
         "towards_withdrawal": _percent(canary_rules.evidence_of_harm(control, candidate)),
         "towards_promotion": _percent(canary_rules.evidence_of_soundness(control, candidate)),
-        "is_doubtful": canary_rules.compare(control, candidate) == canary_rules.Outcome.DOUBTFUL,
+        "is_doubtful": canary_rules.compare(control, candidate)
+        == canary_rules.CanaryResult.DOUBTFUL,
         "is_thin": candidate.uses < canary_rules.MIN_USES_TO_PROMOTE,
         "can_decide": may_decide(request.user.actor, canary.skill.owner_id),
     }

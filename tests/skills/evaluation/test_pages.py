@@ -48,7 +48,9 @@ def test_a_reviewer_follows_an_evaluation_to_its_result(page, check_page, api, a
         ]
     )
     page.get_by_role("link", name="Open the evaluation").click()
-    expect(page.locator("details[open] pre")).to_have_text([MARKUP, "osaka", "I do not know."])
+    expect(page.locator("details[open] .run-answer")).to_have_text(
+        [MARKUP, "osaka", "I do not know."]
+    )
     page.set_viewport_size({"width": 380, "height": 800})
     check_page(page)
 
