@@ -34,7 +34,7 @@ from learning.models.vocabulary import MAX_NAME_LENGTH
 
 MAX_PROPOSED = 500
 # After a search, a project waits this many times as long before the next one.
-PAUSE_FACTOR = 20
+PAUSE_FACTOR = 10
 MAX_NEW_SIGHTINGS = 5000  # For one lesson in one search.
 _ROWS_AT_A_TIME = 500
 _COUNTS = ("session_count", "wasted_calls", "wasted_seconds", "wasted_tokens", "cost")
@@ -45,17 +45,16 @@ Seen = dict[str, str]  # The session of each sighting, by event id.
 @job("memory.watch_events", every=timedelta(seconds=5))
 def watch_events(attempt: JobAttempt) -> None:
     """Polled, so that reporting an event costs nothing more, whichever way it arrives."""
-    with attempt.finishing():
-        now = timezone.now()
-        latest = {search.project_id: search for search in LessonSearch.objects.all()}
-        for project_id in Project.objects.values_list("pk", flat=True):
-            last = latest.get(project_id)
-            pause = timedelta(seconds=last.seconds * PAUSE_FACTOR if last else 0)
-            if not (last and abs(now - last.finished_at) < pause) and needs_search(project_id):
-                search.enqueue(key=str(project_id), project_id=project_id)
-        unfiled = Lesson.objects.filter(status=Status.PROPOSED, request=None)
-        for project_id in sorted(set(unfiled.values_list("project", flat=True))):
-            file_requests(project_id)
+    now = timezone.now()
+    latest = {search.project_id: search for search in LessonSearch.objects.all()}
+    for project_id in Project.objects.values_list("pk", flat=True):
+        last = latest.get(project_id)
+        pause = timedelta(seconds=last.seconds * PAUSE_FACTOR if last else 0)
+        if not (last and abs(now - last.finished_at) < pause) and needs_search(project_id):
+            search.enqueue(key=str(project_id), project_id=project_id)
+    unfiled = Lesson.objects.filter(status=Status.PROPOSED, request=None)
+    for project_id in sorted(set(unfiled.values_list("project", flat=True))):
+        file_requests(project_id)
 
 
 @job("memory.search_lessons")

@@ -1,3 +1,5 @@
+import json
+import time
 from dataclasses import replace
 from datetime import timedelta
 
@@ -14,7 +16,9 @@ from learning.memory.models import Effect, Lesson, LessonSearch, Status
 from learning.memory.services import delete_entry
 from learning.mistakes import find_lessons
 from learning.models import Event
+from tests.learning.test_otlp import export, span
 from tests.support.lessons import MISSING_SCRIPT, MISTAKE, REMEDY, ROUTINE, work
+from tests.support.programs import wait_for
 
 
 def learn(project, *commands, sessions=2, **options):
@@ -263,3 +267,26 @@ def test_a_call_that_works_after_its_first_step_contradicts_nothing(project, rev
     work(project, *steps, at=timezone.now())
 
     assert go_on(project).effect == ""
+
+
+def order_lookups(number):
+    """One trace, in which a Python agent gives its tool a bare number, and then the whole id."""
+    for step, order in enumerate([str(number), f"ORD-{number}"], start=1):
+        named = {
+            "gen_ai.operation.name": "execute_tool",
+            "gen_ai.tool.name": "get_order",
+            "gen_ai.tool.call.arguments": json.dumps({"order_id": order}),
+        }
+        status = {"code": 2, "message": f"No order has the id {number}"} if step == 1 else {}
+        ended = time.time_ns()
+        yield span(step, named, traceId=f"{number:032}", status=status, endTimeUnixNano=ended)
+
+
+def test_a_running_server_finds_a_lesson_in_spans_by_itself(server):
+    client = server.client(server.create_key("orders", role="maintainer"))
+
+    for number in (4812, 5107):
+        assert client.post("/v1/traces", json=export(*order_lookups(number))).status_code == 200
+
+    [lesson] = wait_for(lambda: client.get("/api/lessons").json()["items"])
+    assert (lesson["sessions"], "ORD-" in lesson["advice"]) == (2, True), lesson["advice"]
