@@ -1,5 +1,6 @@
 """Shares work that needs the database between this process and a second one."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -27,6 +28,7 @@ def map_in_processes(
     if connection.in_atomic_block or (os.cpu_count() or 1) == 1:
         yield from ((item, work(item)) for item in items)
         return
+    gc.freeze()  # Or each collection walks all of Django again.
     spawn, database = multiprocessing.get_context("spawn"), connection.settings_dict["NAME"]
     pool = ProcessPoolExecutor(1, spawn, initializer=_start, initargs=(database,))
     try:
@@ -41,6 +43,7 @@ def map_in_processes(
                 yield item, future.result()
     finally:
         pool.shutdown(cancel_futures=True)
+        gc.unfreeze()
 
 
 def _start(database: str) -> None:
@@ -48,6 +51,7 @@ def _start(database: str) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     django.setup()
     connection.settings_dict["NAME"] = database
+    gc.freeze()
 
 
 def _exit_with_parent() -> None:

@@ -6,11 +6,12 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from kilearn.coding_agents.checkouts import find_checkout, repository_name
+from kilearn.coding_agents.checkouts import find_checkout
 from kilearn.coding_agents.profiles import CLAUDE, CODEX_CLI
 from kilearn.connect.connection import Repository
-from learning.transcripts.messages import as_dict, as_text
-from learning.transcripts.readers import parse_record
+from kilearn_core.errors import Invalid
+from learning.transcripts import log_files
+from learning.transcripts.readers import claude, codex, parse_record
 
 LINES_READ = 200
 
@@ -41,7 +42,7 @@ def find_logs(repository: Repository) -> dict[Path, str]:
 
     logs = {}
     for log in _all_logs():
-        with suppress(OSError, ValueError):  # One unreadable log may be any repository's.
+        with suppress(OSError, ValueError, Invalid):  # One unreadable log may be any repository's.
             folder, its_remote = _origin_of(log)
             if (remote and its_remote == remote) or (
                 Path(folder).is_absolute() and is_ours(folder)
@@ -52,16 +53,15 @@ def find_logs(repository: Repository) -> dict[Path, str]:
 
 def _all_logs() -> Iterator[Path]:
     for folder in log_folders():
-        yield from sorted(filter(Path.is_file, folder.rglob("*.jsonl")))
+        for suffix in (log_files.PLAIN, log_files.PACKED):
+            yield from sorted(filter(Path.is_file, folder.rglob(f"*{suffix}")))
 
 
 def _origin_of(log: Path) -> tuple[str, str]:
     """The session's first folder, and its remote, which only Codex records."""
-    with log.open("rb") as file:
-        for line in islice(file, LINES_READ):
-            if b'"cwd"' in line and (record := parse_record(line)):
-                fields = record if "cwd" in record else as_dict(record.get("payload"))
-                if folder := as_text(fields.get("cwd")):
-                    url = as_text(as_dict(fields.get("git")).get("repository_url"))
-                    return folder, repository_name(url)
+    with log_files.opened(log) as (_, lines):
+        for line in filter(None, islice(lines, LINES_READ)):
+            record = parse_record(line) if b'"cwd"' in line else None
+            if record and (place := claude.place_of(record) or codex.place_of(record)):
+                return place.folder, place.repository
     return "", ""

@@ -68,7 +68,7 @@ def request_of(message: ParsedMessage) -> str:
 
 def clip(text: str, length: int) -> str:
     """One line of at most `length` characters, without what kilearn itself had put there."""
-    line = " ".join(strip_context(text).split())
+    line = " ".join(strip_context(text).split(maxsplit=length + 1)[: length + 1])
     return line if len(line) <= length else cut_end(line, max(length - 1, 0))
 
 

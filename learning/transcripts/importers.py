@@ -7,8 +7,9 @@ from functools import cache, partial
 from pathlib import Path
 
 from kilearn.coding_agents.checkouts import find_checkout
+from kilearn_core.db.batching import chunks
 from kilearn_core.db.processes import map_in_processes
-from kilearn_core.errors import Invalid, Refusal
+from kilearn_core.errors import Refusal
 from kilearn_core.transfer import Importer, ImportRun
 from learning.importers.sources import LINE_TOO_LONG, SourceFile, importing
 from learning.transcripts import exported, log_files
@@ -43,15 +44,11 @@ class _Unread:
     is_new: bool
 
 
-def recognises(path: Path) -> bool:
-    try:
-        return identify(path) is not None
-    except Invalid:  # `load_logs` names the damage.
-        return True
-
-
 def load_logs(paths: list[Path], run: ImportRun) -> None:
     sessions = _unread_by_transcript(paths, run)
+    if not run.dry_run:  # Importing is how a deleted transcript is brought back on purpose.
+        for names in chunks((files[0].log.name for files in sessions), BATCH_LINES):
+            DeletedTranscript.objects.filter(project=run.project, name__in=names).delete()
     total = sum(each.size - each.start.size for files in sessions for each in files)
     if run.dry_run or total < MIN_PARALLEL_BYTES or len(sessions) == 1:
         for files in sessions:
@@ -79,8 +76,8 @@ def _unread_by_transcript(paths: list[Path], run: ImportRun) -> list[list[_Unrea
                     continue
                 is_new = log.name not in bookmarks and log.name not in unread
                 unread[log.name].append(_Unread(log, start, size, is_new))
-        except (OSError, Refusal) as error:
-            run.fail(path, str(error))
+        except OSError as error:
+            run.fail(path, error.strerror or str(error))
     return list(unread.values())
 
 
@@ -103,15 +100,12 @@ def _load_transcript(run: ImportRun, files: Sequence[_Unread]) -> None:
                 if run.dry_run:
                     added = count_lines(run.project.pk or 0, batches, counted)
                 else:
-                    # Importing is how a deleted transcript is brought back on purpose.
-                    if unread.is_new:
-                        DeletedTranscript.objects.filter(
-                            project=run.project, name=log.name
-                        ).delete()
                     for lines in batches:
                         added += append_lines(run.project.pk, lines, checkouts=checkouts).counts
             except Refusal as refusal:
                 run.fail(log.path, str(refusal))
+                if not added:
+                    continue
         change = "added" if unread.is_new else "extended" if added["message_count"] else "unchanged"
         run.count(f"transcripts {change}")
         for counter, label in REPORTED_COUNTS.items():
@@ -151,4 +145,7 @@ def _batches(unread: _Unread, source: SourceFile) -> Iterator[Lines]:
     run.progress(log.path, unread.size, unread.size)
 
 
-IMPORTERS = [Importer(recognises, load_logs), Importer(exported.recognises, exported.load)]
+IMPORTERS = [
+    Importer(lambda path: identify(path) is not None, load_logs),
+    Importer(exported.recognises, exported.load),
+]

@@ -79,10 +79,16 @@ def opened(path: Path, start: int = 0) -> Iterator[tuple[IO[bytes], Iterator[byt
 
 
 def identify(path: Path) -> Log | None:
-    """Raises `Invalid` if a packed file is damaged."""
     if not path.name.lower().endswith((PLAIN, PACKED)) or not path.is_file():
         return None
     stem = path.name[: -len(PACKED if is_packed(path) else PLAIN)]
+    try:
+        return _read_header(path, stem)
+    except Invalid:  # Only Codex packs its logs. The import will name the damage.
+        return Log(path, Format.CODEX, stem)
+
+
+def _read_header(path: Path, stem: str) -> Log | None:
     with opened(path) as (_, lines):
         sample = filter(None, islice(lines, LINES_TO_RECOGNISE))
         for record in filter(None, map(parse_record, sample)):

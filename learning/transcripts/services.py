@@ -201,9 +201,9 @@ def lock_transcript(
 
 
 def _stored_or_new(project_id: int, lines: Lines) -> Transcript:
-    stored = Transcript.objects.filter(project=project_id, name=lines.name)
-    new = Transcript(project_id=project_id, name=lines.name, agent=LOG_AGENTS[lines.format])
-    return next(iter(stored), new)
+    for stored in Transcript.objects.filter(project=project_id, name=lines.name):
+        return stored
+    return Transcript(project_id=project_id, name=lines.name, agent=LOG_AGENTS[lines.format])
 
 
 def _was_deleted(transcript: Transcript) -> bool:

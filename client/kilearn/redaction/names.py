@@ -94,6 +94,7 @@ NAME_RULES = (
         rf"""(?m)(?:^|(?<=[:\]|] )|(?<=\\n))[ \t]{{0,8}}+ENV{_VARIABLE}"""
         r"""([^\s"'\\=][^\r\n"\\]*+)""",
         is_setting,
+        reach=8,
     ),
     SecretRule(
         "variable set by a command",
@@ -101,6 +102,7 @@ NAME_RULES = (
         r"(?:\bENV|(?m:^)env|(?i:\bset_?env|\bsetx)|\bset -[a-zA-Z]{1,4}+"
         rf"|(?:config|configure|secrets) set){_VARIABLE}{_WORD}",
         is_setting,
+        reach=4,
     ),
     SecretRule(
         "named secret",

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
+
+CHARS_PER_TRY = 16
 
 
 class SecretRule(NamedTuple):
@@ -27,7 +30,11 @@ class SecretRule(NamedTuple):
         if self.reach is None or len(lowered := text.lower()) != len(text):
             return filter(self.confirms, pattern.finditer(text))
         places = (at for hint in self.hints for at in _places_of(hint, lowered))
-        starts = {start for at in places for start in range(max(at - self.reach, 0), at + 1)}
+        # Where hints are dense, one pass over the text is quicker than a try before each.
+        most = len(text) // CHARS_PER_TRY // (self.reach + 1)
+        if len(found := list(islice(places, most + 1))) > most:
+            return filter(self.confirms, pattern.finditer(text))
+        starts = {start for at in found for start in range(max(at - self.reach, 0), at + 1)}
         return filter(self.confirms, _matches_at(sorted(starts), pattern, text))
 
 

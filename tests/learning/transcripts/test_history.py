@@ -98,6 +98,22 @@ def test_a_branch_does_not_count_its_parents_calls_again(import_into_project, tm
     assert [outcome for outcome, _ in outcomes()] == ["FAILURE", "SUCCESS", "UNKNOWN"]
 
 
+@pytest.mark.slow
+def test_two_processes_import_each_call_once(
+    transactional_db, import_into_project, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(importers, "MIN_PARALLEL_BYTES", 0)
+    for number in range(8):
+        session = f"5e551011-0000-4000-8000-00000000010{number}"
+        own = lines_of(*shell(f"make {number}", call_id=f"{CALL}x{number}"), sessionId=session)
+        write_log(tmp_path / f"{session}.jsonl", [*copied_history(session), *own, "not json"])
+
+    run = import_into_project(tmp_path)
+
+    assert (run.counts["transcripts added"], len(run.errors)) == (8, 8)
+    assert Event.objects.count() == 3 + 8
+
+
 def test_a_copied_failure_links_to_the_original_event(api, admin):
     for session in BRANCHES:
         send_lines(api, copied_history(session), name=session)
