@@ -2,7 +2,7 @@
 
 import re
 
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*+m")
+_COLOUR_CODE = re.compile(r"\x1b(?:\[[0-9;:]*+[mK]|\(B)")
 CONTEXT_OPENING = "<kilearn-context>"
 CONTEXT_CLOSING = "</kilearn-context>"
 

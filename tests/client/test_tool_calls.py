@@ -32,6 +32,7 @@ def shell_event(command, error=None, tool="Bash"):
         ("which bun", "Exit code 1\nbun not found", "SUCCESS"),
         ("git status -s; cat .env 2>/dev/null", "Exit code 1\n M a.py", "SUCCESS"),
         ("gh pr diff --bad 2>/dev/null", "Exit code 1", "FAILURE"),
+        ("ls a; ls *.md 2>/dev/null", "Exit code 1\n(eval):1: no matches found: *.md", "FAILURE"),
         ("make && grep -c ok log", "Exit code 1\nNo luck", "FAILURE"),
     ],
 )
@@ -63,6 +64,8 @@ PYTEST_FAILED = "FAILED a.py::test_tax - assert 1 == 2\n=== 1 failed, 3 passed i
         ("rspec | tail", "4 examples, 1 failure"),
         ("dotnet test | tail", "Failed!  - Failed:     1, Passed:     3"),
         ("swift test | tail", "\t Executed 4 tests, with 1 failure (0 unexpected)"),
+        ("pytest | grep '^E '", "E       AssertionError: assert 0 == 1"),
+        ("bin/lint 2>&1 | tail", "\x1b(B\x1b[mbash: line 1: bin/lint: No such file or directory"),
         ("flake8 | head", "a.py:1:1: F401 'os' imported but unused"),
         ("python a.py 2>&1 | tail", "Traceback (most recent call last):\nKeyError: 1"),
         ("gh api repos/a/b 2>&1 | head", "gh: Not Found (HTTP 404)"),

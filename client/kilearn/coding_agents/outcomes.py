@@ -50,16 +50,20 @@ _FAILED_SUMMARY = rf"""(?mx)
       | error:\ script\ .{{0,100}}\ exited\ with\ code\ [1-9] | error\ TS\d++:
     )
   | ^\S++:?\ (?:-\ )?error\ (?:TS|CS)\d++: | \.\.\.Failed$
+  | ^E\ {{3,}}(?:assert\b|\w*Error\b) | ^[^\s:]++::\S++\ FAILED\b | ^\W{{0,2}}ERR_PNPM_
 """
 # Passing tests log such lines too.
 _ERROR_LINE = r"""(?mx)
     ^Traceback\ \(most\ recent | ^(?:fatal|panic|error(?:\[\w++\])?|Error):\ | ^[A-Z]\w*Error:[ ]
   | ^[^\s:]++:\d++:\d++:\ (?!warning|note)
+  | ^[^\s:]++:\d++(?::\d++)?:?\ error\b | ^\S{0,80}sh:\ [^\n]{0,300}:\ No\ such\ file
   | :\ command\ not\ found | ^\S++\ (?:\d++:\ \S++\ not\ found$|no\ matches\ found:)
 """
 _PASSED_SUMMARY = rf"(?m)(?<![\w.]){_COUNT} pass(?:ed|ing)?\b|^(?:ok\s|PASS\b|OK\b)|BUILD SUCCESS"
 _GITHUB_ERROR = r"gh: .*\(HTTP [45]\d\d\)|GraphQL: |unknown (?:flag|command)|Unknown JSON field"
-_TROUBLE = r"(?im)^(?:[\w./()-]++: |usage:)|no such file|not found|permission denied|error"
+_TROUBLE = (
+    r"(?im)^(?:[\w./()-]++: |usage:)|no such file|no(?:t| matches) found|permission denied|error"
+)
 
 
 def is_harmless_exit(command: str, code: int, output: str) -> bool:
