@@ -127,6 +127,7 @@ TESTS = (
         r"^ *(?:[✗✘❌] *)FAIL(?:ED)?\b|^[#ℹ] fail [1-9]|^The following tests FAILED",
         r"^ *FAIL +\S+\.(?:test|spec)\.|^\d+ runs, .* [1-9]\d* errors|\d passed, .*\d errors? in",
         r"^FAIL Required test coverage|coverage threshold .* not met|not meet global threshold",
+        r"Test suite failed to run$|Unhandled error between tests$",
     ),
 )
 
