@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from kilearn.text import cut_middle, strip_colours
 
@@ -10,6 +11,7 @@ GAP = "\n[…]\n"
 # Redaction reads this much of an output. It comes before the last cut, which could halve a secret.
 MAX_SCANNED_CHARS = 100_000
 
+_MAX_PASSAGES_READ = 100_000
 _WINDOW_CHARS = 1 << 18
 _LINES_AFTER_A_FINDING = 2
 # Each alternative begins with a plain character, which lets `re` skip ahead to it.
@@ -40,7 +42,8 @@ def excerpt(text: str, limit: int = MAX_EXCERPT_CHARS, mark: str = GAP) -> str:
     kept: list[tuple[int, str]] = []
     seen: set[str] = set()
     for sign in (_FINDING, _MENTION):
-        for position, passage in _passages(text, head_end, tail_start, sign, limit // 16):
+        passages = _passages(text, head_end, tail_start, sign, limit // 16)
+        for position, passage in islice(passages, _MAX_PASSAGES_READ):
             # A log repeats its noise with other times and ids, and would fill the room with it.
             shapes = _NUMBER.sub("", passage).split("\n")
             if shapes[0] in seen:
@@ -52,8 +55,8 @@ def excerpt(text: str, limit: int = MAX_EXCERPT_CHARS, mark: str = GAP) -> str:
             room -= len(passage) + len(GAP)
     if not kept:
         return cut_middle(text, limit, mark, kept=(limit - len(mark)) // 2)
-    passages = [passage for _, passage in sorted(kept)]
-    return GAP.join([text[:head_end].removesuffix("\n"), *passages, text[tail_start:]])
+    middle = [passage for _, passage in sorted(kept)]
+    return GAP.join([text[:head_end].removesuffix("\n"), *middle, text[tail_start:]])
 
 
 def _passages(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from typing import NamedTuple
 
 from learning.classification import commands
@@ -13,6 +13,7 @@ from learning.classification.rules import GUESSES, HINTS, SIGNATURES
 from learning.classification.rules.rule import Rule
 from learning.diagnostics import NO_CALL, CallContext, Diagnostic, Kind, find_diagnostics
 from learning.diagnostics.causes import ALIASES, Bucket, Cause
+from learning.diagnostics.finding import is_aside
 
 NO_SIGNAL = "no-signal"
 # Of the trace's errors, and of the evidence.
@@ -147,8 +148,10 @@ def _read_output(text: str, findings: list[Diagnostic], call: CallContext) -> _M
 def _rule_of_errors(output: str, findings: list[Diagnostic]) -> Rule | None:
     """Of a long output only the errors are read. The rest may be any file or log."""
     lines = [line for line in output.splitlines() if line.strip()]
-    if len(lines) <= MAX_MESSAGE_LINES or "Traceback (most" in output:
+    if "Traceback (most" in output:
         rule = first_rule(output)
+    elif len(lines) <= MAX_MESSAGE_LINES:
+        rule = first_rule("\n".join(filterfalse(is_aside, lines)))
     elif findings:
         rule = first_rule("\n".join([lines[0], *(each.line for each in findings)]))
     else:

@@ -19,6 +19,7 @@ _BY_EXIT_CODE = {
     ("curl", 60): Cause.TLS_FAILURE,
     ("wget", 4): Cause.CONNECTION_FAILED,
     ("ssh", 255): Cause.CONNECTION_FAILED,
+    ("jq", 3): Cause.SHELL_SYNTAX,
     ("grep", 2): Cause.MISSING_PATH,
     ("rg", 2): Cause.MISSING_PATH,
     ("", 124): Cause.DEADLINE_EXCEEDED,
@@ -34,11 +35,13 @@ _PURPOSES = {
         r"|ctest|bats|tox|e2e",
         Cause.COMPILE_ERROR: r"build|compile\w*|assemble\w*|type-?check|tsc|mypy|pyright|phpstan"
         r"|xcodebuild|msbuild|javac|rustc|swiftc|gcc|clang",
+        Cause.MISSING_MODULE: r"install|add|restore",
     }.items()
 }
 _RUNNERS = re.compile(
     r"npm|npx|pnpm|yarn|bunx?|deno|turbo|nx|uvx?|poetry|python[\d.]*|go|cargo|make|just|task|mise"
     r"|mvnw?|gradlew?|sbt|dotnet|swift|flutter|dart|mix|bundle|rake|rails|composer|php|zig|bazel"
+    r"|pip3?|gem|brew|apt(?:-get)?"
 )
 _READS_A_PATH = frozenset({"ls", "cat", "cd", "stat", "find", "head", "tail", "wc", "rm", "du"})
 
@@ -55,7 +58,7 @@ def cause_by_exit_code(call: CallContext, code: int | None) -> Cause | None:
 
 
 def cause_by_purpose(call: CallContext) -> Cause | None:
-    """A linter, a test run or a build that fails has most likely found what it looks for."""
+    """A linter, test run or build that fails has most likely found what it looks for."""
     return next(filter(None, map(_purpose, call.commands[::-1])), None)
 
 

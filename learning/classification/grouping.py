@@ -6,6 +6,7 @@ A failure with a finding is grouped by that finding. Any other is grouped by its
 import re
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import filterfalse
 from typing import NamedTuple
 
 from kilearn.text import cut_middle
@@ -15,6 +16,7 @@ from learning.classification.masking import mask, mask_name, readable, shape_of
 from learning.classification.matching import first_rule
 from learning.diagnostics import NO_CALL, CallContext, Diagnostic, Kind, find_diagnostics
 from learning.diagnostics.calls import ABSOLUTE, name_of
+from learning.diagnostics.finding import is_aside
 
 MAX_TITLE_CHARS = 200
 # A command's output is its own title only if it is this short.
@@ -88,11 +90,14 @@ def _group_by_text(text: str, program: str = "") -> _Group:
 
 def _error_in(output: str, findings: list[Diagnostic], call: CallContext) -> str:
     code = exit_code_in(output)
-    lines = output.strip().splitlines()[code is not None :]
+    lines = list(filterfalse(is_aside, output.strip().splitlines()[code is not None :]))
     if findings:
-        return findings[0].line
+        errors = [finding.line for finding in findings]
+        return next(filter(first_rule, errors), errors[0])
     is_short = 0 < len(lines) <= MAX_TITLE_LINES and not cause_by_purpose(call)
-    if is_short or not call.command:
+    if is_short:
+        return "\n".join(lines)
+    if not call.command:
         return output
     programs = ", ".join(list(dict.fromkeys(map(name_of, call.commands)))[:MAX_TITLE_PROGRAMS])
     return f"{programs or 'A command'} failed" + (f" with exit code {code}" if code else "")

@@ -16,6 +16,7 @@ _STACK_FRAME = re.compile(
                  | -\ (?:user-agent|accept[a-z-]*+|server|date|connection|content-\w++):.*+ )\n?
       | \ *+(?:from\ [\w.]++\ )?import\ [\w., ]++\n(?=.)
       | Aria\ snapshot:(?s:.*+)  # the whole page, as Playwright lists it
+      | \#\#\#\ (?:Error\n | (?:Page|Events|Snapshot|Ran|Open|Modal|New)\b(?s:.*+))  # over MCP
       | Traceback\ \(most.*+\n?
       | (?:File\ [~/A-Z]|Cell\ In).*+ (?:\n(?:\ ++|-++>\ )\d++\b.*+)++\n?  # a notebook's
       | goroutine\ \d++\ .*+ (?:\n.*+\n[ \t].*+)*+

@@ -12,6 +12,7 @@ from kilearn.text import cut_end, strip_colours
 from learning.diagnostics.calls import CallContext
 from learning.diagnostics.causes import Cause
 from learning.diagnostics.shapes import REFUSALS, SHAPES, Kind, Shape
+from learning.diagnostics.shapes.commands import MISSING_SCRIPT, UNKNOWN_OPTION
 
 MAX_DIAGNOSTICS = 50
 MAX_LINE_CHARS = 1000
@@ -31,7 +32,12 @@ _PREFIX = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _PASSED = re.compile(r" *+(?:✓|✔|√|\(pass\)|--- PASS|=== |ok |PASS)|.* PASSED")
-_ASIDE = re.compile(r"[\d\[\] :.,/TZ+-]*+(?i:warn|warning|info|debug|hint|note)\b|[ >]*+\d++ +[|│]")
+# Remarks, quoted source code, and what a shell prints whenever it starts.
+_ASIDE = re.compile(
+    r"[\d\[\] :.,/TZ+-]*+(?i:warn|warning|info|debug|hint|note)\b"
+    r"|[ >]*+\d++ +[|│]"
+    r"|\S*?(?:/shell-snapshots/|/\.(?:zshrc|zshenv|bashrc|bash_profile|profile):)"
+)
 # A task runner's report that the tool which it ran has failed.
 _RELAYED = re.compile(
     r"(?i)(?:task|command|script|recipe)\b.{0,60} (?:failed|exited)\b[\w .]{0,30}$"
@@ -117,6 +123,11 @@ def _find(output: str, call: CallContext) -> tuple[Diagnostic, ...]:
     return tuple(ranked[:MAX_DIAGNOSTICS])
 
 
+def is_aside(line: str) -> bool:
+    """Whether the line says nothing of the failure, whatever its words."""
+    return bool(_PASSED.match(line) or _ASIDE.match(line))
+
+
 def _refused_parameter(line: str, call: CallContext) -> Iterator[Diagnostic]:
     """A parameter of the call that the error names. An everyday word such as `url` is no sign."""
     for name in call.parameters:
@@ -136,7 +147,7 @@ def _read_lines(lines: list[str], call: CallContext) -> Iterator[Diagnostic]:
         if not line or line in seen:
             continue
         seen.add(line)
-        if not (matched := _SHAPES.match(line)) or _PASSED.match(line) or _ASIDE.match(line):
+        if not (matched := _SHAPES.match(line)) or is_aside(line):
             continue
         shape, parts = matched
         if shape.kind == Kind.ERROR and _RELAYED.search(line):
@@ -153,43 +164,55 @@ def _read_lines(lines: list[str], call: CallContext) -> Iterator[Diagnostic]:
 def _diagnostic(shape: Shape, parts: dict[str, str], line: str, call: CallContext) -> Diagnostic:
     kind, cause, title = shape.kind, shape.cause, shape.title
     subject, message = parts.get("subject", shape.subject), parts.get("message", "")
-    argument = subject if kind in (Kind.FLAG, Kind.COMMAND) else ""
-    if kind == Kind.COMPILE and not subject:
-        subject = _wording(message)
-    elif kind == Kind.LINT and (check := _CHECK_OF_A_LINTER.match(message)):
-        subject, message = f"{subject} {check[1]}", message[check.end() :]
-    elif kind == Kind.PROGRAM:
-        subject = re.split(r"[/\\]", subject)[-1]
-    elif kind == Kind.FLAG and "option" in title and not subject.startswith("-"):
-        subject = argument = f"-{subject}" if len(subject) == 1 else f"--{subject}"
-    elif kind in (Kind.USAGE, Kind.TIMEOUT):
-        subject = call.program()
-    elif kind == Kind.PATH:
-        path = subject or call.path
-        subject = call.relative(path, from_cwd=True) if path else ""
-        if call.command and call.repeats_folder(path):
-            kind, cause = Kind.DIRECTORY, Cause.WRONG_DIRECTORY
-    elif kind == Kind.COMMAND and "script" in title and call.folder:
-        kind, cause = Kind.DIRECTORY, Cause.WRONG_DIRECTORY
-    if kind == Kind.DIRECTORY:
-        subject = call.folder
+    if _is_misplaced(shape, subject, call):
+        kind, cause, subject = Kind.DIRECTORY, Cause.WRONG_DIRECTORY, call.folder
         if subject or shape.kind != Kind.DIRECTORY:
             title = f"A command was run in {'{subject}' if subject else 'a subfolder'} by mistake"
-    program = (call.program(argument) or "The program") if "{program}" in title else ""
-    # The title stands for every finding of the rule, so it leaves out the names in this one.
-    general = _wording(message) if kind in (Kind.LINT, Kind.COMPILE) else message
-    title = title.format(
-        subject=subject or ("A file" if kind == Kind.PATH else ""), message=general, program=program
+    elif kind == Kind.LINT and (check := _CHECK_OF_A_LINTER.match(message)):
+        subject, message = f"{subject} {check[1]}", message[check.end() :]
+    else:
+        subject = _subject(shape, subject, message, call)
+    file = call.relative(parts["file"]) if "file" in parts else ""
+    title = _title(title, kind, subject, message, call)
+    return Diagnostic(kind, subject[:MAX_SUBJECT_CHARS], line, cause, title, message, file)
+
+
+def _is_misplaced(shape: Shape, subject: str, call: CallContext) -> bool:
+    """Whether the command would have worked further up in the checkout."""
+    if shape.kind == Kind.PATH:
+        return bool(call.command) and call.repeats_folder(subject)
+    return shape.kind == Kind.DIRECTORY or (shape is MISSING_SCRIPT and bool(call.folder))
+
+
+def _subject(shape: Shape, named: str, message: str, call: CallContext) -> str:
+    """What the line names, in the form that is the same for every occurrence."""
+    match shape.kind:
+        case Kind.COMPILE:
+            return named or _wording(message)
+        case Kind.PROGRAM:
+            return re.split(r"[/\\]", named)[-1]
+        case Kind.USAGE | Kind.TIMEOUT:
+            return call.program()
+        case Kind.PATH if path := named or call.path:
+            return call.relative(path, from_cwd=True)
+    if shape is UNKNOWN_OPTION and not named.startswith("-"):
+        return f"-{named}" if len(named) == 1 else f"--{named}"
+    return named
+
+
+def _title(template: str, kind: Kind, subject: str, message: str, call: CallContext) -> str:
+    """A title stands for every occurrence, so it leaves out the names in this one."""
+    if kind in (Kind.LINT, Kind.COMPILE):
+        message = _wording(message)
+    elif kind == Kind.HOOK:  # After its reason, a hook often quotes the call.
+        message = re.split(r"(?<=.{15})[:.] ", message, maxsplit=1)[0]
+    argument = subject if kind in (Kind.FLAG, Kind.COMMAND) else ""
+    title = template.format(
+        subject=subject or ("A file" if kind == Kind.PATH else ""),
+        message=message,
+        program=(call.program(argument) or "The program") if "{program}" in template else "",
     )
-    return Diagnostic(
-        kind,
-        subject[:MAX_SUBJECT_CHARS],
-        line,
-        cause,
-        cut_end(" ".join(title.split()).rstrip(":"), MAX_TITLE_CHARS),
-        message,
-        call.relative(parts["file"]) if "file" in parts else "",
-    )
+    return cut_end(" ".join(title.split()).rstrip(":"), MAX_TITLE_CHARS)
 
 
 def _wording(message: str) -> str:

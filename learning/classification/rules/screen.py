@@ -172,7 +172,7 @@ SIGNATURES = (
         Cause.MODAL_DIALOG,
         """
         unexpected alert, unhandled alert, alert (is )?open, dialog (is )?(showing|open),
-        (js|java script) dialog
+        (js|java script) dialog, not handle the modal state
         """,
     ),
     Rule("browser-crashed", Cause.CRASHED, "aw snap, invalid session id"),

@@ -119,6 +119,7 @@ DEADLINES = (
         "code-deadline",
         Cause.DEADLINE_EXCEEDED,
         """
+        tool did not respond in time,
         mcp error 32001, statement time out, lock wait time out, (soft )?time limit exceeded,
         maximum execution time of, job time out
         """,

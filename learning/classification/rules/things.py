@@ -107,7 +107,7 @@ HOST_NAME = """
     主机, ip アドレス, ip 地址, домен, им(я|ени) (хоста|узла|сервера), адрес, ip адрес
 """
 TLS = """
-    ssl, tls, m tls, certs?, certificates?, x509, ca bundle, cipher*, trust store, key store,
+    ssl, tls, m tls, certs?, certificates?, x509, ca bundle, cipher suite*, trust store, key store,
     hand shake, sertifikat, 証明書, 证书, 憑證, 握手, ハンドシェイク, сертификат, рукопожат
 """
 PROXY = "proxy, proxies, socks[45]?, proksi, プロキシ, 代理服务器, 代理连接, прокси"

@@ -138,7 +138,7 @@ SUMMARIES = (
         Cause.LINT_FAILED,
         "The check {subject} fails",
         r"^(?P<subject>[^\t]*(?i:lint|format|style|ruff|clippy|pre-commit)[^\t]*)\tfail\t",
-        r"^(?P<subject>\w[\w ()-]*?)\.{4,}Failed$",
+        r"^(?P<subject>\w[^.]*?)\.{4,}Failed$",
         r"^husky - (?P<subject>pre-commit|commit-msg) (?:script failed|hook exited)",
     ),
     Shape(

@@ -21,6 +21,27 @@ def _shell(subject: str, title: str, *patterns: str) -> Shape:
     return Shape(Kind.SHELL, Cause.SHELL_SYNTAX, title, *patterns, subject=subject)
 
 
+UNKNOWN_OPTION = Shape(
+    Kind.FLAG,
+    Cause.TOOL_MISUSE,
+    "{program} has no option {subject}",
+    rf"(?i){UNKNOWN} option -- (?:{Q})?(?P<subject>\w)\b",
+    rf"(?i){UNKNOWN} (?:shorthand |command.line )?(?:flag|option|switch|argument)s?:? {OPTION}",
+    rf"(?i){UNKNOWN} (?:shorthand flag:|switch|option) {QUOTED}",
+    rf"flag provided but not defined: {OPTION}",
+    rf"(?:[Oo]ption|argument) {OPTION}(?:{Q})? (?:does not exist|is unknown|which wasn't)",
+    rf"The {OPTION}(?:{Q})? option does not exist",
+    rf"parameter cannot be found that matches parameter name {QUOTED}",
+)
+MISSING_SCRIPT = Shape(
+    Kind.COMMAND,
+    Cause.TOOL_MISUSE,
+    "There is no task or script {subject}",
+    rf"(?i)(?:missing script:|script not found|no rule to make target) {NAME}",
+    rf"(?i)(?:couldn't find a script named|know how to build task|contain recipe) {NAME}",
+    rf"(?i)\bno task {NAME} found|\btask {QUOTED} (?:not found in|does not exist|could not be)",
+    rf"(?i)none of the selected packages has a {QUOTED} script",
+)
 COMMAND_LINES = (
     Shape(
         Kind.TIMEOUT,
@@ -67,33 +88,20 @@ COMMAND_LINES = (
         rf"(?:Command|Executable) {QUOTED} not found",
         rf"^fish: Unknown command: {NAME}|^error: no such command: `(?P<subject>[\w-]+)`",
     ),
-    Shape(
-        Kind.FLAG,
-        Cause.TOOL_MISUSE,
-        "{program} has no option {subject}",
-        rf"(?i){UNKNOWN} option -- (?:{Q})?(?P<subject>\w)\b",
-        rf"(?i){UNKNOWN} (?:shorthand |command.line )?(?:flag|option|switch|argument)s?:? {OPTION}",
-        rf"(?i){UNKNOWN} (?:shorthand flag:|switch|option) {QUOTED}",
-        rf"flag provided but not defined: {OPTION}",
-        rf"(?:[Oo]ption|argument) {OPTION}(?:{Q})? (?:does not exist|is unknown|which wasn't)",
-        rf"The {OPTION}(?:{Q})? option does not exist",
-        rf"parameter cannot be found that matches parameter name {QUOTED}",
-    ),
-    Shape(
-        Kind.COMMAND,
-        Cause.TOOL_MISUSE,
-        "There is no task or script {subject}",
-        rf"(?i)(?:missing script:|script not found|no rule to make target) {NAME}",
-        rf"(?i)(?:couldn't find a script named|know how to build task|contain recipe) {NAME}",
-        rf"(?i)\bno task {NAME} found|\btask {QUOTED} (?:not found in|does not exist|could not be)",
-        rf"(?i)none of the selected packages has a {QUOTED} script",
-    ),
+    UNKNOWN_OPTION,
+    MISSING_SCRIPT,
     Shape(
         Kind.COMMAND,
         Cause.TOOL_MISUSE,
         "{program} has no command {subject}",
         rf"(?i)(?:unknown|unrecogni[sz]ed|no such) (?:sub)?command(?::| for \S+:)? {NAME}",
         rf"{QUOTED} is not a \w+ command|invalid choice: {QUOTED}|Command {QUOTED} is not defined",
+    ),
+    Shape(
+        Kind.USAGE,
+        Cause.MISSING_RESOURCE,
+        "{program} finds no such {message}",
+        r"Could not resolve to an? (?P<message>\w+)",
     ),
     Shape(
         Kind.FLAG,
@@ -187,12 +195,14 @@ LAST_RESORTS = (
         Kind.ERROR,
         None,
         "{message}",
-        r"^(?:Uncaught |Caused by: )?(?P<message>[\w.:\\]*(?:Error|Exception)(?: \[\w+\])?: .+)",
+        r"^ {0,4}(?:Uncaught |Caused by: )?"
+        r"(?P<message>[\w.:\\]*(?:Error|Exception)(?: \[\w+\])?: .+)",
         rf"^(?:[\w.-]+:? )?(?i:error|fatal|panic)(?: ?\[\w+\])?: +{MESSAGE}",
         r"^ {0,2}(?P<message>(?:\S+ ){0,3}(?:ERROR|ERR_\w+|FATAL|Error|error:|fatal:|[✗✘×❌]) .+)",
         r"^(?P<message>(?:[\w./-]+: |Failed to |Could not |Cannot |Unable to )\D.*"
         r"(?i:fail|cannot|can't|could not|unable|denied|refused|invalid|not found|timed out).*)",
         r"^(?P<message>(?:Failed to|Could not|Cannot|Unable to|curl:) .+)",
+        r"^\W{0,2}(?P<message>ERR_[A-Z_]+\W.+)",
         r"^(?P<message>.*\(HTTP [45]\d\d\)|HTTP [45]\d\d: .*|GraphQL: .+|\*\* \([\w.]+\) .+)$",
         r"(?P<message>[^:]+ \([A-Z][\w:]*(?:Error|Exception)\))$",
     ),

@@ -13,6 +13,20 @@ def _vcs(subject: str, title: str, *patterns: str) -> Shape:
 
 
 REPOSITORIES = (
+    Shape(
+        Kind.HOOK,
+        Cause.POLICY_BLOCK,
+        "A hook forbids commits to this branch",
+        r"^- hook id: no-commit-to-branch|(?i:not allowed to (?:commit|push) (?:directly )?to)",
+        subject="protected-branch",
+    ),
+    Shape(
+        Kind.VCS,
+        Cause.BAD_CREDENTIALS,
+        "git cannot sign the commit",
+        r"^fatal: failed to write commit object|^error: gpg failed to sign",
+        subject="signing",
+    ),
     _vcs(
         "conflict",
         "A merge or rebase stopped at a conflict",

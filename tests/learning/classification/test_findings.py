@@ -133,6 +133,8 @@ def test_every_rule_is_found_once_and_a_compile_error_comes_first():
          "npm run deploy failed with exit code 3"),
         ("Exit code 143\nCommand timed out after 2m 0s\n--- FAIL: TestSum", shell("go test ./..."),
          "go test runs longer than the agent waits"),
+        ("Blocked: sleep 5 followed by: make", shell("sleep 5; make"),
+         "A hook blocked the call: sleep … followed by"),
         ("PreToolUse:Bash hook error: [guard.sh]: Use pnpm, not npm", shell("npm i"),
          "A hook blocked the call: Use pnpm, not npm"),
     ],
@@ -182,6 +184,14 @@ def test_a_path_that_is_just_missing_does_not_blame_the_directory():
     ("command", "output", "cause"),
     [
         ("gh api x", "gh: Not Found (HTTP 404)", "MissingResource"),
+        ("gh pr view", "GraphQL: Could not resolve to a Repository named a/b", "MissingResource"),
+        (
+            "git commit",
+            "error: agent error\nfatal: failed to write commit object",
+            "BadCredentials",
+        ),
+        ("git commit", "guard.....Failed\n- hook id: no-commit-to-branch", "PolicyBlock"),
+        ("./run", "/home/ann/.zshrc:3: command not found: nvm\nKeyError: 'a'", "CodeError"),
         ("curl -s localhost:3000", "Exit code 7", "ConnectionFailed"),
         ("git push", "fatal: unable to access 'x': Could not resolve host: a.test", "DnsFailure"),
         ("git cherry-pick a", "fatal: something about the index", "VersionControl"),
