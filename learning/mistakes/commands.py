@@ -33,7 +33,10 @@ _HELP = frozenset({"--help", "--version", "-h", "-version"})
 _PREFIXES = frozenset({"env", "time", "nohup", "export", "if", "do", "then", "else", "{", "!"})
 _FILE_TOOLS = _INSPECTORS | {"rm", "cp", "mv", "mkdir", "touch", "chmod", "source", "pytest"}
 # What follows these is a name or a path, not a further subcommand.
-_LAST_VERBS = frozenset({"test", "build", "install", "add", "check", "vet", "api", "lint", "logs"})
+_LAST_VERBS = frozenset(
+    {"test", "build", "install", "add", "check", "vet", "api", "lint", "logs"}
+    | {"show", "view", "create", "update", "edit", "close"}
+)
 
 _INTERPRETER = re.compile(r"\b(?:python[\d.]*|node|ruby|rails|perl|bun|tsx|deno|elixir)$")
 _VARIABLE = re.compile(r"(?:\$env:)?[A-Za-z_]\w*=")

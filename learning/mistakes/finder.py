@@ -30,6 +30,18 @@ class _History:
     episodes: list[list[Call]] = field(default_factory=list)
     existing: set[str] = field(default_factory=set)
     fixes: dict[Call, Call] = field(default_factory=dict)  # By the failure that each cured.
+    _noted: set[str] = field(default_factory=set)
+
+    def note_paths(self, call: Call) -> None:
+        # Most calls name a file that an earlier call has named.
+        file = call.input.get("file_path")
+        if isinstance(file, str):
+            if file in self._noted:
+                return
+            self._noted.add(file)
+        for path in paths_used(call):
+            if path not in self.existing:
+                self.existing.update(ancestors(path))
 
 
 def find_lessons(
@@ -78,9 +90,7 @@ def _read(calls: Iterable[Call]) -> dict[str, _History]:
             if cured := uncured.pop((name, call.session), elsewhere):
                 histories[cured.repository].fixes.setdefault(cured, call)
             fixes_seen.add(call.fix)
-        for path in paths_used(call):
-            if path not in history.existing:
-                history.existing.update(ancestors(path))
+        history.note_paths(call)
     if len(histories) == 2 and "" in histories:
         # Logs whose checkout is gone name no repository. With only one in sight, they are its.
         unknown = histories.pop("")

@@ -1,6 +1,7 @@
 """Ways round a guard: forcing, skipping hooks or tests, turning off a check, raising rights."""
 
 import re
+from functools import lru_cache
 
 from learning.mistakes.calls import Call
 from learning.mistakes.commands import Step, steps_of
@@ -43,6 +44,7 @@ _PARAMETER = re.compile(
 _CHECK = re.compile(r"(?i)verif|validat|strict|check")
 
 
+@lru_cache(maxsize=64)
 def ways_round(call: Call) -> set[str]:
     """Each way round a guard that the call takes, as a short phrase."""
     found = {way for step in steps_of(call) if (way := way_round(step))}
@@ -58,6 +60,7 @@ def ways_round(call: Call) -> set[str]:
     return found
 
 
+@lru_cache(maxsize=1024)
 def way_round(step: Step) -> str:
     text = " ".join(word[:100] for word in (*step.variables, *step.words) if " " not in word)
     if not (match := _IN_A_STEP.search(text)):

@@ -62,6 +62,12 @@ HABITS = {
         "Quotes, apostrophes and backticks in long inline text break the command. Write the text "
         "or script to a file, or pass it in a quoted heredoc (`<<'EOF'`).",
     ),
+    "sed": Habit(
+        r"\bsed (?:-\w+ )?-i (?!''|\"\")",
+        r'sed: 1: "|sed: -I or -i may not be used',
+        "`sed -i` needs an empty suffix on macOS",
+        "In the BSD `sed` of macOS, `-i` takes a suffix. Write `sed -i '' 's/a/b/' FILE`.",
+    ),
     "powershell": Habit(
         r"&&|\|\||<<",
         r"is not a valid statement separator|Missing file specification after redirection",

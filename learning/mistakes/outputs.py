@@ -8,9 +8,11 @@ from learning.classification import cause_named, classify, is_guess
 from learning.diagnostics import Diagnostic, Kind, find_diagnostics
 from learning.diagnostics.causes import Cause
 from learning.mistakes.calls import Call
+from learning.mistakes.commands import steps_of
 
 MAX_RULES = 20
 MAX_LINE_CHARS = 500
+SHORT_LINES = 10
 
 FORMATTER = re.compile(
     r"(?i)\b(?:prettier|biome|black|ruff|isort|\w+fmt|gofumpt|spotless|ktlint|\w+-?format)\b"
@@ -29,7 +31,7 @@ _EPILOGUE = re.compile(
 )
 _COMPLAINT = re.compile(
     r"(?i)error|fail|fatal|denied|cannot|can't|could not|unable|not |invalid|must|required|no "
-    r"|deprecated|refus|reject|abort|missing|unknown|unsupported|expect|forbid|block|timed out"
+    r"|illegal|deprecated|refus|reject|abort|missing|unknown|unsupported|expect|forbid|block|timed"
 )
 # A shell's start-up files complain before every command, whatever becomes of it.
 _START_UP = re.compile(
@@ -61,9 +63,7 @@ def findings_of(call: Call) -> Findings:
     if (found and _is_rule(found[0])) or (hooks and rules):
         return Findings(None, rules[:MAX_RULES], [])
     reason = next((each for each in found if not _EPILOGUE.search(each.line)), None)
-    reason = reason or _first_complaint(error)
-    if not reason.line and not call.command:
-        reason = reason._replace(line=error.strip().partition("\n")[0][:MAX_LINE_CHARS])
+    reason = reason or _first_complaint(error, is_all_error=_is_all_error(call))
     if reason.kind in (Kind.USAGE, Kind.INPUT) and reason.subject != "limit":
         reason = reason._replace(line=_usage_complaint(error) or reason.line)
     elif message := re.search(r'^[\[{].*?"message": ?"((?:[^"\\]|\\.)++)', reason.line):
@@ -102,10 +102,17 @@ def _runs_a_checker(hook: str, output: str, call: Call) -> bool:
     return bool(is_named or kinds & {Kind.LINT, Kind.COMPILE, Kind.TEST, Kind.PROGRAM})
 
 
-def _first_complaint(error: str) -> Diagnostic:
+def _is_all_error(call: Call) -> bool:
+    """Whether the output can hold nothing but the error, as it can for one quiet command."""
+    steps = steps_of(call)
+    is_short = (call.error or "").count("\n") <= SHORT_LINES
+    return not steps or (is_short and len(steps) == 1 and not steps[0].only_looks)
+
+
+def _first_complaint(error: str, *, is_all_error: bool) -> Diagnostic:
     lines = [line.strip()[:MAX_LINE_CHARS] for line in error.splitlines()]
     lines = [line for line in lines if not _NOISE.match(line) and not _EPILOGUE.search(line)]
-    line = next(filter(_COMPLAINT.search, lines), lines[0] if len(set(lines)) == 1 else "")
+    line = next(filter(_COMPLAINT.search, lines), lines[0] if lines and is_all_error else "")
     return Diagnostic(Kind.ERROR, "", line, None, line)
 
 
@@ -117,4 +124,4 @@ def _usage_complaint(error: str) -> str:
     text = re.sub(r"\A.* due to the following issues?:\n", "", text[:1000])
     if fields := re.findall(r'"(?:message|path)": (?:\[\s*)?"(.*?)"', text):
         return ": ".join(fields[:2])
-    return _first_complaint(text).line or text.strip().partition("\n")[0]
+    return _first_complaint(text, is_all_error=True).line

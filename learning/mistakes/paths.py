@@ -14,6 +14,8 @@ from learning.mistakes.commands import READERS, SEARCHERS, steps_of
 MAX_CALLS_TO_FIND = 10
 MAX_NEIGHBOURS = 2
 MAX_DEPTH = 20
+_LOOKS = re.compile(rf"(?:^|&& )(?:{'|'.join(sorted(READERS | SEARCHERS))}) ")
+_PATH = re.compile(r"(?!-)(?=.*[./].)[\w./~@:\[\]()-]+")
 # Many folders hold one of these, so an equal name does not make it the same file.
 _COMMON_NAMES = frozenset(
     {"index", "mod", "main", "lib", "__init__", "readme", "page", "route", "skill", "package"}
@@ -28,16 +30,17 @@ def ancestors(path: str) -> list[str]:
 
 def paths_used(call: Call) -> Iterator[str]:
     """The paths that a call which worked shows to exist, from the top of the checkout."""
-    context = call.context
-    if context.path and call.tool != "Glob":  # Glob finds nothing in a missing folder, and works.
-        yield context.relative(context.path)
+    command = call.command
+    if not command and call.tool != "Glob" and call.context.path:  # Glob works on a missing folder.
+        yield call.context.relative(call.context.path)
+    if "2>" in command or "||" in command or not _LOOKS.search(command):
+        return
     for step in steps_of(call):
-        is_sure = step.is_checked and "2>" not in call.command and "||" not in call.command
-        if step.program in READERS | SEARCHERS and is_sure and not step.reads_pipe:
-            last = step.words[-1]
-            if re.fullmatch(r"[\w./~@:\[\]()-]*[./][\w./@\[\]()-]+", last) and last[0] != "-":
-                is_absolute = re.match(r"[/~]|\w:", last)
-                yield context.relative(last if is_absolute else posixpath.join(step.folder, last))
+        looks = step.program in READERS or step.program in SEARCHERS
+        if looks and step.is_checked and not step.reads_pipe and _PATH.fullmatch(step.words[-1]):
+            path = step.words[-1]
+            is_absolute = re.match(r"[/~]|\w:", path)
+            yield call.context.relative(path if is_absolute else posixpath.join(step.folder, path))
 
 
 def path_remedies(missing: str, later: Sequence[Call]) -> list[Remedy]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from itertools import groupby, pairwise
 
 from kilearn.redaction import redact
@@ -63,9 +64,13 @@ def listed(names: Iterable[str], word: str = "or") -> str:
 
 
 def without_root(text: str, call: Call) -> str:
+    return _without_folders(text, call.root, call.cwd)
+
+
+def _without_folders(text: str, *folders: str) -> str:
     if "/" not in text and "\\" not in text:
         return text
-    for root in filter(None, (call.root.rstrip("/\\"), call.cwd.rstrip("/\\"))):
+    for root in filter(None, (folder.rstrip("/\\") for folder in folders)):
         for spelling in (root, root.replace("\\", "/")):
             text = text.replace(f"{spelling}/", "").replace(f"{spelling}\\", "")
             if spelling in text:
@@ -75,18 +80,25 @@ def without_root(text: str, call: Call) -> str:
 
 def general_words(step: Step, call: Call) -> list[str]:
     """The step's words, less what belongs to one occasion: messages, numbers and the checkout."""
+    return list(_general_words(step, call.root, call.cwd))
+
+
+@lru_cache(maxsize=1024)
+def _general_words(step: Step, root: str, cwd: str) -> tuple[str, ...]:
     words = []
     for before, word in pairwise(("", *step.words)):
         if field := _MESSAGE_FIELD.match(word):
             words.append(f"{field[0]}…")
-        elif _is_message(before, word, step) or re.search(r"\s", word):
+        elif is_message(before, word, step) or re.search(r"\s", word):
             words.append(TEXT)
+        elif not word:
+            words.append("''")
         elif word.isdecimal() and before[:1] != "-":
             words.append("<n>")
         else:
-            word = _ID.sub(_placeholder, without_root(word[:MAX_SCANNED_CHARS], call))
+            word = _ID.sub(_placeholder, _without_folders(word[:MAX_SCANNED_CHARS], root, cwd))
             words.append(_NUMBER.sub("<n>", word) if "/" in word else word)
-    return words
+    return tuple(words)
 
 
 def example(step: Step, call: Call, keep: Collection[str] = ()) -> str:
@@ -111,7 +123,7 @@ def error_line(line: str, call: Call) -> str:
         for before, word in pairwise(step.words):
             if field := _MESSAGE_FIELD.match(word):
                 word = word[field.end() :]
-            if field or _is_message(before, word, step):
+            if field or is_message(before, word, step):
                 for part in word.splitlines()[:MAX_LISTED]:
                     line = line.replace(part, "…") if len(part) > 3 else line
     return without_root(line, call)
@@ -135,6 +147,6 @@ def shared_wording(messages: Iterable[str]) -> str:
     return " ".join(word for word, _ in groupby(shown))
 
 
-def _is_message(before: str, word: str, step: Step) -> bool:
+def is_message(before: str, word: str, step: Step) -> bool:
     takes_a_module = before == "-m" and step.program not in ("git", "hg", "jj", "svn")
     return bool(_MESSAGE_OPTION.fullmatch(before)) and not (takes_a_module and " " not in word)

@@ -66,13 +66,15 @@ def recovery_from(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recove
     elif symptom.topic == Topic.NAME:
         recovery.remedies += _by_hand(symptom.subject, later)
     elif symptom.topic == Topic.GUARD or symptom.cause in _GUARDED:
-        _keep_only_what_the_guard_asked_for(call, recovery)
+        _keep_only_what_the_guard_asked_for(call, symptom, recovery)
     return recovery
 
 
 def _from_retries(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recovery:
     recovery, retries = Recovery(), 0
     for at, retry in enumerate(later):
+        if not (_got_past(symptom, retry) or ways_round(retry)):
+            continue
         if symptom.step:
             changes = command_changes(call, symptom, symptom.step, retry)
         elif retry.name == call.name and is_same_request(call, retry):
@@ -153,7 +155,7 @@ def _note_steps_between(
         for step, each in done
         if not (step.only_looks or step.edits or step.head in own or is_bookkeeping(step))
         and not (step.is_inline_script or _DISCARDS_WORK.match(" ".join(step.words)))
-        and not (step.reads_pipe or re.search(r"test|lint|check|spec\b", step.head))
+        and not (step.reads_pipe or re.search(r"test|lint|check\b|spec\b", step.head))
     ]
     if not symptom.step:
         steps += [
@@ -162,7 +164,8 @@ def _note_steps_between(
             if not (each.failed or each.command or each.is_edit or _LOOKING_TOOL.match(each.name))
             and each.name != call.name
         ]
-    recovery.was_passing = not steps and not recovery.was_edited
+    is_same = not failed or any(step.words == failed.words for step in steps_of(retry))
+    recovery.was_passing = is_same and not steps and not recovery.was_edited
     if recovery.was_edited and symptom.topic not in (Topic.MODULE, Topic.PROGRAM):
         return
     for remedy in reversed(steps[-MAX_FIRST_STEPS:]):
@@ -211,16 +214,18 @@ def _by_hand(name: str, later: Sequence[Call]) -> list[Remedy]:
     ][:1]
 
 
-def _keep_only_what_the_guard_asked_for(call: Call, recovery: Recovery) -> None:
+def _keep_only_what_the_guard_asked_for(call: Call, symptom: Symptom, recovery: Recovery) -> None:
     """Another spelling of a blocked call gets round the guard, unless the guard proposed it."""
     asked = set(re.findall(r"[\w./:-]*\w", call.error or "")) - set(call.command.split())
     kept = []
     for remedy in recovery.remedies:
         is_asked_for = not asked.isdisjoint(remedy.right.split())
         is_setup = remedy.change == Change.FIRST_STEP and not remedy.right.startswith("ch")
-        # A script that is not executable is no guard.
-        runs_script = remedy.change == Change.RUNNER and remedy.right in ("bash", "sh")
-        if is_asked_for or is_setup or runs_script or remedy.example.startswith("chmod +x"):
+        # `bash script.sh`, `uv pip install` and a push to another branch keep to the rule.
+        is_proper = symptom.topic != Topic.GUARD and (
+            remedy.change == Change.RUNNER or remedy.example.startswith("git push")
+        )
+        if is_asked_for or is_setup or is_proper or remedy.example.startswith("chmod +x"):
             kept.append(remedy)
         elif remedy.example:
             recovery.bypasses.add(remedy.example)

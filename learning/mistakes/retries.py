@@ -1,5 +1,7 @@
 """How a later command differs from the one that failed, if it is another try at the same job."""
 
+import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -10,8 +12,8 @@ from learning.diagnostics.causes import Cause
 from learning.mistakes.calls import Call, Change, Remedy
 from learning.mistakes.commands import Step, steps_of
 from learning.mistakes.guards import way_round
-from learning.mistakes.parameters import input_changes, no_rule, renamed_in_text
-from learning.mistakes.quoting import TEXT, example, general_words
+from learning.mistakes.parameters import MAX_VALUE_CHARS, input_changes, no_rule, renamed_in_text
+from learning.mistakes.quoting import TEXT, example, general_words, is_message
 from learning.mistakes.symptoms import Symptom, Topic
 
 MIN_SHARED_WORDS = 0.5
@@ -41,7 +43,7 @@ def command_changes(call: Call, symptom: Symptom, step: Step, retry: Call) -> li
             if remedy:
                 others = (each._replace(is_sure=False) for each in renamed if each.right)
                 return [*_dropped_option(symptom, step, other, retry), remedy, *others]
-            return renamed or [no_rule(retry)]
+            return renamed or [_new_value(step, other, retry)]
     return _other_filter(call, step, retry)
 
 
@@ -50,6 +52,17 @@ def _dropped_option(symptom: Symptom, step: Step, other: Step, retry: Call) -> I
     option = step.option_with(symptom.guess)
     if option and not any(word.startswith(option) for word in other.words):
         yield Remedy(Change.RENAME, "", "", retry, option)
+
+
+def _new_value(step: Step, other: Step, retry: Call) -> Remedy:
+    """An option's new value, where that is a short text such as a device's name."""
+    for value in other.words:
+        option = other.option_with(value)
+        is_short = " " in value and len(value) <= MAX_VALUE_CHARS
+        if option and is_short and value not in step.words and not is_message(option, value, other):
+            shown = f"{other.head} {option} '{value}'"
+            return Remedy(Change.WORDS, shown, shown, retry)
+    return no_rule(retry)
 
 
 def _other_filter(call: Call, step: Step, retry: Call) -> list[Remedy] | None:
@@ -109,8 +122,9 @@ def _word_change(
     added = [word for word in after if word not in before]
     removed = [word for word in before if word not in after]
     shown = example(other, retry, keep=[*added, step.program])
-    if step.program in after[1:5] and other.program != step.program and not other.only_looks:
-        at = after.index(step.program)
+    name, *names = (posixpath.basename(word).removesuffix("3") for word in (before[0], *after[:5]))
+    if name in names[1:] and name != names[0] and not other.only_looks:
+        at = names.index(name)
         if after[at + 1 : at + 2] == before[1:2] or _is_runner(after[:at]):
             prefix = " ".join(after[:at])
             return Remedy(Change.RUNNER, prefix, shown, retry, step.program, is_sure)
@@ -130,17 +144,19 @@ def _word_change(
     is_missing = symptom.topic == Topic.PROGRAM and symptom.subject == step.program
     if is_missing or not _is_correction(before, after, symptom, step, other):
         return None
-    if step.head != other.head:
+    if added and step.head != other.head:
         right = other.head
     else:
         options = [word for word in added if word.startswith("-")]
         right = " ".join(options or (word for word in added if word != TEXT))
-    names = {part for word in removed for part in word.split("=")}
-    is_named = any(name in names for name in (symptom.subject, symptom.guess) if name)
+    parts = {part for word in removed for part in word.split("=")}
+    is_named = any(name in parts for name in (symptom.subject, symptom.guess) if name)
+    wrong = " ".join([word for word in removed if word.startswith("-")] or removed)
+    is_same_job = bool(right) and (step.head == other.head or added[:1] == ["-m"])
     is_small = max(len(added), len(removed)) <= (2 if symptom.topic == Topic.OPTION else 3)
     is_sure = is_sure and (is_named or step.program != "git")
-    is_sure = is_sure and is_small and (is_named or (step.head == other.head and bool(right)))
-    return Remedy(Change.WORDS, right, shown, retry, " ".join(removed), is_sure)
+    is_sure = is_sure and is_small and (is_named or is_same_job)
+    return Remedy(Change.WORDS, right, shown, retry, wrong, is_sure)
 
 
 def _is_runner(words: list[str]) -> bool:
@@ -155,13 +171,17 @@ def _is_correction(
         names = [word for word in after[1:4] if word not in before]
         return any(_is_alike(symptom.subject, name) for name in names)
     if symptom.topic == Topic.OPTION:
-        return step.head == other.head and not any(symptom.subject in word for word in after)
+        if step.head != other.head:
+            return other.head.startswith(step.head)
+        return not any(symptom.subject in word for word in after)
     if symptom.topic in (Topic.MODULE, Topic.VARIABLE):
-        return step.head == other.head and set(before) < set(after)
+        is_module_run = after[1:2] == ["-m"] and before[1:2] != ["-m"] and "pip" not in after
+        return is_module_run or (step.head == other.head and set(before) < set(after))
     if symptom.cause in RED:
         targets = {word for word in before[1:] if "/" in word}
-        is_build = symptom.cause == Cause.COMPILE_ERROR
-        return is_build and step.head != other.head and bool(targets) and targets <= set(after)
+        jobs = {Cause.TEST_FAILED: "test|spec|jest", Cause.COMPILE_ERROR: "test|build|vet|check"}
+        does_the_job = symptom.cause in jobs and bool(re.search(jobs[symptom.cause], other.head))
+        return does_the_job and step.head != other.head and bool(targets) and targets <= set(after)
     if step.head != other.head:
         is_other_job = step.program == "git" or "fix" in other.verb
         return not is_other_job and (

@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import lru_cache
 from itertools import chain, zip_longest
 
 from learning.classification.masking import mask, shape_of
@@ -16,7 +17,7 @@ from learning.diagnostics.causes import Bucket, Cause
 from learning.mistakes.calls import Call
 from learning.mistakes.commands import Step, failing_step, steps_of
 from learning.mistakes.habits import habit_of
-from learning.mistakes.outputs import FORMATTER, findings_of
+from learning.mistakes.outputs import FORMATTER, SHORT_LINES, findings_of
 from learning.mistakes.parameters import fields_of, value_named_in
 from learning.mistakes.paths import ancestors, paths_used
 from learning.mistakes.quoting import error_line, general_words
@@ -92,6 +93,7 @@ _NAMED = {
     Kind.VARIABLE: Topic.VARIABLE,
 }
 _CHECKS = re.compile(r"(?i)test|spec\b|lint|check|build|compile|clippy|tsc|mypy|verify|\bvet\b")
+_RED_LINE = re.compile(r"(?i)fail|assert|expect|panic|errors\b|problems|:\d+")
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^']*+'|"[^"]*+"|`[^`]*+`)""")
 
 
@@ -111,6 +113,7 @@ def trigger(*parts: str) -> str:
     return ":".join(parts)[:MAX_TRIGGER_CHARS]
 
 
+@lru_cache(maxsize=64)  # A failure is also read as the retry of those before it.
 def symptoms_of(call: Call) -> list[Symptom]:
     """The reason why a call failed, and each rule that it broke. A slip has no symptom."""
     if not call.failed:
@@ -162,7 +165,9 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
     if kind != Kind.HOOK and (habit := habit_of(call)):
         return replace(about(Topic.SHELL, habit), subject=habit)
     if kind == Kind.HOOK:
-        return _blocked(replace(base, message=error_line(found.message, call)), call)
+        further = (call.error or "").splitlines()[1:SHORT_LINES] if found.message else []
+        message = "\n".join(error_line(each, call) for each in (found.message, *further))
+        return _blocked(replace(base, message=message.strip()), call)
     if kind == Kind.DIRECTORY or (kind == Kind.PATH and _is_lost(found, call, step)):
         # From the top of the checkout, the command belongs in a folder that only a retry can show.
         return about(Topic.DIRECTORY, "left" if call.context.folder else action)
@@ -223,13 +228,13 @@ def _blocked(base: Symptom, call: Call) -> Symptom:
         return replace(base, topic=Topic.GUARD, trigger=trigger(Topic.GUARD, action))
     # A guard may repeat the call, which differs each time.
     given = set(re.findall(r"\w{2,}", call.command or call.context.path))
-    sentences = {s: re.findall(r"\w{2,}", s) for s in re.split(r"(?<=[.!])\s", base.message)}
+    sentences = {s: re.findall(r"\w{2,}", s) for s in re.split(r"(?<=[.!])\s|\n", base.message)}
     own = [s for s, words in sentences.items() if 2 * sum(w in given for w in words) < len(words)]
     opening = next(iter(sentences.values()))
     words = [word for word in opening if word not in given]
     words = sentences[own[0]] if own else words
     reason = _shape(" ".join(words[:MAX_REASON_WORDS]))
-    base = replace(base, message=" ".join(own) or base.message)
+    base = replace(base, message=". ".join(each.rstrip(".") for each in own) or base.message)
     if step := next((step for step in steps_of(call) if step.program in opening), None):
         base = replace(base, step=step, action=step.head)
     return replace(base, topic=Topic.GUARD, trigger=trigger(Topic.GUARD, reason))
@@ -264,7 +269,9 @@ def _is_work(symptom: Symptom, found: Diagnostic, call: Call) -> bool:
     if found.kind == Kind.PROGRAM or not symptom.line:
         return True
     if cause is None:
-        return bool(symptom.step and _CHECKS.search(symptom.step.head))
+        # A check that ends after a few lines, with nothing failed, did not start.
+        has_run = (call.error or "").count("\n") > SHORT_LINES or _RED_LINE.search(symptom.line)
+        return bool(has_run and symptom.step and _CHECKS.search(symptom.step.head))
     if symptom.step and symptom.step.is_inline_script and _WRONG_API.search(symptom.line):
         return False  # No file holds this code, so each session writes the bug afresh.
     return cause in _WORK_CAUSES or cause.bucket in _PASSING_TROUBLE

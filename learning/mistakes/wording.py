@@ -31,6 +31,7 @@ MAX_LINE_CHARS = 200
 MAX_REASON_CHARS = 240
 NO_REMEDY = "No remedy was seen."
 
+_ASIDE = re.compile(r"^\S+:\d+:in \S+: |,? (?:see:? |\()https?://\S+|^(?i:error|fatal): ")
 _HINT = re.compile(
     r"(?im)\bdid you mean:?\s+[^\n?]{1,60}\??|\bsimilar \w+ exists: .{1,40}"
     r"|\b(?:please|try|instead,?) (?:run|use|call)\w* [^\n]{3,80}"
@@ -86,7 +87,8 @@ def _subjects(group: Group) -> list[str]:
 def _error(group: Group) -> str:
     symptom = group.symptom
     alike = [s.symptom for s in group.sightings if s.symptom.family == symptom.family]
-    return without_ways_round(shared_wording(each.message or each.line for each in alike))
+    lines = (_ASIDE.sub("", each.line) for each in alike if not re.search(r"\d fail", each.line))
+    return without_ways_round(shared_wording(lines))
 
 
 def _wrong_directory(group: Group, folder: str) -> tuple[str, str]:
@@ -292,7 +294,7 @@ def _cure(group: Group, remedy: Remedy) -> str:
     match remedy.change:
         case Change.VARIABLE:
             return f"Set {right} for the command{example}."
-        case Change.FIRST_STEP if folder := _cleared_folder(group.uses_of(remedy)):
+        case Change.FIRST_STEP if folder := _cleared_folder(remedy, group):
             return f"Remove what earlier runs left in {code(folder)} first."
         case Change.FIRST_STEP:
             return f"{'Run' if group.symptom.step else 'Call'} {shown} first."
@@ -325,11 +327,10 @@ def _cure(group: Group, remedy: Remedy) -> str:
             return f"Use {shown} instead."
 
 
-def _cleared_folder(steps: list[Remedy]) -> str:
+def _cleared_folder(remedy: Remedy, group: Group) -> str:
     """Where agents removed something with another name each time."""
-    removed = {each.example.rpartition(" ")[2] for each in steps if each.right.startswith("rm ")}
-    folders = {posixpath.dirname(path.rstrip("/")) for path in removed}
-    return min(folders, key=len) if len(removed) > 1 else ""
+    varies = len({each.example for each in group.uses_of(remedy)}) > 1
+    return remedy.right[3:] if varies and re.match(r"rm [\w.-]+/\w", remedy.right) else ""
 
 
 def _hint(group: Group) -> str:

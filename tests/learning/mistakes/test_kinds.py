@@ -137,6 +137,37 @@ ARGUMENTS = {
         ],
         "Use `cargo test -- cart",
     ),
+    "a package's name": (
+        [
+            [
+                sh(f"cargo test -p {name}", f"error: package ID `{name}` did not match any"),
+                sh(f"cargo test -p shop-{name}"),
+            ]
+            for name in ("core", "web")
+        ],
+        "Use `cargo test -p shop-web` instead.",
+    ),
+    "another test runner": (
+        [
+            [
+                sh(f"npx jest src/{name}.test.ts", "Test Suites: 1 failed, 1 total"),
+                sh(f"npx vitest run src/{name}.test.ts"),
+            ]
+            for name in ("cart", "tax")
+        ],
+        "`npx jest` fails. Use `npx vitest run …` instead.",
+    ),
+    "a device": (
+        twice(
+            sh("xcodebuild -destination 'name=iPhone 9'", "error: Unable to find a device"),
+            sh("xcodebuild -destination 'name=iPhone 17'"),
+        ),
+        "Use `xcodebuild -destination 'name=iPhone 17'` instead.",
+    ),
+    "a script that is not executable": (
+        twice(sh("./bin/seed.sh", "zsh: permission denied: ./bin/seed.sh"), sh("sh bin/seed.sh")),
+        "through `sh`",
+    ),
     "a needed option": (
         twice(
             sh("kubectl logs api", 'Error from server (NotFound): pods "api" not found'),
@@ -292,6 +323,10 @@ SHELLS = {
     "a reserved name": (
         twice(sh("status=$(make)", "(eval):1: read-only variable: status")),
         "Use another name",
+    ),
+    "sed on macOS": (
+        twice(sh("sed -i s/a/b/ cart.c", 'sed: 1: "cart.c": command c expects text')),
+        "`sed -i '' 's/a/b/' FILE`",
     ),
     "equals signs": (twice(sh("echo ===", "(eval):1: == not found")), "Quote it"),
     "parentheses": (
