@@ -11,7 +11,7 @@ A proposal that is rejected, withdrawn or stale, or whose draft fails, is CLOSED
 Every writer locks in one order: skill, request, proposal.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from django.db import transaction
@@ -110,6 +110,7 @@ class Change:
     folder_name: str = ""  # Names a new skill whose SKILL.md does not.
     target: Version | None = None  # Where a rollback leads.
     note: str = ""
+    commit: Mapping[str, str] | None = None
     origin: Origin = Origin.DIRECT
     project_id: int | None = None
     evidence: Sequence[Evidence] = ()
@@ -164,6 +165,9 @@ def prepare(change: Change) -> Proposal:
             change.files, change.tests, base=base, author=author, folder_name=change.folder_name
         )
         proposal.name = proposal.candidate.name
+        proposal.candidate.commit = {
+            part: redact(storable(text)) for part, text in (change.commit or {}).items()
+        }
     elif is_drafted:
         require_model()
         proposal.stage = Stage.DRAFTING

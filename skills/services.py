@@ -1,6 +1,6 @@
 """The public actions on a skill. A change returns its proposal if LOW, and else raises."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -44,6 +44,8 @@ def create_skill(
     tests: Sequence[Case] | None = None,
     name: str = "",
     owner: Project | None = None,
+    rationale: str = "",
+    commit: Mapping[str, str] | None = None,
 ) -> Proposal:
     """`name` is used only if SKILL.md gives none."""
     return _pass_gate(
@@ -53,6 +55,8 @@ def create_skill(
             files=files,
             tests=tests,
             folder_name=name,
+            note=rationale,
+            commit=commit,
             project_id=owner.pk if owner else None,
         )
     )
@@ -65,6 +69,8 @@ def update_skill(
     files: Files,
     tests: Sequence[Case] | None = None,
     base_version: int,
+    rationale: str = "",
+    commit: Mapping[str, str] | None = None,
 ) -> Proposal:
     """With `tests` None, the live version's tests are kept."""
     if base_version != skill.live.number:
@@ -72,7 +78,15 @@ def update_skill(
         versions = {"name": skill.name, "live": skill.live.number, "base": base_version}
         raise Conflict(message % versions, field="base_version")
     return _pass_gate(
-        Change(action=Action.UPDATE, actor=actor, skill=skill, files=files, tests=tests)
+        Change(
+            action=Action.UPDATE,
+            actor=actor,
+            skill=skill,
+            files=files,
+            tests=tests,
+            note=rationale,
+            commit=commit,
+        )
     )
 
 

@@ -98,19 +98,42 @@ class Api:
     def list_tests(self, name: str, *, version: int | None = None) -> Iterator[Document]:
         return self._items(api_path("skills", name, "tests"), version=version)
 
+    def get_changes(self, name: str) -> Document:
+        """As `changes`, every release, rollback, deprecation and deletion, oldest first."""
+        return self._call("GET", api_path("skills", name, "changes"))
+
+    def get_folder(self, name: str, version: int) -> Document:
+        """A version's `files` as a repository keeps them, with its tests in one of them."""
+        return self._call("GET", api_path("skills", name, "versions", version, "folder"))
+
     def create_skill(
-        self, files: Files, tests: Sequence[Document] | None = None, *, name: str | None = None
+        self,
+        files: Files,
+        tests: Sequence[Document] | None = None,
+        *,
+        name: str | None = None,
+        rationale: str | None = None,
+        commit: Document | None = None,
     ) -> Document:
-        """`name` is used only where SKILL.md gives none."""
+        """`name` is used only where SKILL.md gives none. `rationale` tells the reviewer why."""
+        why = redact_json(_given(rationale=rationale, commit=commit))
         body = _given(files=encode_files(files), tests=tests, name=name)
-        return self._call("POST", "/api/skills", body)
+        return self._call("POST", "/api/skills", body | why)
 
     def update_skill(
-        self, name: str, files: Files, tests: Sequence[Document] | None = None, *, base_version: int
+        self,
+        name: str,
+        files: Files,
+        tests: Sequence[Document] | None = None,
+        *,
+        base_version: int,
+        rationale: str | None = None,
+        commit: Document | None = None,
     ) -> Document:
         """`files` is the whole folder. Without `tests`, the live version's are kept."""
+        why = redact_json(_given(rationale=rationale, commit=commit))
         body = _given(files=encode_files(files), tests=tests, base_version=base_version)
-        return self._call("PUT", api_path("skills", name), body)
+        return self._call("PUT", api_path("skills", name), body | why)
 
     def generate_skill(self, topic: str) -> Document:
         return self._call("POST", "/api/skills/generate", {"topic": redact(topic)})

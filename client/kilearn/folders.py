@@ -2,6 +2,7 @@
 
 import binascii
 import hashlib
+import json
 import re
 import unicodedata
 from collections.abc import Collection, Mapping
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 SKILL_FILE = "SKILL.md"
+# Where a repository keeps the tests that the server keeps beside a version's files.
+TESTS_FILE = "evals/kilearn.json"
 MAX_NAME_CHARACTERS = 64
 # Caches and desktop metadata, which are safe to ignore.
 JUNK_FILES = frozenset({"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini"})
@@ -27,6 +30,14 @@ def folder_digest(files: Mapping[str, bytes]) -> str:
         digest.update(f"{path}\0{len(files[path])}\0".encode(errors="surrogatepass"))
         digest.update(files[path])
     return digest.hexdigest()
+
+
+def digest_tests(tests: object) -> str:
+    return hashlib.sha256(json.dumps(tests, sort_keys=True).encode()).hexdigest()
+
+
+def write_tests(tests: list[Any]) -> bytes:
+    return f"{json.dumps(tests, indent=2, ensure_ascii=False)}\n".encode()
 
 
 def read_folder(root: Path, including: Collection[str] = ()) -> LocalFolder:

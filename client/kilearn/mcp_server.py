@@ -136,12 +136,14 @@ class Tools:
         files: dict[str, str | None],
         base_version: int | None = None,
         tests: list[dict[str, Any]] | None = None,
+        rationale: str = "",
     ) -> Document:
         """Propose a new skill, or a change to one. Nothing goes live until a person approves it.
 
         files maps a path to its whole new text, or to null to remove it; other files stay. A new
         skill needs a SKILL.md with name and description in its front matter. For a change, give
         the base_version that read_skill returned. A test is {name, input, expected_contains: []}.
+        In rationale, tell the reviewer what went wrong without this change.
         """
         require_agent_key(self._client)
         self._client.describe_key()  # A hung server is found out here, without the longer wait.
@@ -151,8 +153,10 @@ class Tools:
         folder = {path: content for path, content in merged.items() if content is not None}
         api = Api(self._connection.url, self._connection.key, timeout=PROPOSAL_SECONDS)
         if base_version:
-            return api.update_skill(name, folder, tests, base_version=base_version)
-        return api.create_skill(folder, tests, name=name)
+            return api.update_skill(
+                name, folder, tests, base_version=base_version, rationale=rationale
+            )
+        return api.create_skill(folder, tests, name=name, rationale=rationale)
 
     def check_request(self, request_id: int) -> Document:
         """See whether a proposal is pending, approved or rejected, and the reviewer's comment."""

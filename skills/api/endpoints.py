@@ -91,7 +91,12 @@ def list_versions_in_use(request: KeyRequest, task_id: str = "") -> HttpResponse
 @router.post("/skills", response={201: schemas.WrittenSkillOut, **WAITS})
 def create_skill(request: KeyRequest, body: schemas.CreateIn) -> HttpResponse:
     proposal = services.create_skill(
-        actor=request.auth, files=body.decoded_files(), tests=body.tests, name=body.name
+        actor=request.auth,
+        files=body.decoded_files(),
+        tests=body.tests,
+        name=body.name,
+        rationale=body.rationale,
+        commit=body.commit_fields,
     )
     response = _written(request, proposal.name, status=201)
     response["Location"] = reverse("api:read_skill", args=[proposal.name])
@@ -134,6 +139,8 @@ def update_skill(request: KeyRequest, name: str, body: schemas.UpdateIn) -> Http
             files=body.decoded_files(),
             tests=body.tests,
             base_version=body.base_version,
+            rationale=body.rationale,
+            commit=body.commit_fields,
         )
     return _written(request, name, status=200)
 

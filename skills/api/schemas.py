@@ -36,11 +36,27 @@ class FolderIn(StrictIn):
         return decode_files(self.files)
 
 
-class CreateIn(FolderIn):
+class Commit(StrictIn):
+    id: str = Field(pattern=r"^[0-9a-f]{40,64}$")
+    author: str = Field("", max_length=200)
+    message: str = Field("", max_length=10_000)
+    url: str = Field("", max_length=1000, pattern=r"^(https?://\S+)?$")
+
+
+class ProposedIn(FolderIn):
+    rationale: str = Field("", description="Why the change is needed. The reviewer reads it first.")
+    commit: Commit | None = Field(None, description="The Git commit that holds these files.")
+
+    @property
+    def commit_fields(self) -> dict[str, str]:
+        return self.commit.model_dump() if self.commit else {}
+
+
+class CreateIn(ProposedIn):
     name: str = Field("", max_length=255, description="Used only if SKILL.md has no name.")
 
 
-class UpdateIn(FolderIn):
+class UpdateIn(ProposedIn):
     base_version: int = Field(description="The version that this change was made from.")
 
 
@@ -111,6 +127,7 @@ class VersionOut(BaseModel):
     live: bool
     canary: bool
     author: str
+    commit: Commit | None
     released_at: datetime | None
     success_rate: float | None
     success_interval: tuple[float, float] | None
@@ -124,6 +141,7 @@ class VersionOut(BaseModel):
             live=version.pk == skill.live_id,
             canary=version.pk == skill.canary_id,
             author=version.author_name,
+            commit=Commit.model_construct(**version.commit) if version.commit else None,
             released_at=version.released_at,
             success_rate=usage.rate,
             success_interval=usage.interval,

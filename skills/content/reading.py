@@ -10,12 +10,13 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
+from pydantic_core import from_json
 
 from approvals.vocabulary import Phrase
-from kilearn.folders import folder_digest, slugify_name
+from kilearn.folders import TESTS_FILE, folder_digest, slugify_name
 from kilearn.redaction import find_sure_secrets
 from kilearn_core.errors import Invalid, TooLarge
-from skills.content.cases import Case, check_cases, files_for_agent
+from skills.content.cases import Case, check_cases, files_for_agent, read_cases
 from skills.content.evals import Evals, read_evals
 from skills.content.folders import (
     MAX_SKILL_FILE_BYTES,
@@ -68,6 +69,9 @@ def content_key(digest: str, tests: list[dict[str, Any]]) -> str:
 def read_content(files: Files, cases: Sequence[Case] = (), *, folder_name: str = "") -> Content:
     """Load what an agent would load and warn about the rest. No file's bytes are changed."""
     check_folder(files)
+    if TESTS_FILE in files:
+        cases = _read_tests_file(files[TESTS_FILE])
+        files = {path: data for path, data in files.items() if path != TESTS_FILE}
     check_cases(cases)
     files = {SKILL_FILE if is_skill_file(path) else path: data for path, data in files.items()}
     header, body = split_front_matter(_read_skill_file(files))
@@ -90,6 +94,13 @@ def read_content(files: Files, cases: Sequence[Case] = (), *, folder_name: str =
         ],
         has_evals=bool(evals),
     )
+
+
+def _read_tests_file(data: bytes) -> list[Case]:
+    try:
+        return read_cases(from_json(decode_text(data, TESTS_FILE)))
+    except (Invalid, ValueError) as error:
+        raise Invalid(f"{TESTS_FILE}: {error}", field="files") from None
 
 
 def is_skill_file(path: str) -> bool:

@@ -75,6 +75,8 @@ class Version(Authored):
     warnings = models.JSONField(_("warnings"), default=list, blank=True)
     created_at = models.DateTimeField(_("created"), default=timezone.now)
     tests = models.JSONField(_("tests"), default=list, blank=True)
+    # The id, author, message and url of the Git commit that it was pushed from, as the push said.
+    commit = models.JSONField(_("commit"), default=dict, blank=True)
 
     objects = ScopedManager["Version"]()
 

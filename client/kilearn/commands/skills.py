@@ -1,4 +1,4 @@
-"""`kilearn skills pull` and `kilearn skills push`."""
+"""`kilearn skills pull`, `push` and `sync`."""
 
 import socket
 import sys
@@ -11,14 +11,16 @@ import click
 from kilearn.commands import ExitCode, echo_json, echo_table, json_option
 from kilearn.connect.connection import api_for_command
 from kilearn.errors import KilearnError
+from kilearn.skills.git import Repository
 from kilearn.skills.mirror import Mirror, Pulled, PullResult
-from kilearn.skills.push import Pushed, PushResult, find_skill_folders, push_skills
+from kilearn.skills.push import Push, Pushed, PushResult, find_skill_folders
+from kilearn.skills.sync import Synced, SyncResult, sync_skills
 from kilearn.storage import file_name_for
 
 
 @click.group()
 def skills() -> None:
-    """Mirror the live skills to a folder, and propose changes from one.
+    """Mirror the live skills to a folder, propose changes from one, and keep Git in step.
 
     \b
     Examples:
@@ -63,11 +65,14 @@ def pull(folder: Path, task_id: str | None, no_canary: bool, strict: bool, as_js
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
 )
 @click.option("--onto-live", is_flag=True, help="Propose edits of an older version all the same.")
+@click.option("--rationale", "-m", default="", help="Why. By default, the commit's message.")
 @json_option
-def push(folder: Path, onto_live: bool, as_json: bool) -> None:
+def push(folder: Path, onto_live: bool, rationale: str, as_json: bool) -> None:
     """Propose the new and changed skills in DIR, and print review links.
 
     DIR is one skill, or holds skills at any depth. A maintainer key's changes go live at once.
+    A folder that is only behind the server changes nothing. One that changed on both sides is
+    refused.
 
     \b
     Examples:
@@ -78,14 +83,45 @@ def push(folder: Path, onto_live: bool, as_json: bool) -> None:
     """
     if not (folders := list(find_skill_folders(folder))):
         raise KilearnError(f"There is no SKILL.md in {folder} or under it.")
-    results = list(push_skills(api_for_command(), folders, onto_live=onto_live))
+    run = Push(api_for_command(), folder, onto_live=onto_live, rationale=rationale)
+    results = list(map(run.push, folders))
     _echo_results(results, as_json)
     if any(result.status is Pushed.REFUSED for result in results):
         sys.exit(ExitCode.FAILED)
 
 
+@skills.command()
+@click.argument(
+    "folder",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+)
+@click.option("--with-conflicts", is_flag=True, help="Commit a conflict between marks, to resolve.")
+@json_option
+def sync(folder: Path, with_conflicts: bool, as_json: bool) -> None:
+    """Commit to DIR's Git checkout what was approved on the server since.
+
+    Each change, rollback and deprecation is one commit, merged with the checkout's own edits.
+    Nothing is pushed.
+
+    \b
+    Examples:
+      kilearn skills sync .claude/skills
+
+    Exits 1 if a skill is in conflict or failed, 3 if the server is unavailable, 4 for a wrong key.
+    """
+    if (repository := Repository.around(folder)) is None:
+        raise KilearnError(f"{folder} is not in a Git repository. Use `kilearn skills pull` there.")
+    results = list(
+        sync_skills(api_for_command(), repository, folder, with_conflicts=with_conflicts)
+    )
+    _echo_results(results, as_json, when_empty="There are no skills here or on the server.")
+    if any(result.status in (Synced.CONFLICT, Synced.FAILED) for result in results):
+        sys.exit(ExitCode.FAILED)
+
+
 def _echo_results(
-    results: Sequence[PullResult | PushResult], as_json: bool, when_empty: str = ""
+    results: Sequence[PullResult | PushResult | SyncResult], as_json: bool, when_empty: str = ""
 ) -> None:
     if as_json:
         echo_json([result._asdict() for result in results])

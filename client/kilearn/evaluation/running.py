@@ -5,8 +5,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from kilearn.api import Document
+from kilearn.api import Api, Document
 from kilearn.errors import Refused, TimedOut
+from kilearn.skills.git import Repository
+from kilearn.skills.lineage import Lineage, Standing
 from kilearn.skills.push import read_local_skill
 
 
@@ -69,6 +71,10 @@ def _send(evaluator: Evaluator, folder: Path, live: dict[str, str]) -> SkillResu
         skill = read_local_skill(folder)
         if skill.digest in (skill.pulled.get("digest"), live.get(skill.name)):
             return SkillResult(skill.name, Status.UNCHANGED)
+        if isinstance(evaluator, Api) and not skill.pulled:
+            lineage = Lineage(evaluator, Repository.around(folder), skill.name, folder, skill.files)
+            if lineage.standing is Standing.BEHIND:  # A push would not propose it either.
+                return SkillResult(skill.name, Status.UNCHANGED)
         reply = evaluator.evaluate_candidate(skill.files, name=skill.name)
     except (Refused, OSError) as error:
         return SkillResult(folder.name, Status.REFUSED, str(error))
