@@ -16,7 +16,7 @@ _GIT_OPTIONS_WITH_VALUE = frozenset({"-C", "-c", "--git-dir", "--work-tree"})
 
 # Each closing mark is optional, so that an open quote costs no second pass.
 _SUBSTITUTION = r"[$<]\((?:[^()]++|\([^()]*+\)?)*+\)?|`[^`]*+`?"
-_HEREDOC_IN_QUOTES = r"\$\(cat\ <<-?\ ?['\"]?(?P<end>\w++)(?:.*?\n\s*?(?P=end)\b|.*+)"
+_HEREDOC_IN_QUOTES = r"\$\(cat\ <<-?\ ?['\"]?(?P<end>\w++)(?:.*?\n[\ \t]*+(?P=end)\b|.*+)"
 _TOKEN = re.compile(
     rf"""(?sx) (?:[\ \t\r]|\\\r?\n)*+ (?:
         \#[^\n]*+
