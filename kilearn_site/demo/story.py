@@ -136,7 +136,7 @@ def fill_demo() -> User:
         month.run_until(days_ago=1.5)
         fleet.faults.append(EXPIRED_TOKEN)
 
-        # Three requests wait: one helps, one regresses, and one hides an instruction.
+        # Four requests wait: one helps, two regress, and one hides an instruction.
         month.run_until(days_ago=0.3)
         pattern = month.pattern_of(RENAMED_BUTTON)
         evidence = Evidence(
@@ -148,6 +148,8 @@ def fill_demo() -> User:
         propose_change("checkout", Action.IMPROVE, agents["/web"], evidence)
         month.run_until(days_ago=0.15)
         propose_change("run-migrations", Action.UPDATE, agents["/code"])
+        month.run_until(days_ago=0.1)
+        propose_change("cut-release", Action.UPDATE, agents["/code"])
         month.run_until(days_ago=0.05)
         propose_change("refund-order", Action.UPDATE, agents["/web"])
         month.run_until(days_ago=0.001)

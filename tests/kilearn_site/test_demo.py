@@ -27,6 +27,7 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path, open_page,
                 re.compile(r"High.*refund-order.*content scan", re.DOTALL),
                 re.compile(r"Medium.*checkout.*Helps", re.DOTALL),
                 re.compile(r"Medium.*run-migrations.*Regresses", re.DOTALL),
+                re.compile(r"Medium.*cut-release.*Regresses", re.DOTALL),
             ]
         )
         for text in ["#place-order", "Regressed"]:
