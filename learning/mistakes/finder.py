@@ -204,11 +204,16 @@ def _lesson(group: Group, key: str, cost: Cost) -> FoundLesson:
     remedy, symptom = group.remedy, group.symptom
     shown = next(
         (each for each in sightings if remedy in each.recovery.remedies),
-        next(each for each in sightings if each.symptom is symptom),
+        max(
+            sightings,
+            key=lambda s: (s.symptom.trigger == symptom.trigger, bool(s.recovery.ended_by)),
+        ),
     )
     working = remedy.call if remedy else None
-    if not working and shown.symptom.topic in (Topic.SHELL, Topic.SIZE, Topic.DIRECTORY):
+    if not working and symptom.topic in (Topic.SHELL, Topic.SIZE, Topic.DIRECTORY):
         working = None if shown.recovery.bypasses else shown.recovery.ended_by
+    # There the mistake is in the very text that a general form leaves out.
+    as_written = symptom.topic == Topic.SHELL or bool(remedy and remedy.change == Change.RENAME)
     title, advice = word(group)
     bypasses = {mask(way)[:100] for each in sightings for way in each.recovery.bypasses}
     return FoundLesson(
@@ -220,9 +225,9 @@ def _lesson(group: Group, key: str, cost: Cost) -> FoundLesson:
         triggers=_triggers(group),
         calls=tuple(dict.fromkeys(each.call for each in sightings)),
         cost=cost,
-        failing=one_line(shown.call),
+        failing=one_line(shown.call, shown.symptom.step, as_written=as_written),
         error=mask(shown.symptom.line),
-        working=one_line(working) if working else "",
+        working=one_line(working, shown.symptom.step, as_written=as_written) if working else "",
         failing_call=shown.call,
         working_call=working,
         repository=max(each.call.repository for each in sightings),

@@ -152,7 +152,7 @@ def _agreed_remedy(
         or (_is_cause(remedy) and elsewhere[remedy.key] >= _enough(remedy))
     )
     if all(each.symptom.needs_remedy for each in sightings):
-        least = _sessions(sightings) * (1 - MAX_UNEXPLAINED)
+        least = _sessions(filter(_has_ended, sightings)) * (1 - MAX_UNEXPLAINED)
         believed = (r for r in believed if here[r.key] >= least or r.change == Change.REPORTED)
     return max(
         believed,
@@ -162,11 +162,16 @@ def _agreed_remedy(
             r.change in _MIN_GUESSES,
             r.is_sure,
             not r.call.failed,
-            "…" not in r.example,
+            bool(r.example) and "…" not in r.example,
             -len(r.example),
         ),
         default=None,
     )
+
+
+def _has_ended(sighting: Sighting) -> bool:
+    """A failure that the session left as it was speaks neither for a remedy nor against it."""
+    return sighting.recovery.ended_by is not None and not sighting.recovery.bypasses
 
 
 def _is_cause(remedy: Remedy) -> bool:
@@ -218,7 +223,8 @@ def _split_by_cause(same: list[Sighting]) -> Iterator[list[Sighting]]:
     parts = _by(same, cause)
     unexplained = parts.pop(None, [])
     is_reported = any(key and key[0] == Change.REPORTED for key in parts)
-    is_rarely_cured = len(unexplained) > len(same) * MAX_UNEXPLAINED and not is_reported
+    others, ended = sum(map(_has_ended, unexplained)), sum(map(_has_ended, same))
+    is_rarely_cured = others > ended * MAX_UNEXPLAINED and not is_reported
     if symptom.topic == Topic.DIRECTORY and symptom.trigger.endswith(":left"):
         parts[Change.FOLDER, "."] += unexplained
     elif parts and symptom.needs_remedy and is_rarely_cured:
@@ -249,7 +255,9 @@ def _join_by_remedy(groups: list[Group]) -> list[Group]:
     for same in _by(groups, cause).values():
         same.sort(key=lambda group: (not group.remedy, -group.sessions))
         group = Group([each for part in same for each in part.sightings], same[0].remedy)
-        symptoms = {each.symptom.trigger: each.symptom for each in group.sightings}.values()
+        symptoms = {
+            s.symptom.group or s.symptom.trigger: s.symptom for s in group.sightings
+        }.values()
         # Where the wrong guesses vary, the next one will be new too.
         for family, alike in _by(symptoms, lambda symptom: symptom.family).items():
             enough = MIN_GUESSES_FOR_FOLDER if alike[0].topic == Topic.PATH else MIN_SESSIONS

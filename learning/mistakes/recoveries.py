@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from rapidfuzz import fuzz
+
 from learning.diagnostics.causes import Cause
 from learning.mistakes.calls import Call, Change, Remedy
 from learning.mistakes.commands import Step, steps_of
@@ -18,6 +20,7 @@ from learning.mistakes.symptoms import Symptom, Topic, symptoms_of
 MAX_RETRIES = 2
 MAX_CALLS_TO_SWITCH = 3
 MAX_FIRST_STEPS = 3
+MIN_REWRITE_SIMILARITY = 70
 
 _GUARDED = (Cause.POLICY_BLOCK, Cause.PERMISSION_DENIED)
 _FIXER = re.compile(
@@ -63,6 +66,11 @@ def recovery_from(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recove
     recovery = _from_retries(call, symptom, later)
     if symptom.topic in (Topic.LINT, Topic.FORMAT):
         recovery.remedies = _fixers(symptom, later, recovery)
+    elif symptom.topic == Topic.SHELL:
+        # The remedy is known. Only the same command, written another way, shows it.
+        retry = recovery.ended_by
+        is_same = retry and fuzz.ratio(call.command, retry.command) > MIN_REWRITE_SIMILARITY
+        recovery = Recovery(ended_by=retry if is_same and not recovery.bypasses else None)
     elif symptom.topic == Topic.NAME:
         recovery.remedies += _by_hand(symptom.subject, later)
     elif symptom.topic == Topic.GUARD or symptom.cause in _GUARDED:

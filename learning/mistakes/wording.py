@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from learning.mistakes.calls import Call, Change, Remedy
-from learning.mistakes.commands import steps_of
+from learning.mistakes.commands import Step, steps_of
 from learning.mistakes.grouping import Group
 from learning.mistakes.guards import without_ways_round
 from learning.mistakes.habits import HABITS
@@ -17,6 +17,7 @@ from learning.mistakes.quoting import (
     TEXT,
     code,
     general_words,
+    is_message,
     listed,
     mask,
     quote,
@@ -57,12 +58,17 @@ def word(group: Group) -> tuple[str, str]:
     return shorten(title, MAX_TITLE_CHARS), advice
 
 
-def one_line(call: Call) -> str:
-    """The call as a reviewer sees it in a list."""
+def one_line(call: Call, about: Step | None = None, *, as_written: bool = False) -> str:
+    """The call as a reviewer sees it. A long command line is shown from the step `about`."""
     if not (steps := steps_of(call)):
         return shorten(mask(call.fix or call_text(call)), MAX_LINE_CHARS)
+    has_message = any(is_message(*pair, step) for step in steps for pair in pairwise(step.words))
+    if as_written and not has_message and "body=" not in call.command:
+        return shorten(mask(without_root(call.command, call)), MAX_LINE_CHARS)
     parts, cd = [], ""
     for step in steps:
+        if about and len(" ".join(parts)) > MAX_LINE_CHARS / 2 and about.program in step.head:
+            parts, about = ["", "…"], None
         if step.cd != cd:
             cd = step.cd
             parts += ["&&", "cd", "<root>" if step.folder == "." else without_root(cd, call)]
@@ -245,7 +251,7 @@ def _problem(group: Group) -> tuple[str, str]:
         case Topic.OPTION if symptom.subject.startswith("-"):
             forms = _commonest(map(_with_option, (each.symptom for each in group.sightings)))
             problem = f"Do not run {listed(forms[:2])}: there is no such option here"
-            return f"{action} has no option {subjects}", problem
+            return f"{code(forms[0])} is not accepted", problem
         case Topic.OPTION:
             problem = f"{action} has no field {subjects}"
         case Topic.COMMAND:
@@ -313,7 +319,10 @@ def _cure(group: Group, remedy: Remedy) -> str:
         case Change.BY_HAND:
             return f"Run {right} directly."
         case Change.INPUT:
-            return " ".join(f"{each.right}{each.example}." for each in group.remedies)
+            # Beside a corrected value, a parameter that went missing is likely chance.
+            is_corrected = ", not " in remedy.example
+            rules = (each for each in group.remedies if each.example or not is_corrected)
+            return " ".join(f"{each.right}{each.example}." for each in rules)
         case Change.RENAME if not remedy.right:
             return f"Leave out {code(remedy.wrong)}."
         case Change.RENAME if remedy.wrong:

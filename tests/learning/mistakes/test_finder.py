@@ -207,6 +207,22 @@ def test_a_lesson_holds_no_message_id_home_or_secret():
         assert private not in shown
 
 
+def test_a_mistake_in_quoting_is_shown_as_it_was_written():
+    wrong, right = "curl shop.test/a?b=1", "curl 'shop.test/a?b=1'"
+
+    lesson = lesson_of(*twice(sh(wrong, "zsh: no matches found: shop.test/a?b=1"), sh(right)))
+
+    assert (lesson.failing, lesson.working) == (wrong, right)
+
+
+def test_a_step_cures_red_tests_only_if_they_seldom_end_otherwise():
+    red = sh("pytest", "FAILED tests/test_cart.py::test_total - assert 3 == 4")
+    cured = [[red, sh("make fixtures"), sh("pytest")]] * 2
+
+    assert "Run `make fixtures` first." in lesson_of(*cured, *[[red]] * 9).advice
+    assert lessons_of(*cured, *[[red, edit(), sh("pytest")]] * 9) == []
+
+
 def test_a_lesson_keeps_its_key_as_it_grows():
     def guess(name):
         return [missing(f"spec/{name}.rb"), read("spec/world.rb")]
