@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from itertools import pairwise
 
@@ -12,7 +12,7 @@ from learning.mistakes.guards import suggests_way_round
 from learning.mistakes.paths import ancestors, paths_used
 from learning.mistakes.quoting import mask
 from learning.mistakes.recoveries import recovery_from
-from learning.mistakes.symptoms import Topic, symptoms_of
+from learning.mistakes.symptoms import LOST, Topic, symptoms_of
 from learning.mistakes.wording import NO_REMEDY, one_line, word
 
 MAX_CALLS_TO_RECOVER = 20
@@ -106,6 +106,10 @@ def _sightings(episode: list[Call], history: _History) -> Iterator[Sighting]:
     for symptom in symptoms_of(call):
         if symptom.topic == Topic.PATH and _is_created(symptom.subject, later):
             continue
+        is_cd = symptom.topic == Topic.PATH and "cd:" in symptom.line
+        if is_cd and symptom.subject in history.existing:
+            # The folder is there, so the shell was not where the log says.
+            symptom = replace(symptom, topic=Topic.DIRECTORY, group=LOST, family="")
         recovery = recovery_from(call, symptom, later)
         if fixed := history.fixes.get(call, call if call.fix else None):
             if suggests_way_round(fixed.fix):

@@ -83,7 +83,9 @@ class Group:
     @cached_property
     def symptom(self) -> Symptom:
         """The commonest one."""
-        return max(_by(self.sightings, lambda s: s.symptom.trigger).values(), key=len)[-1].symptom
+        symptoms = (each.symptom for each in self.sightings)
+        alike = max(_by(symptoms, lambda symptom: symptom.topic).values(), key=len)
+        return max(_by(alike, lambda symptom: symptom.trigger).values(), key=len)[-1]
 
 
 def group_sightings(sightings: list[Sighting], existing: Collection[str]) -> list[Group]:
@@ -225,7 +227,7 @@ def _split_by_cause(same: list[Sighting]) -> Iterator[list[Sighting]]:
     is_reported = any(key and key[0] == Change.REPORTED for key in parts)
     others, ended = sum(map(_has_ended, unexplained)), sum(map(_has_ended, same))
     is_rarely_cured = others > ended * MAX_UNEXPLAINED and not is_reported
-    if symptom.topic == Topic.DIRECTORY and symptom.trigger.endswith(":left"):
+    if symptom.is_lost:
         parts[Change.FOLDER, "."] += unexplained
     elif parts and symptom.needs_remedy and is_rarely_cured:
         return  # The symptom is common, and a remedy follows it by chance.
@@ -242,7 +244,7 @@ def _split_by_cause(same: list[Sighting]) -> Iterator[list[Sighting]]:
 def _join_by_remedy(groups: list[Group]) -> list[Group]:
     def cause(group: Group) -> Hashable:
         symptom, remedy = group.symptom, group.remedy
-        if symptom.trigger == trigger(Topic.DIRECTORY, "left") and not (
+        if symptom.is_lost and not (
             remedy and remedy.change == Change.FOLDER and _is_repeated(group)
         ):
             group.remedy = remedy if remedy and remedy.key == (Change.FOLDER, ".") else None

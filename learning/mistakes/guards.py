@@ -49,7 +49,8 @@ def ways_round(call: Call) -> set[str]:
     """Each way round a guard that the call takes, as a short phrase."""
     found = {way for step in steps_of(call) if (way := way_round(step))}
     for name, value in call.input.items():
-        if value and _PARAMETER.search(name) and value != "use_default":
+        is_on = value and value != "use_default" and type(value) is not int  # `skip=20` is paging.
+        if is_on and _PARAMETER.search(name):
             found.add(name)
         elif value is False and _CHECK.search(name):
             found.add(f"{name}=false")

@@ -15,7 +15,7 @@ MAX_LINE_CHARS = 500
 SHORT_LINES = 10
 
 FORMATTER = re.compile(
-    r"(?i)\b(?:prettier|biome|black|ruff|isort|\w+fmt|gofumpt|spotless|ktlint|\w+-?format)\b"
+    r"(?i)\b(?:prettier|biome|black|ruff|isort|\w+fmt|gofumpt|spotless|ktlint|\w+-format|swiftformat)\b"
 )
 # Compilers enforce a project's conventions too.
 _CONVENTION = re.compile(

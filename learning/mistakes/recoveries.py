@@ -10,7 +10,7 @@ from rapidfuzz import fuzz
 from learning.diagnostics.causes import Cause
 from learning.mistakes.calls import Call, Change, Remedy
 from learning.mistakes.commands import Step, steps_of
-from learning.mistakes.guards import way_round, ways_round
+from learning.mistakes.guards import suggests_way_round, way_round, ways_round
 from learning.mistakes.parameters import input_changes, is_same_request
 from learning.mistakes.paths import path_remedies
 from learning.mistakes.quoting import example, general_words
@@ -54,6 +54,20 @@ class Recovery:
 
 
 def recovery_from(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recovery:
+    recovery = _by_topic(call, symptom, later)
+    # The failed call may have had its way round already, or a variable may hold one.
+    if symptom.step and (bad := {r.example for r in recovery.remedies if _goes_round(r)}):
+        recovery.remedies = [each for each in recovery.remedies if each.example not in bad]
+        recovery.bypasses = recovery.bypasses | bad
+    return recovery
+
+
+def _goes_round(remedy: Remedy) -> bool:
+    is_path = remedy.change in (Change.FILE, Change.MOVE, Change.NAMING)
+    return not is_path and suggests_way_round(remedy.example)
+
+
+def _by_topic(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recovery:
     if symptom.topic == Topic.PATH:
         recovery = _from_retries(call, symptom, later) if symptom.step else Recovery()
         recovery.remedies = [

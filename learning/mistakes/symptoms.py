@@ -25,6 +25,7 @@ from learning.mistakes.quoting import error_line, general_words
 MAX_TRIGGER_CHARS = 180
 MAX_REASON_WORDS = 8
 MIN_DISTINCT_WORDS = 5
+LOST = "directory:left"  # The trigger for a shell that has left the top of the checkout.
 
 
 class Topic(StrEnum):
@@ -68,6 +69,10 @@ class Symptom:
     guess: str = ""  # The value of the call that the error repeats.
 
     @property
+    def is_lost(self) -> bool:
+        return LOST in (self.trigger, self.group)
+
+    @property
     def triggers(self) -> list[str]:
         folders = ancestors(self.subject) if self.topic == Topic.PATH else []
         under = (trigger("under", folder) for folder in reversed(folders))
@@ -93,6 +98,8 @@ _NAMED = {
     Kind.VARIABLE: Topic.VARIABLE,
 }
 _CHECKS = re.compile(r"(?i)test|spec\b|lint|check|build|compile|clippy|tsc|mypy|verify|\bvet\b")
+# These fail on the state of one session: a task that has ended, a mode that is off.
+_SESSION_TOOL = re.compile(r"Task[A-Z]|KillShell|BashOutput|write_stdin|\w+PlanMode")
 _RED_LINE = re.compile(r"(?i)fail|assert|expect|panic|errors\b|problems|:\d+")
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^']*+'|"[^"]*+"|`[^`]*+`)""")
 
@@ -170,8 +177,17 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         return _blocked(replace(base, message=message.strip()), call)
     if kind == Kind.DIRECTORY or (kind == Kind.PATH and _is_lost(found, call, step)):
         # From the top of the checkout, the command belongs in a folder that only a retry can show.
-        return about(Topic.DIRECTORY, "left" if call.context.folder else action)
-    if kind == Kind.PATH and subject:
+        has_left = call.context.folder or re.search(r"\bcd:|pathspec", line)
+        return replace(
+            base,
+            topic=Topic.DIRECTORY,
+            trigger=LOST if has_left else trigger(Topic.DIRECTORY, action),
+        )
+    if (
+        kind == Kind.PATH
+        and subject
+        and (re.search(r"[./]", subject) or subject in str(call.input))
+    ):
         base = replace(base, subject=_from_the_top(subject, found, step))
         if "is a folder" in found.title:
             return about(Topic.FOLDER, base.subject, family=trigger(Topic.FOLDER, action))
@@ -202,6 +218,8 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
 
 def _is_lost(found: Diagnostic, call: Call, step: Step | None) -> bool:
     """Whether a path from the top of the checkout was given to a shell that had left the top."""
+    if re.search(r"could not open directory '([^/']+)/(?:[^/']+/)*\1/", (call.error or "")[:500]):
+        return True
     is_relative = f"/{found.subject}" not in found.line.replace("./", "")
     if not step:
         path = call.context.path
@@ -267,6 +285,8 @@ def _is_work(symptom: Symptom, found: Diagnostic, call: Call) -> bool:
     if found.kind == Kind.VCS:
         return found.subject in _PASSING_GIT
     if found.kind == Kind.PROGRAM or not symptom.line:
+        return True
+    if _SESSION_TOOL.match(call.tool) and cause != Cause.TOOL_MISUSE:
         return True
     if cause is None:
         # A check that ends after a few lines, with nothing failed, did not start.

@@ -44,9 +44,9 @@ def word(group: Group) -> tuple[str, str]:
     symptom, remedy = group.symptom, group.remedy
     if symptom.topic == Topic.SHELL:
         return HABITS[symptom.subject].title, HABITS[symptom.subject].advice
-    is_lost = symptom.trigger.endswith(":left") and not remedy
+    is_lost = symptom.is_lost and not remedy
     if is_lost or (remedy and remedy.change == Change.FOLDER):
-        title, advice = _wrong_directory(group, remedy.right if remedy else ".")
+        title, advice = _wrong_directory(group, remedy)
     elif special := _WHOLE.get(symptom.topic):
         title, advice = special(group)
     else:
@@ -97,9 +97,9 @@ def _error(group: Group) -> str:
     return without_ways_round(shared_wording(lines))
 
 
-def _wrong_directory(group: Group, folder: str) -> tuple[str, str]:
+def _wrong_directory(group: Group, remedy: Remedy | None) -> tuple[str, str]:
     actions = listed(_actions(group), "and")
-    if folder == ".":
+    if not remedy or (folder := remedy.right) == ".":
         return (
             "Commands run in the wrong working directory",
             "The shell stays in the folder of the last `cd`, where relative paths and commands "
@@ -108,12 +108,8 @@ def _wrong_directory(group: Group, folder: str) -> tuple[str, str]:
     return (
         f"Run {code(_actions(group)[0])} in {code(f'{folder}/')}",
         f"Run {actions} with {code(f'{folder}/')} as the working directory, not the repository "
-        f"root or another folder: {code(f'cd {folder} && {_example(group)}')}.",
+        f"root or another folder: {code(f'cd {folder} && {remedy.example}')}.",
     )
-
-
-def _example(group: Group) -> str:
-    return group.remedy.example if group.remedy else ""
 
 
 def _lint(group: Group) -> tuple[str, str]:

@@ -293,6 +293,10 @@ SETUP = {
         ),
         "Pass `timeout`: `timeout=600000`.",
     ),
+    "a folder that the log has lost track of": (
+        twice(read("web/a.ts"), sh("cd web && ls", "(eval):cd:1: no such file or directory: web")),
+        "Go back to the repository root",
+    ),
     "a subfolder": (
         twice(
             sh(
@@ -574,6 +578,7 @@ ORDINARY = {
     "a type error": [sh("tsc", "a.ts(1,2): error TS2322: Type 'a' is not assignable."), edit()],
     "an outage": [sh("git fetch", "ssh: Could not resolve hostname git.test"), sh("git fetch")],
     "an overloaded service": [use("mcp__board__list", "503 Service Unavailable")],
+    "a task that has ended": [use("TaskOutput", "No task found with ID: b1", task_id="b1")],
     "a conflict": [sh("git merge main", "CONFLICT (content): Merge conflict in a.c")],
     "a look before writing": [missing("NOTES.md"), use("Write", file_path="ROOT/NOTES.md")],
     "an old warning": [sh("ruff check", "old.py:1:1: F401 `os` imported but unused")],
