@@ -28,7 +28,8 @@ from learning.memory.lessons.summary import short_count, short_duration, total_c
 from learning.memory.models import Lesson, Status
 from learning.models import SkillDay
 from learning.transcripts.discovery import find_logs, log_folders
-from learning.transcripts.importers import identify, load_logs
+from learning.transcripts.importers import load_logs
+from learning.transcripts.log_files import identify
 from learning.transcripts.models import DeletedTranscript, Transcript
 
 LESSONS_PRINTED = 10

@@ -131,7 +131,7 @@ def _load_application() -> Any:
     from kilearn_site.dispatch import Dispatcher
 
     # Granian's own wrapper holds a thread until the request ends, and has no option to replace it.
-    rsgi.impl.SyncRSGIApp = Dispatcher  # type: ignore[assignment, attr-defined]
+    rsgi.impl.SyncRSGIApp = Dispatcher  # type: ignore[assignment, misc]
     sys.setswitchinterval(0.001)  # So that a quick read does not wait long behind a large body.
     # Ctrl-C is for the supervisor. A worker that gets it and then SIGTERM sometimes hangs.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])

@@ -94,7 +94,8 @@ class Sweeper:
         due = due.exclude(pk__in=self._overdue_jobs_to_delay(now)).defer("arguments", "error")
         place = Window(RowNumber(), ["name", "project", "queued_by"], order_by=["due_at", "pk"])
         heads = due.annotate(place=place).filter(place__lte=MAX_RUNNING_PER_TYPE)
-        waiting, busy = [], [attempt.job for attempt in list(running.values())]
+        waiting: list[Job] = []
+        busy = [attempt.job for attempt in list(running.values())]
         for row in heads.order_by("due_at", "pk"):
             (busy if (row.pk, row.attempt) in self.sent_at else waiting).append(row)
         chosen = list(self.turns.choose(waiting, busy))

@@ -57,7 +57,8 @@ class ProgramConnection:
         inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
         with (folder / "prompt").open("rb") as prompt, (folder / "errors").open("wb") as errors:
             process = await asyncio.create_subprocess_exec(
-                *(path, *launch.arguments),
+                path,
+                *launch.arguments,
                 stdin=prompt,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=errors,

@@ -1,7 +1,7 @@
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Case, Q, When
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -91,11 +91,12 @@ def _lessons() -> dict[str, Any] | None:
         return None
     in_use = lessons.in_use().for_pages()
     has_worked = Q(status=Status.APPROVED, effect__in=[Effect.STOPPED, Effect.RARER])
-    costly = in_use.exclude(has_worked).alias(is_flagged=Q(effect__in=FLAGS))
+    flagged_first = Case(When(effect__in=FLAGS, then=0), default=1)
+    costly = in_use.exclude(has_worked)
     return {
         "totals": totals,
         "proposed_count": lessons.filter(status=Status.PROPOSED).count(),
-        "costly": costly.order_by("-is_flagged", "-cost", "pk")[:LISTED],
+        "costly": costly.order_by(flagged_first, "-cost", "pk")[:LISTED],
         "stopped": in_use.filter(has_worked).costliest_first()[:LISTED],
     }
 

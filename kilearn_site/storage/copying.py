@@ -54,8 +54,9 @@ def _create_tables(alias: str) -> None:
     migrations = MigrationLoader(None).disk_migrations
     applied = {*migrations, *(key for each in migrations.values() for key in each.replaces)}
     record = MigrationRecorder.Migration
+    models: list[type[Model]] = [record, *apps.get_models()]
     with connections[alias].schema_editor() as editor:
-        for model in [record, *apps.get_models()]:
+        for model in models:
             if model._meta.managed and not model._meta.proxy:
                 editor.create_model(model)
         rows = [record(app=app, name=name) for app, name in sorted(applied)]

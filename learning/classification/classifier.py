@@ -164,7 +164,7 @@ def _rule_of_errors(output: str, findings: list[Diagnostic]) -> Rule | None:
 
 
 def _match(rule: Rule | None) -> _Match | None:
-    return rule and _Match(rule.cause, rule.name)
+    return _Match(rule.cause, rule.name) if rule else None
 
 
 def is_guess(rule: str) -> bool:

@@ -229,7 +229,7 @@ class Lesson(MemoryEntry):
         _("contradicting event"), max_length=MAX_NAME_LENGTH, blank=True
     )
 
-    objects = ScopedManager.from_queryset(LessonQuerySet)()  # type: ignore[assignment,misc]
+    objects = ScopedManager.from_queryset(LessonQuerySet)()  # type: ignore[misc]
 
     class Meta:
         verbose_name = _("lesson")

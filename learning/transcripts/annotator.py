@@ -251,7 +251,7 @@ class Annotator:
         annotation.finished.append(finished)
         if failed:
             annotation.mark = annotation.mark or Mark.FAILURE
-        return failed
+        return bool(failed)
 
 
 def skill_uses_of(call: ToolCall) -> list[Json]:

@@ -224,7 +224,7 @@ def _as_case(raw: object, number: int, files: Files, paths: Sequence[str]) -> di
 
 def _input_files(names: Sequence[str], files: Files, paths: Sequence[str]) -> dict[str, bytes]:
     """A name is a file or a folder, from the skill's root or from `evals/`. `paths` are sorted."""
-    inputs = {}
+    inputs: dict[str, bytes] = {}
     for name in dict.fromkeys(normpath(name.replace("\\", "/")) for name in names):
         for prefix in ("", f"{EVALS}/"):
             path = prefix + name

@@ -71,4 +71,4 @@ def _propose(actor: Actor, *, skill: str, description: str, heading: str, text: 
         raise Conflict(_("%(name)s already holds this section.") % {"name": skill}, field="skill")
     extended = join_sections([Section("", live.text), section]) + "\n"
     files = {**live.files, SKILL_FILE: extended.encode()}
-    return update_skill(actor=actor, skill=existing, files=files, base_version=live.number)
+    return update_skill(actor=actor, skill=existing, files=files, base_version=live.number or 0)

@@ -148,7 +148,7 @@ def _call_of(hook: Hook) -> ToolCall:
 
 
 def _new_call(hook: Hook, call_id: str, tool: str, arguments: Any) -> ToolCall:
-    place = hook.checkout._asdict() | {"cwd": str(hook.payload.get("cwd") or "")}
+    place: dict[str, Any] = hook.checkout._asdict() | {"cwd": str(hook.payload.get("cwd") or "")}
     return ToolCall(hook.agent.reports_as, hook.session_id, call_id, tool, arguments, **place)
 
 

@@ -109,8 +109,8 @@ def _find_call(hook: Hook, log: mmap.mmap, call_id: str) -> tuple[ToolCall, str 
                 call = ToolCall(
                     hook.agent.reports_as, hook.session_id, call_id, block["name"], block["input"]
                 )
-                place = hook.checkout._asdict() | {"cwd": str(record.get("cwd") or "")}
-                return call._replace(**place), record.get("timestamp")
+                cwd = str(record.get("cwd") or "")
+                return call._replace(cwd=cwd, **hook.checkout._asdict()), record.get("timestamp")
     return None
 
 

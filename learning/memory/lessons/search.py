@@ -88,8 +88,8 @@ def search_lessons(project_id: int) -> None:
 
     meter, seen = Meter(history, found, stored), _read_sightings(project_id, history)
     matched = _match(found, stored, seen)
-    for lesson in set(stored) - set(matched.values()):
-        _store_unfound(lesson.pk, seen[lesson.pk], meter)
+    for unfound in set(stored) - set(matched.values()):
+        _store_unfound(unfound.pk, seen[unfound.pk], meter)
     for each in found:
         lesson = matched.get(each.key)
         key, sightings = (lesson.key, seen[lesson.pk]) if lesson else (each.key, {})

@@ -116,7 +116,7 @@ def load_lesson_files(paths: list[Path], run: ImportRun) -> None:
 @transaction.atomic
 def _load(exported: ExportedLesson, run: ImportRun) -> None:
     here = {"project": run.project.pk or 0, "digest": Lesson.digest_for(exported.key)}
-    Project.objects.select_for_update(no_key=True).filter(pk=here["project"]).first()
+    Project.objects.select_for_update(no_key=True).filter(pk=run.project.pk or 0).first()
     stored = Lesson.objects.filter(**here).first()
     # A running server may have found it again in the imported events, a moment ago.
     is_decided = exported.status != Status.PROPOSED or exported.text != exported.suggestion

@@ -46,7 +46,7 @@ def paths_of_command(line: str) -> tuple[set[Path], set[Path]]:
     """For a shell command: its programs' installations, and the other paths that it names."""
     # Any word may be a program on the PATH, as in `timeout 60 agent`.
     on_path = [word for _previous, word in _words(line) if "/" not in word]
-    programs, named = installation_of(*_programs_in(line), *on_path), set()
+    programs, named = installation_of(*_programs_in(line), *on_path), set[Path]()
     for previous, word in _words(line):
         for path in filter(os.path.exists, filter(Path.is_absolute, _paths_in(word))):
             is_code = previous == "cd" or word.startswith(("PYTHONPATH=", "NODE_PATH="))

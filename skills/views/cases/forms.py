@@ -82,7 +82,7 @@ class CaseForm(TextForm):
 
     def problems(self) -> Iterator[str]:
         """Every error of the test and of its rows, with its field's label."""
-        files = [row for form in (self, *self.graders) for row in form.file_rows.forms]
+        files = [*self.file_rows.forms, *(row for it in self.graders for row in it.file_rows.forms)]
         for form in (*files, *self.graders, self):
             for key, errors in form.errors.items():
                 label = f"{form[key].label}: " if key in form.fields else ""

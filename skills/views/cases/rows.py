@@ -48,7 +48,8 @@ class TextForm(forms.Form):
     def __init__(self, *args: Any, texts: Mapping[str, str], **kwargs: Any) -> None:
         self.texts = texts
         kwargs["initial"] = {key: to_editor(text) for key, text in texts.items()}
-        super().__init__(*args, **kwargs | {"use_required_attribute": False})
+        kwargs["use_required_attribute"] = False
+        super().__init__(*args, **kwargs)
 
     @property
     def is_deleted(self) -> bool:
