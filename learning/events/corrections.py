@@ -19,7 +19,9 @@ from learning.stats.recount import recount_soon, remove_events, reports_paused, 
 def read_correction(event: Event, changes: Mapping[str, Any]) -> CheckedEvent:
     """What the event would become under today's rules. Raises `Invalid`."""
     sent = {**event.as_report(), **changes, "event_id": event.event_id}
-    return read_report(sent, project_id=event.project_id, received_at=event.received_at)
+    return read_report(
+        sent, project_id=event.project_id, received_at=event.received_at, key_id=event.key_id
+    )
 
 
 def correct_event(*, actor: Actor, event: Event, changes: Mapping[str, Any]) -> None:
@@ -69,6 +71,7 @@ def record_late_endings(events: Sequence[CheckedEvent]) -> None:
         calls = list(waiting)
         for call in calls:  # The ending may come from a branch of the session that made the call.
             ended[call.event_id].task_id = call.task_id
+            ended[call.event_id].key_id = ended[call.event_id].key_id or call.key_id
         rewrite_events(cursor, {call.pk: ended[call.event_id] for call in calls})
         _recount_around([*calls, *(ended[call.event_id] for call in calls)])
 

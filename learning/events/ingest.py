@@ -53,7 +53,7 @@ def record_agent_events(*, actor: KeyActor, events: Sequence[object]) -> Receipt
         if isinstance(sent, dict) and sent.get("skill")
     }
     histories = resolve_versions(project_id=actor.project_id, uses=uses.values())
-    receipt = record_events(project_id=actor.project_id, events=events)
+    receipt = record_events(project_id=actor.project_id, key_id=actor.key_id, events=events)
     if uses and receipt.duplicates:
         for rejection in receipt.rejected:
             uses.pop(rejection.index, None)
@@ -63,14 +63,16 @@ def record_agent_events(*, actor: KeyActor, events: Sequence[object]) -> Receipt
     return receipt
 
 
-def record_events(*, project_id: int, events: Iterable[object], dry_run: bool = False) -> Receipt:
+def record_events(
+    *, project_id: int, events: Iterable[object], key_id: int | None = None, dry_run: bool = False
+) -> Receipt:
     """Store events, given as the API takes them. A bad report is named, and the rest are stored.
 
     Any number may be streamed through: each MAX_BATCH of them is one transaction.
     """
     receipt = Receipt()
     for batch in chunks(enumerate(events), MAX_BATCH):
-        checked, rejected = check_reports(project_id, batch)
+        checked, rejected = check_reports(project_id, batch, key_id)
         receipt.rejected += rejected
         if dry_run:
             join_copies(checked)
@@ -83,14 +85,14 @@ def record_events(*, project_id: int, events: Iterable[object], dry_run: bool = 
 
 
 def check_reports(
-    project_id: int, numbered: Iterable[tuple[int, object]]
+    project_id: int, numbered: Iterable[tuple[int, object]], key_id: int | None = None
 ) -> tuple[list[CheckedEvent], list[Rejection]]:
     checked, rejected = [], []
     for index, sent in numbered:
         try:
             # Read afresh for each, so that events without a time keep their order.
             now = datetime.now(UTC)
-            checked.append(read_report(sent, project_id=project_id, received_at=now))
+            checked.append(read_report(sent, project_id=project_id, received_at=now, key_id=key_id))
         except Invalid as invalid:
             rejected.append(Rejection(index, invalid.field, str(invalid)))
     return checked, rejected

@@ -66,7 +66,9 @@ def _masked(event: Event) -> CheckedEvent:
         report["event_id"] = f"redacted-{event.pk}-{event.received_at.timestamp():.0f}"
     for name in IDENTIFIERS:  # The mask may be longer than the secret.
         report[name] = cut_text(report[name], getattr(Event, name).field.max_length)
-    masked = read_report(report, project_id=event.project_id, received_at=event.received_at)
+    masked = read_report(
+        report, project_id=event.project_id, received_at=event.received_at, key_id=event.key_id
+    )
     # The rebuild moves it to another pattern, if need be, together with what people decided.
     masked.pattern_id = event.pattern_id
     return masked

@@ -2,6 +2,7 @@
 
 from learning.models.counts import (
     ALL_AGENTS,
+    NO_KEY,
     NO_PATTERN,
     BranchDay,
     DailyCount,
@@ -18,6 +19,7 @@ from learning.models.vocabulary import Outcome, Severity
 
 __all__ = [
     "ALL_AGENTS",
+    "NO_KEY",
     "NO_PATTERN",
     "BannedFix",
     "BranchDay",

@@ -4,13 +4,13 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from kilearn_core.auth.scoping import ScopedManager
-from kilearn_core.models import Project
+from kilearn_core.models import ApiKey, Project
 from learning.classification import Bucket
 from learning.models.patterns import Pattern
 from learning.models.vocabulary import MAX_NAME_LENGTH, Outcome
 
 ALL_AGENTS = ""
-NO_PATTERN = 0  # A unique constraint would take no two nulls for equal.
+NO_PATTERN = NO_KEY = 0  # A unique constraint would take no two nulls for equal.
 
 
 class DayCount(models.Model):
@@ -76,13 +76,22 @@ class PatternDay(DayCount):
 
 
 class BranchDay(DayCount):
-    """Every event that names its repository or branch, once. Pages read it only to filter by them.
+    """Every event that has a repository, a branch or a key, once. Only filters by those read it.
 
     The other counts would grow with the number of branches if they held these columns.
     """
 
     repository = models.CharField(_("repository"), max_length=MAX_NAME_LENGTH, blank=True)
     branch = models.CharField(_("branch"), max_length=MAX_NAME_LENGTH, blank=True)
+    key = models.ForeignKey(
+        ApiKey,
+        models.DO_NOTHING,
+        related_name="+",
+        default=NO_KEY,
+        db_constraint=False,
+        db_index=False,
+        verbose_name=_("API key"),
+    )
     outcome = models.CharField(_("outcome"), max_length=7, choices=Outcome)
     pattern = models.ForeignKey(
         Pattern,
@@ -101,7 +110,10 @@ class BranchDay(DayCount):
         verbose_name_plural = _("branch's daily counts")
         constraints = [
             models.UniqueConstraint(
-                fields=["repository", "branch", "day", "project", "agent", "outcome", "pattern"],
+                fields=[
+                    *("repository", "branch", "day", "project"),
+                    *("agent", "key", "outcome", "pattern"),
+                ],
                 name="one_branch_day",
             )
         ]

@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from kilearn_core.auth.scoping import ScopedManager
-from kilearn_core.models import Project
+from kilearn_core.models import ApiKey, Project
 from learning.models.patterns import Pattern
 from learning.models.signatures import Signature
 from learning.models.vocabulary import MAX_NAME_LENGTH, MAX_SIGNATURE_LENGTH, Outcome, Severity
@@ -36,6 +36,17 @@ class Event(models.Model):
 
     project = models.ForeignKey(
         Project, models.CASCADE, related_name="events", db_index=False, verbose_name=_("project")
+    )
+    # Empty for an import. Keys are never deleted, so a constraint would only slow reports down.
+    key = models.ForeignKey(
+        ApiKey,
+        models.DO_NOTHING,
+        related_name="+",
+        null=True,
+        blank=True,
+        db_constraint=False,
+        db_index=False,
+        verbose_name=_("API key"),
     )
     event_id = models.CharField(_("event id"), max_length=MAX_NAME_LENGTH)
     task_id = models.CharField(_("task id"), max_length=MAX_NAME_LENGTH, blank=True)

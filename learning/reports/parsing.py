@@ -61,6 +61,7 @@ class CheckedEvent:
     error_message: str
     error_type: str
     pattern_id: int | None = None
+    key_id: int | None = None
     rule: str = ""
     repository: str = ""
     branch: str = ""
@@ -111,7 +112,9 @@ _ENCODED_COLUMNS = [
 ]
 
 
-def read_report(sent: object, *, project_id: int, received_at: datetime) -> CheckedEvent:
+def read_report(
+    sent: object, *, project_id: int, received_at: datetime, key_id: int | None = None
+) -> CheckedEvent:
     """Raises `Invalid`, naming the first field that is wrong."""
     if not isinstance(sent, dict):
         raise Invalid("An event is a JSON object.", field="event")
@@ -126,6 +129,7 @@ def read_report(sent: object, *, project_id: int, received_at: datetime) -> Chec
     skill, fix_for = report.skill, report.fix_for
     event = CheckedEvent(
         project_id=project_id,
+        key_id=key_id,
         signature_id=ids.signature_id(project_id, report.signature_key, report.intent_class),
         signature_key=report.signature_key,
         intent_class=report.intent_class,

@@ -9,6 +9,7 @@ from django.db.models import Model
 
 from learning.models import (
     ALL_AGENTS,
+    NO_KEY,
     NO_PATTERN,
     BranchDay,
     DailyCount,
@@ -34,7 +35,7 @@ _SKILL_COUNTERS = "uses successes unjudged"
 _ADD_EVENTS = _adding_sql(DailyCount, "day project_id agent outcome bucket root_cause", "count")
 _ADD_FAILURES = _adding_sql(PatternDay, "agent day project_id pattern_id", "count")
 _ADD_TO_BRANCHES = _adding_sql(
-    BranchDay, "day project_id agent repository branch outcome pattern_id", "count"
+    BranchDay, "day project_id agent repository branch key_id outcome pattern_id", "count"
 )
 _ADD_USES = _adding_sql(SkillDay, "skill_name version day project_id agent", _SKILL_COUNTERS)
 _ADD_TOTALS = _adding_sql(SkillTotal, "skill_name version", _SKILL_COUNTERS)
@@ -58,8 +59,8 @@ class Counts:
             if event.pattern_id is not None:
                 self.failures[agent, day, project, event.pattern_id] += sign
                 self.failures[ALL_AGENTS, day, project, event.pattern_id] += sign
-            if event.repository or event.branch:
-                kind = (event.outcome, event.pattern_id or NO_PATTERN)
+            if event.repository or event.branch or event.key_id:
+                kind = (event.key_id or NO_KEY, event.outcome, event.pattern_id or NO_PATTERN)
                 self.branches[day, project, agent, event.repository, event.branch, *kind] += sign
             if event.skill_name:
                 counters = self.uses[event.skill_name, event.skill_version, day, project, agent]

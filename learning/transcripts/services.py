@@ -283,6 +283,8 @@ class _Addition:
         messages, counts = self.messages, self.annotator.counts
         with connection.cursor() as cursor:
             cursor.executemany(_INSERT_MESSAGE, [(transcript.pk, *row) for row in self.rows])
+        for event in self.events:
+            event.key_id = key_id
         if self.events and connection.features.has_select_for_update:
             # A session and its branch may arrive at once, and each must see the other's calls.
             Project.objects.select_for_update(no_key=True).get(pk=transcript.project_id)
