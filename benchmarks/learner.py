@@ -11,6 +11,7 @@ import argparse
 import os
 import tempfile
 import time
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -71,24 +72,27 @@ SESSIONS = {
 def learn(logs: list[Path], deadline: float) -> None:
     from kilearn_core.models import Project
     from kilearn_core.transfer import ImportRun, import_path
+    from learning.memory.lessons.search import search_lessons
     from learning.transcripts.importers import IMPORTERS
     from learning.transcripts.services import append_messages
-    from skills.automation.learner import prompts
-    from skills.automation.learner.running import learn_from
-    from skills.automation.learner.schedule import next_due
+    from skills.automation.learner import corrections, prompts
+    from skills.automation.learner.running import run_next
 
     prompts.DEADLINE_SECONDS = deadline
+    corrections.LONGEST_WAIT = timedelta()
     project = Project.objects.create(name="storefront")
     for name, messages in SESSIONS.items():
         append_messages(project_id=project.pk, name=name, agent="chat", offset=0, messages=messages)
     for log in logs:
         import_path(log, IMPORTERS, ImportRun(project))
 
-    while transcript := next_due(project.pk):
-        started = time.monotonic()
-        run = learn_from(transcript)
+    search_lessons(project.pk)
+
+    started = time.monotonic()
+    while run := run_next(project.pk):
         cost = f"{run.tokens} tokens, {time.monotonic() - started:.0f} s"
-        print(f"{transcript} [{run.start}:{run.stop}] {run.outcome} ({cost})", flush=True)
+        print(f"{run.transcript or run.task}: {run.outcome} ({cost})", flush=True)
+        started = time.monotonic()
         for remark, _url in run.remarks:
             print(f"    {remark}")
 
@@ -96,10 +100,14 @@ def learn(logs: list[Path], deadline: float) -> None:
 def show_results() -> None:
     from learning.memory.models import MemoryEntry
     from skills.models import Proposal
+    from skills.models.learner import FirstSighting
 
     print("\nMemory")
     for entry in MemoryEntry.objects.order_by("pk"):
         print(f"- {entry.transcript}, {entry.source}, {entry.kind}: {entry.text}")
+    print("\nSections that one session taught")
+    for sighting in FirstSighting.objects.order_by("pk"):
+        print(f"- {sighting.transcript}: {sighting.section}")
     print("\nProposed skills")
     for proposal in Proposal.objects.open():
         print(proposal.candidate.text if proposal.candidate else "")

@@ -9,7 +9,7 @@ from skills.models import Evidence, Folder, Proposal, Release, Skill, Version
 from skills.models.canaries import Canary
 from skills.models.drafts import Briefing, Suggestion
 from skills.models.evaluations import CaseResult, Evaluation, Trial
-from skills.models.learner import Bookmark, LearnerRun, ProposedSection
+from skills.models.learner import Bookmark, Correction, FirstSighting, LearnerRun, ProposedSection
 
 
 @admin.register(Skill)
@@ -121,10 +121,18 @@ class CanaryAdmin(ReadOnlyAdmin):
 
 @admin.register(LearnerRun)
 class RunAdmin(ReadOnlyAdmin):
-    list_display = ["created_at", "project", "outcome", "tokens"]
+    list_display = ["created_at", "project", "task", "outcome", "tokens"]
     list_filter = ["project", "outcome"]
     list_select_related = ["project"]
     search_fields = ["transcript__name__exact"]
+
+
+@admin.register(Correction, FirstSighting)
+class WaitingRuleAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "project"]
+    list_filter = ["project"]
+    list_select_related = ["project"]
+    search_fields = ["project__name"]
 
 
 @admin.register(Bookmark)

@@ -57,6 +57,7 @@ urlpatterns = [
     ),
     path("lessons/<int:pk>/skill/", lessons.add_to_skill, name="add_lesson"),
     path("memory/learner/", automation.learner_runs, name="learner"),
+    path("memory/learner/backlog/", automation.read_earlier_transcripts, name="read_backlog"),
     path("patterns/<int:pattern_id>/test-case/", automation.make_case, name="make_case"),
     path(
         "lessons/<int:lesson_id>/test-case/",

@@ -22,6 +22,7 @@ from learning.transcripts.models import Transcript, message_url
 
 MAX_TEXT_LENGTH = 800
 LIFETIME = timedelta(days=90)
+CORRECTION = "correction"  # The kind of mistake that people point out, with no failed call.
 
 
 class MemoryKind(models.TextChoices):
@@ -70,6 +71,8 @@ class MemoryAction(models.TextChoices):
     ADD = "AddMemory", _("Add memory")
     EDIT = "EditMemory", _("Edit memory")
     SUMMARISE = "SummariseMemory", _("Summarise memory")
+    REPLACE = "ReplaceMemory", _("Replace memory")
+    RETIRE = "RetireMemory", _("Retire memory")
 
 
 class MemoryText(Authored):
@@ -192,8 +195,10 @@ class Lesson(MemoryEntry):
     title = models.TextField(_("title"))
     repository = models.CharField(_("repository"), max_length=MAX_NAME_LENGTH, blank=True)
     triggers = models.JSONField(_("triggers"), default=list)
-    # The rules' latest wording. It replaces `text` only until a person edits or decides.
+    # kilearn's latest wording. It replaces `text` only until a person edits or decides.
     suggestion = models.TextField(_("suggested advice"))
+    is_worded_by_model = models.BooleanField(_("worded by a model"), default=False)
+    model_replies = models.PositiveSmallIntegerField(_("wordings by a model"), default=0)
     has_remedy = models.BooleanField(_("a remedy was seen"), default=False)
     request = models.OneToOneField(
         ApprovalRequest,
@@ -249,6 +254,10 @@ class Lesson(MemoryEntry):
         return [cls.digest_for(name) for name in (key, *triggers)]
 
     @property
+    def is_from_corrections(self) -> bool:
+        return self.mistake == CORRECTION
+
+    @property
     def is_edited(self) -> bool:
         return self.text != self.suggestion
 
@@ -274,7 +283,7 @@ class Lesson(MemoryEntry):
 
 
 class Sighting(models.Model):
-    """One call that made a lesson's mistake."""
+    """One call that made a lesson's mistake, or one correction of it by a person."""
 
     lesson = models.ForeignKey(
         Lesson, models.CASCADE, related_name="sightings", db_index=False, verbose_name=_("lesson")
@@ -282,6 +291,8 @@ class Sighting(models.Model):
     event_id = models.CharField(_("event id"), max_length=MAX_NAME_LENGTH)
     call_id = models.CharField(_("call id"), max_length=MAX_NAME_LENGTH)
     session = models.CharField(_("session"), max_length=MAX_NAME_LENGTH, blank=True)
+    # A correction's place in the transcript that `session` names.
+    position = models.PositiveIntegerField(_("position in the transcript"), null=True, blank=True)
     occurred_at = models.DateTimeField(_("occurred"))
     # The event's, so that advice finds a step's lessons without reading events.
     signature_id = models.BigIntegerField(_("signature"), default=0)
@@ -298,7 +309,7 @@ class Sighting(models.Model):
         indexes = [models.Index(fields=["signature_id", "lesson"], name="sighting_by_signature")]
 
     def __str__(self) -> str:
-        return self.call_id
+        return self.call_id or self.event_id
 
 
 class Telling(models.Model):

@@ -304,6 +304,8 @@ class MemoryHandler(Handler):
         replaced = _replaced(proposal).select_for_update()
         if request.action == MemoryAction.SUMMARISE:
             replaced = replaced.approved().filter(pinned=False)
+        elif request.action != MemoryAction.EDIT:
+            replaced = replaced.in_use()
         if {str(entry.pk): entry.text for entry in replaced} != proposal.replaces:
             raise Stale(Phrase(MOVED))
         return assess(proposal, request.action)
@@ -316,12 +318,14 @@ class MemoryHandler(Handler):
             return
         for entry in _replaced(proposal):
             set_status(actor=decision.actor, entry=entry, status=Status.RETIRED)
-        store_entry(actor=decision.actor, written=proposal, status=Status.APPROVED)
+        if request.action != MemoryAction.RETIRE:
+            store_entry(actor=decision.actor, written=proposal, status=Status.APPROVED)
 
     def review_context(self, request: ApprovalRequest, page: HttpRequest) -> dict[str, Any]:
         proposal = request.memory_proposal
         return {
             "proposal": proposal,
+            "is_retirement": request.action == MemoryAction.RETIRE,
             "new_text": reveal(proposal.text),
             "old_texts": [reveal(text) for text in proposal.replaces.values()],
         }

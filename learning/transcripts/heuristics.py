@@ -11,9 +11,10 @@ from learning.transcripts.messages import (
     MessageKind,
     ParsedMessage,
     Result,
+    results_of,
     text_of,
 )
-from learning.transcripts.readers.claude import slash_command_in
+from learning.transcripts.readers.claude import slash_command_in, words_in_rejection
 
 OTHER_SHELL_TOOLS = frozenset(
     {
@@ -64,6 +65,12 @@ def request_of(message: ParsedMessage) -> str:
     if message.kind == MessageKind.COMMAND:
         return slash_command_in(text)
     return text if message.kind == MessageKind.PROMPT else ""
+
+
+def correction_in(message: ParsedMessage) -> str:
+    """What the user typed, as a message or when rejecting a call."""
+    rejections = (words_in_rejection(result.text) for result in results_of(message.body))
+    return " ".join(filter(None, dict.fromkeys([*rejections, request_of(message)])))
 
 
 def clip(text: str, length: int) -> str:

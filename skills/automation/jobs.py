@@ -11,8 +11,7 @@ from kilearn_core.auth.actors import ActorKind
 from kilearn_core.errors import Refusal
 from kilearn_core.jobs import JobAttempt, job
 from skills.automation.failing_skills import find_failing_skills
-from skills.automation.learner.running import learn_from
-from skills.automation.learner.schedule import due_projects, next_due
+from skills.automation.learner.running import projects_with_work, run_next
 from skills.automation.repair import find_proven_fixes, propose_repair
 from skills.automation.watch import watch_releases
 from skills.models import Origin, Proposal
@@ -59,7 +58,7 @@ RUNS_KEPT_FOR = timedelta(days=30)
 
 @job("learner.watch", every=timedelta(seconds=2))
 def watch(attempt: JobAttempt) -> None:
-    for project_id in due_projects():
+    for project_id in projects_with_work():
         learn.enqueue(key=str(project_id), project_id=project_id)
 
 
@@ -67,8 +66,9 @@ def watch(attempt: JobAttempt) -> None:
 def learn(attempt: JobAttempt, *, project_id: int) -> None:
     """One job a project, which keeps its ceiling exact. A backlog takes turns with other jobs."""
     until = time.monotonic() + SECONDS_A_TURN
-    while time.monotonic() < until and (transcript := next_due(project_id)):
-        learn_from(transcript)
+    while time.monotonic() < until:
+        if run_next(project_id) is None:
+            return
 
 
 @job("learner.forget_runs", every=timedelta(days=1))

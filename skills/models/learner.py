@@ -5,7 +5,8 @@ from django.utils.translation import gettext_lazy as _
 from approvals.vocabulary import Phrase
 from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Project
-from learning.transcripts.models import Transcript, message_url
+from learning.memory.models import Lesson
+from learning.transcripts.models import Message, Transcript, message_url
 from skills.models.proposals import Proposal
 
 
@@ -38,7 +39,16 @@ class LearnerResult(models.TextChoices):
     CRASHED = "crashed", _("Skipped: an internal error, which is in the log")
 
 
+class LearnerTask(models.TextChoices):
+    TRANSCRIPT = "transcript", _("A transcript")
+    WORDING = "wording", _("A repeated mistake")
+    CORRECTIONS = "corrections", _("People's corrections")
+
+
 class LearnerRun(models.Model):
+    task = models.CharField(
+        _("what it read"), max_length=20, choices=LearnerTask, default=LearnerTask.TRANSCRIPT
+    )
     project = models.ForeignKey(
         Project, models.PROTECT, related_name="+", db_index=False, verbose_name=_("project")
     )
@@ -50,8 +60,11 @@ class LearnerRun(models.Model):
         related_name="+",
         verbose_name=_("transcript"),
     )
-    start = models.PositiveIntegerField(_("first message"))
-    stop = models.PositiveIntegerField(_("up to message"))
+    lesson = models.ForeignKey(
+        Lesson, models.SET_NULL, null=True, blank=True, related_name="+", verbose_name=_("lesson")
+    )
+    start = models.PositiveIntegerField(_("first message"), default=0)
+    stop = models.PositiveIntegerField(_("up to message"), default=0)
     outcome = models.CharField(_("outcome"), max_length=20, choices=LearnerResult)
     tokens = models.PositiveIntegerField(_("tokens"), default=0)
     stored_remarks = models.JSONField(_("remarks"), default=list, blank=True)
@@ -83,6 +96,54 @@ class LearnerRun(models.Model):
 
     def remark(self, template: str, *, url: str = "", **params: object) -> None:
         self.stored_remarks.append({**Phrase(template, params).to_json(), "url": url})
+
+
+class Correction(models.Model):
+    """A person's correction, which the model reads once."""
+
+    project = models.ForeignKey(
+        Project, models.PROTECT, related_name="+", verbose_name=_("project")
+    )
+    message = models.OneToOneField(
+        Message, models.CASCADE, related_name="+", verbose_name=_("message")
+    )
+    is_read = models.BooleanField(_("read by the model"), default=False, db_index=True)
+    # The rule that the model saw in it, until another session repeats that and it is a lesson.
+    title = models.TextField(_("title"), blank=True)
+    advice = models.TextField(_("advice"), blank=True)
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
+
+    objects = ScopedManager["Correction"]()
+
+    class Meta:
+        verbose_name = _("correction")
+        verbose_name_plural = _("corrections")
+
+    def __str__(self) -> str:
+        return f"{self._meta.verbose_name} #{self.pk}"
+
+
+class FirstSighting(models.Model):
+    """A skill's section that only one session has taught. No agent or reviewer is shown it."""
+
+    project = models.ForeignKey(
+        Project, models.PROTECT, related_name="+", verbose_name=_("project")
+    )
+    transcript = models.ForeignKey(
+        Transcript, models.CASCADE, related_name="+", verbose_name=_("transcript")
+    )
+    section = models.JSONField(_("section"))
+    url = models.TextField(_("link"))
+    excerpt = models.TextField(_("excerpt"))
+
+    objects = ScopedManager["FirstSighting"]()
+
+    class Meta:
+        verbose_name = _("first sighting")
+        verbose_name_plural = _("first sightings")
+
+    def __str__(self) -> str:
+        return f"{self._meta.verbose_name} #{self.pk}"
 
 
 class ProposedSection(models.Model):

@@ -13,10 +13,12 @@ from kilearn_core import llm
 from kilearn_core.auth.actors import Role
 from kilearn_core.errors import Conflict, Invalid, TooLarge
 from kilearn_core.models import Project
+from kilearn_core.text import storable
 from kilearn_core.web.access import PageRequest, role_required
 from learning.memory.models import Lesson
 from learning.models import Pattern
 from skills.automation import repair
+from skills.automation.learner.backlog import estimate_backlog, read_backlog
 from skills.automation.learner.schedule import spending_today
 from skills.content.cases import read_cases
 from skills.models import Skill
@@ -99,10 +101,23 @@ def learner_runs(request: PageRequest) -> HttpResponse:
     runs = LearnerRun.objects.prefetch_related("project").order_by("-created_at")
     if project := request.GET.get("project"):
         runs = runs.filter(project__name=project)
+    spendings = spending_today(list(Project.objects.all()))
     context = {
         "model": llm.model_name(learner=True),
-        "spendings": spending_today(list(Project.objects.all())),
+        "spendings": spendings,
+        "backlogs": [
+            (each.project, cost) for each in spendings if (cost := estimate_backlog(each))
+        ],
         "project": project,
         "page": Paginator(runs, RUNS_PER_PAGE).get_page(request.GET.get("page")),
     }
     return render(request, "automation/learner.html", context)
+
+
+@require_POST
+@role_required(Role.ADMIN)
+def read_earlier_transcripts(request: PageRequest) -> HttpResponse:
+    project = get_object_or_404(Project, name=storable(request.POST.get("project", "")))
+    read_backlog(actor=request.user.actor, project=project)
+    messages.success(request, _("The learner will read them, newest first."))
+    return redirect("skills:learner")

@@ -46,7 +46,8 @@ def list_lessons(request: KeyRequest, query: Query[LessonQuery]) -> dict[str, An
 
 
 def with_calls(lessons: LessonQuerySet) -> LessonQuerySet:
-    oldest_first = Sighting.objects.order_by("occurred_at", "call_id").only("lesson", "call_id")
+    calls = Sighting.objects.filter(position=None)
+    oldest_first = calls.order_by("occurred_at", "call_id").only("lesson", "call_id")
     return lessons.costliest_first().prefetch_related(Prefetch("sightings", oldest_first))
 
 

@@ -84,6 +84,21 @@ def update_request_of(lesson: Lesson) -> None:
 
 
 @transaction.atomic
+def reword_lesson(*, lesson: Lesson, advice: str) -> bool:
+    """Put a model's words in place of the rules', unless the lesson changed since it was read."""
+    unchanged = Lesson.objects.filter(pk=lesson.pk, revision=lesson.revision)
+    current = unchanged.select_for_update().first()
+    if current is None or not current.is_untouched:
+        return False
+    current.set_text(advice)
+    current.suggestion, current.is_worded_by_model = advice, True
+    current.revision += 1
+    current.save()
+    update_request_of(current)
+    return True
+
+
+@transaction.atomic
 def review_lesson(
     *,
     actor: Actor,

@@ -16,10 +16,12 @@ from kilearn_core.auth.actors import SYSTEM
 from kilearn_core.db.batching import chunks
 from kilearn_core.jobs import JobAttempt, job
 from kilearn_core.models import Project
+from learning.memory.lessons.checks import holds_names, names_to_keep
 from learning.memory.lessons.effects import Meter
 from learning.memory.lessons.history import History, read_history
 from learning.memory.lessons.review import add_lesson, file_requests, update_request_of
 from learning.memory.models import (
+    CORRECTION,
     MAX_TEXT_LENGTH,
     DeletedEntry,
     Lesson,
@@ -81,7 +83,7 @@ def search_lessons(project_id: int) -> None:
     if LessonSearch.objects.filter(project=project_id).exclude(edit_count=edit_count).exists():
         _forget_deleted_events(project_id)
     history = read_history(project_id)
-    stored = list(Lesson.objects.filter(project=project_id))
+    stored = list(Lesson.objects.filter(project=project_id).exclude(mistake=CORRECTION))
     # A lesson that nobody has touched must be found afresh, so that arrival order does not matter.
     known = {each.key: each.triggers for each in stored if history.cut_at or not each.is_untouched}
     found = find_lessons(history.calls, known)
@@ -170,11 +172,18 @@ def _is_unfounded(lesson: Lesson, history: History) -> bool:
 
 
 def _word(lesson: Lesson, found: FoundLesson) -> None:
-    """Follow the rules' wording until a person edits or decides."""
+    """Follow the rules' wording until a person edits or decides.
+
+    A model's wording stays while it names the mistake and the remedy that the rules now see.
+    """
     if lesson.has_remedy and not found.has_remedy:
         return  # The call that showed the remedy is older than the history.
     shown = (lesson.text, lesson.title, lesson.repository)
     advice = cut_end(found.advice, MAX_TEXT_LENGTH - 1)
+    if lesson.is_worded_by_model:
+        is_current = holds_names(lesson.suggestion, names_to_keep(found.title, advice))
+        lesson.is_worded_by_model = is_current and lesson.has_remedy == found.has_remedy
+        advice = lesson.suggestion if lesson.is_worded_by_model else advice
     if lesson.status == Status.PROPOSED:
         lesson.title, lesson.repository = found.title, found.repository
         if not lesson.is_edited:
@@ -225,11 +234,12 @@ def _forget_deleted_events(project_id: int) -> None:
     def is_stored(field: str) -> Exists:
         return Exists(Event.objects.filter(project=project_id, event_id=OuterRef(field)))
 
-    lessons = Lesson.objects.filter(project=project_id)
-    orphans = Sighting.objects.filter(~is_stored("event_id"), lesson__project=project_id)
+    lessons = Lesson.objects.filter(project=project_id).exclude(mistake=CORRECTION)
+    orphans = Sighting.objects.filter(~is_stored("event_id"), lesson__in=lessons)
     # The search counts again whatever is left of them.
     uncounted = dict.fromkeys(_COUNTS, 0)
-    lessons.filter(pk__in=orphans.values("lesson")).update(bypasses=[], **uncounted)
+    changed = lessons.filter(pk__in=orphans.values("lesson"))
+    changed.update(bypasses=[], is_worded_by_model=False, **uncounted)
     orphans.delete()
     lessons.filter(~is_stored("failing_event_id")).update(failing="", error="", failing_event_id="")
     lost_remedy = lessons.exclude(working_event_id="").filter(~is_stored("working_event_id"))

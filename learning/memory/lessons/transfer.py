@@ -42,6 +42,7 @@ class ExportedSighting(BaseModel):
     event_id: Name
     call_id: Name
     session: Name
+    position: Count | None = None
     occurred_at: AwareDatetime
 
 
@@ -64,6 +65,7 @@ class ExportedLesson(BaseModel):
     title: Text
     text: Text
     suggestion: Text
+    is_worded_by_model: bool = False
     repository: Name
     triggers: list[Annotated[str, AfterValidator(storable)]]
     created_at: AwareDatetime

@@ -6,13 +6,19 @@ from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from kilearn_core.scan.hidden import reveal
+from learning.memory.lessons.corrections import latest_corrections
 from learning.memory.lessons.summary import short_count, short_duration
+from learning.memory.models import Lesson
+from learning.transcripts.heuristics import clip, correction_in
 from learning.transcripts.identifiers import split_code
 
 register = template.Library()
 register.filter(short_count)
 register.filter(short_duration)
 
+QUOTED_CHARS = 300
+CORRECTIONS_ON_A_CARD = 2
+CORRECTIONS_ON_A_PAGE = 20
 MIN_SIMILARITY = 0.5
 _TOKEN = re.compile(r"\w+|\W")
 
@@ -32,6 +38,16 @@ def marked_against(call: str, other: str) -> SafeString:
         return escape(reveal(call))
     changes = [change for change in matcher.get_opcodes() if change[0] != "insert"]
     return _wrap("mark", [("".join(words[a:b]), how != "equal") for how, a, b, *_ in changes])
+
+
+@register.simple_tag
+def corrections_of(lesson: Lesson, is_own_page: bool) -> list[tuple[str, str]]:
+    """What people said, each with its place in a transcript."""
+    count = CORRECTIONS_ON_A_PAGE if is_own_page else CORRECTIONS_ON_A_CARD
+    return [
+        (reveal(clip(correction_in(message.parsed), QUOTED_CHARS)), message.get_absolute_url())
+        for message in latest_corrections(lesson, count)
+    ]
 
 
 def _wrap(tag: str, runs: list[tuple[str, bool]]) -> SafeString:

@@ -1,6 +1,6 @@
 """Send what was learned to review: as memory, a new skill, a section, or more evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
@@ -18,14 +18,16 @@ from kilearn_core.errors import Refusal
 from kilearn_core.llm import CutShort
 from kilearn_core.search import fold, terms
 from kilearn_core.text import storable
-from learning.memory.models import MemoryKind, MemorySource
+from learning.memory.duplicates import digest_of
+from learning.memory.models import MemoryAction, MemoryEntry, MemoryKind, MemorySource
 from learning.memory.services import remember
 from learning.transcripts.heuristics import clip
 from learning.transcripts.models import Transcript
-from skills.automation.learner import sections
-from skills.automation.learner.excerpt import ExcerptLine, quote_lines
+from skills.automation.learner import related, sections, sightings
+from skills.automation.learner.excerpt import ExcerptLine, cited_lines, quote_lines
 from skills.automation.learner.prompts import (
     MAX_MEMORIES,
+    MAX_RETIRED,
     MAX_SKILLS,
     Learned,
     LearnedSection,
@@ -36,12 +38,13 @@ from skills.automation.learner.schedule import may_spend
 from skills.automation.learner.sections import project_specifics
 from skills.content.frontmatter import split_front_matter
 from skills.models import Evidence, Proposal, Skill, Version
-from skills.models.learner import LearnerRun, ProposedSection
+from skills.models.learner import FirstSighting, LearnerRun, ProposedSection
 from skills.proposals import Change, add_evidence, submit
 from skills.vocabulary import Action, Origin, Stage
 
 MAX_SKILL_CHARS = 20_000
 MAX_KNOWN_SKILLS = 10
+MAX_SEEN_ONCE = 5
 KNOWN_SKILL_CHARS = 400
 MAX_EVIDENCE_LINES = 10
 REMARK_CHARS = 90
@@ -60,6 +63,7 @@ HELD = gettext_noop("An entry tripped the content scan, and waits in the inbox."
 NOT_REMEMBERED = gettext_noop("An entry was not remembered: %(reason)s")
 UNFOUNDED = gettext_noop("Left out, since nothing in the transcript supports it: %(text)s")
 INCOMPLETE = gettext_noop("A section had no usable condition, action and reason.")
+SEEN_ONCE = gettext_noop("%(name)s is proposed once another session teaches it too.")
 TOO_SPECIFIC = gettext_noop("%(name)s is no skill, since it names this project's %(specifics)s.")
 
 
@@ -84,20 +88,39 @@ class Target:
 
 
 def keep_learned(
-    learned: Learned, lines: Sequence[ExcerptLine], transcript: Transcript, run: LearnerRun
+    learned: Learned,
+    lines: Sequence[ExcerptLine],
+    entries: Mapping[int, MemoryEntry],
+    transcript: Transcript,
+    run: LearnerRun,
 ) -> None:
+    """`entries` are those that the model was shown. It can touch no others."""
+    changeable = {n: entry for n, entry in entries.items() if related.may_be_changed(entry)}
     for memory in learned.memories[:MAX_MEMORIES]:
+        position, old = (
+            cited_lines(memory.lines, lines)[0].position,
+            changeable.get(memory.replaces),
+        )
         if echoes_instructions(memory.text) or not _shares_a_word(memory.text, lines):
             run.remark(UNFOUNDED, text=clip(memory.text, REMARK_CHARS))
+        elif old and digest_of(memory.text) == digest_of(old.text):
+            related.confirm(old, run)
+        elif old:
+            related.request_change(MemoryAction.REPLACE, old, memory.text, position, run)
         else:
-            position = _cited(memory.lines, lines)[0].position
             _keep_memory(memory.text, memory.kind, transcript, position, run)
+    for retired in learned.retires[:MAX_RETIRED]:
+        if old := changeable.get(retired.entry):
+            position = cited_lines(retired.lines, lines)[0].position
+            related.request_change(MemoryAction.RETIRE, old, retired.reason, position, run)
+    for number in sorted(entries.keys() & learned.confirms):
+        related.confirm(entries[number], run)
     for section in learned.skills[:MAX_SKILLS]:
         _keep_section(section, lines, transcript, run)
 
 
-def known_skills(transcript: Transcript) -> dict[str, str]:
-    """The opening text of the learner's latest skills, by name."""
+def known_skills(transcript: Transcript, passage: str) -> dict[str, str]:
+    """By name, how the learner's latest skills open, and the related sections seen only once."""
     project_id = transcript.project_id
     live = Skill.objects.offered().visible_to(project_id).filter(name__startswith=sections.PREFIX)
     waiting = Proposal.objects.open().filter(origin=Origin.LEARNER, project=project_id)
@@ -110,14 +133,22 @@ def known_skills(transcript: Transcript) -> dict[str, str]:
     latest_waiting = waiting.select_related("candidate").order_by("-pk")[:MAX_KNOWN_SKILLS]
     versions: dict[str, Version | None] = {skill.name: skill.live for skill in latest_live}
     versions |= {proposal.name: proposal.candidate for proposal in latest_waiting}
-    return {
+    known = {
         name: clip(split_front_matter(version.text)[1], KNOWN_SKILL_CHARS)
         for name, version in versions.items()
         if version
     }
+    seen_once = sightings.shown_sightings(transcript)
+    texts = [" ".join(sections.format_section(section).split()) for section in seen_once]
+    for at in related.most_related(texts, passage)[:MAX_SEEN_ONCE]:
+        name = sections.skill_name(seen_once[at])
+        known[name] = f"{known.get(name, '')} {texts[at]}".lstrip()
+    return known
 
 
-def propose_section(section: LearnedSection, evidence: Evidence, run: LearnerRun) -> None:
+def propose_section(
+    section: LearnedSection, evidence: Evidence, transcript: Transcript, run: LearnerRun
+) -> None:
     """Records the result on `run`. Raises `ModelError` if condensing does."""
     digest = sections.digest_of(section)
     if _was_proposed_before(digest, evidence, run):
@@ -127,12 +158,17 @@ def propose_section(section: LearnedSection, evidence: Evidence, run: LearnerRun
     offered = Skill.objects.offered().visible_to(run.project_id)
     if target.skill and not offered.filter(pk=target.skill.pk).exists():
         run.remark(NOT_OFFERED, name=target.name)
-    elif version is None:
-        _submit(target, sections.new_skill_md(section), digest, evidence, run)
-    elif digest in sections.section_digests(version.text):
+    elif version and digest in sections.section_digests(version.text):
         run.remark(KNOWN, name=target.name)
-    elif skill_md := _extended(version.text, section, run):
-        _submit(target, skill_md, digest, evidence, run)
+    elif (first := sightings.find_first_sighting(section, run.project_id)) is None:
+        sightings.keep_first_sighting(section, evidence, transcript)
+        run.remark(SEEN_ONCE, name=target.name)
+    elif first.transcript_id == transcript.pk:
+        run.remark(SEEN_ONCE, name=target.name)
+    elif skill_md := (
+        _extended(version.text, section, run) if version else sections.new_skill_md(section)
+    ):
+        _submit(target, skill_md, digest, first, evidence, run)
     else:
         run.remark(NOT_CONDENSED, name=target.name)
 
@@ -173,7 +209,12 @@ def _extended(skill_md: str, section: LearnedSection, run: LearnerRun) -> str:
 
 
 def _submit(
-    target: Target, skill_md: str, digest: str, evidence: Evidence, run: LearnerRun
+    target: Target,
+    skill_md: str,
+    digest: str,
+    first: FirstSighting,
+    evidence: Evidence,
+    run: LearnerRun,
 ) -> None:
     version = target.version
     try:
@@ -188,10 +229,12 @@ def _submit(
                 files={**(version.files if version else {}), "SKILL.md": skill_md.encode()},
                 origin=Origin.LEARNER,
                 project_id=run.project_id,
-                evidence=[evidence],
+                evidence=[sightings.evidence_of(first), evidence],
             )
             proposal = submit(change)
-            proposal.sections.create(digest=digest)
+            for each in {digest, sections.digest_of(LearnedSection(**first.section))}:
+                proposal.sections.create(digest=each)
+            first.delete()
             if target.waiting:
                 _supersede(target.waiting, proposal)
     except Refusal as refusal:
@@ -239,7 +282,7 @@ def _keep_section(
     if not sections.is_complete(section) or echoes_instructions(section.condition):
         run.remark(INCOMPLETE)
         return
-    name, cited = sections.skill_name(section), _cited(section.lines, lines)
+    name, cited = sections.skill_name(section), cited_lines(section.lines, lines)
     specifics = project_specifics(
         f"{name}\n{sections.format_section(section)}",
         transcript_text="\n".join(line.text for line in lines),
@@ -251,7 +294,7 @@ def _keep_section(
         text = sections.as_sentence(section)
         _keep_memory(text, MemoryKind.GOTCHA, transcript, cited[0].position, run)
         return
-    propose_section(section, quote_lines(transcript, cited), run)
+    propose_section(section, quote_lines(transcript, cited[:MAX_EVIDENCE_LINES]), transcript, run)
 
 
 def _shares_a_word(text: str, lines: Sequence[ExcerptLine]) -> bool:
@@ -259,10 +302,3 @@ def _shares_a_word(text: str, lines: Sequence[ExcerptLine]) -> bool:
     read = fold(" ".join(line.text for line in lines))
     distinctive = [term for term in terms(text) if len(term) > 3 or not term.isascii()]
     return not distinctive or any(term in read for term in distinctive)
-
-
-def _cited(positions: Sequence[int], lines: Sequence[ExcerptLine]) -> list[ExcerptLine]:
-    """The lines that the model named, or failing that, those of the highest priority."""
-    best = max(line.priority for line in lines)
-    named = [line for line in lines if line.position in positions]
-    return (named or [line for line in lines if line.priority == best])[:MAX_EVIDENCE_LINES]

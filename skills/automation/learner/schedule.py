@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from kilearn_core.models import Project
 from learning.transcripts.models import Transcript
-from skills.models.learner import Bookmark, LearnerRun
+from skills.models.learner import Bookmark, LearnerResult, LearnerRun
 
 STOP_AT_SHARE = 0.8
 
@@ -22,6 +22,8 @@ MESSAGES_BETWEEN_RUNS = 8
 LOOK_BACK = timedelta(days=7)
 # No pause is this long, unless a clock that was ahead set its end.
 IMPOSSIBLE_PAUSE = timedelta(days=2)
+RETRY_AFTER = timedelta(minutes=15)
+MAX_DOUBLINGS = 6
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,23 @@ def spending_today(projects: list[Project]) -> list[Spending]:
 
 def may_spend(project: Project) -> bool:
     return not spending_today([project])[0].is_stopped
+
+
+def pause_after(tries: int) -> timedelta:
+    """A call that timed out may be billed all the same, so each try waits twice as long."""
+    return RETRY_AFTER * (1 << min(tries - 1, MAX_DOUBLINGS))
+
+
+def is_resting(tries: QuerySet[LearnerRun]) -> bool:
+    """Whether it is too soon to follow these tries with another."""
+    times = list(tries.order_by("-pk").values_list("created_at", flat=True)[: MAX_DOUBLINGS + 1])
+    return bool(times) and abs(timezone.now() - times[0]) < pause_after(len(times))
+
+
+def failures_in_a_row(runs: QuerySet[LearnerRun]) -> QuerySet[LearnerRun]:
+    """Those since the last of `runs` that the model answered."""
+    answered = runs.filter(outcome=LearnerResult.READ).order_by("created_at").last()
+    return runs.filter(pk__gt=answered.pk) if answered else runs
 
 
 def grown_transcripts() -> QuerySet[Transcript]:

@@ -19,3 +19,9 @@ def learn(api, run_jobs):
         return LearnerRun.objects.order_by("pk").last()
 
     return send_and_learn
+
+
+@pytest.fixture
+def learn_twice(learn):
+    """A section is proposed only once two sessions have taught it."""
+    return lambda: learn() and learn()

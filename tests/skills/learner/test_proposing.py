@@ -8,7 +8,8 @@ from skills import services
 from skills.automation.learner.proposing import MAX_SKILL_CHARS
 from skills.automation.learner.sections import project_specifics
 from skills.models import Proposal, Skill
-from tests.skills.learner.replies import SECTION, remarks, teaching
+from tests.skills.learner.replies import SECTION, SESSION, remarks, teaching
+from tests.support.core import ApiClient
 from tests.support.skills import approve, make_skill, waiting
 
 NAME = "auto-freeze-the-clock"
@@ -20,14 +21,14 @@ def the_open_proposal():
 
 
 def test_a_section_waits_in_the_inbox_with_its_lines_and_is_served_once_approved(
-    api, learn, model, reviewer
+    api, learn_twice, model, reviewer
 ):
     model.reply = teaching()
-    run = learn()
+    run = learn_twice()
 
     proposal = the_open_proposal()
     assert (proposal.request.action, proposal.request.risk) == ("CreateWithAi", "MEDIUM")
-    evidence = proposal.evidence.get()
+    evidence = proposal.evidence.last()
     assert evidence.excerpt == "[2] FAILED: Exit code 1 Token expired\n[3] call: TZ=UTC npm test"
     assert evidence.url.startswith(run.transcript.get_absolute_url())
     assert api.get(f"/api/skills/{NAME}").status_code == 404
@@ -45,10 +46,36 @@ def test_a_section_waits_in_the_inbox_with_its_lines_and_is_served_once_approved
     )
 
 
-def test_a_run_proposes_two_skills_at_most(learn, model):
-    model.reply = teaching(*({"name": name, "action": f"Do {name}."} for name in "abc"))
+def test_one_session_is_not_enough_for_a_skill_however_often_it_is_read(learn, model):
+    model.reply = teaching()
+    learn(name="chat")
 
+    run = learn(SESSION * 2, name="chat", offset=len(SESSION))
+
+    assert "once another session teaches it" in remarks(run)
+    assert not Proposal.objects.exists()
+
+
+def test_another_keys_session_counts_in_similar_words_and_another_projects_does_not(
+    learn, model, project, other_api
+):
+    model.reply = teaching()
     learn()
+    learn(by=other_api)
+    model.reply = teaching(SECOND)
+    learn()
+    assert not Proposal.objects.exists()
+
+    model.reply = teaching({"name": "fixed-time", "action": "Fix the clock and zone, then run it."})
+    learn(by=ApiClient(project, name="second"))
+
+    assert the_open_proposal().evidence.count() == 2
+
+
+def test_a_run_proposes_two_skills_at_most(learn_twice, model):
+    model.reply = teaching(*({"name": name, "action": f"Do {name * 60}."} for name in "abc"))
+
+    learn_twice()
 
     assert sorted(Proposal.objects.values_list("name", flat=True)) == ["auto-a", "auto-b"]
 
@@ -56,21 +83,22 @@ def test_a_run_proposes_two_skills_at_most(learn, model):
 def test_one_section_from_several_transcripts_is_one_request(learn, model, other_api):
     model.reply = teaching()
     learn()
+    learn()
     model.reply = teaching({"name": "other-name", "action": SECTION["action"].upper().rstrip(".")})
     learn(by=other_api)
 
     assert ApprovalRequest.objects.count() == 1
-    assert the_open_proposal().evidence.count() == 2
+    assert the_open_proposal().evidence.count() == 3
 
 
-def test_a_second_section_for_a_waiting_skill_joins_the_first(learn, model):
+def test_a_second_section_for_a_waiting_skill_joins_the_first(learn_twice, model):
     for reply in (teaching(), teaching(SECOND), teaching()):
         model.reply = reply
-        learn()
+        learn_twice()
 
     proposal = the_open_proposal()
     assert proposal.candidate.text.count("When:") == 2
-    assert proposal.evidence.count() == 3
+    assert proposal.evidence.count() == 6
 
 
 def test_the_model_is_shown_known_sections_so_that_it_can_repeat_their_words(learn, model):
@@ -94,25 +122,25 @@ def test_deleting_a_transcript_erases_the_lines_quoted_from_it(learn, model, adm
     assert second.url.startswith(kept.get_absolute_url())
 
 
-def test_a_sloppy_item_does_not_spoil_the_rest_of_a_reply(learn, model):
+def test_a_sloppy_item_does_not_spoil_the_rest_of_a_reply(learn_twice, model):
     model.reply = {
         "memories": [{"kind": " Gotcha", "text": "The token expires in UTC."}, "chatter"],
         "skills": [{"name": "half"}, SECTION | {"lines": ["3", "the last", None]}],
     }
 
-    learn()
+    learn_twice()
 
     assert MemoryEntry.objects.get(source="learner").kind == "gotcha"
-    assert the_open_proposal().evidence.get().excerpt == "[3] call: TZ=UTC npm test"
+    assert the_open_proposal().evidence.last().excerpt == "[3] call: TZ=UTC npm test"
 
 
-def test_a_new_section_is_appended_and_a_known_one_is_not(learn, model):
+def test_a_new_section_is_appended_and_a_known_one_is_not(learn_twice, model):
     known = "when: a date is parsed\ndo: pass the zone\n\nWhy:  defaults vary."
     body = f"Intro.\n\n## Update — 2026-12-04\n{known}"
     skill = make_skill(NAME, body, extra={"notes.md": "Keep me."})
     model.reply = teaching(SECOND, {})
 
-    run = learn()
+    run = learn_twice()
 
     candidate = the_open_proposal().candidate
     assert candidate.text.startswith(skill.live.text)
@@ -123,12 +151,12 @@ def test_a_new_section_is_appended_and_a_known_one_is_not(learn, model):
 
 
 @pytest.mark.parametrize("is_usable", [True, False])
-def test_past_the_limit_a_condensed_version_is_proposed(learn, model, is_usable):
+def test_past_the_limit_a_condensed_version_is_proposed(learn_twice, model, is_usable):
     make_skill(NAME, "Old lessons. " * (MAX_SKILL_CHARS // 13))
     condensed = "In short." if is_usable else "Longer still. " * 2000
     model.reply = lambda prompt: condensed if "grown too long" in prompt else teaching()
 
-    run = learn()
+    run = learn_twice()
 
     texts = [proposal.candidate.text for proposal in Proposal.objects.open()]
     assert ["In short." in text and SECTION["action"] in text for text in texts] == [
@@ -137,13 +165,13 @@ def test_past_the_limit_a_condensed_version_is_proposed(learn, model, is_usable)
     assert run.tokens == 200
 
 
-def test_a_rejected_section_does_not_come_back_under_another_name(learn, model, reviewer):
+def test_a_rejected_section_does_not_come_back_under_another_name(learn_twice, model, reviewer):
     model.reply = teaching()
-    learn()
+    learn_twice()
     reject_request(request=the_open_proposal().request, actor=reviewer.actor, comment="Obvious.")
     model.reply = teaching({"name": "other-name"})
 
-    assert "has rejected this section" in remarks(learn())
+    assert "has rejected this section" in remarks(learn_twice())
     assert not Proposal.objects.open().exists()
 
 
@@ -158,11 +186,11 @@ def test_a_deprecated_skill_is_left_alone(learn, model, reviewer, admin):
     assert not Proposal.objects.open().exists()
 
 
-def test_a_full_inbox_is_remarked_on(learn, model, settings):
+def test_a_full_inbox_is_remarked_on(learn_twice, model, settings):
     settings.KILEARN_MAX_PENDING_PER_KEY = 1
     model.reply = teaching({}, SECOND | {"name": "second"})
 
-    assert "auto-second was not proposed" in remarks(learn())
+    assert "auto-second was not proposed" in remarks(learn_twice())
     assert Proposal.objects.count() == 1
 
 

@@ -9,7 +9,7 @@ from approvals.models import ApprovalRequest
 from kilearn.text import wrap_context
 from learning.memory.models import MemoryEntry
 from skills.automation.jobs import watch
-from skills.automation.learner import prompts, running
+from skills.automation.learner import prompts, running, schedule
 from skills.automation.learner.excerpt import MAX_EXCERPT_CHARS
 from skills.models.learner import LearnerResult, LearnerRun
 from tests.learning.memory.calls import SUSPECT
@@ -26,7 +26,8 @@ def learned_entries():
     return MemoryEntry.objects.filter(source="learner")
 
 
-def test_it_starts_at_six_messages_then_runs_every_eight_or_every_third_turn(api, learn):
+def test_it_starts_at_six_messages_then_runs_every_eight_or_every_third_turn(learn, model):
+    model.reply = NOTHING
     messages = [assistant("Hm.")] * 14 + [user("Go on")] * 3
     for offset, message in enumerate(messages):
         learn([message], name="chat", offset=offset)
@@ -87,6 +88,40 @@ def test_overcome_failures_and_corrections_outrank_routine(learn, model):
     assert "Step 3." not in excerpt
 
 
+def test_a_finding_in_the_middle_and_the_edit_that_fixed_it_are_read(learn, model):
+    model.reply = NOTHING
+    noise = "".join(f"[lint] checking package number {n}\n" for n in range(200))
+    findings = [
+        f"pay/card{n}.go:48:10: error is unwrapped (rule{c})" for n, c in enumerate("abcde")
+    ]
+    old = "func pay() error {\n" + "\tstep()\n" * 60
+    fix = {"old_string": f"{old}\treturn err", "new_string": f"{old}\treturn wrap(err)"}
+    routine = [assistant(f"Step {number}. " + "Routine. " * 60) for number in range(40)]
+
+    learn(
+        [
+            *shell("make lint", error=noise + f"\n{noise}".join(findings) + f"\n{noise}"),
+            *shell("cat pay/card3.go"),
+            *tool_use("Edit", {"file_path": "/srv/notes.md", "new_string": "Unrelated"}),
+            *tool_use("Edit", {"file_path": "/srv/pay/card3.go", **fix}),
+            *shell("make lint"),
+            *routine,
+        ]
+    )
+
+    assert [finding for finding in findings if finding not in model.prompts[0]] == []
+    assert "edit card3.go: return err => return wrap(err)" in model.prompts[0]
+
+
+def test_a_codex_patch_is_read_as_an_edit(learn, model):
+    model.reply = NOTHING
+    patch = "*** Begin Patch\n*** Update File: src/pay.py\n@@\n keep\n-a = 1\n+a = 2\n*** End Patch"
+
+    learn([*SESSION, *tool_use("apply_patch", {"input": patch})])
+
+    assert "edit pay.py: a = 1 => a = 2" in model.prompts[0]
+
+
 def test_neither_kilearns_own_words_nor_secrets_reach_the_model(learn, model):
     model.reply = NOTHING
     own = wrap_context("OURS")
@@ -106,11 +141,11 @@ def test_neither_kilearns_own_words_nor_secrets_reach_the_model(learn, model):
     assert "hunter2x" not in model.prompts[0]
 
 
-def test_json_in_prose_is_the_fallback(learn, model):
+def test_json_in_prose_is_the_fallback(learn_twice, model):
     model.refuses_schema = True
     model.reply = f"Sure!\n```json\n{json.dumps(teaching())}\n```"
 
-    learn()
+    learn_twice()
 
     assert ApprovalRequest.objects.get().subject == "auto-freeze-the-clock"
 
@@ -133,11 +168,11 @@ def test_what_a_failing_model_missed_is_read_later(learn, model, run_jobs, monke
         patch.setattr(prompts, "DEADLINE_SECONDS", 0.2)
         assert learn().outcome == LearnerResult.UNAVAILABLE
 
-    model.reply = teaching()
-    with time_machine.travel(timezone.now() + running.RETRY_AFTER):
+    model.reply = {"memories": [{"kind": "command", "text": "Run TZ=UTC npm test."}]}
+    with time_machine.travel(timezone.now() + schedule.RETRY_AFTER):
         run_jobs(watch)
 
-    assert ApprovalRequest.objects.count() == 1
+    assert learned_entries().count() == 1
 
 
 def test_it_stops_at_80_percent_of_the_ceiling_and_catches_up_next_day(

@@ -1,0 +1,65 @@
+"""Transcripts that came before a model was set. They cost tokens, so an admin asks for them."""
+
+from dataclasses import dataclass
+from math import ceil
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from kilearn_core import llm
+from kilearn_core.audit import record_audit
+from kilearn_core.auth.actors import Actor, Role, require_role
+from kilearn_core.models import Project
+from learning.transcripts.models import Transcript
+from skills.automation.learner.running import MAX_MESSAGES_A_RUN
+from skills.automation.learner.schedule import LOOK_BACK, MIN_MESSAGES, STOP_AT_SHARE, Spending
+from skills.models.learner import Bookmark
+
+# A full excerpt with its instructions, related memory and reply, at four characters a token.
+TOKENS_A_RUN = 4000
+
+
+@dataclass(frozen=True)
+class Backlog:
+    transcripts: int
+    tokens: int
+    days: int | None  # At the daily ceiling. None if that is 0.
+
+
+def estimate_backlog(spending: Spending) -> Backlog | None:
+    unread = F("message_count") - Coalesce("bookmark__read_by_model", 0)
+    sizes = list(_unread(spending.project).values_list(unread, flat=True))
+    tokens = TOKENS_A_RUN * sum(ceil(size / MAX_MESSAGES_A_RUN) for size in sizes)
+    days = ceil(tokens / (STOP_AT_SHARE * spending.ceiling)) if spending.ceiling else None
+    return Backlog(len(sizes), tokens, days) if sizes else None
+
+
+@transaction.atomic
+def read_backlog(*, actor: Actor, project: Project) -> int:
+    """Make the project's unread transcripts due, and return how many they are."""
+    require_role(actor, Role.ADMIN, project.pk)
+    llm.require_model(learner=True)
+    now, unread = timezone.now(), _unread(project)
+    count = Bookmark.objects.filter(transcript__in=unread).update(resume_at=now)
+    unseen = unread.filter(bookmark=None).values_list("pk", flat=True)
+    bookmarks = [Bookmark(transcript_id=pk, resume_at=now) for pk in unseen]
+    count += len(Bookmark.objects.bulk_create(bookmarks, ignore_conflicts=True))
+    if count:
+        record_audit(
+            actor=actor,
+            action="learner.backlog_requested",
+            subject=project,
+            project_id=project.pk,
+            after={"transcripts": count},
+        )
+    return count
+
+
+def _unread(project: Project) -> QuerySet[Transcript]:
+    skipped = Q(bookmark__read_by_model__lt=F("bookmark__messages_seen"), bookmark__resume_at=None)
+    too_old = Q(bookmark=None, received_at__lt=timezone.now() - LOOK_BACK)
+    return Transcript.objects.filter(
+        skipped | too_old, project=project, message_count__gte=MIN_MESSAGES
+    )
