@@ -18,7 +18,7 @@ from kilearn_core.web.access import PageRequest, role_required
 from learning.memory.models import Lesson
 from learning.models import Pattern
 from skills.automation import repair
-from skills.automation.learner.backlog import estimate_backlog, read_backlog
+from skills.automation.learner.backlog import estimate_backlogs, read_backlog
 from skills.automation.learner.schedule import spending_today
 from skills.content.cases import read_cases
 from skills.models import Skill
@@ -101,13 +101,11 @@ def learner_runs(request: PageRequest) -> HttpResponse:
     runs = LearnerRun.objects.prefetch_related("project").order_by("-created_at")
     if project := request.GET.get("project"):
         runs = runs.filter(project__name=project)
-    spendings = spending_today(list(Project.objects.all()))
+    projects = list(Project.objects.all())
     context = {
         "model": llm.model_name(learner=True),
-        "spendings": spendings,
-        "backlogs": [
-            (each.project, cost) for each in spendings if (cost := estimate_backlog(each))
-        ],
+        "spendings": spending_today(projects),
+        "backlogs": estimate_backlogs(projects),
         "project": project,
         "page": Paginator(runs, RUNS_PER_PAGE).get_page(request.GET.get("page")),
     }

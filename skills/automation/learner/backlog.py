@@ -1,10 +1,11 @@
 """Transcripts that came before a model was set. They cost tokens, so an admin asks for them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Count, F, IntegerField, Q, QuerySet, Sum
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -23,17 +24,23 @@ TOKENS_A_RUN = 4000
 
 @dataclass(frozen=True)
 class Backlog:
+    project: Project
     transcripts: int
     tokens: int
-    days: int | None  # At the daily ceiling. None if that is 0.
+
+    @property
+    def days(self) -> int:
+        """At the daily ceiling. 0 where that allows nothing."""
+        a_day = STOP_AT_SHARE * Spending(self.project, tokens=0).ceiling
+        return ceil(self.tokens / a_day) if a_day else 0
 
 
-def estimate_backlog(spending: Spending) -> Backlog | None:
+def estimate_backlogs(projects: Sequence[Project]) -> list[Backlog]:
     unread = F("message_count") - Coalesce("bookmark__read_by_model", 0)
-    sizes = list(_unread(spending.project).values_list(unread, flat=True))
-    tokens = TOKENS_A_RUN * sum(ceil(size / MAX_MESSAGES_A_RUN) for size in sizes)
-    days = ceil(tokens / (STOP_AT_SHARE * spending.ceiling)) if spending.ceiling else None
-    return Backlog(len(sizes), tokens, days) if sizes else None
+    runs = Sum((unread + MAX_MESSAGES_A_RUN - 1) / MAX_MESSAGES_A_RUN, output_field=IntegerField())
+    totals = _unread().values_list("project").annotate(count=Count("pk"), runs=runs)
+    found = {pk: (count, TOKENS_A_RUN * runs) for pk, count, runs in totals}
+    return [Backlog(project, *found[project.pk]) for project in projects if project.pk in found]
 
 
 @transaction.atomic
@@ -41,7 +48,7 @@ def read_backlog(*, actor: Actor, project: Project) -> int:
     """Make the project's unread transcripts due, and return how many they are."""
     require_role(actor, Role.ADMIN, project.pk)
     llm.require_model(learner=True)
-    now, unread = timezone.now(), _unread(project)
+    now, unread = timezone.now(), _unread().filter(project=project)
     count = Bookmark.objects.filter(transcript__in=unread).update(resume_at=now)
     unseen = unread.filter(bookmark=None).values_list("pk", flat=True)
     bookmarks = [Bookmark(transcript_id=pk, resume_at=now) for pk in unseen]
@@ -57,9 +64,7 @@ def read_backlog(*, actor: Actor, project: Project) -> int:
     return count
 
 
-def _unread(project: Project) -> QuerySet[Transcript]:
+def _unread() -> QuerySet[Transcript]:
     skipped = Q(bookmark__read_by_model__lt=F("bookmark__messages_seen"), bookmark__resume_at=None)
     too_old = Q(bookmark=None, received_at__lt=timezone.now() - LOOK_BACK)
-    return Transcript.objects.filter(
-        skipped | too_old, project=project, message_count__gte=MIN_MESSAGES
-    )
+    return Transcript.objects.filter(skipped | too_old, message_count__gte=MIN_MESSAGES)
