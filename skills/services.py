@@ -242,10 +242,10 @@ def end_canary(*, actor: Actor, canary: Canary, promote: bool) -> None:
     _end_canary(canary, skill, Ending.PROMOTED if promote else Ending.WITHDRAWN, actor)
 
 
-def review_canaries(*, skill: Skill | None = None) -> None:
+def review_canaries(*, skill_id: int | None = None) -> None:
     """End each running canary that its outcomes have decided."""
     running = Canary.objects.filter(ended_at=None).select_related("control", "candidate")
-    for canary in running.filter(skill=skill) if skill else running:
+    for canary in running.filter(skill=skill_id) if skill_id else running:
         if judge_canary(canary):
             _settle_canary(canary.candidate.name)
 

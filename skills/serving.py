@@ -3,14 +3,13 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef
 from django.db.models.expressions import RawSQL
 
-from kilearn_core.db.sql import fetch_all, placeholders
+from kilearn_core.db.sql import Row, fetch_all, fetch_one, in_utc, placeholders
 from kilearn_core.search import fold, needle_of, rarity, stem, terms
 from learning.stats.rates import wilson_interval
 from skills.canary_rules import gets_candidate
@@ -18,17 +17,30 @@ from skills.models import Origin, Skill, SkillQuerySet
 from skills.queries import check_name, no_such_skill, no_such_version
 from skills.services import review_canaries
 
+_NUMBERED_AT = "SELECT released_at FROM skills_version WHERE skill_id = %s AND number = %s"
+_CANARY_SPANS = "SELECT started_at, ended_at FROM skills_canary WHERE skill_id = %s"
+_RELEASES = """
+    SELECT r.created_at, v.number, p.origin FROM skills_release r
+    JOIN skills_version v ON v.id = r.version_id JOIN skills_proposal p ON p.id = r.proposal_id
+    WHERE r.skill_id = %s ORDER BY r.created_at, r.id
+"""
+
 
 class ServingHistory:
-    """Read once for each batch of events. Most batches need only a part of it."""
+    """Read for each report that names a skill, so in plain SQL, and only as far as it is needed."""
 
-    def __init__(self, skill: Skill, *, is_visible: bool) -> None:
-        self.skill, self.is_visible = skill, is_visible
+    def __init__(self, row: Row) -> None:
+        self.skill_id, self.canary_id, deleted_at, self.numbers_reserved, is_visible = row
+        self.deleted_at, self.is_visible = in_utc(deleted_at), bool(is_visible)
+        self._numbered_at: dict[int, datetime | None] = {}
 
     def existed(self, number: int, at: datetime) -> bool:
-        if self.skill.deleted_at and at >= self.skill.deleted_at:
+        if self.deleted_at and at >= self.deleted_at:
             return False
-        since = self._numbered_at.get(number)
+        if number not in self._numbered_at:
+            row = fetch_one(_NUMBERED_AT, [self.skill_id, number])
+            self._numbered_at[number] = in_utc(row[0]) if row else None
+        since = self._numbered_at[number]
         # Many agents report their times in whole seconds.
         return bool(since and at >= since.replace(microsecond=0)) or number <= self._imported_number
 
@@ -40,33 +52,30 @@ class ServingHistory:
         return earlier[-1] if earlier else self._releases[0][1]
 
     def uses_recorded(self) -> None:
-        if self.is_visible and self.skill.canary_id:
-            review_canaries(skill=self.skill)
-
-    @cached_property
-    def _numbered_at(self) -> dict[int | None, datetime | None]:
-        return dict(self.skill.versions.values_list("number", "released_at"))
+        if self.is_visible and self.canary_id:
+            review_canaries(skill_id=self.skill_id)
 
     @cached_property
     def _releases(self) -> list[tuple[datetime, int | None, str]]:
-        releases = self.skill.releases.order_by("created_at", "pk")
-        return list(releases.values_list("created_at", "version__number", "proposal__origin"))
+        return [(in_utc(at), *rest) for at, *rest in fetch_all(_RELEASES, [self.skill_id])]
 
     @cached_property
     def _canaries(self) -> list[tuple[datetime, datetime | None]]:
-        return list(self.skill.canaries.values_list("started_at", "ended_at"))
+        spans = fetch_all(_CANARY_SPANS, [self.skill_id])
+        return [(in_utc(start), in_utc(end)) for start, end in spans]
 
     @property
     def _imported_number(self) -> int:
         """The versions up to this one were in use before the skill was imported."""
         _, first, origin = self._releases[0]
-        return max(first or 0, self.skill.numbers_reserved) if origin == Origin.IMPORT else 0
+        return max(first or 0, self.numbers_reserved) if origin == Origin.IMPORT else 0
 
 
 def read_history(name: str, project_id: int) -> ServingHistory | None:
-    visible = Skill.objects.visible_to(project_id).filter(pk=OuterRef("pk"))
-    skill = Skill.objects.filter(name=name).annotate(is_visible=Exists(visible)).first()
-    return ServingHistory(skill, is_visible=skill.is_visible) if skill else None
+    is_visible, params = _visibility_sql(project_id, deleted_too=True)
+    columns = f"s.id, s.canary_id, s.deleted_at, s.numbers_reserved, {is_visible}"
+    row = fetch_one(f"SELECT {columns} FROM skills_skill s WHERE s.name = %s", [*params, name])  # noqa: S608
+    return ServingHistory(row) if row else None
 
 
 MAX_QUERY_TERMS = 100
@@ -116,9 +125,10 @@ def _weigh(needles: dict[str, str], text: str) -> dict[str, float]:
 
 
 @lru_cache(maxsize=1024)
-def _visibility_sql(project_id: int) -> tuple[str, tuple[Any, ...]]:
+def _visibility_sql(project_id: int, *, deleted_too: bool = False) -> tuple[str, tuple[Any, ...]]:
     """`visible_to` as a condition on the row `s`. Compiling it would cost more than the fetch."""
-    visible = SkillQuerySet(Skill).existing().visible_to(project_id).filter(pk=RawSQL("s.id", []))
+    skills = SkillQuerySet(Skill) if deleted_too else SkillQuerySet(Skill).existing()
+    visible = skills.visible_to(project_id).filter(pk=RawSQL("s.id", []))
     sql, params = visible.values("pk").query.sql_with_params()
     return f"EXISTS ({sql})", params
 
@@ -185,7 +195,7 @@ class Served(NamedTuple):
                 "success_interval": wilson_interval(self.successes, self.uses),
                 "uses": self.uses,
                 "last_evaluation_score": self.last_evaluation_score if self.is_live else None,
-                "deprecated_at": deprecated and deprecated.replace(tzinfo=UTC).isoformat(),
+                "deprecated_at": deprecated and in_utc(deprecated).isoformat(),
                 "deprecation_reason": self.deprecation_reason or None,
                 **extra,
             }

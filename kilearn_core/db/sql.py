@@ -5,6 +5,7 @@ A statement takes `%s` placeholders and must run unchanged on SQLite and Postgre
 
 import re
 from collections.abc import Sequence
+from datetime import UTC
 from typing import Any
 
 from django.db import connection
@@ -30,6 +31,11 @@ def execute(sql: str, params: Sequence[Any] = ()) -> int:
     with connection.cursor() as cursor:
         cursor.execute(sql, params)
         return int(cursor.rowcount)
+
+
+def in_utc(stored: Any) -> Any:
+    """A time from plain SQL, or None. SQLite keeps no zone."""
+    return stored and stored.replace(tzinfo=UTC)
 
 
 def placeholders(count: int) -> str:
