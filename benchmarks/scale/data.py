@@ -12,9 +12,13 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from kilearn.coding_agents.tool_calls import CLAUDE_CODE, ToolCall, tool_event
+
 # The first project has most of everything, and is the one that is timed.
-PROJECT_SHARES = {"shop": 70, "billing": 15, "support": 10, "research": 5}
+PROJECT_SHARES = {"shop": 700, "billing": 60, **{f"team-{n}": 5 for n in range(48)}}
 PROJECT = "shop"
+# People in two projects: the largest, and two whose rows are few and far between.
+MEMBERS = {"large-member": ("shop", "billing"), "small-member": ("team-0", "team-1")}
 LONG_TRANSCRIPT = "5ca1e000-0000-4000-8000-000000000000"
 LONG_CHAT = "long-chat"
 DAYS = 60
@@ -28,6 +32,7 @@ class Size:
     skills: int
     pending_requests: int
     memory_entries: int
+    lessons: int
     short_transcripts: int
     transcript_mb: float
 
@@ -43,6 +48,7 @@ LARGE = Size(
     skills=2_000,
     pending_requests=1_000,
     memory_entries=4_000,
+    lessons=400,
     short_transcripts=1_000,
     transcript_mb=100,
 )
@@ -88,6 +94,7 @@ def skewed(rng: random.Random, count: int) -> int:
 AGENTS = ("/desktop", "/code", "/research", "/web", *(f"/worker-{n}" for n in range(8)))
 OUTCOME_SHARES = {"SUCCESS": 70, "FAILURE": 25, "PARTIAL": 3, "UNKNOWN": 2}
 EVENTS_PER_TASK = 10
+SESSIONS_PER_LESSON = 10
 ERRORS = (
     "TimeoutError: Locator.click: Timeout {n}ms exceeded waiting for locator('#{name}')",
     "ElementNotFoundError: no element matches the selector .{name}",
@@ -107,7 +114,7 @@ Event = dict[str, Any]
 
 
 def project_of(signature: int) -> str:
-    return _PROJECT_OF[signature * 37 % len(_PROJECT_OF)]
+    return _PROJECT_OF[signature * 379 % len(_PROJECT_OF)]
 
 
 def signature_of(number: int) -> dict[str, str]:
@@ -175,6 +182,17 @@ def fresh_events(size: Size, *, seed: int) -> Iterator[Event]:
     rng = random.Random(seed)
     while True:
         yield _event(rng, size, skewed(rng, size.signatures)) | {"agent": rng.choice(AGENTS)}
+
+
+def repeated_mistakes(size: Size) -> Iterator[Event | None]:
+    """Sessions that run a missing script and then the right one. Each script makes a lesson."""
+    for number in range(size.lessons * SESSIONS_PER_LESSON):
+        script, session = name_of(number % size.lessons), f"mistaken-{number}"
+        missing = f'Exit code 1\nnpm error Missing script: "{script}"'
+        for turn, (name, error) in enumerate([(script, missing), (f"{script}:all", None)]):
+            command = {"command": f"npm run {name}"}
+            call = ToolCall(CLAUDE_CODE, session, f"{session}-{turn}", "Bash", command)
+            yield tool_event(call._replace(error=error, repository="acme/shop"))
 
 
 Json = dict[str, Any]

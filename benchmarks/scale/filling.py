@@ -11,6 +11,7 @@ from benchmarks.scale import data
 from benchmarks.scale.data import (
     LONG_CHAT,
     LONG_TRANSCRIPT,
+    MEMBERS,
     PROJECT,
     PROJECT_SHARES,
     Size,
@@ -21,15 +22,16 @@ from kilearn_core.auth.actors import OPERATOR, Actor, Role
 from kilearn_core.auth.keys import authenticate_key, create_key
 from kilearn_core.auth.people import create_user
 from kilearn_core.auth.projects import create_project
+from kilearn_core.db.batching import chunks
 from kilearn_core.models import Project
 from kilearn_core.transfer import ImportRun, import_path
 from kilearn_site.importers import IMPORTERS
 from learning.events.ingest import MAX_BATCH, record_events
+from learning.memory.lessons.search import search_lessons
 from learning.memory.models import MemoryKind
 from learning.memory.services import remember
 from learning.models import Pattern
 from learning.patterns.decisions import mute_pattern, resolve_pattern
-from learning.stats.sql import chunks
 from learning.transcripts.services import append_messages
 from skills.content.cases import read_cases
 from skills.models import Skill
@@ -43,10 +45,14 @@ def fill(size: Size) -> None:
     projects = {name: create_project(actor=OPERATOR, name=name) for name in PROJECT_SHARES}
     person = create_user(actor=OPERATOR, username="reviewer", role=Role.ADMIN, password=None).actor
     project = projects[PROJECT]
-    _add_skills(size, person)
+    for name, own in MEMBERS.items():
+        roles = {projects[each].pk: Role.REVIEWER for each in own}
+        create_user(actor=OPERATOR, username=name, role="", password=None, project_roles=roles)
+    _add_skills(size, project, person)
     _add_events(size, projects, person)
     _add_transcripts(size, project)
     _add_requests(size, project)
+    _add_lessons(size, project)
     for number in range(size.memory_entries):
         text, kind = (
             data.memory_text(number),
@@ -55,10 +61,10 @@ def fill(size: Size) -> None:
         remember(actor=person, project_id=project.pk, text=text, kind=kind)
 
 
-def _add_skills(size: Size, person: Actor) -> None:
+def _add_skills(size: Size, owner: Project, person: Actor) -> None:
     for number in range(size.skills):
         tests = read_cases(data.skill_tests(number))
-        create_skill(actor=person, files=data.skill_files(number), tests=tests)
+        create_skill(actor=person, files=data.skill_files(number), tests=tests, owner=owner)
     for revision in range(1, VERSIONS_OF_THE_BUSIEST_SKILL):
         _revise(0, revision, person)
 
@@ -89,6 +95,11 @@ def _add_transcripts(size: Size, project: Project) -> None:
     append_messages(
         project_id=project.pk, name=LONG_CHAT, agent="chat", offset=0, messages=messages
     )
+
+
+def _add_lessons(size: Size, project: Project) -> None:
+    record_events(project_id=project.pk, events=data.repeated_mistakes(size))
+    search_lessons(project.pk)
 
 
 def _add_requests(size: Size, project: Project) -> None:
