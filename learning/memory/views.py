@@ -38,12 +38,13 @@ from learning.memory.services import (
     review_entries,
 )
 from learning.transcripts.views import ProjectSearchForm
+from learning.views.senders import SenderForm
 
 EXPIRED = "expired"
 TABS = [*Status.choices, (EXPIRED, _("Expired"))]
 
 
-class EntryFilterForm(ProjectSearchForm):
+class EntryFilterForm(SenderForm, ProjectSearchForm):
     status = forms.ChoiceField(choices=TABS, required=False, widget=forms.HiddenInput)
     kind = forms.ChoiceField(
         label=_("Kind"), choices=[("", _("All kinds")), *MemoryKind.choices], required=False
@@ -99,6 +100,10 @@ def entry_list(request: PageRequest) -> HttpResponse:
         entries = entries.none()
     if project := form.cleaned_data.get("project"):
         entries = entries.filter(project=project)
+    if form.sent_by("author_key"):
+        # The learner writes as kilearn, and notes the key whose transcript it read.
+        sent = MemoryEntry.objects.filter(form.sent_by("author_key") | form.sent_by("source_keys"))
+        entries = entries.filter(pk__in=sent)
     if kind := form.cleaned_data.get("kind"):
         entries = entries.filter(kind=kind)
     proposed = _on_tab(entries, Status.PROPOSED).count()

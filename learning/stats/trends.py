@@ -51,6 +51,7 @@ _COUNT_IN_BRANCHES = """
 _RANK_IN_BRANCHES = _RANK_PATTERNS.replace("patternday", "branchday").replace(
     "{}", "AND outcome = 'FAILURE' {}"
 )
+_CONDITIONS = {"person_id": "key_id IN (SELECT id FROM kilearn_core_apikey WHERE person_id = %s)"}
 _READ_CAUSES = "SELECT id, bucket, root_cause FROM learning_pattern WHERE id IN ({})"
 
 _BUCKETS, _OUTCOMES = Bucket.values, Outcome.values
@@ -103,11 +104,14 @@ def failure_stats(
     agent: str = ALL_AGENTS,
     repository: str = "",
     branch: str = "",
+    key_id: int | None = None,
+    person_id: int | None = None,
 ) -> FailureStats:
     daily = {first + timedelta(days=n): Totals() for n in range((last - first).days + 1)}
     stats = FailureStats(Totals(), daily, dict.fromkeys(_OUTCOMES, 0), Counter())
-    sql = _COUNT_IN_BRANCHES if repository or branch else _COUNT_EVENTS
-    named = _given(agent=agent, repository=repository, branch=branch)
+    narrow = _given(repository=repository, branch=branch, key_id=key_id, person_id=person_id)
+    sql = _COUNT_IN_BRANCHES if narrow else _COUNT_EVENTS
+    named = _given(agent=agent) | narrow
     rows = _count(sql, first, last, project_id=project_id, **named)
     for day, outcome, bucket, root_cause, count in rows:
         stats.total.add(bucket, root_cause, count := int(count))
@@ -127,12 +131,14 @@ def rank_patterns(
     agent: str = ALL_AGENTS,
     repository: str = "",
     branch: str = "",
+    key_id: int | None = None,
+    person_id: int | None = None,
     limit: int = TOP_PATTERNS,
 ) -> dict[int, int]:
     """Failures by pattern id, most first. Whatever the limit, it reads the whole period."""
     sql, named = _RANK_PATTERNS, {"agent": agent}
-    if repository or branch:
-        sql, named = _RANK_IN_BRANCHES, _given(agent=agent, repository=repository, branch=branch)
+    if narrow := _given(repository=repository, branch=branch, key_id=key_id, person_id=person_id):
+        sql, named = _RANK_IN_BRANCHES, _given(agent=agent) | narrow
     rows = _count(sql, first, last, limit, project_id=project_id, **named)
     return {pk: int(failures) for pk, failures in rows}
 
@@ -146,13 +152,13 @@ def top5_coverage(ranked: Mapping[int, int]) -> float | None:
     return None if top.unknown_ratio is None else 1 - top.unknown_ratio
 
 
-def _given(**names: str) -> dict[str, str]:
+def _given(**names: Any) -> dict[str, Any]:
     return {column: name for column, name in names.items() if name}
 
 
 def _count(sql: str, first: date, last: date, *later: int, **filters: Any) -> list[Row]:
     given = {column: value for column, value in filters.items() if value is not None}
-    conditions = "".join(f" AND {column} = %s" for column in given)
+    conditions = "".join(f" AND {_CONDITIONS.get(column) or f'{column} = %s'}" for column in given)
     params = [first.isoformat(), last.isoformat(), *given.values()]
     if actor := scoped_actor():
         ids = actor.project_ids or [0]

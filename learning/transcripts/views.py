@@ -21,6 +21,7 @@ from learning.models import Event
 from learning.transcripts.heuristics import clip, command_of, describe_call
 from learning.transcripts.messages import MessageKind, calls_of, results_of, text_of
 from learning.transcripts.models import MESSAGES_PER_PAGE, Message, Transcript
+from learning.views.senders import SenderForm
 
 TRANSCRIPTS_PER_PAGE = 50
 MAX_SHOWN_CHARS = 4000
@@ -77,7 +78,7 @@ class ProjectSearchForm(forms.Form):
     )
 
 
-class TranscriptFilterForm(ProjectSearchForm):
+class TranscriptFilterForm(SenderForm, ProjectSearchForm):
     failed = forms.BooleanField(label=_("With failed calls"), required=False)
 
 
@@ -91,6 +92,7 @@ def transcript_list(request: PageRequest) -> HttpResponse:
         transcripts = transcripts.filter(project=project)
     if query := form.cleaned_data.get("q"):
         transcripts = transcripts.filter(Q(title__iregex=re.escape(query)) | Q(name=query))
+    transcripts = transcripts.filter(form.sent_by("key"))
     if form.cleaned_data.get("failed"):
         transcripts = transcripts.filter(failure_count__gt=0)
     pages = Paginator(transcripts.order_by("-last_message_at"), TRANSCRIPTS_PER_PAGE)

@@ -76,7 +76,7 @@ def _empty_period(scope: Scope) -> dict[str, Any]:
 
 def _latest_days(scope: Scope) -> list[date]:
     """The days with failures in the last two months that had any before this period."""
-    counts = BranchDay.objects if scope.has_checkout else DailyCount.objects
+    counts = BranchDay.objects if scope.reads_branch_days else DailyCount.objects
     older = counts.filter(
         outcome=Outcome.FAILURE, day__lt=scope.first, count__gt=0, **scope.columns
     )

@@ -75,7 +75,7 @@ def _narrow(scope: Scope, listing: str, patterns: PatternQuerySet) -> PatternQue
 
 def _resolved_or_muted(scope: Scope, patterns: PatternQuerySet) -> QuerySet[Pattern, int]:
     """These patterns have often stopped occurring, so the period does not limit them."""
-    if scope.agent or scope.has_checkout:
+    if scope.agent or scope.reads_branch_days:
         patterns = patterns.filter(pk__in=scope.all_pattern_days().values("pattern"))
     return patterns.order_by("-last_seen", "pk").values_list("pk", flat=True)
 

@@ -40,6 +40,7 @@ from learning.stats.trends import (
     start_of,
     today,
 )
+from learning.views.senders import SenderForm
 
 DEFAULT_DAYS = 30
 
@@ -52,6 +53,8 @@ class Scope:
     agent: str = ALL_AGENTS
     repository: str = ""
     branch: str = ""
+    key_id: int | None = None
+    person_id: int | None = None
 
     @property
     def days(self) -> int:
@@ -82,25 +85,36 @@ class Scope:
         return rank_patterns(**asdict(self), limit=limit)
 
     @property
-    def has_checkout(self) -> bool:
-        return bool(self.repository or self.branch)
+    def reads_branch_days(self) -> bool:
+        return bool(self.repository or self.branch or self.key_id or self.person_id)
 
     @property
     def columns(self) -> dict[str, Any]:
+        """`parameters`, as a query names them."""
+        renamed = {"person": "key__person"}
+        return {renamed.get(name, name): value for name, value in self.parameters.items()}
+
+    @property
+    def parameters(self) -> dict[str, Any]:
         """The filters in use, apart from the period."""
         filters = {
             "project": self.project_id,
             "agent": self.agent,
             "repository": self.repository,
             "branch": self.branch,
+            "key": self.key_id,
+            "person": self.person_id,
         }
         return {name: value for name, value in filters.items() if value}
 
     def all_pattern_days(self) -> QuerySet[Any]:
         """Rows with a pattern, a day and a count of failures. A day may have several."""
-        if self.has_checkout:
+        if self.reads_branch_days:
             return BranchDay.objects.filter(outcome=Outcome.FAILURE, **self.columns)
         return PatternDay.objects.filter(**self.columns | {"agent": self.agent})
+
+    def branch_days(self) -> QuerySet[BranchDay]:
+        return BranchDay.objects.filter(day__range=(self.first, self.last), **self.columns)
 
     def pattern_days(self) -> QuerySet[Any]:
         return self.all_pattern_days().filter(day__range=(self.first, self.last))
@@ -110,11 +124,12 @@ class Scope:
     ) -> QuerySet[Event]:
         """Merges the time bounds: given two on one side, SQLite may seek by the wider."""
         first, last = self.first, self.last
-        if self.has_checkout:  # No index covers a branch, but most live for only a few days.
-            days = BranchDay.objects.filter(day__range=(first, last), **self.columns)
-            first, last = days.aggregate(
-                a=Min("day", default=last), b=Max("day", default=first)
-            ).values()
+        if self.reads_branch_days:  # No index covers these, but a branch lives for only days.
+            first, last = (
+                self.branch_days()
+                .aggregate(a=Min("day", default=last), b=Max("day", default=first))
+                .values()
+            )
         start, end = start_of(first), start_of(last + timedelta(days=1)) - timedelta.resolution
         span = max(start, since or start), min(end, until or end)
         return Event.objects.filter(occurred_at__range=span, **self.columns)
@@ -124,7 +139,7 @@ class Scope:
         period: dict[str, object] = {"first": self.first, "last": self.last}
         if self.last == today():
             period = {"days": None if self.days == DEFAULT_DAYS else self.days}
-        filters = {**self.columns, **period, **more}
+        filters = {**self.parameters, **period, **more}
         query = urlencode({name: value for name, value in filters.items() if value})
         return f"{reverse(view_name)}?{query}" if query else reverse(view_name)
 
@@ -174,7 +189,7 @@ class ProjectFilterForm(forms.Form):
         self.full_clean()
 
 
-class ScopeForm(ProjectFilterForm):
+class ScopeForm(SenderForm, ProjectFilterForm):
     agent = forms.CharField(label=_("Agent"), required=False, max_length=MAX_NAME_LENGTH)
     repository = forms.CharField(label=_("Repository"), required=False, max_length=MAX_NAME_LENGTH)
     branch = forms.CharField(label=_("Branch"), required=False, max_length=MAX_NAME_LENGTH)
@@ -195,9 +210,11 @@ class ScopeForm(ProjectFilterForm):
         if not 0 <= (last - first).days < MAX_DAYS:
             self.add_error("first", _("Choose a day up to ten years before the last."))
             first, last = first_of_last(days), today()
-        project = given.get("project")
-        names = (given.get(name, "") for name in ("agent", "repository", "branch"))
-        self.scope = Scope(first, last, project and project.pk, *names)
+        project, key, person = (
+            row.pk if (row := given.get(name)) else None for name in ("project", "key", "person")
+        )
+        agent, repository, branch = (given.get(it, "") for it in ("agent", "repository", "branch"))
+        self.scope = Scope(first, last, project, agent, repository, branch, key, person)
         self.fields["agent"].widget = forms.Select(choices=self._agent_choices(agents))
         self.fields["days"].widget = forms.Select(
             choices=[(each, _name_period(each)) for each in sorted({*PERIOD_DAYS, days})]

@@ -33,9 +33,11 @@ from learning.views.filters import (
     AssignmentForm,
     Listing,
     PatternSearchForm,
+    Scope,
     ScopeForm,
     days_to_reach,
 )
+from learning.views.senders import list_senders
 
 PER_PAGE = 40
 EXAMPLES = 3
@@ -165,6 +167,7 @@ def _show(
     form = ScopeForm(request.GET, days, agents=[each["agent"] for each in agents])
     fixes, banned = fixes_and_bans(pattern, MAX_FIXES + 1)
     examples = list(pattern.events.order_by("-occurred_at")[:EXAMPLES])
+    by_key = Scope(form.scope.first, form.scope.last).branch_days().filter(pattern=pk)
     imported = imported_for([pk], with_muted=True)[pk]
     initial = {"bucket": pattern.bucket, "root_cause": pattern.root_cause}
     context = {
@@ -182,6 +185,7 @@ def _show(
         "replaces": replaces,
         "guards": _guards_of(pattern, examples[0].rule if examples else ""),
         "agents": agents[:MAX_LISTED],
+        "senders": list_senders(by_key.values_list("key").annotate(Sum("count"))),
         "signatures": most_failing(Signature, pattern.tallies.all()),
         "assignment": assignment or AssignmentForm(initial=initial),
         "causes": Cause,
