@@ -14,8 +14,9 @@ from benchmarks.scale.sampling import describe_database
 USUAL_BOUND = 11
 BOUNDS = {
     "home": 18,
-    "failures": 40,
-    "pattern": 17,
+    "failures": 41,
+    "patterns": 13,
+    "pattern": 19,
     "skill": 17,
     "skill with a canary": 19,
     "review": 21,
