@@ -70,6 +70,7 @@ def test_a_stopped_writer_gets_reports_a_503_and_leaves_advice_alone(start_serve
 def test_every_write_to_sqlite_takes_the_turn_that_checkpoints_take(transactional_db, monkeypatch):
     if connection.vendor != "sqlite":
         pytest.skip("Only SQLite has the lock.")
+    connection.ensure_connection()
     steps = []
     for step in ("take_turn", "end_turn"):
         monkeypatch.setattr(connection, step, lambda step=step: steps.append(step))
