@@ -27,8 +27,8 @@ def guards_and_blame(api):
         ("AssertionError: login page title is wrong", {}),
         ("AssertionError: the password hint is wrong", {}),
         ("The login page title is wrong", {}),
-        ("The resolver did not like it", {}),
-        ("It broke", {"root_cause": "the resolver did not like it"}),
+        ("The socket did not like it", {}),
+        ("It broke", {"root_cause": "the socket did not like it"}),
     ],
 )
 def test_everyday_words_choose_no_guard_and_excuse_no_locator(api, message, fields):
@@ -49,11 +49,11 @@ def test_a_specific_rule_does_both(api, message):
 
 
 def test_a_person_may_confirm_what_a_hint_guessed(api):
-    fail_three_times(api, "The resolver did not like it")
+    fail_three_times(api, "The socket did not like it")
     pattern = Pattern.objects.get()
     assert pattern.root_cause == "ConnectionFailed"
 
     assign_pattern(actor=OPERATOR, pattern=pattern, bucket="network", root_cause="ConnectionFailed")
-    fail_three_times(api, "The resolver did not like it")
+    fail_three_times(api, "The socket did not like it")
 
     assert guards_and_blame(api) == (["check_connectivity", "retry_with_backoff"], False)
