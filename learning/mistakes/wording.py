@@ -65,7 +65,8 @@ def one_line(call: Call, about: Step | None = None, *, as_written: bool = False)
     has_message = any(is_message(*pair, step) for step in steps for pair in pairwise(step.words))
     if as_written and not has_message and "body=" not in call.command:
         return shorten(mask(without_root(call.command, call)), MAX_LINE_CHARS)
-    parts, cd = [], ""
+    parts: list[str] = []
+    cd = ""
     for step in steps:
         if about and len(" ".join(parts)) > MAX_LINE_CHARS / 2 and about.program in step.head:
             parts, about = ["", "…"], None

@@ -98,6 +98,15 @@ def test_a_repository_keeps_its_project_and_a_namesake_gets_another(db, tmp_path
     assert [stored(project) for project in projects] == sessions * 2
 
 
+def test_nothing_is_sent_to_a_model_that_is_set(db, tmp_path, model):
+    for _ in range(2):
+        claude_log(tmp_path, tmp_path)
+
+    learn_from(tmp_path / "claude", "shop")
+
+    assert (Lesson.objects.count(), model.requests) == (1, [])
+
+
 def test_a_deleted_transcript_is_not_read_again(admin, tmp_path):
     claude_log(tmp_path, tmp_path)
     project = learn_from(tmp_path / "claude", "shop")
