@@ -11,6 +11,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
+from zoneinfo import available_timezones
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
@@ -97,6 +98,12 @@ def origin(text: str) -> str:
     if urlsplit(web_url(text)).path.strip("/"):
         raise ValueError("kilearn is served from the root of a host, so leave the path out")
     return text.rstrip("/")
+
+
+def time_zone(text: str) -> str:
+    if text not in available_timezones():
+        raise ValueError(f"{text!r} is not the name of a time zone, such as Asia/Tokyo")
+    return text
 
 
 def agent_name(text: str) -> str:

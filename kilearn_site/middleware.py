@@ -1,15 +1,12 @@
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any
-from urllib.parse import unquote
-from zoneinfo import ZoneInfo
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.middleware.locale import LocaleMiddleware
-from django.utils import timezone, translation
+from django.utils import translation
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRedirect
@@ -66,20 +63,6 @@ class ReaderLanguage(LocaleMiddleware):
         response = super().process_response(request, response)
         translation.deactivate()
         return response
-
-
-class ReaderTimeZone:
-    """Shows times in the zone that the browser named in a cookie."""
-
-    def __init__(self, get_response: GetResponse) -> None:
-        self.get_response = get_response
-
-    def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        zone = None
-        with suppress(KeyError, OSError, ValueError):
-            zone = ZoneInfo(unquote(request.COOKIES["timezone"]))
-        with timezone.override(zone):
-            return self.get_response(request)
 
 
 class RefusalPages(MiddlewareMixin):

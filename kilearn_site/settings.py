@@ -18,6 +18,7 @@ django_stubs_ext.monkeypatch()  # Lets annotations say ModelAdmin[Event] and Mod
 
 KILEARN_HOME = open_data_directory(env.read("HOME", Path, Path("~/.kilearn")))
 KILEARN_PUBLIC_URL = env.read("PUBLIC_URL", env.origin, "")
+KILEARN_TIME_ZONE = env.read("TIME_ZONE", env.time_zone, "")
 KILEARN_WEB_WORKERS = env.read("WEB_WORKERS", env.count, 2)
 KILEARN_BROKER_URL = env.read("BROKER_URL", str, "")
 # A public address means a proxy in front, and kilearn listens on loopback.
@@ -113,7 +114,6 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "kilearn_site.middleware.SignInRequired",
     "kilearn_site.middleware.OwnProjectsOnly",
-    "kilearn_site.middleware.ReaderTimeZone",
     "kilearn_site.middleware.RefusalPages",
     "axes.middleware.AxesMiddleware",
 ]
@@ -236,9 +236,11 @@ STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True  # Served from where they are installed: no collectstatic step.
 
 LANGUAGE_CODE = "en"
+LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
+LANGUAGE_COOKIE_SAMESITE = "Lax"
 LANGUAGES = [("en", "English"), ("ja", "日本語")]
 LOCALE_PATHS = [ASSETS / "locale"]
-TIME_ZONE = "UTC"
+TIME_ZONE = KILEARN_TIME_ZONE or "UTC"
 
 LOGGING = {
     "version": 1,

@@ -19,6 +19,7 @@ from learning.models import (
     BannedFix,
     BranchDay,
     BreakerSetting,
+    CountedZone,
     DailyCount,
     EditCounter,
     Event,
@@ -301,3 +302,8 @@ class SkillTotalAdmin(ReadOnlyAdmin):
 @admin.register(EditCounter)
 class EditCounterAdmin(ReadOnlyAdmin):
     list_display = ["count"]
+
+
+@admin.register(CountedZone)
+class CountedZoneAdmin(ReadOnlyAdmin):
+    list_display = ["name"]

@@ -19,7 +19,7 @@ register = template.Library()
 
 @register.filter
 def moment(at: datetime | None) -> str:
-    """A date and time in the reader's zone."""
+    """A date and time in the team's zone, which it names."""
     return _time_element(at, _spell_out(at)) if at else ""
 
 
@@ -71,7 +71,7 @@ def nav_link(context: Any, view_name: str) -> str:
 
 
 def _spell_out(at: datetime) -> str:
-    return formats.date_format(timezone.localtime(at), "Y-m-d H:i")
+    return formats.date_format(timezone.localtime(at), "Y-m-d H:i T")
 
 
 def _time_element(at: datetime, text: str) -> str:

@@ -20,9 +20,11 @@ def start_django(*, migrate: bool = True) -> None:
         raise click.ClickException(str(error)) from None
     if migrate:
         from kilearn_site.storage.backups import migrate_database
+        from learning.events.time_zone import follow_time_zone
 
         with one_line_errors():
             migrate_database()
+            follow_time_zone()
 
 
 @contextmanager

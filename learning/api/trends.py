@@ -1,6 +1,7 @@
 from datetime import date, datetime
 from typing import Annotated, Any
 
+from django.conf import settings
 from django.http import HttpResponse
 from ninja import Query, Router, Schema
 from pydantic import Field
@@ -48,6 +49,7 @@ class DayOut(TotalsOut):
 
 class StatsOut(TotalsOut):
     outcomes: dict[str, int]
+    time_zone: str = Field(description="The zone in which a day begins.")
     daily: list[DayOut]
     top5_coverage: float | None
 
@@ -83,7 +85,7 @@ def get_stats(
     days: Annotated[int, Field(ge=1, le=MAX_DAYS)] = 30,
     agent: str = ALL_AGENTS,
 ) -> HttpResponse:
-    """Events and failure buckets over the last UTC days, today included."""
+    """Events and failure buckets over the last days, today included."""
     scope: dict[str, Any] = {
         "first": first_of_last(days),
         "last": today(),
@@ -95,6 +97,7 @@ def get_stats(
         {
             **_describe_totals(stats.total),
             "outcomes": stats.outcomes,
+            "time_zone": settings.TIME_ZONE,
             "daily": [{"date": day, **_describe_totals(each)} for day, each in stats.daily.items()],
             "top5_coverage": top5_coverage(rank_patterns(**scope)),
         }

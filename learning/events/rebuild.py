@@ -1,7 +1,7 @@
 """Applies today's rules and settings to all history, a little at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, date, timedelta
+from datetime import date, timedelta
 
 from django.db.backends.utils import CursorWrapper
 from django.db.models import Min, QuerySet
@@ -25,7 +25,7 @@ from learning.reports.parsing import CheckedEvent
 from learning.stats import recount
 from learning.stats.counts import move_failures
 from learning.stats.recount import rewrite_events
-from learning.stats.trends import start_of
+from learning.stats.trends import day_of, start_of
 
 EVENTS_PER_STEP = 500
 ROWS_PER_STEP = 100
@@ -38,7 +38,7 @@ def rebuild_statistics(progress: Callable[[int, int], None] = lambda done, total
     """Every step is a short transaction that leaves whole statistics, so it is safe to stop."""
     mask_stored_secrets()  # Today's rules would refuse to read those events again.
     failures = Event.objects.filter(pattern__isnull=False)
-    days = _days()
+    days = days_to_recount()
     total = failures.count() + Signature.objects.count() + Pattern.objects.count() + len(days)
     done = 0
     for finished in _steps(failures, days):
@@ -68,14 +68,14 @@ def _steps(failures: QuerySet[Event], days: Sequence[date]) -> Iterator[int]:
         recount.recount_skill_totals(names)
 
 
-def _days() -> list[date]:
+def days_to_recount() -> list[date]:
     """The days that have events, and those that have counts for events that are gone."""
     days: set[date] = set()
     for model in (DailyCount, BranchDay, PatternDay, SkillDay):
         days.update(model.objects.values_list("day", flat=True).distinct())
     later = Event.objects.all()
     while first := later.aggregate(first=Min("occurred_at"))["first"]:
-        days.add(day := first.astimezone(UTC).date())
+        days.add(day := day_of(first))
         later = Event.objects.filter(occurred_at__gte=start_of(day + timedelta(days=1)))
     return sorted(days, reverse=True)
 

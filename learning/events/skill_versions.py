@@ -5,7 +5,7 @@ from the version that the agent named, `reported_skill` holds what was sent.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from datetime import UTC, datetime, time
+from datetime import datetime
 from functools import cache
 from typing import Any, Protocol
 
@@ -21,6 +21,7 @@ from learning.reports.schema import UNMANAGED, SkillUse
 from learning.reports.times import parse_time
 from learning.stats.counts import Counts
 from learning.stats.recount import reports_paused, stored_events
+from learning.stats.trends import start_of
 
 EVENTS_PER_STEP = 1000
 
@@ -66,7 +67,7 @@ def disown_earlier_uses(skill_name: str, number: int) -> None:
     named = Event.objects.filter(
         skill_name=skill_name,
         skill_version__gte=number,
-        occurred_at__gte=datetime.combine(first_day, time(), UTC),
+        occurred_at__gte=start_of(first_day),
     )
     with reports_paused() as cursor:
         EditCounter.increment()

@@ -82,10 +82,10 @@ class PatternDecision(BaseModel):
         assigns, sets_status = self.changes(pattern)
         if self.assigned and assigns:
             decisions.assign_pattern(actor=run.actor, pattern=pattern, **dict(self.assigned))
+        if sets_status and self.resolved_at:
+            decisions.resolve_pattern(actor=run.actor, pattern=pattern, at=self.resolved_at)
         if sets_status and self.is_muted:
             decisions.mute_pattern(actor=run.actor, pattern=pattern)
-        elif sets_status:
-            decisions.resolve_pattern(actor=run.actor, pattern=pattern, at=self.resolved_at)
 
 
 class FixWording(BaseModel):

@@ -1,4 +1,4 @@
-"""Counts per UTC day, which let pages and charts leave the events alone."""
+"""Counts per day in the team's time zone, which let pages and charts leave the events alone."""
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -11,6 +11,23 @@ from learning.models.vocabulary import MAX_NAME_LENGTH, Outcome
 
 ALL_AGENTS = ""
 NO_PATTERN = NO_KEY = 0  # A unique constraint would take no two nulls for equal.
+
+
+class CountedZone(models.Model):
+    """One row, which names the time zone of the counts' days. With no row, that is UTC."""
+
+    name = models.CharField(_("time zone"), max_length=MAX_NAME_LENGTH)
+
+    class Meta:
+        verbose_name = _("time zone")
+        verbose_name_plural = _("time zones")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def read(cls) -> str:
+        return cls.objects.values_list("name", flat=True).first() or "UTC"
 
 
 class DayCount(models.Model):

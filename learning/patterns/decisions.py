@@ -4,8 +4,9 @@ from datetime import datetime
 from time import time
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.utils.translation import gettext
 
 from kilearn_core.audit import record_audit
@@ -45,7 +46,12 @@ def resolve_pattern(*, actor: Actor, pattern: Pattern, at: datetime | None = Non
 
 def mute_pattern(*, actor: Actor, pattern: Pattern) -> None:
     """Keep it out of the lists, and its fixes from agents. Its failures still count."""
-    _set_status(actor, pattern, "pattern.muted", is_muted=True, resolved_at=None)
+    _set_status(actor, pattern, "pattern.muted", is_muted=True)
+
+
+def unmute_pattern(*, actor: Actor, pattern: Pattern) -> None:
+    """It is again what it was: open, resolved or regressed."""
+    _set_status(actor, pattern, "pattern.unmuted", is_muted=False)
 
 
 def reopen_pattern(*, actor: Actor, pattern: Pattern) -> None:
@@ -73,11 +79,17 @@ def reset_breaker(
 
 
 def _as_listed(root_cause: str) -> str:
-    """Another spelling of a listed cause would be counted apart from it. Other words stay."""
-    letters = "".join(filter(str.isalnum, root_cause)).lower()
-    return {"unknown": "", **{cause.lower(): cause for cause in Cause.values}}.get(
-        letters, root_cause
-    )
+    """A listed cause, in any spelling or as a page shows it, must count as that cause."""
+    listed = {_letters(cause): cause for cause in Cause.values}
+    for language, _name in settings.LANGUAGES:
+        with translation.override(language):
+            shown = [("", gettext("Unknown")), *Cause.choices]
+            listed |= {_letters(str(label)): cause for cause, label in shown}
+    return listed.get(_letters(root_cause), root_cause)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text)).lower()
 
 
 def _reclassify(

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from datetime import UTC, timedelta
+from datetime import timedelta
 from itertools import islice
 from typing import NamedTuple, Self
 
@@ -24,15 +24,15 @@ from learning.models import (
     ReviewedFix,
 )
 from learning.reports.cleaning import cut_text
-from learning.stats.trends import start_of
+from learning.stats.trends import day_of, start_of
 
 COUNTED_PERIOD = timedelta(days=30)
 
 
 def with_count_30d(patterns: QuerySet[Pattern]) -> QuerySet[Pattern]:
     """Add `count_30d`, exact to the second: whole days from their counts, the rest from events."""
-    since = (timezone.now() - COUNTED_PERIOD).astimezone(UTC)
-    first_whole_day = since.date() + timedelta(days=1)
+    since = timezone.now() - COUNTED_PERIOD
+    first_whole_day = day_of(since) + timedelta(days=1)
     days = PatternDay.objects.filter(agent=ALL_AGENTS, day__gte=first_whole_day)
     events = Event.objects.filter(occurred_at__gte=since, occurred_at__lt=start_of(first_whole_day))
     of_pattern = {"pattern": OuterRef("pk")}

@@ -3,6 +3,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from dateutil.parser import isoparse
+from django.utils import timezone
 
 # As seconds, a larger number would lie past the year 5000.
 MAX_UNIX_SECONDS = 10**11
@@ -15,7 +16,7 @@ _FRACTION_BEFORE_SECONDS = re.compile(r"[T ]\d\d(?P<minutes>:?\d\d)?[.,](?P<frac
 
 
 def parse_time(value: object) -> datetime | None:
-    """Read any ISO 8601 spelling, or Unix seconds or milliseconds. With no zone, it is UTC."""
+    """Read any ISO 8601 spelling, or Unix seconds or milliseconds. With no zone, the team's."""
     try:
         if isinstance(value, str):
             moment = _parse_iso(value) if value else None
@@ -27,7 +28,9 @@ def parse_time(value: object) -> datetime | None:
             raise ValueError(value)
     except (ValueError, OverflowError, OSError):
         raise ValueError("Write the time in ISO 8601, such as 2027-01-02T09:00:00+09:00") from None
-    return moment.replace(tzinfo=UTC) if moment and moment.tzinfo is None else moment
+    if moment and moment.tzinfo is None:
+        return moment.replace(tzinfo=timezone.get_default_timezone())
+    return moment
 
 
 def _parse_iso(text: str) -> datetime:

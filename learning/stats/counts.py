@@ -22,6 +22,7 @@ from learning.models import (
 )
 from learning.reports.parsing import CheckedEvent
 from learning.stats.sql import upsert_sql, write_rows
+from learning.stats.trends import day_of
 
 Key = tuple[Any, ...]
 
@@ -51,7 +52,7 @@ class Counts:
     def add(self, events: Iterable[CheckedEvent], sign: int = 1) -> None:
         for event in events:
             day, project, agent = (
-                event.occurred_at.date().isoformat(),
+                day_of(event.occurred_at).isoformat(),
                 event.project_id,
                 event.agent,
             )

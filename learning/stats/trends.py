@@ -17,9 +17,13 @@ from learning.models import ALL_AGENTS, Outcome
 MAX_DAYS = 3650
 
 
+def day_of(moment: datetime) -> date:
+    """Counts, filters and pages share one zone: `KILEARN_TIME_ZONE`."""
+    return moment.astimezone(timezone.get_default_timezone()).date()
+
+
 def today() -> date:
-    """Counts are kept per UTC day, whatever the reader's zone."""
-    return timezone.now().astimezone(UTC).date()
+    return day_of(timezone.now())
 
 
 def first_of_last(days: int) -> date:
@@ -28,7 +32,7 @@ def first_of_last(days: int) -> date:
 
 
 def start_of(day: date) -> datetime:
-    return datetime.combine(day, time(), UTC)
+    return datetime.combine(day, time(), timezone.get_default_timezone()).astimezone(UTC)
 
 
 TOP_PATTERNS = 5

@@ -1,13 +1,13 @@
 """Did it work? A targeted pattern's rate before and after the release that aimed at it."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import Min, Q, QuerySet, Sum
 from django.utils import timezone
 
 from learning.models import Pattern, SkillDay
-from learning.stats.trends import start_of
+from learning.stats.trends import day_of, start_of
 from skills.models import Action, Evidence, EvidenceKind, Release, Skill
 
 WINDOW = timedelta(days=30)
@@ -127,7 +127,7 @@ def _live_period(release: Release) -> LivePeriod:
 def _per_use(release: Release, pattern: Pattern, live_period: LivePeriod) -> Effect | None:
     """By version, not by time, so that a canary's uses and slow pulls land on the right side."""
     name, number = release.skill.name, release.version.number
-    day = release.created_at.astimezone(UTC).date()
+    day = day_of(release.created_at)
     first, last = day - WINDOW, day + WINDOW
     failures = pattern.events.filter(
         skill_name=name, occurred_at__gte=start_of(first), occurred_at__lt=start_of(last)

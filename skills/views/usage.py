@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import UTC, timedelta
+from datetime import timedelta
 
 from django.db.models import Sum
 from django.utils.translation import gettext as _
@@ -11,7 +11,7 @@ from kilearn_core.web.charts import Chart, ChartMarker, Series
 from learning.models import SkillDay
 from learning.stats.rates import UseCounts
 from learning.stats.skill_uses import uses_by
-from learning.stats.trends import first_of_last, start_of
+from learning.stats.trends import day_of, first_of_last, start_of
 from skills.models import Action, Skill
 
 RECENT_DAYS = 30
@@ -83,7 +83,7 @@ def success_chart(skill: Skill, *, days: int) -> Chart | None:
     ]
     releases = skill.releases.filter(created_at__gte=start_of(first)).order_by("pk")
     marks = [
-        ChartMarker(at.astimezone(UTC).date(), _name_release(action, number))
+        ChartMarker(day_of(at), _name_release(action, number))
         for at, action, number in releases.values_list("created_at", "action", "version__number")
     ]
     return Chart(_("Success rate by day and version"), periods, series, "ratio", marks)

@@ -1,9 +1,5 @@
 // What every page does. Pages work without it.
 
-// The server shows times in this zone, from the next page on.
-const zone = encodeURIComponent(Intl.DateTimeFormat().resolvedOptions().timeZone);
-document.cookie = `timezone=${zone}; path=/; max-age=31536000; samesite=lax`;
-
 // htmx drops error responses, so show them. Refusals arrive as plain text.
 const requestError = document.getElementById("request-error");
 

@@ -85,14 +85,14 @@ def test_the_audit_log_is_searched_by_subject_and_value_in_any_script(as_admin):
     assert subjects(as_admin, action="key.created") == []
 
 
-def test_the_audit_logs_days_are_the_readers(admin):
+def test_the_audit_logs_days_are_the_teams(admin, settings):
     with time_machine.travel("2026-03-01 20:00 +0000"):
         record("evening in London, morning in Tokyo")
     client = signed_in(admin)
     day = {"since": "2026-03-02", "until": "2026-03-02"}
 
     assert subjects(client, **day) == []
-    client.cookies["timezone"] = "Asia/Tokyo"
+    settings.TIME_ZONE = "Asia/Tokyo"
     assert len(subjects(client, **day)) == 1
     assert client.get("/audit/export.csv", {"until": "9999-12-31"}).status_code == 422
 
