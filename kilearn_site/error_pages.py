@@ -1,15 +1,19 @@
 import logging
 import sys
+from pathlib import PurePosixPath
 
+from django.contrib import messages
 from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
+from django.urls import is_valid_path
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 from django.views import defaults
 
 from kilearn_core.api import RETRY_AFTER_SECONDS
-from kilearn_core.errors import Forbidden, NotFound, Refusal
+from kilearn_core.errors import Forbidden, Invalid, NotFound, Refusal
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +26,26 @@ def refusal_page(request: HttpRequest, refusal: Refusal) -> HttpResponse:
         return HttpResponse(str(refusal), status=refusal.status, content_type="text/plain")
     context = {"message": str(refusal), "status": refusal.status.value}
     return render(request, "errors/refusal.html", context, status=refusal.status)
+
+
+def back_or_refusal_page(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    """A form's refusal is shown on the page that has the form, where it can be put right."""
+    page = request.headers.get("Referer", "")
+    is_own_page = url_has_allowed_host_and_scheme(page, {request.get_host()})
+    if request.method == "POST":
+        is_from_a_form = not isinstance(refusal, Forbidden)
+    else:  # A page that refuses its own address must not lead to itself.
+        is_from_a_form = isinstance(refusal, Invalid) and page != request.build_absolute_uri()
+    if not (is_own_page and is_from_a_form) or getattr(request, "htmx", False):
+        return refusal_page(request, refusal)
+    messages.error(request, str(refusal))
+    return HttpResponseRedirect(page)
+
+
+def page_above(request: HttpRequest) -> HttpResponse:
+    """For a form's address that is opened as a page, as after signing in again."""
+    paths = (f"{path}/" for path in PurePosixPath(request.path).parents)
+    return HttpResponseRedirect(next(filter(is_valid_path, paths), "/"))
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -1,6 +1,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from django.contrib import messages
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
 from django.db import InterfaceError, OperationalError
@@ -15,7 +16,12 @@ from kilearn_core.auth.actors import Actor
 from kilearn_core.auth.scoping import scoped_to
 from kilearn_core.errors import Invalid, Refusal
 from kilearn_core.models import User
-from kilearn_site.error_pages import refusal_page, unavailable_page
+from kilearn_site.error_pages import (
+    back_or_refusal_page,
+    page_above,
+    refusal_page,
+    unavailable_page,
+)
 
 GetResponse = Callable[[HttpRequest], HttpResponseBase]
 
@@ -26,6 +32,8 @@ class SignInRequired(LoginRequiredMiddleware):
         if htmx := getattr(request, "htmx", None):
             page = htmx.current_url_abs_path or "/"
             return HttpResponseClientRedirect(redirect_to_login(page).url)
+        if request.method == "POST":
+            messages.warning(request, _("You were signed out, so nothing was changed."))
         return super().handle_no_permission(request, view_func)
 
 
@@ -73,10 +81,16 @@ class RefusalPages(MiddlewareMixin):
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, Refusal):
-            return refusal_page(request, error)
+            return back_or_refusal_page(request, error)
         if isinstance(error, OperationalError | InterfaceError):
             return unavailable_page(request, error)
         return None
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        is_page = request.resolver_match and "ninja" not in request.resolver_match.app_names
+        if is_page and request.method == "GET" and response.status_code == 405:
+            return page_above(request)
+        return response
 
 
 def has_nul(request: HttpRequest) -> bool:

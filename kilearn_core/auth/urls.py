@@ -1,7 +1,5 @@
-from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
-from django.views.i18n import set_language
 
 from kilearn_core.auth import sso, views
 from kilearn_core.auth.links import Purpose
@@ -11,7 +9,7 @@ urlpatterns = [
     path("sso/", sso.start, name="sso_start"),
     path("sso/callback/", sso.finish, name="sso_finish"),
     path("logout/", LogoutView.as_view(), name="logout"),
-    path("language/", login_not_required(set_language), name="set_language"),
+    path("language/", views.choose_language, name="set_language"),
     path("password/", views.change_own_password, name="change_password"),
     path("setup/<token>/", views.choose_password, {"purpose": Purpose.SETUP}, "link_setup"),
     path("invite/<token>/", views.choose_password, {"purpose": Purpose.PASSWORD}, "link_password"),

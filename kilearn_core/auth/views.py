@@ -1,17 +1,21 @@
-"""The pages where a person chooses a password or signs in by a link."""
+"""The pages where a person chooses a password or a language, or signs in by a link."""
 
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import authenticate, login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import UsernameField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import translation
+from django.utils.html import escape
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
+from django.views.i18n import set_language
 
 from kilearn_core.auth.links import Link, Purpose
 from kilearn_core.auth.people import change_password
@@ -97,6 +101,19 @@ def change_own_password(request: PageRequest) -> HttpResponse:
             messages.success(request, gettext("Your password was changed."))
             return redirect("home")
     return render(request, "accounts/change_password.html", {"form": form})
+
+
+@login_not_required
+def choose_language(request: HttpRequest) -> HttpResponse:
+    """The answer to a form, such as a new key, cannot be loaded again. It stays as it is."""
+    response = set_language(request)
+    chosen = response.cookies.get(settings.LANGUAGE_COOKIE_NAME)
+    if not (chosen and getattr(request, "htmx", False)):
+        return response
+    with translation.override(chosen.value):
+        note = HttpResponse(escape(gettext("The next page will be in this language.")))
+    note.cookies = response.cookies
+    return note
 
 
 def _welcome(request: HttpRequest, user: User) -> HttpResponse:

@@ -1,6 +1,7 @@
 """Commands that keep running: serve, worker and demo."""
 
 import os
+import secrets
 import shlex
 import sys
 from pathlib import Path
@@ -89,9 +90,11 @@ def demo(port: int) -> None:
         from kilearn_core.auth.links import create_sign_in_link
         from kilearn_site.demo.story import fill_demo
 
-        url, link = local_url(HOST, port), create_sign_in_link(fill_demo())
+        password = secrets.token_urlsafe(12)
+        url, link = local_url(HOST, port), create_sign_in_link(fill_demo(password))
         banner = (
             f"The demo is running at {url}\nSign in with this one-time link:\n\n    {url}{link}\n\n"
+            f"After that, sign in as demo with the password {password}\n"
             "Ctrl-C stops it and deletes its data."
         )
         run_server(HOST, port, banner=banner)

@@ -86,11 +86,11 @@ def _create_agent(agent: str, project_name: str) -> KeyActor:
     return KeyActor(key.role, key.name, key_id=key.pk, project_id=project.pk)
 
 
-def fill_demo() -> User:
+def fill_demo(password: str | None = None) -> User:
     """Fill an empty database, and return the person who reviewed it all."""
     with set_clock_back() as month:
         fleet, agents = month.fleet, month.agents
-        visitor = create_user(actor=OPERATOR, username="demo", role=Role.ADMIN, password=None)
+        visitor = create_user(actor=OPERATOR, username="demo", role=Role.ADMIN, password=password)
         reviewer = visitor.actor
         create_skills(reviewer)
         for name in ("checkout", "export-report", "refund-order", "run-migrations"):

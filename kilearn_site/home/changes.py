@@ -87,9 +87,10 @@ def pattern_changes(weeks: Weeks) -> tuple[list[PatternChange], list[PatternChan
         if pk in routine:
             continue
         expected = last * weeks.traffic
-        if this >= max(MIN_FAILURES_TO_RISE, RISE * expected):
+        # The page shows both counts, so they must have moved the way that it says.
+        if this > last and this >= max(MIN_FAILURES_TO_RISE, RISE * expected):
             rises[pk] = this - expected
-        elif expected >= MIN_FAILURES_TO_FALL and this <= FALL * expected:
+        elif this < last and expected >= MIN_FAILURES_TO_FALL and this <= FALL * expected:
             falls[pk] = expected - this
 
     since = start_of(weeks.start)

@@ -5,6 +5,7 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.forms import ModelForm
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
 from approvals.errors import ApprovalRequired
@@ -68,11 +69,18 @@ class MemoryEntryAdmin(LargeTableAdmin):
                 edit_entry(
                     actor=actor, entry=stored, text=obj.text, kind=obj.kind, revision=obj.revision
                 )
-            except ApprovalRequired:
-                held = _("The new text trips the content scan, so it waits in the inbox.")
-                messages.warning(request, held)
+            except ApprovalRequired as held:
+                request.held_edit = held.request  # type: ignore[attr-defined]
         if "pinned" in form.changed_data:
             pin_entry(actor=actor, entry=stored, pinned=obj.pinned)
+
+    def response_change(self, request: HttpRequest, obj: MemoryEntry) -> HttpResponse:
+        """The admin site's own answer would say that the text was changed."""
+        if (held := getattr(request, "held_edit", None)) is None:
+            return super().response_change(request, obj)
+        message = _("The new text trips the content scan, so it waits in the inbox.")
+        messages.warning(request, message)
+        return redirect(held)
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any

@@ -2,12 +2,13 @@
 
 import json
 import re
+import sys
 from dataclasses import dataclass
 
 from django import forms
 from django.core.paginator import Paginator
 from django.db.models import Q
-from django.http import HttpResponse, JsonResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
@@ -42,25 +43,22 @@ class MessagePart:
     is_code: bool
 
 
-def parts_of(message: Message) -> list[MessagePart]:
+def parts_of(message: Message, limit: int = MAX_SHOWN_CHARS) -> list[MessagePart]:
+    def part(text: str, summary: str, *, is_code: bool) -> MessagePart:
+        shown = _visible(text[:limit]).strip()
+        summary = clip(_visible(summary[:MAX_SHOWN_CHARS]), SUMMARY_CHARS)
+        return MessagePart(shown, len(text) > limit, "" if summary == shown else summary, is_code)
+
     parts = [
-        _part(result.text, "" if message.mark else result.text, is_code=True)
+        part(result.text, "" if message.mark else result.text, is_code=True)
         for result in results_of(message.body)
     ]
     if message.kind != MessageKind.RESULT and (text := text_of(message.body)):
-        parts.append(_part(text, text if message.kind in FOLDED_KINDS else "", is_code=False))
+        parts.append(part(text, text if message.kind in FOLDED_KINDS else "", is_code=False))
     for call in calls_of(message.body):
         arguments = command_of(call) or json.dumps(call.input, ensure_ascii=False, indent=2)
-        parts.append(_part(arguments, describe_call(call), is_code=True))
+        parts.append(part(arguments, describe_call(call), is_code=True))
     return parts
-
-
-def _part(text: str, summary: str, *, is_code: bool) -> MessagePart:
-    shown = _visible(text[:MAX_SHOWN_CHARS]).strip()
-    summary = clip(_visible(summary[:MAX_SHOWN_CHARS]), SUMMARY_CHARS)
-    return MessagePart(
-        shown, len(text) > MAX_SHOWN_CHARS, "" if summary == shown else summary, is_code
-    )
 
 
 def _visible(text: str) -> str:
@@ -118,9 +116,11 @@ def transcript_detail(request: PageRequest, pk: int) -> HttpResponse:
 
 
 @require_safe
-def message_source(request: PageRequest, pk: int, position: int) -> HttpResponse:
-    message = get_object_or_404(Message, transcript=pk, position=position)
-    return JsonResponse(message.body, json_dumps_params={"indent": 2})
+def whole_message(request: PageRequest, pk: int, position: int) -> HttpResponse:
+    messages = Message.objects.select_related("transcript__project")
+    message = get_object_or_404(messages, transcript=pk, position=position)
+    context = {"message": message, "parts": parts_of(message, limit=sys.maxsize)}
+    return render(request, "transcripts/message.html", context)
 
 
 @require_safe

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import UTC, date
+from datetime import date
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -13,7 +13,14 @@ from kilearn_core.web.charts import Chart, ChartMarker, Series
 from learning.classification import ROUTINE_CAUSES, Bucket
 from learning.models import Outcome, Pattern, PatternStatus, Signature, Tally, TallyKind
 from learning.models.patterns import PatternQuerySet
-from learning.stats.trends import ALL_PATTERNS, FailureStats, Totals, start_of, top5_coverage
+from learning.stats.trends import (
+    ALL_PATTERNS,
+    FailureStats,
+    Totals,
+    day_of,
+    start_of,
+    top5_coverage,
+)
 from learning.views.filters import NO_CAUSE, Listing, Scope
 from learning.views.kinds import CAUSE_COLOURS, OTHER, kind_of
 
@@ -210,7 +217,7 @@ def pattern_chart(scope: Scope, pattern: Pattern) -> Chart:
                 links=[span.link("learning:events", pattern=pattern.pk) for span in spans],
             )
         ],
-        marks=[ChartMarker(resolved.astimezone(UTC).date(), _("Resolved"))] if resolved else [],
+        marks=[ChartMarker(day_of(resolved), _("Resolved"))] if resolved else [],
     )
 
 

@@ -1,7 +1,6 @@
 """The list of patterns, a pattern's page, and what a reviewer decides there."""
 
 import sys
-from datetime import UTC
 
 from django import forms
 from django.contrib import messages
@@ -27,6 +26,7 @@ from learning.patterns.queries import (
     fixes_for,
     with_count_30d,
 )
+from learning.stats.trends import day_of
 from learning.views.figures import MAX_LISTED, PatternLists, most_failing, pattern_chart
 from learning.views.filters import (
     MAX_AGENTS_OFFERED,
@@ -45,6 +45,7 @@ EXAMPLES = 3
 DECISIONS = {
     "resolve": (decisions.resolve_pattern, _("Resolved. If it returns, it shows as regressed.")),
     "mute": (decisions.mute_pattern, _("Muted. Agents get none of its fixes.")),
+    "unmute": (decisions.unmute_pattern, _("Unmuted. Agents get its fixes again.")),
     "reopen": (decisions.reopen_pattern, _("The pattern is open again.")),
     "unassign": (decisions.unassign_pattern, _("The rules decide its bucket and cause again.")),
 }
@@ -163,7 +164,7 @@ def _show(
     agents = list(
         by_agent.annotate(failures=Sum("count")).order_by("-failures")[:MAX_AGENTS_OFFERED]
     )
-    days = days_to_reach(pattern.last_seen.astimezone(UTC).date())
+    days = days_to_reach(day_of(pattern.last_seen))
     form = ScopeForm(request.GET, days, agents=[each["agent"] for each in agents])
     fixes, banned = fixes_and_bans(pattern, MAX_FIXES + 1)
     examples = list(pattern.events.order_by("-occurred_at")[:EXAMPLES])

@@ -68,7 +68,7 @@ class Canary(Authored):
         return str(self.candidate)
 
     def get_absolute_url(self) -> str:
-        return f"{self.skill.get_absolute_url()}#canary"
+        return f"{self.skill.get_absolute_url()}?canary={self.pk}#canary"
 
     @property
     def is_running(self) -> bool:

@@ -11,6 +11,7 @@ from learning.memory.models import Lesson
 from learning.models import Pattern
 from learning.patterns.queries import PatternFix
 from learning.stats.rates import UseCounts
+from learning.transcripts.models import Transcript
 from skills.automation.effects import effects_of_skill, effects_on_pattern
 from skills.automation.repair import choose_proven_fix
 from skills.evaluation.verdicts import Shift
@@ -20,6 +21,7 @@ from skills.serving import find_skills
 from skills.views.actions import ACTION_PAGES
 from skills.views.canaries import panel_context
 from skills.views.evaluations import proposal_panel, skill_panel
+from skills.views.forms import CanaryQuery
 from skills.views.library import tone_of
 from skills.vocabulary import CaseStatus
 
@@ -99,14 +101,18 @@ def draft_tests_button(context: template.RequestContext, skill: Skill) -> dict[s
 
 @register.inclusion_tag("skills/canary_panel.html", takes_context=True)
 def canary_panel(context: template.Context, skill: Skill) -> dict[str, Any]:
-    """The newest canary, for as long as it explains the live version."""
+    """The canary that the address names, or the newest while it explains the live version."""
+    request = context["request"]
     canaries = Canary.objects.filter(skill=skill).select_related(
         "control", "candidate", "proposal__request"
     )
+    named = CanaryQuery(request.GET).value("canary")
+    if canary := named and canaries.filter(pk=named).first():
+        return panel_context(canary, request)
     canary = canaries.order_by("pk").last()
     if canary is None or skill.live_id not in (canary.control_id, canary.candidate_id):
         return {}
-    return panel_context(canary, context["request"])
+    return panel_context(canary, request)
 
 
 FAILURES_READ = 500
@@ -147,3 +153,11 @@ def lesson_test(lesson: Lesson) -> dict[str, Any]:
     names = dict(offered.order_by("name").values_list("pk", "name"))
     fitting = find_skills(offered, f"{lesson.title} {lesson.text}")
     return {"lesson": lesson, "skills": [names[pk] for pk in dict.fromkeys([*fitting, *names])]}
+
+
+@register.simple_tag
+def proposals_from(transcript: Transcript) -> list[Proposal]:
+    proposals = Proposal.objects.filter(
+        evidence__kind=EvidenceKind.TRANSCRIPT, evidence__reference=str(transcript.pk)
+    )
+    return list(proposals.select_related("request", "skill").order_by("-pk"))

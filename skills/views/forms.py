@@ -33,6 +33,10 @@ class VersionPair(QueryForm):
     new = forms.IntegerField(min_value=1, max_value=MAX_VERSION_NUMBER)
 
 
+class CanaryQuery(QueryForm):
+    canary = forms.IntegerField(min_value=1, max_value=MAX_ID)
+
+
 class FileQuery(QueryForm):
     base = forms.IntegerField(min_value=1, max_value=MAX_ID)
     start = forms.IntegerField(min_value=0, initial=0)
@@ -42,7 +46,7 @@ class FileQuery(QueryForm):
 def _note(
     label: StrOrPromise, *, required: bool = False, help_text: StrOrPromise = ""
 ) -> forms.CharField:
-    widget = forms.Textarea({"rows": 3})
+    widget = forms.Textarea({"rows": 3, "data-reason": True})
     return forms.CharField(label=label, required=required, help_text=help_text, widget=widget)
 
 

@@ -33,7 +33,8 @@ document.addEventListener("click", async ({ target }) => {
 // Enter starts a new line in a reason box, and Ctrl+Enter sends its form.
 document.addEventListener("keydown", ({ key, ctrlKey, metaKey, repeat, isComposing, target }) => {
   if (key !== "Enter" || !(ctrlKey || metaKey) || repeat || isComposing) return;
-  if (target.matches("textarea[name=reason]")) target.form.requestSubmit();
+  if (!target.matches("textarea:is([name=reason], [data-reason])")) return;
+  target.closest(".card, form").querySelector("button:not(.secondary)")?.click();
 });
 
 // <form data-confirm="Delete it?"> asks first.
@@ -41,3 +42,16 @@ document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
+
+// A double click sends a form once. Else the browser would show the answer to the second click.
+const DOUBLE_CLICK_MS = 1000;
+let lastSent = null;
+
+document.addEventListener("submit", (event) => {
+  const { target: form, submitter, timeStamp } = event;
+  if (event.defaultPrevented || form.method !== "post") return;
+  const isRepeat = lastSent?.form === form && lastSent.submitter === submitter;
+  if (isRepeat && timeStamp - lastSent.timeStamp < DOUBLE_CLICK_MS) event.preventDefault();
+  else lastSent = { form, submitter, timeStamp };
+});
+addEventListener("pageshow", () => (lastSent = null));

@@ -44,6 +44,13 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path, open_page,
         page.goto("/failures/")
         page.locator(".chart:not(.chart-compact) .u-over").first.click()
         expect(page).to_have_url(re.compile("/events/"))
+
+        page.locator(".menu summary").first.click()
+        page.get_by_role("button", name="Sign out").click()
+        page.get_by_label("Username").fill("demo")
+        page.get_by_label("Password").fill(re.search(r"the password (\S+)", demo.log)[1])
+        page.get_by_role("button", name="Sign in").click()
+        expect(news("What got worse")).to_be_visible()
         page.close()
     finally:
         exit_code = demo.signal(signal.SIGINT)

@@ -107,6 +107,14 @@ def test_a_change_in_traffic_is_no_news(last, this, project, person):
     assert listed(person, "worse_patterns") == listed(person, "better_patterns") == []
 
 
+@pytest.mark.parametrize(("traffic", "last", "this"), [((20, 400), 8, 13), ((400, 20), 13, 8)])
+def test_a_pattern_neither_falls_nor_rises_against_its_counts(traffic, last, this, project, person):
+    succeed(project, last=traffic[0], this=traffic[1])
+    fail(project, "odd", last=last, this=this)
+
+    assert listed(person, "worse_patterns") == listed(person, "better_patterns") == []
+
+
 def test_a_skill_is_news_when_its_drop_is_more_than_chance(project, person):
     for name, successes, failures in [("broken", 10, 10), ("unlucky", 4, 1)]:
         skill = make_skill(name)

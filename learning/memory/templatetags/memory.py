@@ -2,21 +2,24 @@ import re
 from difflib import SequenceMatcher
 
 from django import template
+from django.urls import reverse
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from kilearn_core.scan.hidden import reveal
 from learning.memory.lessons.corrections import latest_corrections
 from learning.memory.lessons.summary import short_count, short_duration
-from learning.memory.models import Lesson
+from learning.memory.models import Lesson, MemoryEntry, Status
 from learning.transcripts.heuristics import clip, correction_in
 from learning.transcripts.identifiers import split_code
+from learning.transcripts.models import Transcript
 
 register = template.Library()
 register.filter(short_count)
 register.filter(short_duration)
 
 QUOTED_CHARS = 300
+SEARCHED_CHARS = 80
 CORRECTIONS_ON_A_CARD = 2
 CORRECTIONS_ON_A_PAGE = 20
 MIN_SIMILARITY = 0.5
@@ -48,6 +51,32 @@ def corrections_of(lesson: Lesson, is_own_page: bool) -> list[tuple[str, str]]:
         (reveal(clip(correction_in(message.parsed), QUOTED_CHARS)), message.get_absolute_url())
         for message in latest_corrections(lesson, count)
     ]
+
+
+@register.simple_tag
+def learned_from(transcript: Transcript) -> list[tuple[str, str]]:
+    """The lessons that this session gave a sighting, and its memory entries, each with its page."""
+    project = transcript.project_id
+    lessons = Lesson.objects.filter(project=project, sightings__session=transcript.name).distinct()
+    entries = (
+        MemoryEntry.objects.without_lessons()
+        .filter(transcript=transcript)
+        .select_related("project")
+    )
+    return [
+        *((lesson.title, lesson.get_absolute_url()) for lesson in lessons.order_by("-cost")),
+        *(
+            (clip(entry.text, QUOTED_CHARS), _in_the_list(entry))
+            for entry in entries.order_by("pk")
+        ),
+    ]
+
+
+def _in_the_list(entry: MemoryEntry) -> str:
+    """Only reviewers may open an entry's own page."""
+    tab = "" if entry.status == Status.APPROVED else entry.status
+    query = {"project": entry.project.name, "status": tab, "q": entry.text[:SEARCHED_CHARS]}
+    return reverse("memory:list", query=query)
 
 
 def _wrap(tag: str, runs: list[tuple[str, bool]]) -> SafeString:

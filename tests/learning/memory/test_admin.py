@@ -22,8 +22,11 @@ def test_an_admin_corrects_an_entry_and_agents_find_the_new_words(api, admin):
 
 
 def test_the_admin_is_no_way_round_the_scan(api, admin):
-    post(admin, "change", add(api, "Use npm.").json(), text=SUSPECT, kind="fact")
+    answer = post(admin, "change", add(api, "Use npm.").json(), text=SUSPECT, kind="fact")
 
+    page = answer.client.get(answer.url).text
+    assert "waits in the inbox" in page
+    assert "successfully" not in page
     assert MemoryEntry.objects.get().text == "Use npm."
     assert MemoryProposal.objects.get().text == SUSPECT
 

@@ -135,7 +135,7 @@ def test_a_viewer_reads_but_cannot_change_and_only_an_admin_deletes(api, viewer,
     reader = signed_in(viewer)
 
     assert "Use uv" in reader.get("/memory/").text
-    assert reader.get(f"{url}messages/4/").json() == SESSION[4]
+    assert reader.get(f"{url}messages/4/").text.count("Seeded\n") == 999
     for action in ("", "pin/", "delete/"):
         assert reader.post(f"/memory/{entry['id']}/{action}").status_code == 403
     assert signed_in(reviewer).post(f"{url}delete/").status_code == 403

@@ -46,6 +46,8 @@ def test_a_pattern_moves_between_the_lists_as_it_is_decided_on(project, pattern,
     assert lists() == {"top", "regressed"}
     decide(decider, pattern, "mute")
     assert lists() == {"muted"}
+    decide(decider, pattern, "unmute")
+    assert lists() == {"top", "regressed"}
     decide(decider, pattern, "reopen")
     assert lists() == {"top"}
 
@@ -58,6 +60,21 @@ def test_an_assignment_moves_past_events_and_can_be_undone(pattern, decider):
     assert in_config() == 3
     decide(decider, pattern, "unassign")
     assert in_config() == 0
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("Path not found", "MissingPath"),
+        ("missing_path", "MissingPath"),
+        ("Old flag", "Old flag"),
+        ("不明", ""),
+    ],
+)
+def test_a_cause_may_be_typed_as_a_page_shows_it(pattern, decider, typed, cause):
+    decider.post(f"/patterns/{pattern.pk}/assign/", {"bucket": "config", "root_cause": typed})
+
+    assert Pattern.objects.get().root_cause == cause
 
 
 def test_a_wrong_assignment_keeps_what_was_typed(pattern, decider):

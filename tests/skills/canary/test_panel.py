@@ -1,6 +1,8 @@
 from playwright.sync_api import expect
 
-from tests.support.skills import BODY, propose, record_uses
+from skills.services import end_canary
+from tests.support.core import signed_in
+from tests.support.skills import BODY, approve, propose, record_uses
 
 
 def test_a_canary_is_started_followed_and_ended_in_the_browser(
@@ -24,3 +26,18 @@ def test_a_canary_is_started_followed_and_ended_in_the_browser(
     page.goto(f"{skill.get_absolute_url()}versions/")
     expect(page.get_by_role("row", name="Withdrawn")).not_to_contain_text("Return to it")
     check_page(page)
+
+
+def test_an_old_request_leads_to_its_own_canary_and_history_says_how_it_ended(
+    canary, api, skill, reviewer
+):
+    end_canary(actor=reviewer.actor, canary=canary, promote=False)
+    approve(propose(api.actor, skill, f"{BODY} Retry twice."), reviewer, canary_share=20)
+    client = signed_in(reviewer)
+
+    assert canary.get_absolute_url() in client.get(canary.proposal.get_absolute_url()).text
+    assert "Canary of v2" in client.get(canary.get_absolute_url()).text
+    assert "Canary of v3" in client.get(skill.get_absolute_url()).text
+    rows = client.get("/approvals/history/").text.partition("<tbody>")[2].split("<tr>")[1:3]
+    assert ["Canary running" in rows[0], "Canary withdrawn" in rows[1]] == [True, True]
+    assert "Approved" not in "".join(rows)
