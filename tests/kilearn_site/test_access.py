@@ -121,13 +121,14 @@ def test_each_role_reaches_its_own_pages_and_a_viewer_changes_nothing(
             assert "default-src 'self'" in page["Content-Security-Policy"], where
             if name in AUTHOR_ONLY or (name in ADMIN_ONLY and person != admin):
                 assert 403 in statuses, where
-                assert (statuses <= {403, 405}, writes) == (True, []), where
+                assert page.status_code in {302, 403}, where
+                assert (answer.status_code in {403, 405}, writes) == (True, []), where
             elif person == viewer:
-                assert page.status_code in {200, 302, 403, 405}, where
+                assert page.status_code in {200, 302, 403}, where
                 assert answer.status_code in {403, 405}, where
                 assert writes == [], where
             else:
-                assert page.status_code in {200, 302, 405}, where
+                assert page.status_code in {200, 302}, where
                 assert answer.status_code in {200, 302, 404, 405, 409, 422}, where
 
 
