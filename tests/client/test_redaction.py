@@ -5,7 +5,7 @@ import string
 
 import pytest
 
-from kilearn.redaction import MASK, find_sure_secrets, redact, redact_json, redact_json_line
+from kilearn.redaction import MASK, RULES, find_sure_secrets, redact, redact_json, redact_json_line
 from kilearn.text import strip_context, wrap_context
 
 RANDOM = "".join(random.Random(3).choices(string.ascii_letters + string.digits, k=64))
@@ -264,6 +264,30 @@ def test_json_is_masked_by_a_name_beside_the_value():
         }
 
     assert redact_json(data("hunter")) == data(MASK)
+
+
+def test_json_is_masked_after_a_tab():
+    assert redact_json({"file": "ENV\tDB_PASSWORD\thunter"}) == {
+        "file": f"ENV\tDB_PASSWORD\t{MASK}"
+    }
+
+
+def test_searching_near_hints_finds_what_searching_everywhere_does():
+    lines = [
+        *TOKENS,
+        f"https://shop.test/?signature={RANDOM} AWS4 Credential=a, Signature={RANDOM}",
+        f"Authorization: Bearer {RANDOM} Cookie: id={RANDOM}",
+        "pw=hunter2 DB_PASSWORD=hunter2 identified by 'hunter2' login('ann', 'hunter2')",
+        f"bot1234567890:AA{RANDOM[:33]} abc8Q~{RANDOM[:34]} {RANDOM[:14]}.atlasv1.{RANDOM}",
+        f"github_pat_{RANDOM} sk_live_{RANDOM} access_key={RANDOM} --password hunter2",
+    ]
+    text = ("\n" + "plain words " * 20).join(lines)
+    for rule in RULES:
+        near, everywhere = (
+            [match.span() for match in each.find(text, text.lower())]
+            for each in (rule, rule._replace(reach=None))
+        )
+        assert near == everywhere, rule.kind
 
 
 def test_a_log_line_stays_json():

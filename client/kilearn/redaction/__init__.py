@@ -37,8 +37,9 @@ _ANYWHERE = [
 
 def redact(text: str) -> str:
     """Return the text with each secret replaced by a mask. Redacting twice changes nothing."""
-    rules = _hinted_rules(text)
-    return _apply_rules(rules, text) if rules else text
+    lowered = text.lower()
+    rules = _hinted_rules(lowered)
+    return _apply_rules(rules, text, lowered) if rules else text
 
 
 def _search_each_hint(lowered: str) -> list[int]:
@@ -57,9 +58,9 @@ def search_hints_with(search: HintSearch) -> None:
     _search_hints = search
 
 
-def _hinted_rules(text: str) -> Sequence[SecretRule]:
+def _hinted_rules(lowered: str) -> Sequence[SecretRule]:
     """The rules that could match, in order, each with only those of its hints that are there."""
-    found = _search_hints(text.lower())
+    found = _search_hints(lowered)
     return _rules_for(frozenset(found)) if found else ()
 
 
@@ -71,17 +72,17 @@ def _rules_for(hints: frozenset[int]) -> Sequence[SecretRule]:
     )
 
 
-def _apply_rules(rules: Iterable[SecretRule], text: str) -> str:
-    lowered = text.lower()
+def _apply_rules(rules: Iterable[SecretRule], text: str, lowered: str) -> str:
     for rule in rules:
-        if any(map(lowered.__contains__, rule.hints)):
-            text = _mask_matches(rule, text)
+        if matches := list(rule.find(text, lowered)):
+            text = _mask_matches(matches, text)
+            lowered = text.lower()
     return text
 
 
-def _mask_matches(rule: SecretRule, text: str) -> str:
+def _mask_matches(matches: Iterable[re.Match[str]], text: str) -> str:
     kept, position = [], 0
-    for match in rule.find(text):
+    for match in matches:
         start, end = match.span(match.lastindex or 0)
         kept.append(text[position:start])
         position = end
@@ -98,10 +99,9 @@ Json = TypeVar("Json")
 def redact_json(value: Json) -> Json:
     """Redact every string in JSON data, and mask the value of a key such as `password`.
 
-    The argument is never changed; when it is clean, it may be returned itself.
+    The argument is never changed.
     """
-    rules = _hinted_rules(repr(value))
-    return cast(Json, _redact_node(value, rules, IDENTIFIERS)) if rules else value
+    return cast(Json, _redact_node(value, IDENTIFIERS))
 
 
 def redact_json_line(line: str) -> str:
@@ -112,12 +112,12 @@ def redact_json_line(line: str) -> str:
         return redact(line)
 
 
-def _redact_node(node: Any, rules: Sequence[SecretRule], identifiers: tuple[str, ...] = ()) -> Any:
+def _redact_node(node: Any, identifiers: tuple[str, ...] = ()) -> Any:
     if isinstance(node, str):
-        return _apply_rules(rules, node)
+        return _redact_short(node) if len(node) <= MAX_NAME_CHARS else redact(node)
     if isinstance(node, list | tuple):
         return [
-            MASK if _is_secret_argument(before, item) else _redact_node(item, rules, identifiers)
+            MASK if _is_secret_argument(before, item) else _redact_node(item, identifiers)
             for before, item in pairwise([None, *node])
         ]
     if not isinstance(node, dict):
@@ -126,12 +126,16 @@ def _redact_node(node: Any, rules: Sequence[SecretRule], identifiers: tuple[str,
     for key, value in node.items():
         if (key in identifiers or key == "locator") and isinstance(value, str):
             redacted[key] = redact_identifier(value)
+        elif _is_plain_name(key):
+            redacted[key] = _redact_node(value)
         elif _is_secret_field(node, key):
             redacted[key] = MASK
         else:
-            name = key if _is_plain_name(key) else _redact_node(key, rules)
-            redacted[name] = _redact_node(value, rules)
+            redacted[_redact_node(key)] = _redact_node(value)
     return redacted
+
+
+_redact_short = lru_cache(maxsize=1024)(redact)  # Roles, types and tools' names repeat.
 
 
 def _is_secret_argument(before: Any, item: Any) -> bool:
@@ -147,11 +151,11 @@ def _is_secret_field(fields: dict[Any, Any], key: Any) -> bool:
     if not value or value is True:
         return False
     if key in _LABELLED:
-        labels = (fields.get(label) for label in _LABELS)
+        labels = (fields[label] for label in _LABELS if label in fields)
         return any(isinstance(label, str) and _names_a_secret(label) for label in labels)
     if key == "pass":  # Otherwise it is a test's result.
         return "user" in fields
-    return not _is_plain_name(key) and _names_a_secret(str(key))
+    return _names_a_secret(str(key))
 
 
 def _is_plain_name(key: Any) -> bool:
@@ -161,7 +165,7 @@ def _is_plain_name(key: Any) -> bool:
 @lru_cache(maxsize=1024)
 def _is_harmless(name: str) -> bool:
     """The same few keys come in every record."""
-    return redact(name) == name and not _names_a_secret(name)
+    return name not in (*_LABELLED, "pass") and redact(name) == name and not _names_a_secret(name)
 
 
 def _names_a_secret(name: str) -> bool:
@@ -226,7 +230,10 @@ _IDENTIFIER_RULES = [
 
 
 def redact_identifier(text: str) -> str:
-    return _apply_rules(_IDENTIFIER_RULES, text) if _hinted_rules(text) else text
+    if not _hinted_rules(lowered := text.lower()):
+        return text
+    rules = [rule for rule in _IDENTIFIER_RULES if any(map(lowered.__contains__, rule.hints))]
+    return _apply_rules(rules, text, lowered)
 
 
 def find_secret_identifier(fields: Mapping[str, Any]) -> str | None:
@@ -259,11 +266,12 @@ def find_sure_secrets(text: str) -> list[tuple[int, str]]:
 
     A skill with a secret is refused, and real skills are full of placeholders. So this is strict.
     """
+    lowered = text.lower()
     found = sorted(
         (match.start(), rule.kind)
-        for rule in _hinted_rules(text)
+        for rule in _hinted_rules(lowered)
         if rule.kind in _SURE_KINDS
-        for match in rule.find(text)
+        for match in rule.find(text, lowered)
         if (_is_whole_key(match[1]) if rule.kind == PRIVATE_KEY.kind else _looks_random(match[1]))
     )
     secrets, line, counted_to = [], 1, 0

@@ -51,12 +51,17 @@ NAME_RULES = (
         "signed URL",
         ("sig=", "ure=", "key="),
         r"(?i)(?:[?&-](?:sig|signature|key)|, signature)=([\w%+/=-]{16,}+)",
+        reach=8,
     ),
     SecretRule(
         "code in a URL", ("code=", "appid="), r"[?&](?:code|appid)=([\w%./=-]++)", is_generated
     ),
     SecretRule(
-        "bearer token", ("bearer",), r"(?i)bearer(?: {1,4}|%20)([\w.~+/=-]{8,}+)", is_not_a_word
+        "bearer token",
+        ("bearer",),
+        r"(?i)bearer(?: {1,4}|%20)([\w.~+/=-]{8,}+)",
+        is_not_a_word,
+        reach=0,
     ),
     SecretRule(
         "HTTP header",
@@ -65,6 +70,7 @@ NAME_RULES = (
         r"(?:(?:bearer|basic|token|api-?key|bot|negotiate|ntlm|ssws) ([\w.~+/=-]++)"
         r"|(?:key )?(?=[a-z]{0,40}\d)(?!aws4-)([\w.~+/=-]{12,}+))"
         r"""|cookie[\\"']{0,3}: ?[\\"']{0,3}([\w.-]{1,80}+=[^\n"'\\]++)""",
+        reach=0,
     ),
     SecretRule(
         "registry login",
@@ -74,7 +80,11 @@ NAME_RULES = (
     ),
     SecretRule("Digest login", ("digest ",), r"""response=\\?["']?([0-9a-f]{32,}+)"""),
     SecretRule(
-        "abbreviated password", ("pw=",), r"""(?i)(?<![a-z])pw=["']?([^\s"'&;,]++)""", is_literal
+        "abbreviated password",
+        ("pw=",),
+        r"""(?i)(?<![a-z])pw=["']?([^\s"'&;,]++)""",
+        is_literal,
+        reach=0,
     ),
     SecretRule(
         "password on the next line",  # Alone there, and with a digit, as no next key or prose is.
@@ -87,6 +97,7 @@ NAME_RULES = (
         r"(?:PASS(?:WORD|WD)?(?<!BYPASS)(?<!ASKPASS)(?<!\bPASS)|SECRET|PSK)=(?![\"'])"
         r"""((?:(?![;&,][A-Za-z_ ]{2,40}=)[^\s"'`\\]|'(?=\w)|\\(?![nrt"'\\]))++)""",
         is_whole_value,
+        reach=0,
     ),
     SecretRule(
         "Dockerfile variable",  # With no `=`, the rest of the line is the value.
@@ -140,6 +151,7 @@ NAME_RULES = (
         rf"(?=\\?[\"']\S){_QUOTED}"
         r"|password(?:_\d| is)?[ \t=]`?((?=[a-z]{1,40}\d)[\w!@#$%^&*+-]{6,}+)(?![(=.]\S)",
         is_literal,
+        reach=0,
     ),
     SecretRule(
         "secret in markup",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -24,32 +25,39 @@ class SecretRule(NamedTuple):
     # If a match starts at most this far before its hint, the rest of the text is not searched.
     reach: int | None = None
 
-    def find(self, text: str) -> Iterator[re.Match[str]]:
-        pattern = re.compile(self.pattern, self.flags)
+    def find(self, text: str, lowered: str) -> Iterator[re.Match[str]]:
         # Lower case is longer for "İ", and then a hint's position says nothing.
-        if self.reach is None or len(lowered := text.lower()) != len(text):
-            return filter(self.confirms, pattern.finditer(text))
-        places = (at for hint in self.hints for at in _places_of(hint, lowered))
-        # Where hints are dense, one pass over the text is quicker than a try before each.
-        most = len(text) // CHARS_PER_TRY // (self.reach + 1)
-        if len(found := list(islice(places, most + 1))) > most:
-            return filter(self.confirms, pattern.finditer(text))
-        starts = {start for at in found for start in range(max(at - self.reach, 0), at + 1)}
-        return filter(self.confirms, _matches_at(sorted(starts), pattern, text))
+        if self.reach is not None and len(lowered) == len(text):
+            # Where hints are dense, one pass over the text is quicker than a try before each.
+            most = len(text) // CHARS_PER_TRY + 1
+            if len(places := list(islice(_places_of(self.hints, lowered), most + 1))) <= most:
+                return filter(self.confirms, self._find_near(sorted(places), self.reach, text))
+        return filter(self.confirms, _compiled(self.pattern, self.flags).finditer(text))
+
+    def _find_near(self, places: list[int], reach: int, text: str) -> Iterator[re.Match[str]]:
+        skip, end = _skip_to(self.pattern, self.flags, reach).match, 0
+        for at in places:
+            while end <= at and (skipped := skip(text, max(at - reach, end))):
+                match = next(_compiled(self.pattern, self.flags).finditer(text, skipped.end()))
+                end = match.end()
+                yield match
 
 
-def _places_of(hint: str, text: str) -> Iterator[int]:
-    at = -1
-    while (at := text.find(hint, at + 1)) >= 0:
-        yield at
+_compiled = cache(re.compile)
 
 
-def _matches_at(starts: list[int], pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
-    end = 0
-    for start in starts:
-        if start >= end and (match := pattern.match(text, start)):
-            end = match.end()
-            yield match
+@cache
+def _skip_to(pattern: str, flags: int, reach: int) -> re.Pattern[str]:
+    """Matches up to `reach` characters that the pattern follows."""
+    rest = re.sub(r"^\(\?[a-z]+\)", "", pattern)  # Its own flags must stay in front.
+    return re.compile(f"{pattern.removesuffix(rest)}(?s:.{{0,{reach}}}?)(?={rest})", flags)
+
+
+def _places_of(hints: tuple[str, ...], text: str) -> Iterator[int]:
+    for hint in hints:
+        at = -1
+        while (at := text.find(hint, at + 1)) >= 0:
+            yield at
 
 
 def secret_in(match: re.Match[str]) -> str:

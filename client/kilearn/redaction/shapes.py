@@ -116,13 +116,14 @@ def is_not_a_word(match: re.Match[str]) -> bool:
     return not re.fullmatch(r"[A-Za-z][a-z_.-]*+(?:(?<=[_.-])\d{1,2})?", match[1])
 
 
-def _token(kind: str, hints: str, shape: str) -> SecretRule:
-    return SecretRule(kind, tuple(hints.split()), f"{_WORD_START}({shape})", is_not_a_word)
+def _token(kind: str, hints: str, shape: str, reach: int | None = 0) -> SecretRule:
+    pattern = f"{_WORD_START}({shape})"
+    return SecretRule(kind, tuple(hints.split()), pattern, is_not_a_word, reach=reach)
 
 
 def _prefixed(kind: str, prefixes: str, rest: str) -> SecretRule:
     shape = f"(?:{'|'.join(map(re.escape, prefixes.split()))}){rest}"
-    return _token(kind, prefixes.lower(), shape)._replace(reach=0)
+    return _token(kind, prefixes.lower(), shape)
 
 
 PRIVATE_KEY = SecretRule(
@@ -136,21 +137,23 @@ PRIVATE_KEY = SecretRule(
 PROVIDER_TOKENS = (
     _prefixed("model API key", "sk-", r"[\w-]{20,}+"),
     _prefixed("model API key", "hf_ gsk_ xai- pplx- r8_ csk-", r"[A-Za-z0-9]{30,}+(?![_-])"),
-    _token("Stripe key", "k_live_ k_test_ whsec_", r"(?:[sr]k_(?:live|test)|whsec)_\w{16,}+"),
+    _token(
+        "Stripe key", "k_live_ k_test_ whsec_", r"(?:[sr]k_(?:live|test)|whsec)_\w{16,}+", reach=1
+    ),
     _prefixed("GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", r"\w{20,}+"),
-    _token("personal access token", "_pat_", r"(?:github|dckr)_pat_[\w-]{20,}+"),
+    _token("personal access token", "_pat_", r"(?:github|dckr)_pat_[\w-]{20,}+", reach=6),
     _prefixed("GitLab token", "glpat- glrt- gldt-", r"[\w-]{20,}+(?:\.\w{2}\.\w{9})?"),
     _prefixed("AWS access key", "AKIA ASIA", r"[A-Z0-9]{16}\b(?:[,:][A-Za-z0-9/+]{40})?"),
     _prefixed("Google key", "AIza ya29. GOCSPX- 1//0", r"(?:c\.)?[\w-]{28,}+(?:\.[\w-]{20,}+)*+"),
     _token("Slack token", "xox xapp-", r"(?:xox[abcdeprs]|xapp)-[\w-]{10,}+"),
     _token("Slack webhook", "hooks.slack", r"hooks\.slack\.com/services/[\w/]{20,}+"),
-    _token("Discord webhook", "/webhooks/", r"(?<=/webhooks/)\d{17,20}/[\w-]{60,}+"),
-    _token("Telegram token", ":aa", r"(?:bot)?\d{8,10}:AA[\w-]{33}"),
+    _token("Discord webhook", "/webhooks/", r"(?<=/webhooks/)\d{17,20}/[\w-]{60,}+", reach=None),
+    _token("Telegram token", ":aa", r"(?:bot)?\d{8,10}:AA[\w-]{33}", reach=13),
     _prefixed("PyPI token", "pypi-Ag", r"[\w-]{30,}+"),
     _prefixed("SendGrid key", "SG.", r"[\w-]{22}\.[\w-]{43}"),
     _prefixed("Databricks token", "dapi", r"[0-9a-f]{32}\b"),
-    _token("Azure client secret", "q~", r"[\w.~-]{3}\dQ~[\w.~-]{31,34}+"),
-    _token("Terraform token", ".atlasv1.", r"\w{14}\.atlasv1\.[\w=-]{60,}+"),
+    _token("Azure client secret", "q~", r"[\w.~-]{3}\dQ~[\w.~-]{31,34}+", reach=4),
+    _token("Terraform token", ".atlasv1.", r"\w{14}\.atlasv1\.[\w=-]{60,}+", reach=14),
     _prefixed("Doppler token", "dp.st. dp.pt.", r"(?:[\w-]{2,35}+\.)?\w{40,}+"),
     _prefixed("Pinecone or Tailscale key", "pcsk_ tskey-", r"(?=[\w-]{0,60}[A-Z])[\w-]{40,}+"),
     _prefixed("kilearn key", "kil_", r"[A-Za-z0-9]{30,}+"),
@@ -162,7 +165,9 @@ PROVIDER_TOKENS = (
         r"(?=[\w-]{0,20}[A-Za-z0-9]{12})(?=[\w-]{0,60}\d|[A-Za-z]{12})[\w-]{30,}+",
     ),
 )
-JWT = SecretRule("JWT", ("eyj",), r"(?:(?<![\w-])|(?<=\\n))(eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+)")
+JWT = SecretRule(
+    "JWT", ("eyj",), r"(?:(?<![\w-])|(?<=\\n))(eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+)", reach=0
+)
 END_OF_A_PRIVATE_KEY = SecretRule(
     "end of a private key",
     ("private key-----",),
