@@ -1,17 +1,29 @@
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from django.db import InterfaceError, OperationalError
 from django.http import HttpResponse
 from ninja import Router
 from pydantic import ConfigDict
 
 from kilearn_core.api import KeyRequest, json_response, parse_json
-from kilearn_core.errors import Invalid, NotFound, TooLarge
+from kilearn_core.auth.actors import KeyActor
+from kilearn_core.errors import Invalid, NotFound, Refusal, TooLarge
 from kilearn_core.text import storable
-from learning.events.ingest import MAX_BATCH, Receipt, record_agent_events
+from learning.events.ingest import (
+    MAX_BATCH,
+    Delivery,
+    Receipt,
+    record_agent_events,
+    record_deliveries,
+)
 from learning.models import Event
 from learning.reports.schema import Report
 
+logger = logging.getLogger(__name__)
 router = Router()
 
 
@@ -45,14 +57,48 @@ _BODY = {"anyOf": [_REPORT, {"type": "array", "items": _REPORT, "maxItems": MAX_
 )
 def report_events(request: KeyRequest) -> HttpResponse:
     """Report one event, or an array of up to 1,000. They are committed before the reply."""
-    sent = parse_json(request.body)
-    is_batch = isinstance(sent, list)
-    if is_batch and len(sent) > MAX_BATCH:
-        raise TooLarge(f"Send at most {MAX_BATCH} events at a time.", field="body")
-    receipt = record_agent_events(actor=request.auth, events=sent if is_batch else [sent])
+    events, is_batch = _read_reports(request.body)
+    receipt = record_agent_events(actor=request.auth, events=events)
     if receipt.rejected and not is_batch:
         raise Invalid(receipt.rejected[0].message, field=receipt.rejected[0].field)
     return json_response(receipt)
+
+
+def report_together(requests: Sequence[tuple[KeyActor, bytes]]) -> list[Receipt | None]:
+    """`report_events` for several keys and bodies, with one commit.
+
+    None stands for a request that must go to `report_events` alone, so that an error reaches
+    only the request that caused it.
+    """
+    deliveries: dict[int, Delivery] = {}
+    batches = set()
+    for index, (actor, body) in enumerate(requests):
+        with suppress(Refusal):
+            events, is_batch = _read_reports(body)
+            deliveries[index] = Delivery(actor, events)
+            if is_batch:
+                batches.add(index)
+    try:
+        record_deliveries(list(deliveries.values()))
+    except (Refusal, OperationalError, InterfaceError):
+        pass
+    except Exception:
+        logger.exception("Cannot store %d requests together", len(requests))
+    receipts: list[Receipt | None] = [None] * len(requests)
+    for index, delivery in deliveries.items():
+        if delivery.receipt and (index in batches or not delivery.receipt.rejected):
+            receipts[index] = delivery.receipt
+    return receipts
+
+
+def _read_reports(body: bytes) -> tuple[list[object], bool]:
+    """The reports, and whether they came as an array."""
+    sent = parse_json(body)
+    if not isinstance(sent, list):
+        return [sent], False
+    if len(sent) > MAX_BATCH:
+        raise TooLarge(f"Send at most {MAX_BATCH} events at a time.", field="body")
+    return sent, True
 
 
 @router.get("/events", response=list[StoredEvent])

@@ -8,12 +8,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import chain
+from typing import Any
 
 from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
 
 from kilearn_core.auth.actors import KeyActor
-from kilearn_core.db.batching import Pooled, chunks
+from kilearn_core.db.batching import chunks
 from kilearn_core.errors import Invalid
 from learning.events.copies import join_copies
 from learning.events.corrections import record_late_endings, record_late_outcomes
@@ -23,12 +24,12 @@ from learning.reports.parsing import COLUMNS, CheckedEvent, EventKey, read_repor
 from learning.stats.counts import Counts
 from learning.stats.fixes import Fixes
 from learning.stats.patterns import join_patterns
-from learning.stats.sql import upsert_sql
+from learning.stats.sql import Upsert
 from learning.stats.tallies import Tallies, claim_signatures
 
 MAX_BATCH = 1000
 
-_INSERT_EVENT = upsert_sql(Event, COLUMNS, key=["event_id", "project_id"], merge={})
+_INSERT_EVENT = Upsert(Event, COLUMNS, key=["event_id", "project_id"], merge={})
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,22 +46,58 @@ class Receipt:
     rejected: list[Rejection] = field(default_factory=list)
 
 
+@dataclass(slots=True)
+class Delivery:
+    """The reports of one request from an agent. They may name the skills that it used."""
+
+    actor: KeyActor
+    events: Sequence[object]
+    receipt: Receipt | None = None  # Set once nothing is left to do for them.
+
+
 def record_agent_events(*, actor: KeyActor, events: Sequence[object]) -> Receipt:
-    """As `record_events`, for an agent's own reports, which may name the skills that it used."""
-    uses = {
-        index: sent
-        for index, sent in enumerate(events)
-        if isinstance(sent, dict) and sent.get("skill")
-    }
-    histories = resolve_versions(project_id=actor.project_id, uses=uses.values())
-    receipt = record_events(project_id=actor.project_id, key_id=actor.key_id, events=events)
-    if uses and receipt.duplicates:
-        for rejection in receipt.rejected:
-            uses.pop(rejection.index, None)
-        record_late_outcomes(actor=actor, reports=list(uses.values()))
+    """Store up to MAX_BATCH of an agent's reports."""
+    [receipt] = record_deliveries([Delivery(actor, events)])
+    return receipt
+
+
+def record_deliveries(deliveries: Sequence[Delivery]) -> list[Receipt]:
+    """Store them in one transaction, which costs much the same for one report as for several."""
+    histories = set()
+    for project_id in {each.actor.project_id for each in deliveries}:
+        own = (each.events for each in deliveries if each.actor.project_id == project_id)
+        histories |= resolve_versions(project_id=project_id, uses=chain.from_iterable(own))
+    checks = [
+        check_reports(each.actor.project_id, enumerate(each.events), each.actor.key_id)
+        for each in deliveries
+    ]
+    receipts, repeated = [], []
+    counts = _store([checked for checked, _ in checks])
+    for delivery, (checked, rejected), accepted in zip(deliveries, checks, counts, strict=True):
+        receipts.append(receipt := Receipt(accepted, len(checked) - accepted, rejected))
+        if receipt.duplicates:
+            repeated.append((delivery, checked, receipt))
+        else:
+            delivery.receipt = receipt
+    for delivery, checked, receipt in repeated:
+        record_late_endings(checked)
+        if uses := _uses_among(delivery.events, receipt.rejected):
+            record_late_outcomes(actor=delivery.actor, reports=uses)
+        delivery.receipt = receipt
     for history in histories:
         history.uses_recorded()
-    return receipt
+    return receipts
+
+
+def _uses_among(events: Sequence[object], rejected: list[Rejection]) -> list[dict[str, Any]]:
+    invalid = {rejection.index for rejection in rejected}
+    return [
+        sent
+        for index, sent in enumerate(events)
+        if index not in invalid
+        and isinstance(sent, dict)
+        and (sent.get("skill") or sent.get("reported_skill"))
+    ]
 
 
 def record_events(
@@ -100,11 +137,7 @@ def check_reports(
 
 def store_events(checked: list[CheckedEvent]) -> int:
     """Store one project's events, and return how many were new."""
-    join_copies(checked)
-    if connection.in_atomic_block:  # They must commit with the caller's transaction.
-        [accepted] = _store([checked])
-    else:
-        accepted = _store_with_others(checked)
+    [accepted] = _store([checked])
     if accepted < len(checked):
         record_late_endings(checked)
     return accepted
@@ -112,22 +145,18 @@ def store_events(checked: list[CheckedEvent]) -> int:
 
 def _store(batches: list[list[CheckedEvent]]) -> list[int]:
     """Store the batches in one transaction, and return how many of each were new."""
+    join_copies(list(chain.from_iterable(batches)))
     new = _first_of_each(batches)
     # Repeats are rare, so try them all first. If any was there, undo and go on without it.
     while new:
         rows = [new[key].row() for key in sorted(new)]
         with transaction.atomic(), connection.cursor() as cursor:
-            cursor.executemany(_INSERT_EVENT, rows)
-            if cursor.rowcount == len(rows):
+            if _INSERT_EVENT.run(cursor, rows) == len(rows):
                 _update_statistics(cursor, list(new.values()))
                 break
             transaction.set_rollback(True)
         new = _not_stored(new)
     return [sum(new.get(event.key) is event for event in batch) for batch in batches]
-
-
-# Writers take turns, and a transaction costs much the same for one event as for four.
-_store_with_others = Pooled(_store)
 
 
 def _first_of_each(batches: list[list[CheckedEvent]]) -> dict[EventKey, CheckedEvent]:

@@ -38,7 +38,7 @@ class SkillHistory(Protocol):
     def uses_recorded(self) -> None: ...
 
 
-def resolve_versions(*, project_id: int, uses: Iterable[Sent]) -> set[SkillHistory]:
+def resolve_versions(*, project_id: int, uses: Iterable[object]) -> set[SkillHistory]:
     """Correct each report's `skill` in place, and return the histories of the skills named."""
     histories = set()
     for use, skill, at, history in _uses_of_known_skills(project_id, uses):

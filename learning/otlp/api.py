@@ -11,8 +11,9 @@ from ninja import Router
 from ninja.decorators import decorate_view
 
 from kilearn_core.api import KeyRequest
+from kilearn_core.db.batching import chunks
 from kilearn_core.errors import Refusal, TooLarge
-from learning.events.ingest import record_agent_events
+from learning.events.ingest import MAX_BATCH, record_agent_events
 from learning.otlp.repeats import without_stored_calls
 from learning.otlp.reports import reports_from
 
@@ -56,10 +57,11 @@ def export_traces(request: KeyRequest) -> HttpResponse:
     content_type = JSON if is_json else PROTOBUF
     reports = list(reports_from(wire.read_spans(_read_body(request), is_json=is_json)))
     identified = [report for report in reports if report["event_id"]]
-    receipt = record_agent_events(
-        actor=request.auth, events=without_stored_calls(request.auth, identified)
-    )
-    rejections = [rejection.message for rejection in receipt.rejected]
+    rejections = [
+        rejection.message
+        for batch in chunks(without_stored_calls(request.auth, identified), MAX_BATCH)
+        for rejection in record_agent_events(actor=request.auth, events=batch).rejected
+    ]
     rejections += ["A span needs a valid trace id and span id."] * (len(reports) - len(identified))
     return HttpResponse(wire.write_receipt(rejections, is_json=is_json), content_type=content_type)
 

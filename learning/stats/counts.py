@@ -21,25 +21,25 @@ from learning.models import (
     SkillTotal,
 )
 from learning.reports.parsing import CheckedEvent
-from learning.stats.sql import upsert_sql, write_rows
+from learning.stats.sql import Upsert
 from learning.stats.trends import day_of
 
 Key = tuple[Any, ...]
 
 
-def _adding_sql(model: type[Model], key: str, counters: str) -> str:
+def _adding(model: type[Model], key: str, counters: str) -> Upsert:
     merge = {name: f"kept.{name} + excluded.{name}" for name in counters.split()}
-    return upsert_sql(model, [*key.split(), *merge], key=key.split(), merge=merge)
+    return Upsert(model, [*key.split(), *merge], key=key.split(), merge=merge)
 
 
 _SKILL_COUNTERS = "uses successes unjudged"
-_ADD_EVENTS = _adding_sql(DailyCount, "day project_id agent outcome bucket root_cause", "count")
-_ADD_FAILURES = _adding_sql(PatternDay, "agent day project_id pattern_id", "count")
-_ADD_TO_BRANCHES = _adding_sql(
+_ADD_EVENTS = _adding(DailyCount, "day project_id agent outcome bucket root_cause", "count")
+_ADD_FAILURES = _adding(PatternDay, "agent day project_id pattern_id", "count")
+_ADD_TO_BRANCHES = _adding(
     BranchDay, "day project_id agent repository branch key_id outcome pattern_id", "count"
 )
-_ADD_USES = _adding_sql(SkillDay, "skill_name version day project_id agent", _SKILL_COUNTERS)
-_ADD_TOTALS = _adding_sql(SkillTotal, "skill_name version", _SKILL_COUNTERS)
+_ADD_USES = _adding(SkillDay, "skill_name version day project_id agent", _SKILL_COUNTERS)
+_ADD_TOTALS = _adding(SkillTotal, "skill_name version", _SKILL_COUNTERS)
 
 
 class Counts:
@@ -77,16 +77,16 @@ class Counts:
             total[0] += uses
             total[1] += successes
             total[2] += unjudged
-        write_rows(cursor, _ADD_TOTALS, [(*key, *totals[key]) for key in sorted(totals)])
+        _ADD_TOTALS.run(cursor, [(*key, *totals[key]) for key in sorted(totals)])
 
     def save_days(self, cursor: CursorWrapper) -> None:
-        for sql, counts in (
+        for upsert, counts in (
             (_ADD_EVENTS, self.events),
             (_ADD_FAILURES, self.failures),
             (_ADD_TO_BRANCHES, self.branches),
         ):
-            write_rows(cursor, sql, [(*key, counts[key]) for key in sorted(counts)])
-        write_rows(cursor, _ADD_USES, [(*key, *self.uses[key]) for key in sorted(self.uses)])
+            upsert.run(cursor, [(*key, counts[key]) for key in sorted(counts)])
+        _ADD_USES.run(cursor, [(*key, *self.uses[key]) for key in sorted(self.uses)])
 
     def drop_emptied_rows(self) -> None:
         """After subtracting: a row of zeros would still name its agent or its day."""

@@ -20,18 +20,18 @@ from learning.models import Fix
 from learning.models.ids import hashed_id
 from learning.reports.parsing import CheckedEvent
 from learning.reports.times import sql_time
-from learning.stats.sql import upsert_sql, write_rows
+from learning.stats.sql import Upsert, write_rows
 from learning.stats.tallies import fix_named_by
 
 REACH = timedelta(hours=1)
 MAX_FAILURES_READ = 100
 
-_ADD_TO_FIX = upsert_sql(
+_ADD_TO_FIX = Upsert(
     Fix,
     ["id", "signature_id", "text", "worked", "first_used"],
     key=["id"],
     merge={
-        "worked": "kept.worked + 1",
+        "worked": "kept.worked + excluded.worked",
         "first_used": "CASE WHEN excluded.first_used < kept.first_used "
         "THEN excluded.first_used ELSE kept.first_used END",
     },
@@ -108,13 +108,15 @@ class Fixes:
     def save(self, cursor: CursorWrapper, arrivals: Iterable[CheckedEvent] = ()) -> None:
         """A failure among `arrivals` may come before uses that are stored already."""
         changes: defaultdict[int, list[datetime]] = defaultdict(list)
-        fixes, uses = [], []
+        used_at: defaultdict[tuple[int, int, str], list[datetime]] = defaultdict(list)
+        uses = []
         for signature, text, agent, task_id, at in self.uses:
             fix_id = hashed_id(f"{signature}\0{text}")
-            fixes.append((fix_id, signature, text, 1, sql_time(at)))
+            used_at[fix_id, signature, text].append(at)
             uses.append((fix_id, signature, agent, task_id, sql_time(at), sql_time(at - REACH)))
             changes[signature].append(at)
-        write_rows(cursor, _ADD_TO_FIX, fixes)
+        fixes = [(*fix, len(times), sql_time(min(times))) for fix, times in used_at.items()]
+        _ADD_TO_FIX.run(cursor, fixes)
         write_rows(cursor, _ADD_USE, uses)
         for failure in _failures_that_move_credit(cursor, arrivals):
             changes[failure.signature_id].append(failure.occurred_at)

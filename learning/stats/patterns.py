@@ -13,7 +13,7 @@ from learning.classification import message_fingerprint, pattern_title
 from learning.models import Pattern
 from learning.reports.parsing import CheckedEvent, call_of, failure_text
 from learning.reports.times import sql_time
-from learning.stats.sql import rows_by_id, upsert_sql, write_rows
+from learning.stats.sql import Upsert, rows_by_id
 
 
 def _take_new(column: str, when: str) -> str:
@@ -33,8 +33,8 @@ _NAMING = f"({{0}}.first_seen, {{0}}.error_type {_BY_CODE_POINT}, {{0}}.title {_
 _EARLIER = f"{_NAMING.format('excluded')} < {_NAMING.format('kept')}"
 _MERGE |= {column: _take_new(column, _EARLIER) for column in _FROM_EARLIEST}
 _COLUMNS = ["id", "project_id", "rule_bucket", "rule_cause", "bucket", "root_cause", *_MERGE]
-_ADD = upsert_sql(Pattern, _COLUMNS, key=["id"], merge=_MERGE)
-_REPLACE = upsert_sql(
+_ADD = Upsert(Pattern, _COLUMNS, key=["id"], merge=_MERGE)
+_REPLACE = Upsert(
     Pattern, _COLUMNS, key=["id"], merge={column: f"excluded.{column}" for column in _MERGE}
 )
 
@@ -80,7 +80,7 @@ def _is_earlier(event: CheckedEvent, other: CheckedEvent) -> bool:
 
 class Patterns:
     def __init__(self, *, from_scratch: bool = False) -> None:
-        self.sql = _REPLACE if from_scratch else _ADD
+        self.upsert = _REPLACE if from_scratch else _ADD
         self.seen: dict[int, _Occurrences] = {}
 
     def add(self, events: Iterable[CheckedEvent]) -> None:
@@ -96,7 +96,7 @@ class Patterns:
             seen.last_seen = max(seen.last_seen, event.occurred_at)
 
     def save(self, cursor: CursorWrapper) -> None:
-        write_rows(cursor, self.sql, [self.seen[pattern].row() for pattern in sorted(self.seen)])
+        self.upsert.run(cursor, [self.seen[pattern].row() for pattern in sorted(self.seen)])
 
 
 def join_patterns(cursor: CursorWrapper, events: Iterable[CheckedEvent]) -> None:

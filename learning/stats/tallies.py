@@ -13,7 +13,7 @@ from learning.models import Severity, Signature, Tally, TallyKind
 from learning.models.ids import hashed_id
 from learning.reports.parsing import CheckedEvent, outcome_of_step
 from learning.reports.schema import TraceStep
-from learning.stats.sql import rows_by_id, upsert_sql, write_rows
+from learning.stats.sql import Upsert, rows_by_id
 
 # Longer text is stored with its event, but never passed on as advice.
 MAX_RELAYED_LENGTH = 1000
@@ -119,21 +119,19 @@ def _observe_step(subject: Subject, at: float, step: TraceStep, event: CheckedEv
 _SUBJECT_COLUMNS = [name for name in Subject._fields if name not in EVIDENCE_COLUMNS]
 _read_subject_columns = attrgetter(*_SUBJECT_COLUMNS)
 _READ = f"SELECT id, {', '.join(EVIDENCE_COLUMNS)} FROM learning_tally"  # noqa: S608
-_WRITE = upsert_sql(
+_WRITE = Upsert(
     Tally,
     ["id", *_SUBJECT_COLUMNS, *EVIDENCE_COLUMNS],
     key=["id"],
     merge={column: f"excluded.{column}" for column in EVIDENCE_COLUMNS},
 )
 # An update that matches nothing writes no page, but PostgreSQL still locks the row.
-_CLAIM_SIGNATURE = (
-    upsert_sql(
-        Signature,
-        ["id", "project_id", "key", "intent_class"],
-        key=["id"],
-        merge={"intent_class": "kept.intent_class"},
-    )
-    + " WHERE FALSE"
+_CLAIM_SIGNATURE = Upsert(
+    Signature,
+    ["id", "project_id", "key", "intent_class"],
+    key=["id"],
+    merge={"intent_class": "kept.intent_class"},
+    where="FALSE",
 )
 
 
@@ -143,7 +141,7 @@ def claim_signatures(cursor: CursorWrapper, events: Sequence[CheckedEvent]) -> N
     for event in events:
         if event.fix_signature_id:
             rows.add((event.fix_signature_id, event.project_id, event.fix_for, event.intent_class))
-    write_rows(cursor, _CLAIM_SIGNATURE, sorted(rows))
+    _CLAIM_SIGNATURE.run(cursor, sorted(rows))
 
 
 class Tallies:
@@ -183,7 +181,7 @@ class Tallies:
             (self.ids[subject], *_read_subject_columns(subject), *evidence.columns())
             for subject, evidence in self.evidence.items()
         ]
-        write_rows(cursor, _WRITE, rows)  # In any order: the signatures' locks cover them.
+        _WRITE.run(cursor, rows)  # In any order: the signatures' locks cover them.
 
     def _count(self, observation: Observation) -> None:
         subject, at, outcome, cause, severity_weight, latency_ms = observation
