@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from kilearn.folders import slugify_name
+from kilearn.links import is_linked_skill
 from kilearn.storage import is_valid_windows_name
 from kilearn_core.auth.actors import OPERATOR, Actor
 from kilearn_core.models import Project
@@ -109,8 +110,8 @@ def _assign_importers(
     elif children is None:
         run.skip(path, "Not a kind of file that kilearn imports.")
     for child in children or ():
-        if child.is_symlink():
-            run.skip(child, "Links are not followed. Import what it points to.")
+        if child.is_symlink() and not is_linked_skill(child):
+            run.skip(child, "This link is not followed. Import what it points to.")
         elif child.name in TOOL_FOLDERS:
             run.skip(child, "A tool's own folder.")
         elif child.is_dir() or child.is_file():

@@ -1,7 +1,7 @@
 """Files and tests become a candidate version, and a candidate is stored."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from django.utils.translation import gettext as _
 
@@ -26,17 +26,22 @@ def build_candidate(
     base: Version | None,
     author: Actor,
     folder_name: str = "",
+    executable: Collection[str] | None = None,
 ) -> Version:
-    """Check a successor to `base`, without storing it. With `tests` None, it keeps the base's."""
+    """Check a successor to `base`, without storing it. For None, it keeps what the base has."""
     if tests is None:
         tests = base.cases if base else []
-    content = read_content(files, tests, folder_name=base.name if base else folder_name)
+    if executable is None:
+        executable = base.executable if base else []
+    name = base.name if base else folder_name
+    content = read_content(files, tests, folder_name=name, executable=executable)
     candidate = Version(
         name=content.name,
         description=content.description,
         triggers=content.triggers,
         search_text=_search_text(content),
         folder=_build_folder(content),
+        executable=content.executable,
         instructions_digest=content.instructions_digest,
         tests=content.tests,
         warnings=[warning.to_json() for warning in content.warnings],

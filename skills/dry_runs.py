@@ -1,6 +1,6 @@
 """Evaluating a candidate that nobody has proposed, as CI does for a branch. It releases nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 from typing import cast
 
@@ -33,7 +33,12 @@ KEPT_FOR = timedelta(days=30)
 
 
 def start_dry_run(
-    *, actor: Actor, files: Files, tests: Sequence[Case] | None = None, name: str = ""
+    *,
+    actor: Actor,
+    files: Files,
+    tests: Sequence[Case] | None = None,
+    name: str = "",
+    executable: Collection[str] | None = None,
 ) -> Evaluation | None:
     """Test the folder against the live skill of its name. None if the two are the same.
 
@@ -46,7 +51,13 @@ def start_dry_run(
     try:
         proposal = prepare(
             Change(
-                action=action, actor=actor, skill=skill, files=files, tests=tests, folder_name=name
+                action=action,
+                actor=actor,
+                skill=skill,
+                files=files,
+                tests=tests,
+                folder_name=name,
+                executable=executable,
             )
         )
     except Unchanged:

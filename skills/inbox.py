@@ -106,6 +106,7 @@ def _store_edit(proposal: Proposal, decision: Decision) -> Version | None:
         base=proposal.base,
         author=decision.actor,
         folder_name=candidate.name,
+        executable=candidate.executable,
     )
     require_same_name(edited, candidate.name)
     if edited.content_key == candidate.content_key:

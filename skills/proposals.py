@@ -11,7 +11,7 @@ A proposal that is rejected, withdrawn or stale, or whose draft fails, is CLOSED
 Every writer locks in one order: skill, request, proposal.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from django.db import transaction
@@ -107,6 +107,7 @@ class Change:
     skill: Skill | None = None
     files: Files | None = None  # An Improve or a CreateWithAi without them is drafted in a job.
     tests: Sequence[Case] | None = None  # None keeps the base's.
+    executable: Collection[str] | None = None  # None keeps the base's.
     folder_name: str = ""  # Names a new skill whose SKILL.md does not.
     target: Version | None = None  # Where a rollback leads.
     note: str = ""
@@ -162,7 +163,12 @@ def prepare(change: Change) -> Proposal:
     proposal.is_machine_written = proposal.writes_version and (is_drafted or not author.is_human)
     if change.files is not None:
         proposal.candidate = build_candidate(
-            change.files, change.tests, base=base, author=author, folder_name=change.folder_name
+            change.files,
+            change.tests,
+            base=base,
+            author=author,
+            folder_name=change.folder_name,
+            executable=change.executable,
         )
         proposal.name = proposal.candidate.name
         proposal.candidate.commit = {

@@ -1,6 +1,6 @@
 """The public actions on a skill. A change returns its proposal if LOW, and else raises."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -9,10 +9,11 @@ from approvals.errors import ApprovalRequired
 from approvals.models import ApprovalRequest
 from approvals.services import may_decide
 from approvals.vocabulary import RequestStatus, Risk
+from kilearn.folders import merge_executable
 from kilearn_core import llm
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import SYSTEM, Actor, Role, require_role, require_role_somewhere
-from kilearn_core.errors import Conflict, Forbidden, Invalid
+from kilearn_core.errors import Conflict, Forbidden, Invalid, Refusal
 from kilearn_core.jobs import enqueue_by_name
 from kilearn_core.models import Project, authored_by
 from skills.canary import judge_canary, running_canary, stop_canary
@@ -42,6 +43,7 @@ def create_skill(
     actor: Actor,
     files: Files,
     tests: Sequence[Case] | None = None,
+    executable: Collection[str] | None = None,
     name: str = "",
     owner: Project | None = None,
     rationale: str = "",
@@ -54,6 +56,7 @@ def create_skill(
             actor=actor,
             files=files,
             tests=tests,
+            executable=executable,
             folder_name=name,
             note=rationale,
             commit=commit,
@@ -68,11 +71,12 @@ def update_skill(
     skill: Skill,
     files: Files,
     tests: Sequence[Case] | None = None,
+    executable: Collection[str] | None = None,
     base_version: int,
     rationale: str = "",
     commit: Mapping[str, str] | None = None,
 ) -> Proposal:
-    """With `tests` None, the live version's tests are kept."""
+    """With `tests` or `executable` None, the live version's are kept."""
     if base_version != skill.live.number:
         message = _("%(name)s is at version %(live)s, not %(base)s. Propose again from there.")
         versions = {"name": skill.name, "live": skill.live.number, "base": base_version}
@@ -84,10 +88,29 @@ def update_skill(
             skill=skill,
             files=files,
             tests=tests,
+            executable=executable,
             note=rationale,
             commit=commit,
         )
     )
+
+
+def propose_correction(skill: Skill) -> Proposal | None:
+    """Offer reviewers a SKILL.md that Codex loads, unless they have rejected it before."""
+    if (files := skill.live.corrected_files) is None:
+        return None
+    change = Change(
+        action=Action.UPDATE,
+        actor=SYSTEM,
+        skill=skill,
+        files=files,
+        note=" ".join(map(str, skill.live.load_faults)),
+        project_id=skill.owner_id,
+    )
+    try:
+        return submit(change)
+    except Refusal:
+        return None
 
 
 def improve_skill(
@@ -163,13 +186,16 @@ def propose_again(*, actor: Actor, proposal: Proposal) -> Proposal:
         raise Conflict(_("Only a stale request can be proposed again."))
     skill = get_skill(proposal.name, actor=actor, deleted=True)
     action, base, candidate = Action(proposal.action), proposal.base, proposal.candidate
-    files, tests, target = None, None, None
+    files, tests, executable, target = None, None, None, None
     if action == Action.ROLLBACK:
         target = candidate
     elif candidate:
         # With no base, someone else created the skill first, and what both wrote conflicts.
         files, paths = merge_files(base.files if base else {}, skill.live.files, candidate.files)
         tests, names = merge_cases(base.cases if base else [], skill.live.cases, candidate.cases)
+        executable = merge_executable(
+            base.executable if base else [], skill.live.executable, candidate.executable
+        )
         if conflicts := [*paths, *(f"tests[{name}]" for name in names)]:
             message = _(
                 "This request conflicts with version %(live)s in %(places)s. "
@@ -184,6 +210,7 @@ def propose_again(*, actor: Actor, proposal: Proposal) -> Proposal:
                 skill=skill,
                 files=files,
                 tests=tests,
+                executable=executable,
                 target=target,
                 note=proposal.note,
                 origin=Origin(proposal.origin),

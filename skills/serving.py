@@ -147,7 +147,7 @@ _RECORD = """(
 _SELECT = """
     SELECT s.name, s.deprecated_at, s.deprecation_reason, s.last_evaluation_score, s.canary_share,
            v.number, v.id = s.live_id, v.id = s.canary_id, v.description, v.folder_id,
-           {uses}, {successes}, {files}
+           CAST(v.executable AS TEXT), {uses}, {successes}, {files}
     FROM skills_skill s
     LEFT JOIN skills_version v ON {versions}
     LEFT JOIN skills_folder f ON f.digest = v.folder_id
@@ -177,6 +177,7 @@ class Served(NamedTuple):
     is_canary: bool
     description: str
     digest: str
+    executable_json: str
     uses: int
     successes: int
     files_json: str | None
@@ -190,6 +191,7 @@ class Served(NamedTuple):
                 "version": self.number,
                 "description": self.description,
                 "digest": self.digest,
+                "executable": json.loads(self.executable_json),
                 "canary": bool(self.is_canary),
                 "success_rate": self.successes / self.uses if self.uses else None,
                 "success_interval": wilson_interval(self.successes, self.uses),

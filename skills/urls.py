@@ -16,9 +16,9 @@ from skills.views.cases import trials
 app_name = "skills"
 urlpatterns = [
     path("skills/", library.library, name="library"),
-    path("skills/new/", editing.new, name="new"),
-    path("skills/generate/", editing.generate, name="generate"),
-    # No skill is named "-", and a candidate may belong to no skill yet.
+    # No skill is named "-".
+    path("skills/-/new/", editing.new, name="new"),
+    path("skills/-/generate/", editing.generate, name="generate"),
     path("skills/-/files/<int:version_id>/", browsing.file, name="file"),
     path("skills/-/trials/<uuid:trial_id>/", trials.follow, name="trial"),
     path("skills/<str:name>/", browsing.detail, name="detail"),
@@ -28,6 +28,7 @@ urlpatterns = [
     path("skills/<str:name>/tests/", browsing.tests, name="tests"),
     path("skills/<str:name>/tests/edit/", editing.edit_tests, name="edit_tests"),
     path("skills/<str:name>/edit/", editing.edit, name="edit"),
+    path("skills/<str:name>/correct/", actions.correct, name="correct"),
     path("skills/<str:name>/settings/", actions.settings, name="settings"),
     path("skills/<str:name>/actions/<slug:action>/", actions.act, name="act"),
     path("approvals/<int:approval_id>/edit/", review.edit_and_approve, name="edit_and_approve"),

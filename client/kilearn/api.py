@@ -112,12 +112,13 @@ class Api:
         tests: Sequence[Document] | None = None,
         *,
         name: str | None = None,
+        executable: Sequence[str] | None = None,
         rationale: str | None = None,
         commit: Document | None = None,
     ) -> Document:
         """`name` is used only where SKILL.md gives none. `rationale` tells the reviewer why."""
         why = redact_json(_given(rationale=rationale, commit=commit))
-        body = _given(files=encode_files(files), tests=tests, name=name)
+        body = _given(files=encode_files(files), tests=tests, name=name, executable=executable)
         return self._call("POST", "/api/skills", body | why)
 
     def update_skill(
@@ -127,12 +128,15 @@ class Api:
         tests: Sequence[Document] | None = None,
         *,
         base_version: int,
+        executable: Sequence[str] | None = None,
         rationale: str | None = None,
         commit: Document | None = None,
     ) -> Document:
-        """`files` is the whole folder. Without `tests`, the live version's are kept."""
+        """`files` is the whole folder. `tests` and `executable` default to the live version's."""
         why = redact_json(_given(rationale=rationale, commit=commit))
-        body = _given(files=encode_files(files), tests=tests, base_version=base_version)
+        body = _given(
+            files=encode_files(files), tests=tests, base_version=base_version, executable=executable
+        )
         return self._call("PUT", api_path("skills", name), body | why)
 
     def generate_skill(self, topic: str) -> Document:
@@ -165,10 +169,15 @@ class Api:
         return self._act_on_skill(name, "evaluate")
 
     def evaluate_candidate(
-        self, files: Files, tests: Sequence[Document] | None = None, *, name: str | None = None
+        self,
+        files: Files,
+        tests: Sequence[Document] | None = None,
+        *,
+        name: str | None = None,
+        executable: Sequence[str] | None = None,
     ) -> Document:
         """Test a folder against the live skill, and propose nothing. Or `{"unchanged": True}`."""
-        body = _given(files=encode_files(files), tests=tests, name=name)
+        body = _given(files=encode_files(files), tests=tests, name=name, executable=executable)
         return self._call("POST", "/api/evaluations", body)
 
     def get_evaluation(self, evaluation_id: int | str) -> Document:

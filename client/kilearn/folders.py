@@ -3,11 +3,14 @@
 import binascii
 import hashlib
 import json
+import os
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from kilearn.links import Links
 
 SKILL_FILE = "SKILL.md"
 # Where a repository keeps the tests that the server keeps beside a version's files.
@@ -15,12 +18,13 @@ TESTS_FILE = "evals/kilearn.json"
 MAX_NAME_CHARACTERS = 64
 # Caches and desktop metadata, which are safe to ignore.
 JUNK_FILES = frozenset({"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini"})
-NOT_PART_OF_A_SKILL = frozenset({".git", "node_modules"})
+NOT_PART_OF_A_SKILL = frozenset({".git", ".venv", "node_modules"})
 
 
 class LocalFolder(NamedTuple):
     files: dict[str, bytes]
-    left_out: list[str]  # Links, special files and NOT_PART_OF_A_SKILL; never junk.
+    left_out: list[str]  # Links not followed, special files and NOT_PART_OF_A_SKILL; never junk.
+    sources: dict[str, Path]  # Where each file really is.
 
 
 def folder_digest(files: Mapping[str, bytes]) -> str:
@@ -32,6 +36,33 @@ def folder_digest(files: Mapping[str, bytes]) -> str:
     return digest.hexdigest()
 
 
+def executable_among(files: Mapping[str, bytes], paths: Iterable[str]) -> list[str]:
+    """The modes that a version stores. A file that starts with `#!` is executable in any case."""
+    marked = {path for path in paths if path in files and path.lower() != SKILL_FILE.lower()}
+    return sorted(path for path in marked - {TESTS_FILE} if not files[path].startswith(b"#!"))
+
+
+def merge_executable(base: Iterable[str], ours: Iterable[str], theirs: Iterable[str]) -> set[str]:
+    old, own, new = set(base), set(ours), set(theirs)
+    return (own & new) | ((own | new) - old)
+
+
+def is_executable(mode: int) -> bool:
+    """Windows has no such mode, and Python makes one up from the file's name."""
+    return os.name != "nt" and bool(mode & 0o100)
+
+
+def set_executable(file: Path, wanted: bool) -> None:
+    """For all who may read it, as Git does."""
+    mode = file.stat().st_mode
+    if is_executable(mode) != wanted:
+        file.chmod(mode | (mode & 0o444) >> 2 if wanted else mode & ~0o111)
+
+
+def with_lf(content: bytes) -> bytes:
+    return content.replace(b"\r\n", b"\n")
+
+
 def digest_tests(tests: object) -> str:
     return hashlib.sha256(json.dumps(tests, sort_keys=True).encode()).hexdigest()
 
@@ -40,20 +71,25 @@ def write_tests(tests: list[Any]) -> bytes:
     return f"{json.dumps(tests, indent=2, ensure_ascii=False)}\n".encode()
 
 
-def read_folder(root: Path, including: Collection[str] = ()) -> LocalFolder:
+def read_folder(
+    root: Path, including: Collection[str] = (), *, follow_links: bool = False
+) -> LocalFolder:
     """`including` names junk or other skipped entries that this skill really holds."""
-    folder, unread = LocalFolder({}, []), [root]
+    folder, unread = LocalFolder({}, [], {}), [(root, root)]
+    links = Links(root) if follow_links else None
     while unread:
-        for path in sorted(unread.pop().iterdir()):
-            relative = path.relative_to(root).as_posix()
+        parent, real_parent = unread.pop()
+        for path in sorted(parent.iterdir()):
+            relative, source = path.relative_to(root).as_posix(), real_parent / path.name
             if path.name in JUNK_FILES and path.name not in including:
                 continue
-            is_foreign = path.name in NOT_PART_OF_A_SKILL and path.name not in including
-            is_wanted = not is_foreign and not path.is_symlink()
+            is_wanted = path.name not in NOT_PART_OF_A_SKILL or path.name in including
+            if is_wanted and path.is_symlink():
+                is_wanted, source = bool(links), links.follow(path) if links else source
             if is_wanted and path.is_dir():
-                unread.append(path)
+                unread.append((path, source))
             elif is_wanted and path.is_file():
-                folder.files[relative] = path.read_bytes()
+                folder.files[relative], folder.sources[relative] = path.read_bytes(), source
             else:
                 folder.left_out.append(relative)
     return folder

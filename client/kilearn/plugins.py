@@ -86,17 +86,19 @@ def is_suite(folder: Path) -> bool:
     return any(find_suite(root) == folder for root in folder.parents[:3])
 
 
-def plugin_cases(folder: Path) -> dict[str, bytes]:
+def plugin_cases(folder: Path) -> LocalFolder:
     """What the plugin around a skill's folder adds to that folder."""
     folder = folder.resolve()
     root = plugin_root(folder)
     if root is None or (suite := find_suite(root)) is None:
-        return {}
+        return LocalFolder({}, [], {})
     skills = {file.parent.name for file in (root / "skills").rglob(SKILL_FILE)} | {folder.name}
-    return share_of(folder.name, skills, read_folder(suite).files)
+    cases = read_folder(suite, follow_links=True)
+    share = share_of(folder.name, skills, cases.files)
+    return LocalFolder(share, [], {path: cases.sources[path.partition("/")[2]] for path in share})
 
 
 def read_skill(folder: Path, including: Collection[str] = ()) -> LocalFolder:
-    """A skill's folder, with the cases that its plugin keeps for it."""
-    files, left_out = read_folder(folder, including)
-    return LocalFolder(plugin_cases(folder) | files, left_out)
+    """A skill's folder, with what it links to and the cases that its plugin keeps for it."""
+    own, cases = read_folder(folder, including, follow_links=True), plugin_cases(folder)
+    return LocalFolder(cases.files | own.files, own.left_out, cases.sources | own.sources)

@@ -1,7 +1,7 @@
 """`kilearn eval` on the server's own machine, where it needs neither a running server nor a key."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from kilearn.api import POLL_SECONDS, Document
@@ -18,8 +18,23 @@ class LocalEvaluator:
     def list_skills(self) -> Iterator[Document]:
         from skills.models import Skill
 
-        for name, digest in Skill.objects.offered().values_list("name", "live__folder"):
-            yield {"name": name, "digest": digest}
+        live = Skill.objects.offered().values_list("name", "live__folder", "live__executable")
+        for name, digest, executable in live:
+            yield {"name": name, "digest": digest, "executable": executable}
+
+    def get_changes(self, name: str) -> Document:
+        from kilearn_core.auth.actors import OPERATOR
+        from skills.api.changes import changes_of
+        from skills.queries import get_skill
+
+        with _refusals():
+            return changes_of(get_skill(name, actor=OPERATOR, deleted=True)).model_dump()
+
+    def get_folder(self, name: str, version: int) -> Document:
+        from skills.api.changes import folder_of
+        from skills.models import Version
+
+        return folder_of(Version.objects.get(skill__name=name, number=version)).model_dump()
 
     def evaluate_skill(self, name: str) -> Document:
         from approvals.errors import ApprovalRequired
@@ -36,12 +51,16 @@ class LocalEvaluator:
                 return {"approval_required": True, "url": url}
         return self._run(evaluation.pk)
 
-    def evaluate_candidate(self, files: dict[str, bytes], *, name: str) -> Document:
+    def evaluate_candidate(
+        self, files: Mapping[str, bytes], *, name: str, executable: Sequence[str] | None
+    ) -> Document:
         from kilearn_core.auth.actors import OPERATOR
         from skills.dry_runs import start_dry_run
 
         with _refusals():
-            evaluation = start_dry_run(actor=OPERATOR, files=files, name=name)
+            evaluation = start_dry_run(
+                actor=OPERATOR, files=files, name=name, executable=executable
+            )
         return self._run(evaluation.pk) if evaluation else {"unchanged": True}
 
     def wait_for_evaluation(self, evaluation_id: int, timeout: float) -> Document:

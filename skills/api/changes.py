@@ -21,15 +21,21 @@ STATE_ACTIONS = (Action.DEPRECATE, Action.UNDEPRECATE, Action.DELETE, Action.RES
 router = Router(tags=["skills"])
 
 
-class ChangeOut(BaseModel):
-    id: str
-    action: str
-    at: datetime
-    version: int = Field(description="The live version after it.")
+class StateOut(BaseModel):
+    version: int
     digest: str
+    executable: list[str]
     tests_digest: str
     has_tests: bool
     is_offered: bool = Field(description="False while the skill is deprecated or deleted.")
+
+
+class ChangeOut(StateOut):
+    """A change, and the live state after it."""
+
+    id: str
+    action: str
+    at: datetime
     was_pushed: bool = Field(description="It is a maintainer's own text, or a commit's.")
     commit: str = ""
     edited: bool = Field(description="The reviewer changed the proposed text.")
@@ -51,11 +57,7 @@ class ChangeOut(BaseModel):
             id=make_fingerprint(proposal.name, at.isoformat())[:16],
             action=proposal.action,
             at=at,
-            version=version.number or 0,
-            digest=version.digest,
-            tests_digest=digest_tests(version.tests),
-            has_tests=is_offered and bool(version.tests),
-            is_offered=is_offered,
+            **_state_of(version, is_offered=is_offered).model_dump(),
             was_pushed=bool(written and is_own_text and not proposal.edited_id),
             commit=commit,
             edited=bool(proposal.edited_id),
@@ -64,40 +66,59 @@ class ChangeOut(BaseModel):
 
 class ChangesOut(BaseModel):
     changes: list[ChangeOut] = Field(description="Oldest first.")
-    canary: str | None = Field(description="The digest of a running canary.")
+    canary: StateOut | None = Field(description="A canary that is running.")
     is_own: bool = Field(description="No other project owns the skill.")
 
 
 class FolderOut(BaseModel):
     files: FileMap
+    executable: list[str]
 
 
 @router.get("/skills/{name}/changes", response=ChangesOut)
 def list_changes(request: KeyRequest, name: str) -> ChangesOut:
     """Every release, rollback, deprecation and deletion, of a deleted skill too."""
-    skill = get_skill(name, actor=request.auth, deleted=True)
-    project_id, owner_id = request.auth.project_id, owner_of(skill)
+    return changes_of(get_skill(name, actor=request.auth, deleted=True), request)
+
+
+@router.get("/skills/{name}/versions/{number}/folder", response=FolderOut)
+def read_folder(request: KeyRequest, name: str, number: VersionNumber) -> FolderOut:
+    """A version as a repository keeps it, with its tests in evals/kilearn.json."""
+    return folder_of(get_version(get_skill(name, actor=request.auth, deleted=True), number))
+
+
+def changes_of(skill: Skill, request: KeyRequest | None = None) -> ChangesOut:
+    project_id, owner_id = request.auth.project_id if request else None, owner_of(skill)
     changes, is_deprecated, is_deleted = [], False, False
     for at, proposal, version in _took_effect(skill):
         if proposal.action in (Action.DEPRECATE, Action.UNDEPRECATE) or not proposal.base_id:
             is_deprecated = proposal.action == Action.DEPRECATE
         is_deleted = proposal.action == Action.DELETE
         change = ChangeOut.of(at, proposal, version, is_offered=not (is_deprecated or is_deleted))
-        if project_id in (proposal.project_id, owner_id) or not (proposal.project_id or owner_id):
+        involved = {proposal.project_id, owner_id} - {None}
+        if request and (project_id in involved or not involved):
             _explain(change, proposal, request)
         changes.append(change)
     # An import can bring a skill that is deprecated already.
     changes[-1].is_offered = not (skill.is_deprecated or skill.is_deleted)
-    canary = skill.canary.digest if skill.canary else None
+    canary = _state_of(skill.canary, is_offered=True) if skill.canary else None
     return ChangesOut(changes=changes, canary=canary, is_own=owner_id in (None, project_id))
 
 
-@router.get("/skills/{name}/versions/{number}/folder", response=FolderOut)
-def read_folder(request: KeyRequest, name: str, number: VersionNumber) -> FolderOut:
-    """A version as a repository keeps it, with its tests in evals/kilearn.json."""
-    version = get_version(get_skill(name, actor=request.auth, deleted=True), number)
+def folder_of(version: Version) -> FolderOut:
     tests = {TESTS_FILE: write_tests(version.tests)} if version.tests else {}
-    return FolderOut(files=encode_files(version.files | tests))
+    return FolderOut(files=encode_files(version.files | tests), executable=version.executable)
+
+
+def _state_of(version: Version, *, is_offered: bool) -> StateOut:
+    return StateOut(
+        version=version.number or 0,
+        digest=version.digest,
+        executable=version.executable,
+        tests_digest=digest_tests(version.tests),
+        has_tests=is_offered and bool(version.tests),
+        is_offered=is_offered,
+    )
 
 
 def _took_effect(skill: Skill) -> list[tuple[datetime, Proposal, Version]]:

@@ -3,21 +3,23 @@
 import hashlib
 import json
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import accumulate
 from typing import Any, cast
 
 from django.db.models import F, IntegerField
 from django.db.models.functions import Coalesce, Greatest, Length
-from django.http import HttpResponse
+from django.http import HttpResponse, JsonResponse
 from django.urls import reverse
 from django.utils.cache import get_conditional_response
 from ninja import Query, Router, Status
 
+from approvals.errors import ApprovalRequired
+from approvals.models import ApprovalRequest
 from approvals.schemas import ApprovalRequiredOut
 from kilearn_core.api import KeyRequest, Page, Window, paginate
 from kilearn_core.errors import NotFound
 from kilearn_core.search import fit_budget
+from kilearn_core.web.links import absolute_url
 from skills import services
 from skills.api import schemas
 from skills.api.schemas import ListQuery
@@ -90,14 +92,18 @@ def list_versions_in_use(request: KeyRequest, task_id: str = "") -> HttpResponse
 
 @router.post("/skills", response={201: schemas.WrittenSkillOut, **WAITS})
 def create_skill(request: KeyRequest, body: schemas.CreateIn) -> HttpResponse:
-    proposal = services.create_skill(
-        actor=request.auth,
-        files=body.decoded_files(),
-        tests=body.tests,
-        name=body.name,
-        rationale=body.rationale,
-        commit=body.commit_fields,
-    )
+    try:
+        proposal = services.create_skill(
+            actor=request.auth,
+            files=body.decoded_files(),
+            tests=body.tests,
+            executable=body.executable,
+            name=body.name,
+            rationale=body.rationale,
+            commit=body.commit_fields,
+        )
+    except ApprovalRequired as waiting:
+        return _waiting(request, waiting.request)
     response = _written(request, proposal.name, status=201)
     response["Location"] = reverse("api:read_skill", args=[proposal.name])
     return response
@@ -105,7 +111,15 @@ def create_skill(request: KeyRequest, body: schemas.CreateIn) -> HttpResponse:
 
 # The next two come before `/skills/{name}`, which would match them too.
 @router.get("/skills/deprecated", response={200: schemas.SkillPage})
-def list_deprecated_skills(request: KeyRequest, query: Query[schemas.ListQuery]) -> HttpResponse:
+def list_deprecated_skills(
+    request: KeyRequest,
+    query: Query[schemas.ListQuery],
+    version: schemas.VersionNumber | None = None,
+) -> HttpResponse:
+    """If a skill is named `deprecated`, this fetches it, unless a list's parameter is given."""
+    named = Skill.objects.existing().visible_to(request.auth.project_id).filter(name="deprecated")
+    if request.GET.keys() <= {"version", "task_id"} and named.exists():
+        return read_skill(request, "deprecated", version, query.task_id)
     deprecated = Skill.objects.existing().exclude(deprecated_at=None)
     return HttpResponse(list_json(request, deprecated, query), JSON)
 
@@ -114,6 +128,31 @@ def list_deprecated_skills(request: KeyRequest, query: Query[schemas.ListQuery])
 def generate_skill(request: KeyRequest, body: schemas.GenerateIn) -> None:
     """Have the model write a skill. The request is filed now, and its draft follows."""
     services.generate_skill(actor=request.auth, topic=body.topic)
+
+
+@router.get("/skills/generate", include_in_schema=False)
+def read_skill_named_generate(
+    request: KeyRequest, version: schemas.VersionNumber | None = None, task_id: str = ""
+) -> HttpResponse:
+    return read_skill(request, "generate", version, task_id)
+
+
+def _route_changes_of(name: str) -> None:
+    """A path is matched before its method, so a skill with this name needs routes of its own."""
+
+    @router.put(f"/skills/{name}", include_in_schema=False)
+    def update_by_fixed_name(request: KeyRequest, body: schemas.UpdateIn) -> HttpResponse:
+        return update_skill(request, name, body)
+
+    @router.delete(f"/skills/{name}", include_in_schema=False)
+    def delete_by_fixed_name(
+        request: KeyRequest, reason: str = "", body: schemas.ReasonIn | None = None
+    ) -> None:
+        delete_skill(request, name, reason, body)
+
+
+_route_changes_of("deprecated")
+_route_changes_of("generate")
 
 
 @router.get("/skills/{name}", response={200: schemas.SkillOut, 304: None})
@@ -132,16 +171,21 @@ def read_skill(
 @router.put("/skills/{name}", response={200: schemas.WrittenSkillOut, **WAITS})
 def update_skill(request: KeyRequest, name: str, body: schemas.UpdateIn) -> HttpResponse:
     """Replace the whole folder. Without `tests`, the live version's are kept."""
-    with suppress(Unchanged):
+    try:
         services.update_skill(
             actor=request.auth,
             skill=get_skill(name, actor=request.auth),
             files=body.decoded_files(),
             tests=body.tests,
+            executable=body.executable,
             base_version=body.base_version,
             rationale=body.rationale,
             commit=body.commit_fields,
         )
+    except ApprovalRequired as waiting:
+        return _waiting(request, waiting.request)
+    except Unchanged:
+        pass
     return _written(request, name, status=200)
 
 
@@ -251,10 +295,22 @@ def _own_proposal(request: KeyRequest, **lookup: int) -> Proposal:
 
 
 def _written(request: KeyRequest, name: str, *, status: int) -> HttpResponse:
-    warnings = get_skill(name, actor=request.auth).live.warning_phrases
+    stored = get_skill(name, actor=request.auth)
+    warnings = [*map(str, stored.live.load_faults + stored.live.warning_phrases)]
+    if correction := services.propose_correction(stored):
+        url = absolute_url(correction.get_absolute_url(), request)
+        warnings.append(f"A corrected SKILL.md waits for review: {url}")
     skill = fetch_skill(name, project_id=request.auth.project_id)
-    body = skill.with_files(skill.facts_json(warnings=list(map(str, warnings))))
+    body = skill.with_files(skill.facts_json(warnings=warnings))
     return HttpResponse(body, JSON, status=status)
+
+
+def _waiting(request: KeyRequest, approval: ApprovalRequest) -> HttpResponse:
+    body = ApprovalRequiredOut.of(approval, request).model_dump(mode="json")
+    if (candidate := approval.proposal.candidate) and candidate.load_faults:
+        body["warnings"] = list(map(str, candidate.load_faults))
+    location = reverse("api:get_approval", args=[approval.pk])
+    return JsonResponse(body, status=202, headers={"Location": location})
 
 
 def _unless_unchanged(request: KeyRequest, state: str, body: Callable[[], str]) -> HttpResponse:

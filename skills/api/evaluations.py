@@ -167,7 +167,11 @@ def evaluate_candidate(
 ) -> Reply[EvaluationOut | UnchangedOut]:
     """Test a folder against the live skill of its name. Nothing is proposed or released."""
     evaluation = start_dry_run(
-        actor=request.auth, files=body.decoded_files(), tests=body.tests, name=body.name
+        actor=request.auth,
+        files=body.decoded_files(),
+        tests=body.tests,
+        name=body.name,
+        executable=body.executable,
     )
     if evaluation is None:
         return Reply(200, UnchangedOut())

@@ -9,7 +9,7 @@ from kilearn_core.api import Window
 from learning.stats.rates import UseCounts
 from skills.content.cases import Cases
 from skills.content.fields import Strict, refuse_file_floods
-from skills.content.folders import decode_files
+from skills.content.folders import MAX_FILES, decode_files
 from skills.models import Action, Proposal, Skill, Stage, Version
 from skills.queries import MAX_VERSION_NUMBER
 
@@ -31,6 +31,11 @@ class StrictIn(Strict):
 class FolderIn(StrictIn):
     files: FileMap
     tests: Cases | None = None
+    executable: list[str] | None = Field(
+        None,
+        max_length=MAX_FILES,
+        description="The files that agents may run. Without it, the live version's stay so.",
+    )
 
     def decoded_files(self) -> dict[str, bytes]:
         return decode_files(self.files)
@@ -101,6 +106,7 @@ class SkillOut(BaseModel):
     version: int
     description: str
     digest: str
+    executable: list[str] = Field(description="Besides the files that start with #!.")
     canary: bool
     success_rate: float | None = Field(description="Of this version. Null means no data.")
     success_interval: tuple[float, float] | None
@@ -124,6 +130,7 @@ class SkillPage(BaseModel):
 class VersionOut(BaseModel):
     version: int
     digest: str
+    executable: list[str]
     live: bool
     canary: bool
     author: str
@@ -138,6 +145,7 @@ class VersionOut(BaseModel):
         return cls(
             version=version.number or 0,
             digest=version.digest,
+            executable=version.executable,
             live=version.pk == skill.live_id,
             canary=version.pk == skill.canary_id,
             author=version.author_name,

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -45,7 +45,13 @@ class DiffSummary:
 
 
 def summarise_diff(
-    *, before: Files, after: Files, cases_before: Sequence[Case], cases_after: Sequence[Case]
+    *,
+    before: Files,
+    after: Files,
+    cases_before: Sequence[Case],
+    cases_after: Sequence[Case],
+    was_executable: Collection[str] = (),
+    executable: Collection[str] = (),
 ) -> DiffSummary:
     changed = {path for path in {*before, *after} if before.get(path) != after.get(path)}
     old = _readable(before)
@@ -63,7 +69,7 @@ def summarise_diff(
     kept = {each.fingerprint for each in evals.left_out}
     return DiffSummary(
         scripts=[
-            *find_changed_scripts(before, after),
+            *find_changed_scripts(before, after, was_executable, executable),
             *(place for place, part in new_parts.items() if part.is_script),
         ],
         weakened_tests=[

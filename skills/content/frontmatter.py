@@ -38,12 +38,12 @@ def split_front_matter(text: str) -> tuple[str, str]:
 
 
 def read_front_matter(header: str) -> FrontMatter:
-    strict = _load_yaml(header)
+    strict = load_yaml(header)
     fields = read_key_lines(header) if strict is None else strict
     return FrontMatter({str(key).lower(): value for key, value in fields.items()}, bool(strict))
 
 
-def _load_yaml(header: str) -> dict[Any, Any] | None:
+def load_yaml(header: str) -> dict[Any, Any] | None:
     from skills.content.yaml_reading import YamlReader
 
     if len(header) > MAX_YAML_CHARACTERS:

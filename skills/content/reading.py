@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ from django.utils.translation import gettext_noop
 from pydantic_core import from_json
 
 from approvals.vocabulary import Phrase
-from kilearn.folders import TESTS_FILE, folder_digest, slugify_name
+from kilearn.folders import TESTS_FILE, executable_among, folder_digest, slugify_name
 from kilearn.redaction import find_sure_secrets
 from kilearn_core.errors import Invalid, TooLarge
 from skills.content.cases import Case, check_cases, files_for_agent, read_cases
@@ -32,8 +32,6 @@ MAX_DESCRIPTION_CHARACTERS = 4_000
 MAX_LEFT_OUT_WARNINGS = 20
 MAX_TRIGGERS = 100
 MAX_TRIGGER_CHARACTERS = 500
-# These stand where a name would in URLs.
-RESERVED_NAMES = frozenset({"deprecated", "generate", "new"})
 
 # What the Agent Skills specification allows. Agents load more, so the rest is only warned about.
 SPEC_KEYS = {"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
@@ -48,6 +46,7 @@ class Content:
     description: str
     triggers: list[str]
     files: Files
+    executable: list[str]
     tests: list[dict[str, Any]]
     warnings: list[Phrase]
     has_evals: bool
@@ -58,15 +57,24 @@ class Content:
 
     @property
     def instructions_digest(self) -> str:
-        return folder_digest(files_for_agent(self.files))
+        files = files_for_agent(self.files)
+        modes = "\0".join(path for path in self.executable if path in files)
+        return folder_digest(files | {"": modes.encode()} if modes else files)
 
 
-def content_key(digest: str, tests: list[dict[str, Any]]) -> str:
-    """Equal for two versions exactly when their files and tests are."""
-    return hashlib.sha256(json.dumps([digest, tests], sort_keys=True).encode()).hexdigest()
+def content_key(digest: str, tests: list[dict[str, Any]], executable: Sequence[str]) -> str:
+    """Equal for two versions exactly when their files, tests and modes are."""
+    parts = [digest, tests, *executable]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def read_content(files: Files, cases: Sequence[Case] = (), *, folder_name: str = "") -> Content:
+def read_content(
+    files: Files,
+    cases: Sequence[Case] = (),
+    *,
+    folder_name: str = "",
+    executable: Collection[str] = (),
+) -> Content:
     """Load what an agent would load and warn about the rest. No file's bytes are changed."""
     check_folder(files)
     if TESTS_FILE in files:
@@ -87,6 +95,7 @@ def read_content(files: Files, cases: Sequence[Case] = (), *, folder_name: str =
         description=description[:MAX_DESCRIPTION_CHARACTERS],
         triggers=_read_triggers(front),
         files=files,
+        executable=executable_among(files, executable),
         tests=[case.model_dump(exclude_defaults=True) for case in cases],
         warnings=[
             *_find_warnings(front, name=name, folder_name=folder_name),
@@ -146,8 +155,6 @@ def _choose_name(written: str) -> str:
         message = _("The skill has no name. Add a “name:” line to the front matter of SKILL.md.")
     elif written.startswith(("/", "..")) or "/.." in written or "\\" in written:
         message = _("The name in SKILL.md is a path. Use letters, digits and hyphens.")
-    elif name in RESERVED_NAMES:
-        message = _("The name “%(name)s” is reserved. Choose another in SKILL.md.") % {"name": name}
     else:
         return name
     raise Invalid(message, field="files")

@@ -1,6 +1,7 @@
 """Which parts of a skill are scripts: all that an agent program runs or loads as configuration."""
 
 import re
+from collections.abc import Collection
 from pathlib import PurePosixPath
 
 from skills.content.folders import SKILL_FILE, Files
@@ -50,8 +51,13 @@ def is_script(path: str, data: bytes) -> bool:
     )
 
 
-def find_changed_scripts(before: Files, after: Files) -> list[str]:
-    """The paths at which `after` adds or changes a script."""
+def find_changed_scripts(
+    before: Files,
+    after: Files,
+    was_executable: Collection[str] = (),
+    executable: Collection[str] = (),
+) -> list[str]:
+    """The paths at which `after` adds or changes a script, or changes a file's mode."""
     commands = _commands_in_skill_file(after)
     # A hook such as `sh notes.txt` runs a file that does not look like a script.
     named = set(_COMMAND_WORD.findall(" ".join(commands).casefold()))
@@ -66,7 +72,8 @@ def find_changed_scripts(before: Files, after: Files) -> list[str]:
     ]
     if commands != _commands_in_skill_file(before):
         scripts.append(SKILL_FILE)
-    return sorted(scripts)
+    scripts += [path for path in executable if after.get(path) != before.get(path)]
+    return sorted({*scripts, *(set(was_executable) ^ set(executable)) & after.keys()})
 
 
 def _commands_in_skill_file(files: Files) -> list[str]:

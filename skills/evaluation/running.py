@@ -247,4 +247,4 @@ class _Rounds:
 
 def _under_test(version: Version, next_number: int) -> SkillUnderTest:
     number = version.number or next_number
-    return SkillUnderTest(version.name, number, files_for_agent(version.files))
+    return SkillUnderTest(version.name, number, files_for_agent(version.files), version.executable)

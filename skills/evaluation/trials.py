@@ -46,7 +46,9 @@ def start_trial(*, actor: Actor, version: Version, case: Case) -> Trial:
 
 def run_trial(trial: Trial) -> Run:
     version = trial.version
-    skill = SkillUnderTest(version.name, version.number or 0, files_for_agent(version.files))
+    skill = SkillUnderTest(
+        version.name, version.number or 0, files_for_agent(version.files), version.executable
+    )
     scheduler = make_scheduler(version.name, [trial.case], project_id=None)
     return scheduler.run_cases(skill, [trial.case])[0]
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 
+from kilearn.folders import is_executable
 from kilearn.plugins import (
     MANIFEST,
     RESULTS,
@@ -65,19 +66,28 @@ def _read_with_cases(
 ) -> ImportedSkill:
     skill = read_folder(tree, folder, paths, run)
     if plugin_root(folder) is None:  # The plugin may lie around what is imported.
-        cases = plugin_cases(tree.where(str(folder))) if tree.root.is_dir() else {}
+        try:
+            lent = plugin_cases(tree.where(str(folder))) if tree.root.is_dir() else None
+        except OSError as error:
+            raise Invalid(f"Its plugin's cases cannot be read. {error}") from error
+        cases, sources = (lent.files, lent.sources) if lent else ({}, {})
+        marked = [path for path, file in sources.items() if is_executable(file.stat().st_mode)]
     else:
         wanted = {key: path for key, path in suite.items() if not key.startswith(f"{RESULTS}/")}
         check_size(file_count=0, size=sum(tree.entries[path].size for path in wanted.values()))
         cases = share_of(folder.name, names, {key: tree.read(path) for key, path in wanted.items()})
-    return replace(skill, files={**cases, **skill.files})
+        marked = [
+            path for path in cases if tree.entries[suite[path.partition("/")[2]]].is_executable
+        ]
+    executable = None if skill.executable is None else [*skill.executable, *marked]
+    return replace(skill, files={**cases, **skill.files}, executable=executable)
 
 
 def read_folder(
     tree: Tree, folder: PurePosixPath, paths: list[str], run: ImportRun
 ) -> ImportedSkill:
     check_size(file_count=len(paths), size=sum(tree.entries[path].size for path in paths))
-    files = {}
+    files, modes = {}, {}
     for path in paths:
         relative = str(PurePosixPath(path).relative_to(folder))
         try:
@@ -85,5 +95,6 @@ def read_folder(
         except Invalid as refusal:
             run.skip(tree.where(path), str(refusal))
         else:
-            files[relative] = tree.read(path)
-    return ImportedSkill(files, folder_name=folder.name or tree.name)
+            files[relative], modes[relative] = tree.read(path), tree.entries[path].is_executable
+    executable = None if None in modes.values() else [path for path in modes if modes[path]]
+    return ImportedSkill(files, folder_name=folder.name or tree.name, executable=executable)

@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Max
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
+from kilearn.folders import set_executable
 from kilearn_core.errors import Invalid, first_error
 from kilearn_core.text import storable
 from kilearn_core.transfer import ImportRun, file_stem, write_json
@@ -30,6 +31,7 @@ class Record(BaseModel):
     pass_threshold: float = Field(1.0, gt=0, le=1)
     projects: list[str] | None = None  # None stands for all.
     files: list[str] = []
+    executable: list[str] = []  # Here too, since a copy of the folder may lose its modes.
     tests: list[Any] = []
 
 
@@ -42,6 +44,7 @@ def write_skills(root: Path) -> int:
         for path, data in skill.live.files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(data)
+            set_executable(folder / path, data.startswith(b"#!") or path in skill.live.executable)
         write_json(record_beside(folder), _record_of(skill, highest[skill.pk]).model_dump())
     return len(names)
 
@@ -57,6 +60,7 @@ def _record_of(skill: Skill, highest_version: int) -> Record:
         pass_threshold=skill.pass_threshold,
         projects=sorted(each.name for each in skill.projects.all()) if skill.is_limited else None,
         files=sorted(skill.live.files),
+        executable=skill.live.executable,
         tests=skill.live.tests,
     )
 
@@ -94,7 +98,11 @@ def _read(folder: Path, run: ImportRun) -> ImportedSkill:
         projects=record.projects,
     )
     return ImportedSkill(
-        files, folder_name=record.name, tests=read_cases(record.tests), history=history
+        files,
+        folder_name=record.name,
+        tests=read_cases(record.tests),
+        history=history,
+        executable=record.executable,
     )
 
 

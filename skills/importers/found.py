@@ -30,6 +30,7 @@ class ImportedSkill:
     folder_name: str = ""
     tests: Sequence[Case] | None = None  # None where the format has no tests.
     history: ImportedHistory | None = None
+    executable: Sequence[str] | None = None  # None where the source has no modes.
 
 
 @dataclass(frozen=True)

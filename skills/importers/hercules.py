@@ -26,7 +26,6 @@ from kilearn_core.transfer import ImportRun
 from skills.content.cases import Case, read_cases
 from skills.content.folders import SKILL_FILE
 from skills.content.frontmatter import one_line, write_skill_md
-from skills.content.reading import RESERVED_NAMES
 from skills.importers.found import ImportedHistory, ImportedSkill, SkillLocation
 from skills.importers.trees import Tree
 
@@ -162,7 +161,7 @@ def _files(meta: Meta, prompt: str, about: str) -> dict[str, bytes]:
     name = slugify_name(meta.name)
     files = {
         SKILL_FILE: write_skill_md(
-            name=name if name and name not in RESERVED_NAMES else slugify_name(f"skill {meta.id}"),
+            name=name or slugify_name(f"skill {meta.id}"),
             description=meta.description or about,
             body=prompt,
             triggers=meta.phrases,

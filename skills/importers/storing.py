@@ -13,16 +13,17 @@ from kilearn_core.models import Project
 from kilearn_core.transfer import ImportRun
 from kilearn_core.web.links import absolute_url
 from learning.events.ingest import record_events
+from skills.content.folders import SKILL_FILE
+from skills.content.loading import find_load_faults
 from skills.content.reading import Content, read_content
 from skills.importers.found import ImportedHistory, ImportedSkill, SkillLocation
 from skills.models import Action, Origin, Skill, Version
 from skills.proposals import Change, submit
-from skills.services import limit_to_projects
+from skills.services import limit_to_projects, propose_correction
 
 
 def store_all(sources: list[SkillLocation], run: ImportRun) -> None:
-    # Of two skills with one name, the one nearer the top wins: copies are usually deeper.
-    sources = sorted(sources, key=lambda source: (len(source.where.parts), source.where))
+    sources = sorted(sources, key=_precedence)
     taken: dict[str, tuple[Path, str]] = {}
     for done, source in enumerate(sources, start=1):
         try:
@@ -35,28 +36,48 @@ def store_all(sources: list[SkillLocation], run: ImportRun) -> None:
         run.progress("skills", done, len(sources))
 
 
+def _precedence(source: SkillLocation) -> tuple[bool, int, Path]:
+    """Of two skills with one name: people maintain folders, not zips, and copies lie deeper."""
+    return not source.where.is_dir(), len(source.where.parts), source.where
+
+
 def _store_once(
     found: ImportedSkill, where: Path, taken: dict[str, tuple[Path, str]], run: ImportRun
 ) -> None:
-    content = read_content(found.files, found.tests or (), folder_name=found.folder_name)
+    content = read_content(
+        found.files,
+        found.tests or (),
+        folder_name=found.folder_name,
+        executable=found.executable or (),
+    )
     first, digest = taken.setdefault(content.name, (where, content.digest))
     if first != where:
         likeness = "A copy of" if digest == content.digest else "A duplicate name: it differs from"
         run.skip(where, f"{likeness} the skill {content.name} at {first}, which was taken instead.")
         return
-    for warning in content.warnings:
+    faults = find_load_faults(content.files[SKILL_FILE].decode())
+    for warning in [*faults, *content.warnings]:
         run.warn(where, str(warning))
     number = _store(found, content, where, run)
+    if faults and number and not run.dry_run:
+        _offer_correction(content.name, where, run)
     if found.history and number:
         _record_uses(found.history, content.name, number, where, run)
     elif found.history and found.history.uses:
         run.skip(where, "Its uses were left out. Import it again once the change is approved.")
 
 
+def _offer_correction(name: str, where: Path, run: ImportRun) -> None:
+    skill = Skill.objects.offered().filter(name=name).first()
+    if skill and (correction := propose_correction(skill)):
+        review_page = absolute_url(correction.get_absolute_url())
+        run.warn(where, f"A corrected SKILL.md waits for review: {review_page}")
+
+
 def _store(found: ImportedSkill, content: Content, where: Path, run: ImportRun) -> int | None:
     """Return the number of the version that holds this content, if one does."""
     skill = Skill.objects.select_related("live").filter(name=content.name).first()
-    if skill and (known := _find_version(skill, content, compare_tests=found.tests is not None)):
+    if skill and (known := _find_version(skill, content, found)):
         run.count("skills unchanged")
         if skill.is_deleted:
             run.warn(where, f"{skill} was deleted. Restore it to bring it back.")
@@ -79,6 +100,7 @@ def _submit(found: ImportedSkill, skill: Skill | None, where: Path, run: ImportR
         skill=skill,
         files=found.files,
         tests=found.tests,
+        executable=found.executable,
         folder_name=found.folder_name,
         origin=Origin.IMPORT,
         project_id=run.project.pk,
@@ -93,9 +115,14 @@ def _submit(found: ImportedSkill, skill: Skill | None, where: Path, run: ImportR
             _carry_over(found.history, proposal.skill, where, run)
 
 
-def _find_version(skill: Skill, content: Content, *, compare_tests: bool) -> Version | None:
+def _find_version(skill: Skill, content: Content, found: ImportedSkill) -> Version | None:
     same_files = skill.versions.filter(folder=content.digest).order_by("-number")
-    matches = [each for each in same_files if not compare_tests or each.tests == content.tests]
+    matches = [
+        each
+        for each in same_files
+        if (found.tests is None or each.tests == content.tests)
+        and (found.executable is None or each.executable == content.executable)
+    ]
     return skill.live if skill.live in matches else next(iter(matches), None)
 
 

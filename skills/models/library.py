@@ -19,6 +19,7 @@ from kilearn_core.models import Authored, Project
 from skills.content.cases import Case
 from skills.content.evals import Evals, read_evals
 from skills.content.folders import SKILL_FILE, decode_files
+from skills.content.loading import correct_skill_file, find_load_faults
 from skills.content.reading import content_key
 
 
@@ -70,6 +71,8 @@ class Version(Authored):
     folder = models.ForeignKey(
         Folder, models.PROTECT, related_name="versions", verbose_name=_("folder")
     )
+    # Beside the folder, whose digest clients compute from paths and bytes alone.
+    executable = models.JSONField(_("executable files without #!"), default=list, blank=True)
     # Of the files without the tests. Versions that share it share their success rate.
     instructions_digest = models.CharField(_("digest of the instructions"), max_length=64)
     warnings = models.JSONField(_("warnings"), default=list, blank=True)
@@ -110,7 +113,7 @@ class Version(Authored):
 
     @property
     def content_key(self) -> str:
-        return content_key(self.digest, self.tests)
+        return content_key(self.digest, self.tests, self.executable)
 
     @cached_property
     def files(self) -> dict[str, bytes]:
@@ -119,6 +122,18 @@ class Version(Authored):
     @property
     def text(self) -> str:
         return self.files[SKILL_FILE].decode()
+
+    @cached_property
+    def load_faults(self) -> list[Phrase]:
+        return find_load_faults(self.text)
+
+    @cached_property
+    def corrected_files(self) -> dict[str, bytes] | None:
+        """The folder with a SKILL.md that every agent loads, if it needs and can have one."""
+        if not self.load_faults:
+            return None
+        text = correct_skill_file(self.text, name=self.name, description=self.description)
+        return None if find_load_faults(text) else self.files | {SKILL_FILE: text.encode()}
 
     @cached_property
     def cases(self) -> list[Case]:

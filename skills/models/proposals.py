@@ -166,6 +166,8 @@ class Proposal(Authored):
                 after=self.candidate.files,
                 cases_before=self.base.cases if self.base else [],
                 cases_after=self.candidate.cases,
+                was_executable=self.base.executable if self.base else [],
+                executable=self.candidate.executable,
             )
             self.stored_footprint = asdict(footprint)
 

@@ -9,11 +9,11 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_POST
 from django_stubs_ext import StrOrPromise
 
 from approvals.views.review import leads_to_review
-from kilearn_core.auth.actors import Role
+from kilearn_core.auth.actors import Role, require_role
 from kilearn_core.models import Project
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on
@@ -104,6 +104,17 @@ def act(request: PageRequest, name: str, action: str) -> HttpResponse:
             return announce(request, page.ask(actor=actor, skill=skill, **form.cleaned_data))
     context = {"skill": skill, "page": page, "form": form, "reach": recent_reach(skill)}
     return render(request, "skills/action.html", context)
+
+
+@require_POST
+@role_required(Role.REVIEWER)
+def correct(request: PageRequest, name: str) -> HttpResponse:
+    skill = get_skill(name, actor=request.user.actor)
+    require_role(request.user.actor, Role.REVIEWER, skill.owner_id)
+    if proposal := services.propose_correction(skill):
+        return redirect(proposal)
+    messages.info(request, gettext("There is no correction to offer, or it was rejected before."))
+    return redirect(skill)
 
 
 @require_http_methods(["GET", "POST"])

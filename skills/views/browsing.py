@@ -55,7 +55,7 @@ def versions(request: PageRequest, name: str) -> HttpResponse:
     newest_first = skill.versions.order_by("-number")
     light = newest_first.select_related("parent", "trial").defer("tests", "parent__tests")
     page = Paginator(light, VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
-    history = skill.proposals.select_related("request__decided_by").order_by("-pk")
+    history = skill.proposals.select_related("request__decided_by", "base", "candidate", "edited")
     context = {
         "skill": skill,
         "page": page,
@@ -64,7 +64,9 @@ def versions(request: PageRequest, name: str) -> HttpResponse:
         "numbers": list(newest_first.values_list("number", flat=True)),
         "old": page[0].parent,
         "new": page[0],
-        "history": history[:VERSIONS_PER_PAGE],
+        "history": history.defer("base__tests", "candidate__tests", "edited__tests").order_by(
+            "-pk"
+        )[:VERSIONS_PER_PAGE],
     }
     return render(request, "skills/versions.html", context)
 

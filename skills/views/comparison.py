@@ -13,7 +13,7 @@ from kilearn_core.errors import NotFound
 from skills.content.cases import Case
 from skills.content.scripts import is_script
 from skills.models import Version
-from skills.views.text.files import Block, FileChange, Layout, compare_folders
+from skills.views.text.files import Block, FileChange, Layout, compare_folders, file_change
 from skills.views.text.rendering import is_quick_to_render, render_markdown
 
 TESTS = ""  # The path under which the tests are compared. No file can have it.
@@ -33,7 +33,7 @@ class Panel:
     def is_script(self) -> bool:
         path, data = self.file.path, self.file.new
         is_command = path.startswith(TEST_PART) and path.endswith((".setup", ".run"))
-        return data is not None and (is_command or is_script(path, data))
+        return data is not None and (is_command or self.file.is_executable or is_script(path, data))
 
     @property
     def can_render(self) -> bool:
@@ -51,14 +51,21 @@ class VersionComparison:
 
 
 def compare_versions(base: Version | None, version: Version) -> VersionComparison:
-    return compare_contents(contents_of(base), contents_of(version), url=_files_url(base, version))
+    files = compare_folders(contents_of(base), contents_of(version), *_modes_of(base, version))
+    return _lay_out(files, _files_url(base, version))
 
 
-def compare_contents(
-    old: Mapping[str, bytes], new: Mapping[str, bytes], *, url: str = ""
-) -> VersionComparison:
+def compare_contents(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> VersionComparison:
+    return _lay_out(compare_folders(old, new))
+
+
+def _modes_of(base: Version | None, version: Version) -> tuple[set[str], set[str]]:
+    return set(base.executable if base else ()), set(version.executable)
+
+
+def _lay_out(files: Sequence[FileChange], url: str = "") -> VersionComparison:
     comparison, layout = VersionComparison(), Layout()
-    for file in compare_folders(old, new):
+    for file in files:
         blocks = layout.lay_out(file)
         panel = Panel(file, url and _with_path(url, file.path), blocks or ())
         (comparison.postponed if blocks is None else comparison.shown).append(panel)
@@ -78,7 +85,7 @@ def open_file(
     lines: tuple[int, int] | None = None,
 ) -> Panel:
     """One file: its source, some of its lines, or rendered. Against itself it is a listing."""
-    file = FileChange(path, contents_of(base).get(path), contents_of(version).get(path))
+    file = file_change(path, contents_of(base), contents_of(version), *_modes_of(base, version))
     if file.old is None and file.new is None:
         raise NotFound(_("This version has no such file."))
     url = _with_path(_files_url(base, version), path)

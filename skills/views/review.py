@@ -30,6 +30,7 @@ from skills.views.comparison import compare_contents, compare_versions
 from skills.views.forms import ApprovalForm, FilesForm
 from skills.views.text.files import compare_folders
 from skills.views.text.project_data import ProjectDataMatch, find_project_data
+from skills.views.text.rendering import to_editor
 from skills.views.usage import recent_reach
 
 EVIDENCE_SHOWN = 3
@@ -89,6 +90,8 @@ def edit_and_approve(request: PageRequest, approval_id: int) -> HttpResponse:
     decision = ApprovalForm(data)
     form = FilesForm(data, files=candidate.files, paths=_touched_paths(base, candidate))
     formset = CaseFormSet(data, cases=candidate.cases, positions=_touched_cases(base, candidate))
+    if "corrected" in request.GET and candidate.corrected_files:
+        form.initial["text_0"] = to_editor(candidate.corrected_files[SKILL_FILE].decode())
     preview, findings = None, []
     if all([decision.is_valid(), form.is_valid(), formset.is_valid()]):
         files, tests = form.edited_files(), formset.edited_cases()

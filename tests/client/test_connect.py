@@ -170,3 +170,20 @@ def test_nothing_is_written_unless_all_is_well(kilearn, maintainer_api, down_url
     assert "line 1" in kilearn("connect", "claude", expect=1)
     assert snapshot() == before
     assert enclosing_connection(Path()) is None
+
+
+def test_two_agents_can_share_one_folder_of_skills(kilearn, git):
+    make_skill()
+    write(".agents/skills/.gitkeep", "")
+    Path(".claude").mkdir()
+    Path(".claude/skills").symlink_to("../.agents/skills")
+    git("add", ".")
+    git("commit", "-m", "Share the skills")
+
+    for step in (["claude"], ["codex"], ["claude", "--undo"], ["claude"], ["codex", "--undo"]):
+        kilearn("connect", *step)
+        assert Path(".claude/skills/send-mail/SKILL.md").exists()
+        assert git("status", "--porcelain") == ""
+    kilearn("connect", "claude", "--undo")
+    assert not Path(".agents/skills/send-mail").exists()
+    assert git("status", "--porcelain") == ""

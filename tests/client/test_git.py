@@ -5,6 +5,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from django.utils.html import strip_tags
 
 from approvals.models import ApprovalRequest
 from kilearn.folders import TESTS_FILE
@@ -245,3 +246,194 @@ def test_sync_leaves_uncommitted_work_alone(team, decide, kilearn, git):
 )
 def test_a_commits_link_holds_no_password(remote):
     assert commit_url(remote, "abc") == "https://example.com/team/repo/commit/abc"
+
+
+HELPER = "skills/send-mail/bin/helper"
+
+
+@pytest.mark.parametrize("file_mode", ["true", "false"], ids=["unix", "no modes on disk"])
+def test_modes_travel_both_ways(team, decide, git, kilearn, file_mode):
+    clone = team.clone()
+    team.commit({HELPER: "echo sent", "skills/send-mail/other": "echo"}, clone=clone)
+    (clone / HELPER).chmod(0o755)
+    team.commit({}, clone=clone)
+    git("-C", clone, "config", "core.fileMode", file_mode)
+    if file_mode == "false":
+        (clone / HELPER).chmod(0o644)
+    kilearn("skills", "push", clone / "skills")
+    assert live().executable == ["bin/helper"]
+
+    decide(services.update_skill, files=live().files, executable=["other"], base_version=2)
+    assert (team.push(), live().executable) == ("behind", ["other"])
+    kilearn("skills", "sync", clone / "skills")
+    listed = git("-C", clone, "ls-tree", "-r", "HEAD").splitlines()
+    assert [line.rpartition("/")[2] for line in listed if line.startswith("100755")] == ["other"]
+    assert git("-C", clone, "status", "--porcelain") == ""
+    assert "1 unchanged" in kilearn("skills", "push", clone / "skills")
+
+
+@pytest.fixture
+def linked(team):
+    clone = team.clone()
+    (clone / "skills/send-mail/lib").symlink_to("../../shared")
+    team.commit({"shared/smtp.py": "PORT = 25\n"}, clone=clone)
+    assert (team.push(), live().files["lib/smtp.py"]) == ("applied", b"PORT = 25\n")
+
+
+def test_an_old_checkout_does_not_undo_the_change_of_a_linked_file(team, linked, kilearn):
+    old = team.clone()
+    team.commit({"shared/smtp.py": "PORT = 587\n"}, "Use TLS")
+    assert (team.push(), live().commit["message"]) == ("applied", "Use TLS")
+
+    assert "behind" in kilearn("skills", "push", old / "skills")
+    assert live().files["lib/smtp.py"] == b"PORT = 587\n"
+
+
+def test_sync_writes_through_a_link_and_removes_only_the_link(team, linked, decide):
+    files = live().files | {"lib/smtp.py": b"PORT = 465\n"}
+    decide(services.update_skill, files=files, base_version=2)
+    team.sync()
+    assert (team.synced / "shared/smtp.py").read_text() == "PORT = 465\n"
+
+    decide(services.deprecate_skill, reason="Old.")
+    team.sync()
+    assert (team.synced / "shared/smtp.py").exists()
+    assert not (team.synced / "skills/send-mail").exists()
+
+
+def test_a_checkout_without_links_is_refused(team, linked):
+    assert team.push("-c", "core.symlinks=false", expect=1) == "refused"
+    assert "core.symlinks" in team.last["detail"]
+
+
+@pytest.mark.parametrize("target", ["../../../outside", "../../.git/config", "gone", ".."])
+def test_a_skill_that_would_be_incomplete_is_refused(team, target):
+    (team.root / "outside").write_text("Not the repository's.")
+    clone = team.clone()
+    (clone / "skills/send-mail/notes").symlink_to(target)
+    team.commit({}, clone=clone)
+
+    assert (team.push(expect=1), live().number) == ("refused", 1)
+    assert "The link notes leads" in team.last["detail"]
+
+
+def test_a_checkout_with_crlf_is_read_as_it_was_committed(team, decide, git, kilearn):
+    windows = ("-c", "core.autocrlf=true")
+    assert team.push(*windows) == "unchanged"
+    decide(lines={"last": "Theirs."})
+    team.edit(first="Ours.")
+
+    clone = team.clone(*windows)
+    assert b"\r\n" in (clone / MAIL).read_bytes()
+    kilearn("skills", "sync", clone / "skills")
+    kilearn("skills", "push", clone / "skills")
+    assert live().text == skill_text(body=body("Ours.", "Theirs."))
+    assert git("-C", clone, "status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
+def test_a_synced_branch_may_be_merged_in_any_way(team, decide, git, kilearn, how):
+    decide(lines={"last": "Theirs."})
+    decide(lines={"last": "Theirs, again."})
+    clone = team.clone()
+    git("-C", clone, "checkout", "-q", "-b", "synced")
+    kilearn("skills", "sync", clone / "skills")
+    git("-C", clone, "checkout", "-q", "main")
+    team.commit({MAIL: skill_text(body=body(first="Ours."))}, clone=clone)
+    if how == "rebase":
+        git("-C", clone, "rebase", "-q", "main", "synced")
+    else:
+        git("-C", clone, "merge", "-q", "--no-edit", *["--squash"] * (how == "squash"), "synced")
+    team.commit({}, "A message with no trailers", clone)
+
+    assert team.sync() == []
+    assert (team.push(), live().text) == (
+        "applied",
+        skill_text(body=body("Ours.", "Theirs, again.")),
+    )
+
+
+def test_a_change_that_was_rolled_back_conflicts_with_nothing(team, decide):
+    decide(lines={"last": "Theirs."})
+    decide(services.rollback_skill)
+    team.edit(last="Ours.")
+
+    assert (team.sync(), team.push()) == ([], "applied")
+
+
+def test_a_renamed_folder_keeps_its_history(team, api, reviewer, git, monkeypatch):
+    team.edit(last="Proposed.")
+    monkeypatch.setenv("KILEARN_KEY", api.secret)
+    team.push()
+    edited = skill_files(body=body(last="Edited."))
+    approve(ApprovalRequest.objects.get().proposal, reviewer, files=edited)
+    clone = team.clone()
+    git("-C", clone, "mv", "skills/send-mail", "skills/mail")
+    team.commit({}, clone=clone)
+
+    assert (team.push(), len(team.sync())) == ("behind", 1)
+    assert (team.synced / "skills/mail/SKILL.md").read_bytes() == edited["SKILL.md"]
+    assert not (team.synced / MAIL).exists()
+
+
+def test_tests_written_by_hand_do_not_count_as_a_change_for_ever(team, decide):
+    by_hand = json.dumps([CASE | {"graders": []}])
+    team.commit({f"skills/send-mail/{TESTS_FILE}": by_hand})
+    assert (team.push(), team.push()) == ("applied", "unchanged")
+
+    decide(tests=[CASE | {"expected_contains": ["Send", "Press"]}])
+    assert (team.push(), len(team.sync()), team.push()) == ("behind", 1, "unchanged")
+
+
+def test_a_folder_with_tests_is_unchanged_while_it_is_the_canary(team, api, reviewer, monkeypatch):
+    tests = {f"skills/send-mail/{TESTS_FILE}": json.dumps([CASE])}
+    team.commit({MAIL: skill_text(body=body(last="New.")), **tests})
+    monkeypatch.setenv("KILEARN_KEY", api.secret)
+    team.push()
+    approve(ApprovalRequest.objects.get().proposal, reviewer, canary_share=20)
+
+    assert (team.push(), team.sync()) == ("unchanged", [])
+    team.edit(last="Newer.")
+    assert team.push(expect=1) == "refused"
+
+
+def test_a_plugins_cases_are_part_of_a_skills_history(team, decide, kilearn):
+    case = "evals/send-mail/prompt.md"
+    team.commit({case: "How do I send?\n"})
+    team.push()
+    old = team.clone()
+    team.commit({case: "How do I send a mail?\n"})
+    assert team.push() == "applied"
+    assert "behind" in kilearn("skills", "push", old / "skills")
+
+    decide(services.update_skill, files=live().files | {case: b"Send it.\n"}, base_version=3)
+    team.sync()
+    assert ((team.synced / case).read_text(), team.push()) == ("Send it.\n", "unchanged")
+
+
+@pytest.mark.parametrize("options", [[], ["--local"]])
+def test_eval_skips_a_folder_that_is_only_behind(team, decide, kilearn, options):
+    decide(lines={"last": "Theirs."})
+
+    assert "1 unchanged" in kilearn("eval", team.clone() / "skills", *options)
+
+
+def test_sync_does_not_finish_someones_merge(team, decide, git, kilearn):
+    decide(lines={"last": "Theirs."})
+    clone = team.clone()
+    team.commit({"README.md": "Elsewhere."})
+    git("-C", clone, "pull", "-q", "--no-rebase", "--no-ff", "--no-commit")
+
+    assert "middle of a merge" in kilearn("skills", "sync", clone / "skills", expect=1)
+    assert (clone / MAIL).read_text() == skill_text(body=body())
+
+
+def test_the_history_gives_each_changes_versions_and_reason(team, decide, viewer):
+    team.edit("Say where the button is", last="Press Send, top left.")
+    team.push()
+    decide(services.rollback_skill, reason="The button moved.")
+
+    page = signed_in(viewer).get("/skills/send-mail/versions/").text
+    history = " ".join(strip_tags(page.partition("Latest changes")[2]).split())
+    assert "Roll back v2 → v1 The button moved." in history
+    assert "Update v1 → v2 Say where the button is" in history

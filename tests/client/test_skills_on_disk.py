@@ -10,8 +10,10 @@ from kilearn.api import Api
 from kilearn.folders import read_folder
 from kilearn.skills import mirror
 from kilearn.transport import Transport
+from kilearn_core.auth.actors import OPERATOR
 from skills import services
 from skills.models import Skill
+from skills.services import update_skill
 from tests.support.skills import (
     approve,
     make_skill,
@@ -186,3 +188,25 @@ def test_pushing_again_changes_nothing_though_two_folders_share_a_name(
         results = json.loads(kilearn("skills", "push", "out", "--json", expect=1))
         assert [result["status"] for result in results] == [first, "refused"]
     assert Skill.objects.get().live.number == 1
+
+
+def test_a_pull_follows_a_change_of_mode_and_a_push_proposes_one(kilearn, api, reviewer):
+    skill = make_skill(extra={"helper": "echo sent"})
+    helper = MAIL.parent / "helper"
+    kilearn("skills", "pull", MAIL.parent.parent)
+    change = {"actor": OPERATOR, "skill": skill, "files": skill.live.files, "base_version": 1}
+    update_skill(**change, executable=["helper"])
+
+    assert "1 updated" in kilearn("skills", "pull", MAIL.parent.parent)
+    assert helper.stat().st_mode & 0o100
+    assert "1 unchanged" in kilearn("skills", "push", MAIL.parent)
+    helper.chmod(0o644)
+    assert "HIGH risk" in kilearn("skills", "push", MAIL.parent)
+    assert ApprovalRequest.objects.get().proposal.candidate.executable == []
+
+
+def test_a_push_says_what_codex_would_not_load(kilearn):
+    MAIL.parent.mkdir(parents=True)
+    MAIL.write_bytes(b"\n" + skill_files()["SKILL.md"])
+
+    assert "Codex does not load this skill" in kilearn("skills", "push", MAIL.parent)

@@ -108,7 +108,6 @@ def test_files_come_back_byte_for_byte(maintainer_api):
     [
         ({"files": {}}, "files"),
         ({"files": {"SKILL.md": "No name here."}}, "files"),
-        ({"files": {"SKILL.md": skill_text("generate")}}, "files"),
         ({"files": {"SKILL.md": skill_text(), "../up": "x"}}, "files"),
         ({"files": {"SKILL.md": skill_text(), "\ud800": "x"}}, "files"),
         ({"files": {"SKILL.md": skill_text(), "a": "\ud800"}}, "files"),

@@ -14,7 +14,7 @@ from kilearn.connect.connection import api_for_command, enclosing_connection
 from kilearn.errors import KilearnError
 from kilearn.evaluation import reports
 from kilearn.evaluation.running import Evaluator, SkillResult, Status, evaluate_folders, result_of
-from kilearn.skills.push import find_skill_folders
+from kilearn.skills.local import find_skill_folders
 
 LOCAL_EVALUATORS = "kilearn.evaluators"
 # Of several results, the first of these decides.
@@ -111,7 +111,7 @@ def _evaluate_folder(
 ) -> Sequence[SkillResult]:
     if not root.is_dir():
         raise KilearnError(f"{root} is not a folder.")
-    if not (folders := list(find_skill_folders(root.resolve()))):
+    if not (folders := find_skill_folders(root.resolve())):
         raise KilearnError(f"There is no SKILL.md in {root} or under it.")
     results = []
     for result in evaluate_folders(evaluator, folders, timeout=timeout):

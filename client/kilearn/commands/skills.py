@@ -12,8 +12,9 @@ from kilearn.commands import ExitCode, echo_json, echo_table, json_option
 from kilearn.connect.connection import api_for_command
 from kilearn.errors import KilearnError
 from kilearn.skills.git import Repository
+from kilearn.skills.local import find_skill_folders
 from kilearn.skills.mirror import Mirror, Pulled, PullResult
-from kilearn.skills.push import Push, Pushed, PushResult, find_skill_folders
+from kilearn.skills.push import Push, Pushed, PushResult
 from kilearn.skills.sync import Synced, SyncResult, sync_skills
 from kilearn.storage import file_name_for
 
@@ -81,7 +82,7 @@ def push(folder: Path, onto_live: bool, rationale: str, as_json: bool) -> None:
 
     Exits 1 if a skill was refused, 3 if the server is unavailable, 4 for a wrong key.
     """
-    if not (folders := list(find_skill_folders(folder))):
+    if not (folders := find_skill_folders(folder)):
         raise KilearnError(f"There is no SKILL.md in {folder} or under it.")
     run = Push(api_for_command(), folder, onto_live=onto_live, rationale=rationale)
     results = list(map(run.push, folders))

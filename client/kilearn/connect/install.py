@@ -9,10 +9,11 @@ import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
-from kilearn.coding_agents.profiles import CodingAgent
+from kilearn.coding_agents.profiles import CODING_AGENTS, CodingAgent
 from kilearn.connect.connection import Repository, saved_connection, with_block
 from kilearn.connect.settings import Edit, Launcher, edit_hooks, edit_mcp_servers
 from kilearn.errors import KilearnError
+from kilearn.skills.installed import keep_out_of_commits
 from kilearn.skills.mirror import Mirror
 from kilearn.storage import file_name_for, load_state, save_state, state_folder
 
@@ -120,16 +121,30 @@ def disconnect_repository(repository: Repository, agent: CodingAgent) -> None:
     planned = {file: file.without_kilearn() for file in _settings_files(repository, agent)}
     for file, text in planned.items():
         file.disconnect(text)
+    saved = saved_connection(repository)
+    others = [each for each in CODING_AGENTS.values() if each is not agent]
+    staying = [each for each in others if saved and each.name in saved.agents]
     for tree in repository.working_trees():
         skills = tree / agent.skills_folder
-        Mirror(skills).clear()
-        for folder in (skills, skills.parent, (tree / agent.hooks_file).parent):
+        # One agent's folder is often a link to another's.
+        sharing = [
+            each for each in others if (tree / each.skills_folder).resolve() == skills.resolve()
+        ]
+        if set(sharing).isdisjoint(staying):
+            Mirror(skills).clear()
+        for folder in (
+            *([] if sharing else [skills]),
+            skills.parent,
+            (tree / agent.hooks_file).parent,
+        ):
             with suppress(OSError):  # It holds something of the person's.
                 folder.rmdir()
+    for other in staying:
+        keep_out_of_commits(repository, other.skills_folder)
     for label in (f"{agent.name} settings", agent.skills_folder):
         repository.exclude_from_git(label, [])
     follow_new_worktrees(repository, agent, launcher=None)
-    if saved := saved_connection(repository):
+    if saved:
         saved.agents.pop(agent.name, None)
         saved.save()
 

@@ -1,23 +1,24 @@
 """Evaluates a live skill, or the changed skills in a folder, and waits for the results."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from kilearn.api import Api, Document
+from kilearn.api import Document
 from kilearn.errors import Refused, TimedOut
-from kilearn.skills.git import Repository
-from kilearn.skills.lineage import Lineage, Standing
-from kilearn.skills.push import read_local_skill
+from kilearn.skills.lineage import History, Lineage, Standing
+from kilearn.skills.local import Reader
 
 
-class Evaluator(Protocol):
+class Evaluator(History, Protocol):
     """`Api`, or the server's own code on its own machine."""
 
     def list_skills(self) -> Iterator[Document]: ...
     def evaluate_skill(self, name: str) -> Document: ...
-    def evaluate_candidate(self, files: dict[str, bytes], *, name: str) -> Document: ...
+    def evaluate_candidate(
+        self, files: Mapping[str, bytes], *, name: str, executable: Sequence[str] | None
+    ) -> Document: ...
     def wait_for_evaluation(self, evaluation_id: int, timeout: float) -> Document: ...
 
 
@@ -53,8 +54,8 @@ def evaluate_folders(
     evaluator: Evaluator, folders: Iterable[Path], *, timeout: float
 ) -> Iterator[SkillResult]:
     """All are sent before the first is waited for, so that the server can run them together."""
-    live = {skill["name"]: skill["digest"] for skill in evaluator.list_skills()}
-    for result in [_send(evaluator, folder, live) for folder in folders]:
+    live, reader = {skill["name"]: skill for skill in evaluator.list_skills()}, Reader()
+    for result in [_send(evaluator, reader, folder, live) for folder in folders]:
         if result.evaluation is None:
             yield result
             continue
@@ -66,16 +67,17 @@ def evaluate_folders(
             yield result_of(evaluation, result.left_out)
 
 
-def _send(evaluator: Evaluator, folder: Path, live: dict[str, str]) -> SkillResult:
+def _send(
+    evaluator: Evaluator, reader: Reader, folder: Path, live: dict[str, Document]
+) -> SkillResult:
     try:
-        skill = read_local_skill(folder)
-        if skill.digest in (skill.pulled.get("digest"), live.get(skill.name)):
+        skill = reader.read(folder)
+        if skill.equals_any(skill.pulled, live.get(skill.name, {})):
             return SkillResult(skill.name, Status.UNCHANGED)
-        if isinstance(evaluator, Api) and not skill.pulled:
-            lineage = Lineage(evaluator, Repository.around(folder), skill.name, folder, skill.files)
-            if lineage.standing is Standing.BEHIND:  # A push would not propose it either.
-                return SkillResult(skill.name, Status.UNCHANGED)
-        reply = evaluator.evaluate_candidate(skill.files, name=skill.name)
+        if not skill.pulled and Lineage(evaluator, skill).standing is Standing.BEHIND:
+            return SkillResult(skill.name, Status.UNCHANGED)  # A push would not propose it either.
+        files, executable = skill.snapshot
+        reply = evaluator.evaluate_candidate(files, name=skill.name, executable=executable)
     except (Refused, OSError) as error:
         return SkillResult(folder.name, Status.REFUSED, str(error))
     if reply.get("unchanged"):

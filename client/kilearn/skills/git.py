@@ -4,16 +4,17 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from kilearn.api import Document
 from kilearn.errors import KilearnError
-from kilearn.folders import JUNK_FILES
+from kilearn.folders import JUNK_FILES, NOT_PART_OF_A_SKILL
 
 TRAILER = "Kilearn-Change"
+EXECUTABLE_MODE, LINK_MODE = "100755", "120000"
 MAX_COMMITS_READ = 300
 MAX_MESSAGE_CHARACTERS = 2000
 CONFLICT_LABELS = ("repository", "base", "kilearn")
@@ -26,9 +27,19 @@ class GitError(KilearnError):
     pass
 
 
+class GitFile(NamedTuple):
+    content: bytes
+    is_executable: bool
+
+
+class Tracked(NamedTuple):
+    mode: str
+    has_converted_line_ends: bool  # It is committed with LF, and checked out with CRLF.
+
+
 class Repository:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, variables: Mapping[str, str] | None = None) -> None:
+        self.root, self.variables = root, variables
 
     @classmethod
     def around(cls, folder: Path) -> Self | None:
@@ -45,6 +56,12 @@ class Repository:
         return self.text("rev-parse", "--is-shallow-repository") == "true"
 
     @cached_property
+    def trusts_file_modes(self) -> bool:
+        """Where the disk keeps none, as on Windows, the index has them."""
+        setting = self.text("config", "--type=bool", "--get", "core.fileMode", fine=(0, 1))
+        return os.name != "nt" and setting != "false"
+
+    @cached_property
     def ancestors(self) -> set[str]:
         return set(self.text("rev-list", "HEAD").split())
 
@@ -58,30 +75,67 @@ class Repository:
             for change in re.findall(rf"(?m)^\s*{TRAILER}: (\w+)\s*$", entry)
         }
 
-    def commits_of(self, folder: Path, *, since: str = "") -> list[str]:
-        """Those that changed the folder on this branch, oldest first."""
+    def commits_of(self, *paths: Path, since: str = "") -> list[str]:
+        """Those that changed any of the paths on this branch, oldest first."""
         span = f"{since}..HEAD" if since else "HEAD"
         options = "--first-parent", f"--max-count={MAX_COMMITS_READ}", "--reverse"
-        return self.text("rev-list", *options, span, "--", folder).split()
+        return self.text("rev-list", *options, span, "--", *paths).split()
 
-    def files_at(self, commit: str, folder: Path) -> dict[str, bytes]:
-        """The folder's regular files as they were committed."""
-        prefix = folder.relative_to(self.root).as_posix()
-        blobs = {}
-        for entry in self.text("ls-tree", "-r", "-z", commit, "--", folder).split("\0"):
+    def tracked(self, *paths: Path) -> dict[Path, Tracked]:
+        listed = self.text("ls-files", "--stage", "--eol", "-z", "--", *paths)
+        found = {}
+        for entry in filter(None, listed.split("\0")):
+            stage, line_ends, path = entry.split("\t", 2)
+            is_converted = line_ends.split()[:2] in (["i/lf", "w/crlf"], ["i/lf", "w/mixed"])
+            # Otherwise someone has changed the line ends, and Git would commit them.
+            is_converted &= "-text" not in line_ends and (
+                "text" in line_ends or "eol=" in line_ends or self._converts_line_ends
+            )
+            found[self.root / path] = Tracked(stage.split()[0], is_converted)
+        return found
+
+    @cached_property
+    def _converts_line_ends(self) -> bool:
+        setting = self.text("config", "--get", "core.autocrlf", fine=(0, 1))
+        return setting.lower() in ("true", "input", "yes", "on", "1")
+
+    def files_at(self, commit: str, folder: Path, lent: Mapping[str, Path]) -> dict[str, GitFile]:
+        """The folder as it was committed. `lent` places the files that lie outside it."""
+        entries, skipped = {}, JUNK_FILES | NOT_PART_OF_A_SKILL
+        listed = self.text("ls-tree", "-r", "-z", commit, "--", folder, *lent.values())
+        for entry in listed.split("\0"):
             facts, _, path = entry.partition("\t")
-            if facts.startswith("100") and JUNK_FILES.isdisjoint(path.split("/")):
-                blobs[path.removeprefix(f"{prefix}/")] = facts.split()[2]
-        return dict(zip(blobs, self._read_blobs(blobs.values()), strict=True))
+            if facts.startswith("100") and skipped.isdisjoint(path.split("/")):
+                entries[self.root / path] = facts.split()
+        own = {
+            each.relative_to(folder).as_posix(): each for each in entries if folder in each.parents
+        }
+        found = {path: entries[file] for path, file in {**lent, **own}.items() if file in entries}
+        contents = self._read_blobs([blob for _mode, _kind, blob in found.values()])
+        return {
+            path: GitFile(content, facts[0] == EXECUTABLE_MODE)
+            for (path, facts), content in zip(found.items(), contents, strict=True)
+        }
+
+    def folder_at(self, commit: str, folder: Path) -> Path:
+        """Where the folder was at that commit, if it has been moved since."""
+        if self.text("ls-tree", commit, "--", folder):
+            return folder
+        options = "--find-renames", "--diff-filter=R", "--name-status", "-z"
+        fields = self.text("diff", *options, commit, "HEAD").split("\0")
+        for old, new in zip(fields[1::3], fields[2::3], strict=True):
+            if (self.root / new).parent == folder:
+                return (self.root / old).parent
+        return folder
 
     def has_changes(self, *paths: Path) -> bool:
         listed = self.text("status", "--porcelain", "-z", "--untracked-files=all", "--", *paths)
         return any(JUNK_FILES.isdisjoint(line.split("/")) for line in listed.split("\0") if line)
 
-    def last_commit(self, folder: Path) -> Document | None:
-        """The commit that made the folder what it is, as the API takes it."""
-        found = self.text("log", "-1", "--format=%H%x00%an%x00%B", "--", folder)
-        if not found or self.has_changes(folder):
+    def last_commit(self, *paths: Path) -> Document | None:
+        """The commit that made these paths what they are, as the API takes it."""
+        found = self.text("log", "-1", "--format=%H%x00%an%x00%B", "--", *paths)
+        if not found or self.has_changes(*paths):
             return None
         commit, author, message = found.split("\0", 2)
         remote = self.text("config", "--get", "remote.origin.url", fine=(0, 1))
@@ -92,18 +146,24 @@ class Repository:
             "url": commit_url(remote, commit),
         }
 
-    def commit(self, paths: Collection[Path], message: str) -> str:
-        """Commit these files and no others, whatever else is staged."""
+    def commit(self, modes: Mapping[Path, bool | None], message: str) -> str:
+        """Commit these files and no others, whatever else is staged. True makes one executable."""
         has_identity = self.text("config", "--get", "user.email", fine=(0, 1))
         identity = [] if has_identity else ["-c", "user.name=kilearn", "-c", "user.email="]
-        self.run("add", "--force", "--all", "--", *paths)
-        try:
-            self.run(
-                *identity, "commit", "--only", "--file=-", "--", *paths, given=message.encode()
-            )
-        except GitError:
-            self.run("reset", "--quiet", "--", *paths)
-            raise
+        for head in ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"):
+            if self.text("rev-parse", "--quiet", "--verify", head, fine=(0, 1)):
+                raise GitError("Git is in the middle of a merge. Finish it first.")
+        # `commit --only` takes modes from the disk, so the commit gets an index of its own.
+        with tempfile.TemporaryDirectory() as scratch:
+            staging = Repository(self.root, {"GIT_INDEX_FILE": str(Path(scratch, "index"))})
+            staging.run("read-tree", "HEAD")
+            staging.run("-c", "core.safecrlf=false", "add", "--force", "--all", "--", *modes)
+            for sign, wanted in (("+", True), ("-", False)):
+                if files := [file for file, mode in modes.items() if mode is wanted]:
+                    staging.run("update-index", f"--chmod={sign}x", "--", *files)
+            # It is empty if only line ends changed, and still records the change.
+            staging.run(*identity, "commit", "--allow-empty", "--file=-", given=message.encode())
+        self.run("reset", "--quiet", "--", *modes)
         return self.text("rev-parse", "--short", "HEAD")
 
     def text(self, *arguments: str | Path, fine: Collection[int] = (0,)) -> str:
@@ -112,7 +172,7 @@ class Repository:
     def run(
         self, *arguments: str | Path, given: bytes = b"", fine: Collection[int] = (0,)
     ) -> bytes:
-        done = _git(self.root, *arguments, given=given)
+        done = _git(self.root, *arguments, given=given, variables=self.variables)
         if done.returncode not in fine:
             said = (done.stderr or done.stdout).decode(errors="replace").strip()
             raise GitError(f"git failed in {self.root}: {said}")
@@ -145,9 +205,12 @@ def commit_url(remote: str, commit: str) -> str:
 
 
 def _git(
-    folder: Path, *arguments: str | Path, given: bytes = b""
+    folder: Path,
+    *arguments: str | Path,
+    given: bytes = b"",
+    variables: Mapping[str, str] | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
-    environment = {**os.environ, "GIT_LITERAL_PATHSPECS": "1"}
+    environment = {**os.environ, "GIT_LITERAL_PATHSPECS": "1", **(variables or {})}
     command = ["git", *map(str, arguments)]
     try:
         return subprocess.run(

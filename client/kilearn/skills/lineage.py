@@ -1,24 +1,41 @@
 """Which of the server's changes to a skill its folder has, worked out with no local state.
 
 The newest change that was pushed from, or synced to, a commit of this branch is the start. From
-there, each later state of the folder that equals a later change moves on to that one.
+there, each later state of the folder that holds a later change moves on to that one.
 """
 
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, lru_cache
 from http import HTTPStatus
-from pathlib import Path
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple, Protocol
 
-from kilearn.api import Api, Document
+from kilearn.api import Document
 from kilearn.errors import Refused
-from kilearn.folders import TESTS_FILE, decode_files, digest_tests, folder_digest, write_tests
-from kilearn.skills.git import Repository, merge_text
+from kilearn.folders import (
+    TESTS_FILE,
+    decode_files,
+    digest_tests,
+    executable_among,
+    folder_digest,
+    merge_executable,
+    write_tests,
+)
+from kilearn.skills.git import merge_text
+from kilearn.skills.local import NOTHING, LocalSkill, Snapshot
+
+MAX_FOLDERS_KEPT = 16
 
 Files = Mapping[str, bytes]
+_STATE = itemgetter("digest", "executable", "tests_digest", "is_offered")
+
+
+class History(Protocol):
+    def get_changes(self, name: str) -> Document: ...
+    def get_folder(self, name: str, version: int) -> Document: ...
 
 
 class Standing(Enum):
@@ -30,17 +47,17 @@ class Standing(Enum):
 
 class Base(NamedTuple):
     position: int  # In the server's changes, or -1 before the first.
-    commit: str = ""  # Where its files are, if they are a text that a reviewer went on to edit.
+    commit: str = ""  # The one that was pushed. The server may hold it edited or tidied.
+    was_edited: bool = False  # Then the edit is the next change.
 
 
 class Lineage:
-    def __init__(
-        self, api: Api, repository: Repository | None, name: str, folder: Path, files: Files
-    ) -> None:
-        self.api, self.repository, self.name = api, repository, name
-        self.folder, self.files = folder, files
+    def __init__(self, server: History, skill: LocalSkill) -> None:
+        self.skill = skill
+        self.repository, self.snapshot = skill.repository, skill.snapshot
+        self._get_folder = lru_cache(MAX_FOLDERS_KEPT)(server.get_folder)
         try:
-            self.history = api.get_changes(name)
+            self.history = server.get_changes(skill.name)
         except Refused as refusal:
             if refusal.status != HTTPStatus.NOT_FOUND:
                 raise
@@ -51,58 +68,77 @@ class Lineage:
     def standing(self) -> Standing:
         if not self.changes:
             return Standing.AHEAD
-        latest, base = self.changes[-1], self.base
-        if is_state_of(self.files, latest):
+        latest, ours = self.changes[-1], self.snapshot
+        if is_state_of(ours, latest):
             return Standing.SAME
-        if base.position == len(self.changes) - 1:
+        is_current = self.base.position == len(self.changes) - 1
+        if self._is_unchanged_since(self.base):
+            return Standing.SAME if is_current else Standing.BEHIND
+        if is_current:
             return Standing.AHEAD
-        if self._is_unchanged_since(base):
-            return Standing.BEHIND
-        if not latest["is_offered"]:
-            return Standing.DIVERGED
-        theirs = self.files_after(latest)
-        if TESTS_FILE not in self.files:  # Then a push keeps the server's tests.
-            theirs.pop(TESTS_FILE, None)
-        has_their_changes = merge_folders(self.base_files(), self.files, theirs) == (self.files, [])
+        has_their_changes = self._has(ours, self.base, len(self.changes) - 1)
         return Standing.AHEAD if has_their_changes else Standing.DIVERGED
 
     @cached_property
     def base(self) -> Base:
         base, since = self._anchor()
-        for files in self._states_since(since):
+        for state in self._states_since(since):
             later = range(base.position + 1, len(self.changes))
-            found = next((at for at in later if is_state_of(files, self.changes[at])), None)
+            found = next((at for at in later if is_state_of(state, self.changes[at])), None)
+            if found is None and state.files and base.position >= 0:
+                found = next((at for at in reversed(later) if self._has(state, base, at)), None)
             # A folder that is not there yet has not followed a deletion.
-            if found is not None and (files or base.position >= 0):
+            if found is not None and (state.files or base.position >= 0):
                 base = Base(found)
-        if not self.files or since or (base.position >= 0 and self._has_history):
+        if not self.snapshot.files or since or (base.position >= 0 and self._has_history):
             return base
         # With no history to read, a folder is taken to come from the last push.
         pushes = [at for at, change in enumerate(self.changes) if change["was_pushed"]]
         return Base(max([base.position, *pushes]))
 
-    def base_files(self) -> dict[str, bytes]:
-        if self.base.commit:
-            return self._files_at(self.base.commit)
-        return self.files_after(self.changes[self.base.position]) if self.base.position >= 0 else {}
+    def changes_since_base(self) -> list[Document]:
+        """Without those that later ones have undone: they could only cause conflicts."""
+        position, states = self.base.position, list(map(_STATE, self.changes))
+        if position >= 0 and not self.base.was_edited:
+            position = max(at for at, state in enumerate(states) if state == states[position])
+        return self.changes[position + 1 :]
 
-    def files_after(self, change: Document) -> dict[str, bytes]:
+    def snapshot_of(self, base: Base) -> Snapshot:
+        if base.commit and (pushed := self._snapshot_at(base.commit)).files:
+            return pushed
+        return self.snapshot_after(self.changes[base.position]) if base.position >= 0 else NOTHING
+
+    def snapshot_after(self, change: Document) -> Snapshot:
         """What a repository should hold after the change. Of a withdrawn skill, nothing."""
         if not change["is_offered"]:
-            return {}
-        return decode_files(self.api.get_folder(self.name, change["version"])["files"])
+            return NOTHING
+        folder = self._get_folder(self.skill.name, change["version"])
+        return Snapshot(decode_files(folder["files"]), folder["executable"])
 
     @property
     def _has_history(self) -> bool:
         return self.repository is not None and not self.repository.is_shallow
 
+    def _has(self, state: Snapshot, base: Base, position: int) -> bool:
+        """Whether the state holds that change beside edits of its own, as after a squash."""
+        if not (change := self.changes[position])["is_offered"]:
+            return False
+        merged, conflicts = merge_folders(
+            self.snapshot_of(base), state, self.snapshot_after(change)
+        )
+        # A push with no file of tests keeps the server's.
+        missing = set(find_differences(state, merged)) - ({TESTS_FILE} - state.files.keys())
+        return not (conflicts or missing)
+
     def _is_unchanged_since(self, base: Base) -> bool:
-        if base.commit:
-            return self._files_at(base.commit) == self.files
+        if base.commit and self._snapshot_at(base.commit) == self.snapshot:
+            return True
+        if base.was_edited or base.position == len(self.changes) - 1:
+            return False
         earlier = self.changes[: base.position + 1]
         # Without history, an old text cannot be told from a return to it, and the decision stands.
         candidates = earlier[-1:] if self._has_history else earlier
-        return any(is_state_of(self.files, change) for change in candidates)
+        return any(is_state_of(self.snapshot, change) for change in candidates)
 
     def _anchor(self) -> tuple[Base, str]:
         if repository := self.repository:
@@ -110,40 +146,61 @@ class Lineage:
                 if commit := repository.synced.get(change["id"]):
                     return Base(position), commit
                 if (commit := change["commit"]) and commit in repository.ancestors:
-                    return Base(position - 1, commit) if change["edited"] else Base(
-                        position
-                    ), commit
+                    return Base(position - change["edited"], commit, change["edited"]), commit
         return Base(-1), ""
 
-    def _states_since(self, commit: str) -> Iterator[Files]:
+    def _states_since(self, commit: str) -> Iterator[Snapshot]:
         if self.repository:
-            yield from map(self._files_at, self.repository.commits_of(self.folder, since=commit))
-        yield self.files
+            yield from map(
+                self._snapshot_at, self.repository.commits_of(*self.skill.paths, since=commit)
+            )
+        yield self.snapshot
 
-    def _files_at(self, commit: str) -> dict[str, bytes]:
-        """Files that the folder only links to, or that its plugin lends it, count as unchanged."""
-        own = self.repository.files_at(commit, self.folder) if self.repository else {}
-        lent = {
-            path: content
-            for path, content in self.files.items()
-            if not (file := self.folder / path).exists() or file.resolve() != file
-        }
-        return lent | own if own else {}
+    def _snapshot_at(self, commit: str) -> Snapshot:
+        if self.repository is None:
+            return NOTHING
+        found = self.repository.files_at(commit, self.skill.folder, self.skill.lent)
+        if found.keys() <= self.skill.lent.keys() and self.snapshot.files:
+            folder = self.repository.folder_at(commit, self.skill.folder)
+            found = self.repository.files_at(commit, folder, self.skill.lent)
+        files = {path: file.content for path, file in found.items()}
+        marked = (path for path, file in found.items() if file.is_executable)
+        return Snapshot(files, executable_among(files, marked))
 
 
-def is_state_of(files: Files, change: Document) -> bool:
+def is_state_of(snapshot: Snapshot, change: Document) -> bool:
     """A folder with no file of tests says nothing about them."""
+    files, executable = snapshot
     if not (files and change["is_offered"]):
         return not (files or change["is_offered"])
     rest = {path: content for path, content in files.items() if path != TESTS_FILE}
-    return bool(folder_digest(rest) == change["digest"]) and (
-        TESTS_FILE not in files
-        or digest_tests(_tests_in(files[TESTS_FILE])) == change["tests_digest"]
+    return (
+        folder_digest(rest) == change["digest"]
+        and executable in (None, change["executable"])
+        and (
+            TESTS_FILE not in files
+            or digest_tests(_tests_in(files[TESTS_FILE])) == change["tests_digest"]
+        )
     )
 
 
-def merge_folders(base: Files, ours: Files, theirs: Files) -> tuple[dict[str, bytes], list[str]]:
+def find_differences(old: Snapshot, new: Snapshot) -> list[str]:
+    edited = {
+        path for path in {*old.files, *new.files} if old.files.get(path) != new.files.get(path)
+    }
+    return sorted(edited | (set(old.executable or ()) ^ set(new.executable or ())))
+
+
+def merge_folders(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> tuple[Snapshot, list[str]]:
     """Both sides' changes, and the paths in conflict. There, text holds both between marks."""
+    files, conflicts = _merge_files(base.files, ours.files, theirs.files)
+    if ours.executable is None:
+        return Snapshot(files, None), conflicts
+    marked = merge_executable(base.executable or (), ours.executable, theirs.executable or ())
+    return Snapshot(files, executable_among(files, marked)), conflicts
+
+
+def _merge_files(base: Files, ours: Files, theirs: Files) -> tuple[Files, list[str]]:
     merged, conflicts = dict(ours), []
     for path in sorted({*base, *theirs}):
         old, own, new = base.get(path), ours.get(path), theirs.get(path)

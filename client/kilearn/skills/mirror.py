@@ -21,6 +21,7 @@ from kilearn.folders import (
     decode_files,
     folder_digest,
     read_folder,
+    set_executable,
 )
 from kilearn.storage import (
     is_valid_windows_name,
@@ -31,7 +32,6 @@ from kilearn.storage import (
 )
 from kilearn.transport import with_query
 
-EXECUTABLE = 0o111
 MAX_SIZES_CHECKED = 250
 NOT_A_FOLDER, MORE_THAN_A_SKILL = "not a folder", "more than a skill"
 
@@ -92,14 +92,14 @@ class Mirror:
         return sorted(file.removesuffix(".json") for file in files if file.endswith(".json"))
 
     def record_of(self, name: str) -> Document:
-        """The `version` and `digest` that a pull wrote, or nothing."""
+        """The `version`, `digest` and `executable` that a pull wrote, or nothing."""
         return load_state(self._record_file(name))
 
-    def adopt_edit(self, name: str, *, version: int, digest: str) -> None:
+    def adopt_edit(self, name: str, edit: Document) -> None:
         """An edit has gone live, so pulls may replace it from now on."""
         with locked(self._own / "lock"):
             Manifest(self._own).add_pending([name])
-            self._record(name, self.record_of(name) | {"version": version, "digest": digest})
+            self._record(name, self.record_of(name) | edit)
 
     def _follow(
         self, api: Api, task_id: str | None, names: list[str], live: dict[str, tuple[int, str]]
@@ -126,8 +126,10 @@ class Mirror:
             return None
         record, is_ours = self.record_of(name), self._record_file(name).exists()
         if on_disk == digest:
-            if is_ours and (record.get("version"), record.get("digest")) != (version, digest):
-                self._record(name, record | {"version": version, "digest": digest})
+            # The digest leaves out the modes, and only a fetch tells them.
+            is_known = "executable" in record and record["digest"] == digest
+            if is_ours and not (is_known and record["version"] == version):
+                return None
             return PullResult(name, Pulled.UNCHANGED, version)
         if _was_pulled(on_disk, record) or (is_ours and not self._has_skill_file(name)):
             return None
@@ -138,18 +140,23 @@ class Mirror:
         if skill is None:
             raise ValueError("it was withdrawn during the pull")
         files, version = decode_files(skill["files"]), skill["version"]
-        self._staging.write(files)
-        digest = folder_digest(files)
+        digest, executable = folder_digest(files), skill.get("executable", [])
+        pulled = {"version": version, "digest": digest, "executable": executable}
+        self._staging.write(files, executable)
         if on_disk := self._digest_on_disk(name):  # Read again: it may have been edited meanwhile.
             record = self.record_of(name)
-            if not (_was_pulled(on_disk, record) or self._is_remnant(name, on_disk, files)):
+            if on_disk == digest and record.get("executable", []) == executable:
+                self._record(name, record | pulled)
+                return PullResult(name, Pulled.UNCHANGED, version)
+            is_intact = on_disk == digest or _was_pulled(on_disk, record)
+            if not (is_intact or self._is_remnant(name, on_disk, files)):
                 return PullResult(name, Pulled.KEPT, version, "edited by hand")
             # Either side of the swap is known as ours, should the process die in between.
             self._record(name, record | {"incoming": digest})
             self._staging.replace(self.folder / name)
         parts = {part for path in files for part in path.split("/")}
         including = sorted(parts & (JUNK_FILES | NOT_PART_OF_A_SKILL))
-        self._record(name, {"version": version, "digest": digest, "including": including})
+        self._record(name, pulled | {"including": including})
         if not on_disk:
             self._staging.replace(self.folder / name)
         return PullResult(name, Pulled.UPDATED if on_disk else Pulled.ADDED, version)
@@ -195,7 +202,7 @@ class Mirror:
             return None
         if path.is_symlink() or not path.is_dir():
             return NOT_A_FOLDER
-        files, left_out = read_folder(path, self.record_of(name).get("including", ()))
+        files, left_out, _sources = read_folder(path, self.record_of(name).get("including", ()))
         return MORE_THAN_A_SKILL if left_out else folder_digest(files)
 
     def _record(self, name: str, record: Document) -> None:
@@ -251,7 +258,7 @@ class Staging:
     def __init__(self, folder: Path) -> None:
         self._new, self._old = folder / "incoming", folder / "outgoing"
 
-    def write(self, files: dict[str, bytes]) -> None:
+    def write(self, files: dict[str, bytes], executable: Collection[str]) -> None:
         check_names_are_valid(files)
         remove_folder(self._new)
         self._new.mkdir()
@@ -262,8 +269,8 @@ class Staging:
             if "/" in relative:
                 path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
-            if content.startswith(b"#!"):
-                path.chmod(path.stat().st_mode | EXECUTABLE)
+            if content.startswith(b"#!") or relative in executable:
+                set_executable(path, True)
 
     def replace(self, target: Path) -> None:
         """Put what was written last in the target's place."""

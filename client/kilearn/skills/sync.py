@@ -6,17 +6,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from enum import StrEnum
 from itertools import takewhile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from kilearn.api import Api, Document
 from kilearn.errors import Refused
-from kilearn.folders import TESTS_FILE
-from kilearn.plugins import EVALS, find_suite, plugin_root
+from kilearn.folders import TESTS_FILE, set_executable
 from kilearn.skills.git import TRAILER, GitError, Repository
-from kilearn.skills.lineage import Files, Lineage, merge_folders
-from kilearn.skills.mirror import EXECUTABLE, stays_inside
-from kilearn.skills.push import find_skill_folders, read_local_skill
+from kilearn.skills.lineage import Lineage, find_differences, merge_folders
+from kilearn.skills.local import NOTHING, LocalSkill, Reader, Snapshot, find_skill_folders
+from kilearn.skills.mirror import stays_inside
 
 SUBJECTS = {
     "Create": "Add {name}",
@@ -50,68 +49,70 @@ class SyncResult(NamedTuple):
 def sync_skills(
     api: Api, repository: Repository, root: Path, *, with_conflicts: bool
 ) -> Iterator[SyncResult]:
-    for lineage in _lineages(api, repository, root):
-        try:
-            unchanged = SyncResult(lineage.name, Synced.UNCHANGED)
-            results = _sync(lineage, repository, with_conflicts)
-            yield next(results, unchanged)
-            yield from results
-        except (GitError, Refused, OSError, ValueError) as error:
-            yield SyncResult(lineage.name, Synced.FAILED, detail=str(error))
-
-
-def _lineages(api: Api, repository: Repository, root: Path) -> Iterator[Lineage]:
-    """The skills that are here, then those of this project that began on the server."""
-    folders, seen = list(find_skill_folders(root)), set()
+    folders, reader, seen = find_skill_folders(root), Reader(), set()
     for folder in folders:
-        skill = read_local_skill(folder)
-        if not skill.pulled and skill.name not in seen:
-            yield Lineage(api, repository, skill.name, folder, skill.files)
+        try:
+            skill = reader.read(folder)
+        except OSError as error:
+            yield SyncResult(folder.name, Synced.FAILED, detail=str(error))
+            seen.add(folder.name)
+            continue
+        if skill.repository and skill.name not in seen:
+            yield from _try_sync(Lineage(api, skill), skill.repository, with_conflicts)
         seen.add(skill.name)
     if folders == [root]:
         return
-    for name in (skill["name"] for skill in api.list_skills()):
+    for name in (each["name"] for each in api.list_skills()):
         if name in seen or not stays_inside(name) or (root / name).exists():
             continue
-        lineage = Lineage(api, repository, name, root / name, {})
+        lineage = Lineage(api, LocalSkill(name, root / name, repository, NOTHING, {}, [], {}))
         if lineage.history["is_own"] and _belongs_here(lineage, repository):
-            yield lineage
+            yield from _try_sync(lineage, repository, with_conflicts)
 
 
 def _belongs_here(lineage: Lineage, repository: Repository) -> bool:
     """Not one that was pushed from another folder, or that people took out of this one."""
     if lineage.base.position >= 0:
         return not lineage.changes[lineage.base.position]["is_offered"]
-    was_here = repository.commits_of(lineage.folder)
+    was_here = repository.commits_of(lineage.skill.folder)
     return not was_here and not any(change["commit"] for change in lineage.changes)
+
+
+def _try_sync(
+    lineage: Lineage, repository: Repository, with_conflicts: bool
+) -> Iterator[SyncResult]:
+    try:
+        results = _sync(lineage, repository, with_conflicts)
+        yield next(results, SyncResult(lineage.skill.name, Synced.UNCHANGED))
+        yield from results
+    except (GitError, Refused, OSError, ValueError) as error:
+        yield SyncResult(lineage.skill.name, Synced.FAILED, detail=str(error))
 
 
 def _sync(lineage: Lineage, repository: Repository, with_conflicts: bool) -> Iterator[SyncResult]:
     if not lineage.changes:
         return
-    name, ours = lineage.name, lineage.files
-    changes = lineage.changes[lineage.base.position + 1 :]
-    lacks_tests = ours and TESTS_FILE not in ours and lineage.changes[-1]["has_tests"]
+    name, ours, changes = lineage.skill.name, lineage.snapshot, lineage.changes_since_base()
+    lacks_tests = ours.files and TESTS_FILE not in ours.files and lineage.changes[-1]["has_tests"]
     if not changes and not lacks_tests:
         return
-    if repository.has_changes(lineage.folder):
+    if repository.has_changes(*lineage.skill.paths):
         raise ValueError("it has changes that are not committed. Commit or stash them first.")
-    base = lineage.base_files()
+    base = lineage.snapshot_of(lineage.base)
     if not changes:  # They were on the server before any sync.
-        changes, base = lineage.changes[-1:], base | {TESTS_FILE: b""}
+        changes, base = lineage.changes[-1:], lineage.snapshot_after(lineage.changes[-1])
+        base = base._replace(files={**base.files, TESTS_FILE: b""})
     for change in changes:
-        theirs = lineage.files_after(change)
+        theirs = lineage.snapshot_after(change)
         merged, conflicts = merge_folders(base, ours, theirs)
-        if ours and not theirs and merged:  # Half a skill would be of no use to anyone.
-            merged, conflicts = dict(ours), ["the folder, which the server no longer offers"]
-        if conflicts and not (with_conflicts and theirs):
-            way_out = "Sync --with-conflicts, and resolve them." if theirs else "Remove it by hand."
-            detail = f"both sides changed {', '.join(conflicts)}. {way_out}"
-            yield SyncResult(name, Synced.CONFLICT, detail=detail)
+        if ours.files and not theirs.files and merged.files:  # Half a skill is of no use.
+            merged, conflicts = ours, ["the folder, which the server no longer offers"]
+        if conflicts and not (with_conflicts and theirs.files):
+            yield SyncResult(name, Synced.CONFLICT, detail=_way_out(conflicts, theirs, repository))
             return
-        if merged != ours:
-            message = _message(name, change, only_tests=_differing(ours, merged) == [TESTS_FILE])
-            commit = _commit(repository, lineage.folder, ours, merged, message)
+        if differing := find_differences(ours, merged):
+            message = _message(name, change, only_tests=differing == [TESTS_FILE])
+            commit = _commit(repository, lineage.skill, ours, merged, message)
             yield SyncResult(name, Synced.COMMITTED, commit, message.partition("\n")[0])
         if conflicts:
             detail = f"resolve {', '.join(conflicts)}, commit, and sync again."
@@ -120,49 +121,79 @@ def _sync(lineage: Lineage, repository: Repository, with_conflicts: bool) -> Ite
         base, ours = theirs, merged
 
 
-def _differing(old: Files, new: Files) -> list[str]:
-    return [path for path in sorted({*old, *new}) if old.get(path) != new.get(path)]
+def _way_out(conflicts: list[str], theirs: Snapshot, repository: Repository) -> str:
+    way = "Sync --with-conflicts, and resolve them." if theirs.files else "Remove it by hand."
+    if repository.is_shallow:
+        way = "This clone is shallow, so run `git fetch --unshallow`, and sync again."
+    return f"both sides changed {', '.join(conflicts)}. {way}"
 
 
-def _commit(repository: Repository, folder: Path, old: Files, new: Files, message: str) -> str:
-    # What a skill only links to stays when the skill goes.
-    files = {path: _file_of(folder, path, follow=path in new) for path in _differing(old, new)}
+def _commit(
+    repository: Repository, skill: LocalSkill, old: Snapshot, new: Snapshot, message: str
+) -> str:
+    files = {path: _file_of(skill, path, new) for path in find_differences(old, new)}
     for path, file in files.items():
         if not stays_inside(path) or not file.is_relative_to(repository.root):
             raise ValueError(f"{path} leads out of the repository.")
-    files = {path: file for path, file in files.items() if path in new or folder in file.parents}
+    # What a skill only links to stays when the skill lets go of it.
+    files = {
+        path: file
+        for path, file in files.items()
+        if path in new.files or skill.folder in file.parents
+    }
+    if not files:
+        raise ValueError("the server removed a file from a linked folder. Remove it by hand.")
     if repository.has_changes(*files.values()):
         raise ValueError("a file that it links to has changes that are not committed.")
+    modes = {file: _mode_after(path, old, new) for path, file in files.items()}
+    links = {file: file.readlink() for file in files.values() if file.is_symlink()}
     try:
         for path, file in files.items():
-            _write(file, new.get(path), folder)
-        return repository.commit(files.values(), message)
+            _write(file, new.files.get(path), modes[file], skill.folder)
+        return repository.commit(modes, message)
     except (GitError, OSError):
         for path, file in files.items():
-            _write(file, old.get(path), folder)
+            if file not in links:
+                _write(file, old.files.get(path), _mode_after(path, new, old), skill.folder)
+            elif not file.is_symlink():
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.symlink_to(links[file])
         raise
 
 
-def _file_of(folder: Path, path: str, *, follow: bool) -> Path:
-    file, root = folder / path, plugin_root(folder)
-    suite = find_suite(root) if root and path.startswith(f"{EVALS}/") else None
-    if suite and not file.exists() and (lent := suite / path.partition("/")[2]).exists():
-        file = lent
-    return file.resolve() if follow else file.parent.resolve() / file.name
+def _file_of(skill: LocalSkill, path: str, new: Snapshot) -> Path:
+    file = skill.folder / path
+    if path in new.files:
+        return skill.lent.get(path) or file.resolve()
+    # A link to a folder goes with the last of its files.
+    for folder in reversed(PurePosixPath(path).parents[:-1]):
+        if (skill.folder / folder).is_symlink() and not any(
+            each.startswith(f"{folder}/") for each in new.files
+        ):
+            return skill.folder / folder
+    return file.parent.resolve() / file.name
 
 
-def _write(file: Path, content: bytes | None, folder: Path) -> None:
+def _mode_after(path: str, old: Snapshot, new: Snapshot) -> bool | None:
+    """Whether the file is to be executable. None leaves it as it is."""
+    if path not in new.files:
+        return None
+    if new.files[path].startswith(b"#!"):
+        return None if old.files.get(path, b"").startswith(b"#!") else True
+    return path in (new.executable or ())
+
+
+def _write(file: Path, content: bytes | None, is_executable: bool | None, folder: Path) -> None:
     if content is None:
         file.unlink(missing_ok=True)
         with suppress(OSError):
             for empty in takewhile(lambda each: each != folder.parent, file.parents):
                 empty.rmdir()
         return
-    is_new = not file.exists()
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(content)
-    if is_new and content.startswith(b"#!"):
-        file.chmod(file.stat().st_mode | EXECUTABLE)
+    if is_executable is not None:
+        set_executable(file, is_executable)
 
 
 def _message(name: str, change: Document, *, only_tests: bool) -> str:

@@ -40,7 +40,8 @@ async def run_locally(
                 f"{folder}/{path}": data
                 for folder, skill in folders.items()
                 for path, data in skill.files.items()
-            }
+            },
+            {f"{folder}/{path}" for folder, skill in folders.items() for path in skill.executable},
         )
         started = monotonic()
 

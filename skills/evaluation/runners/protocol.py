@@ -56,10 +56,13 @@ class SkillUnderTest:
     name: str
     version: int
     files: Mapping[str, bytes]
+    executable: Sequence[str] = ()
 
     @cached_property
     def payload(self) -> dict[str, Any]:
-        return {"name": self.name, "version": self.version, "files": encode_files(self.files)}
+        skill = {"name": self.name, "version": self.version, "files": encode_files(self.files)}
+        executable = [path for path in self.executable if path in self.files]
+        return skill | {"executable": executable} if executable else skill
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import os
 import shutil
 import stat
 import subprocess
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
@@ -60,7 +60,7 @@ def read_file(root: Path, path: str, limit: int = MAX_READ_BYTES) -> bytes | Non
     return None
 
 
-def write_files(root: Path, files: Mapping[str, bytes]) -> None:
+def write_files(root: Path, files: Mapping[str, bytes], executable: Collection[str] = ()) -> None:
     """Whatever is in a file's way is removed, and never written through."""
     ready = {root}
     for path, data in files.items():
@@ -71,7 +71,7 @@ def write_files(root: Path, files: Mapping[str, bytes]) -> None:
                 ready.add(folder)
         remove(target)
         target.write_bytes(data)
-        if data.startswith(b"#!"):
+        if data.startswith(b"#!") or path in executable:
             target.chmod(0o755)
 
 

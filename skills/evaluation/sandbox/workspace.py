@@ -78,8 +78,8 @@ class Workspace:
         """None if it is missing, over 10 MB, not a regular file, or behind a link."""
         return read_file(self.root, path)
 
-    async def write(self, files: Mapping[str, bytes]) -> None:
-        await asyncio.to_thread(write_files, self.root, files)
+    async def write(self, files: Mapping[str, bytes], executable: Collection[str] = ()) -> None:
+        await asyncio.to_thread(write_files, self.root, files, executable)
 
     async def remove(self, folders: Collection[str]) -> None:
         await asyncio.to_thread(remove_folders, self.root, folders)

@@ -1,7 +1,7 @@
 """A file's two states, laid out for reading within a budget, so that no page is ever slow."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -53,6 +53,8 @@ class FileChange:
     path: str
     old: bytes | None
     new: bytes | None
+    was_executable: bool = False
+    is_executable: bool = False
 
     @property
     def status(self) -> str:
@@ -60,7 +62,11 @@ class FileChange:
             return "added"
         if self.new is None:
             return "removed"
-        return "same" if self.old == self.new else "changed"
+        return "same" if self.old == self.new and not self.changes_mode else "changed"
+
+    @property
+    def changes_mode(self) -> bool:
+        return None not in (self.old, self.new) and self.was_executable != self.is_executable
 
     @property
     def content(self) -> bytes:
@@ -104,7 +110,7 @@ class FileChange:
     @property
     def changes_line_endings(self) -> bool:
         """The lines are compared without their endings, so this is said apart."""
-        if self.status != "changed" or not self.old_text or not self.new_text:
+        if self.old == self.new or not self.old_text or not self.new_text:
             return False
         same_lines = self.counts["same"] == len(self.lines)
         return same_lines or ("\r\n" in self.old_text) != ("\r\n" in self.new_text)
@@ -178,13 +184,32 @@ class Layout:
         return [*shown, _fold(file, end, stop)]
 
 
-def compare_folders(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> list[FileChange]:
+def compare_folders(
+    old: Mapping[str, bytes],
+    new: Mapping[str, bytes],
+    was_executable: Collection[str] = (),
+    executable: Collection[str] = (),
+) -> list[FileChange]:
     """The files that differ, SKILL.md first."""
-    return [
-        FileChange(path, old.get(path), new.get(path))
+    files = (
+        file_change(path, old, new, was_executable, executable)
         for path in sorted(old.keys() | new.keys(), key=reading_order)
-        if old.get(path) != new.get(path)
-    ]
+    )
+    return [file for file in files if file.status != "same"]
+
+
+def file_change(
+    path: str,
+    old: Mapping[str, bytes],
+    new: Mapping[str, bytes],
+    was_executable: Collection[str],
+    executable: Collection[str],
+) -> FileChange:
+    before, after = (
+        path in marked or files.get(path, b"").startswith(b"#!")
+        for files, marked in ((old, was_executable), (new, executable))
+    )
+    return FileChange(path, old.get(path), new.get(path), before, after)
 
 
 def reading_order(path: str) -> tuple[bool, bool, str]:

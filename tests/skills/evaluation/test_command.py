@@ -11,9 +11,13 @@ from pathlib import Path
 import psutil
 import pytest
 
+from kilearn_core.auth.actors import OPERATOR
+from skills.content.cases import read_cases
+from skills.models import Skill
+from skills.services import create_skill
 from tests.support.agent import evaluate, statuses
 from tests.support.programs import wait_for
-from tests.support.skills import make_skill, skill_text
+from tests.support.skills import make_skill, skill_files, skill_text
 
 AGENT = Path(__file__).with_name("scripted_agent.py")
 
@@ -148,3 +152,11 @@ def test_stopping_or_killing_the_server_ends_the_agent_and_leaves_one_result(
     [result] = client.get("/api/evaluations").json()["items"]
     assert (result["status"], statuses(result)) == ("passed", ["passed", "passed"])
     assert client.get("/api/skills/deploy").json()["last_evaluation_score"] == 1.0
+
+
+def test_a_skills_helper_is_executable_for_the_agent(api, run_jobs, settings):
+    settings.KILEARN_AGENT_COMMAND = "sh -c .claude/skills/deploy/helper"
+    files = skill_files("deploy", extra={"helper": "echo done"})
+    create_skill(actor=OPERATOR, files=files, tests=read_cases(cases("run")), executable=["helper"])
+
+    assert statuses(evaluate(api, Skill.objects.get(), run_jobs)) == ["passed"]

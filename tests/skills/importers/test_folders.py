@@ -36,19 +36,17 @@ def test_folders_at_any_depth_are_stored_byte_for_byte_and_once(write, run_impor
     assert run_import().counts == {"skills added": 2}
     assert run_import().counts == {"skills unchanged": 2}
     assert library() == {"send-mail": mail, "pay": {"SKILL.md": windows}}
-    assert not ApprovalRequest.objects.exists()
+    assert [each.subject for each in ApprovalRequest.objects.all()] == ["pay"]  # Its BOM.
 
 
-def test_whatever_is_left_out_is_named_and_the_rest_goes_in(write, run_import, tmp_path):
+def test_whatever_is_left_out_is_named_and_the_rest_goes_in(write, run_import):
     write(skill_files(extra={".git/HEAD": "x", "a\\b.txt": "x"}), "send-mail")
-    write({"broken/SKILL.md": "Привет".encode("cp1251"), "private.txt": "not for skills"})
-    (tmp_path / "send-mail/link").symlink_to(tmp_path / "private.txt")
+    write({"broken/SKILL.md": "Привет".encode("cp1251")})
 
     run = run_import()
 
     assert library() == {"send-mail": skill_files()}
     assert "tool" in run.notes["send-mail/.git"]
-    assert "Links are refused" in run.notes["send-mail/link"]
     assert "stay inside" in run.notes["send-mail/a\\b.txt"]
     assert "SKILL.md, line 1: this is not UTF-8" in run.notes["broken"]
     assert len(run.errors) == 1
@@ -106,9 +104,8 @@ def test_a_zip_is_read_like_a_folder(pack, run_import):
 
     run = run_import("pack.zip")
 
-    assert library() == {"send-mail": skill_files(extra={"参考.md": "x"})}
+    assert library() == {"send-mail": skill_files(extra={"参考.md": "x", "link": "x"})}
     assert set(run.notes) == {
-        "pack.zip/repo/send-mail/link",
         "pack.zip/repo/README.md",
         "pack.zip/__MACOSX",
     }

@@ -27,7 +27,7 @@ def test_an_edit_changes_nothing_but_what_was_typed(parts):
 
 
 def test_a_new_skill_goes_live_with_plain_line_ends(person):
-    response = submit(person, "/skills/new/", text_0=skill_text().replace("\n", "\r\n"))
+    response = submit(person, "/skills/-/new/", text_0=skill_text().replace("\n", "\r\n"))
 
     assert response.url == "/skills/send-mail/"
     assert live().text == skill_text()
@@ -35,7 +35,7 @@ def test_a_new_skill_goes_live_with_plain_line_ends(person):
 
 
 def test_a_refused_text_comes_back_with_the_cause(person):
-    response = submit(person, "/skills/new/", text_0="Words worth keeping.")
+    response = submit(person, "/skills/-/new/", text_0="Words worth keeping.")
 
     assert "The skill has no name" in response.text
     assert fields_of(response)["text_0"] == "Words worth keeping."
@@ -145,7 +145,7 @@ def test_every_gated_action_leads_to_its_request(skill, person, admin):
     ]  # fmt: skip
 
 
-@pytest.mark.parametrize("url", ["/skills/generate/", "/skills/send-mail/actions/improve/"])
+@pytest.mark.parametrize("url", ["/skills/-/generate/", "/skills/send-mail/actions/improve/"])
 def test_a_draft_needs_a_model_and_then_waits_in_the_inbox(url, skill, person, request):
     refused = submit(person, url, topic="Sending mail")
     assert "KILEARN_MODEL" in refused.text

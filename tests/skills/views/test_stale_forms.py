@@ -129,7 +129,7 @@ def test_a_double_click_on_save_shows_success(skill, page):
 
 @pytest.mark.parametrize(
     ("url", "changes"),
-    [("/skills/new/", {"text_0": skill_text("other")}), (EDIT_TESTS, {"tests-0-DELETE": "on"})],
+    [("/skills/-/new/", {"text_0": skill_text("other")}), (EDIT_TESTS, {"tests-0-DELETE": "on"})],
 )
 def test_the_other_editors_take_a_repeated_save_as_the_first(url, changes, skill, person):
     form = {**fields_of(person.get(url)), **changes}

@@ -1,0 +1,115 @@
+"""The skills in a folder, read as Git would commit them."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from kilearn.api import Document
+from kilearn.folders import (
+    NOT_PART_OF_A_SKILL,
+    SKILL_FILE,
+    executable_among,
+    folder_digest,
+    is_executable,
+    slugify_name,
+    with_lf,
+)
+from kilearn.links import BadLink, is_linked_skill
+from kilearn.plugins import read_skill
+from kilearn.skills.git import EXECUTABLE_MODE, LINK_MODE, Repository
+from kilearn.skills.mirror import Mirror
+
+
+class Snapshot(NamedTuple):
+    files: Mapping[str, bytes]
+    executable: list[str] | None  # None where the disk cannot tell, so the server's are kept.
+
+
+NOTHING = Snapshot({}, [])
+
+
+class LocalSkill(NamedTuple):
+    name: str
+    folder: Path
+    repository: Repository | None
+    snapshot: Snapshot
+    lent: Mapping[str, Path]  # Where the files are that it links to, or gets from its plugin.
+    left_out: list[str]
+    pulled: Document  # What `skills pull` recorded of it, if it wrote the folder.
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.folder, *self.lent.values()]
+
+    def equals_any(self, *versions: Document) -> bool:
+        files, executable = self.snapshot
+        digest = folder_digest(files)
+        same_files = (each for each in versions if each.get("digest") == digest)
+        return any(executable in (None, each.get("executable", [])) for each in same_files)
+
+
+class Reader:
+    """Keeps what it has learnt of each repository, since skills mostly share one."""
+
+    def __init__(self) -> None:
+        self._repositories: dict[Path | None, Repository | None] = {}
+
+    def read(self, folder: Path) -> LocalSkill:
+        pulled = Mirror(folder.parent).record_of(folder.name)
+        files, left_out, sources = read_skill(folder, pulled.get("including", ()))
+        repository = None if pulled else self._repository_of(folder)
+        lent = {path: file for path, file in sources.items() if file != folder / path}
+        marked = {path for path, file in sources.items() if is_executable(file.stat().st_mode)}
+        if repository:
+            tracked = repository.tracked(folder, *lent.values())
+            for path, entry in ((path, tracked.get(file)) for path, file in sources.items()):
+                if entry and entry.mode == LINK_MODE:
+                    raise BadLink(path, "is checked out as plain text (core.symlinks is off)")
+                if entry and entry.has_converted_line_ends:
+                    files[path] = with_lf(files[path])
+            if not repository.trusts_file_modes:
+                staged = {file for file, entry in tracked.items() if entry.mode == EXECUTABLE_MODE}
+                marked = {path for path, file in sources.items() if file in staged}
+        executable = executable_among(files, marked)
+        # Some disks show every file as executable.
+        is_unknown = not repository and (os.name == "nt" or bool(pulled and SKILL_FILE in marked))
+        is_as_pulled = bool(pulled) and executable == pulled.get("executable", [])
+        snapshot = Snapshot(files, None if is_unknown or is_as_pulled else executable)
+        name = folder.name if pulled else _name_of(files, folder)
+        return LocalSkill(name, folder, repository, snapshot, lent, left_out, pulled)
+
+    def _repository_of(self, folder: Path) -> Repository | None:
+        root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+        if root not in self._repositories:
+            self._repositories[root] = Repository.around(folder)
+        return self._repositories[root]
+
+
+def find_skill_folders(root: Path) -> list[Path]:
+    """The folder itself if it is a skill, else the skills, or links to them, at any depth."""
+    return list(dict.fromkeys(_walk(root)))
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    children = sorted(folder.iterdir())
+    if any(child.name.casefold() == SKILL_FILE.casefold() for child in children):
+        yield folder.resolve()
+        return
+    for child in children:
+        is_skipped = child.name in {*NOT_PART_OF_A_SKILL, ".kilearn"}
+        if child.is_dir() and not is_skipped and (not child.is_symlink() or is_linked_skill(child)):
+            yield from _walk(child)
+
+
+def _name_of(files: dict[str, bytes], folder: Path) -> str:
+    """The server goes by the front matter's name, which often differs from the folder's."""
+    text = (
+        (files.get(SKILL_FILE) or files.get(SKILL_FILE.lower(), b""))
+        .decode("utf-8-sig", "replace")
+        .lstrip()
+    )
+    front_matter = text.partition("\n---")[0] if text.startswith("---") else ""
+    written = re.search(r"(?im)^name:([^#\n]*)", front_matter)
+    return slugify_name(written[1] if written else "") or slugify_name(folder.name)
