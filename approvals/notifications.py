@@ -10,6 +10,7 @@ from django.conf import settings
 from django.urls import reverse
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
+from django_stubs_ext import StrOrPromise
 
 from approvals.models import Notification
 from approvals.vocabulary import Phrase
@@ -35,7 +36,7 @@ class Destination(NamedTuple):
     project: str  # Blank for the operator's own, which hears of every project.
 
 
-def notify(phrase: Phrase, *, path: str = "", project_id: int | None = None) -> None:
+def notify(phrase: Phrase, *, path: StrOrPromise = "", project_id: int | None = None) -> None:
     """Call it in the transaction that makes the change. `path` is the page to link to."""
     if not settings.KILEARN_NOTIFY_URLS:
         return
@@ -44,7 +45,9 @@ def notify(phrase: Phrase, *, path: str = "", project_id: int | None = None) -> 
         for name, value in phrase.params.items()
     }
     Notification.objects.create(
-        stored_phrase=Phrase(phrase.template, params).to_json(), path=path, project_id=project_id
+        stored_phrase=Phrase(phrase.template, params).to_json(),
+        path=str(path),
+        project_id=project_id,
     )
     send_batch.enqueue(key="batch", delay=GATHERING_TIME)
 

@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from django.utils.functional import lazy
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
@@ -254,7 +255,7 @@ def _audit_and_notify(request: ApprovalRequest, actor: Actor) -> None:
     )
     notify(
         Phrase(WAITS, {**facts, "author": actor.name}),
-        path=request.get_absolute_url(),
+        path=lazy(request.get_absolute_url, str)(),  # So that a command need not load every URL.
         project_id=request.owner_id,
     )
 

@@ -17,6 +17,7 @@ from kilearn.commands import echo_json, printable
 from kilearn.connect.connection import Repository
 from kilearn_core.auth.actors import OPERATOR
 from kilearn_core.auth.projects import ensure_project
+from kilearn_core.db.bulk import bulk_writes
 from kilearn_core.errors import NotFound
 from kilearn_core.models import Project
 from kilearn_core.transfer import Importer, ImportRun, empty_import_report, import_path
@@ -49,7 +50,7 @@ def learn_from(path: Path | None, name: str) -> Project:
     else:
         project, logs = _find_in(Repository.around(path or Path.cwd()), name)
         _say(f"Reading {_counted(len(logs), 'log')} into the project {project}.")
-    with progress_bar() as show:
+    with progress_bar() as show, bulk_writes():
         run = ImportRun(project, on_progress=show)
         importers = _importers(project)
         if logs:
@@ -138,7 +139,8 @@ def print_report(project: Project) -> None:
     if proposed := lessons.filter(status=Status.PROPOSED).count():
         waits = "waits" if proposed == 1 else "wait"
         console.print(Text(f"{_counted(proposed, 'lesson')} {waits} for your review.", "bold"))
-        url = absolute_url(reverse("memory:lessons"))
+        # The whole site's URLs would take a fifth of a second to load.
+        url = absolute_url(reverse("lessons", urlconf="learning.memory.urls"))
         console.print(_with_code(f"Run `kilearn serve`, sign in, and open {url}"), soft_wrap=True)
         connect = "`kilearn connect claude` or `kilearn connect codex`"
         console.print(_with_code(f"Agents get the approved ones after {connect}."))

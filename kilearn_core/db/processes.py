@@ -8,13 +8,18 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from typing import TypeVar
 
 import django
 from django.db import connection
 
+from kilearn_core.db.bulk import bulk_writes
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_until_exit = ExitStack()
 
 
 def map_in_processes(
@@ -28,7 +33,6 @@ def map_in_processes(
     if connection.in_atomic_block or (os.cpu_count() or 1) == 1:
         yield from ((item, work(item)) for item in items)
         return
-    gc.freeze()  # Or each collection walks all of Django again.
     spawn, database = multiprocessing.get_context("spawn"), connection.settings_dict["NAME"]
     pool = ProcessPoolExecutor(1, spawn, initializer=_start, initargs=(database,))
     try:
@@ -43,15 +47,17 @@ def map_in_processes(
                 yield item, future.result()
     finally:
         pool.shutdown(cancel_futures=True)
-        gc.unfreeze()
 
 
 def _start(database: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    gc.disable()  # Starting makes no garbage.
     django.setup()
+    gc.enable()
     connection.settings_dict["NAME"] = database
     gc.freeze()
+    _until_exit.enter_context(bulk_writes())
 
 
 def _exit_with_parent() -> None:

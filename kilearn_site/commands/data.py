@@ -42,6 +42,7 @@ def import_(path: Path, project: str, dry_run: bool, as_json: bool) -> None:
 def _import(path: Path, name: str, *, dry_run: bool) -> "ImportRun":
     from kilearn_core.auth.actors import OPERATOR
     from kilearn_core.auth.projects import ensure_project
+    from kilearn_core.db.bulk import bulk_writes
     from kilearn_core.models import Project
     from kilearn_core.transfer import ImportRun, empty_import_report, import_path
     from kilearn_site.importers import IMPORTERS
@@ -51,7 +52,7 @@ def _import(path: Path, name: str, *, dry_run: bool) -> "ImportRun":
         if run := empty_import_report(path, IMPORTERS, project):
             return run
         project = ensure_project(actor=OPERATOR, name=name)
-    with progress_bar() as show:
+    with progress_bar() as show, bulk_writes():
         run = ImportRun(project, dry_run=dry_run, on_progress=show)
         import_path(path, IMPORTERS, run)
     return run

@@ -114,7 +114,7 @@ def _load_transcript(run: ImportRun, files: Sequence[_Unread]) -> None:
 
 
 def _batches(unread: _Unread, source: SourceFile) -> Iterator[Lines]:
-    log, start, run = unread.log, unread.start, source.run
+    log, start, is_new, run = unread.log, unread.start, unread.is_new, source.run
     offset, number, batch, size, cut_off = start.lines, start.line_number, list[LogLine](), 0, 0
     with log_files.opened(log.path, start.size) as (file, raw_lines):
         for raw in raw_lines:
@@ -135,13 +135,14 @@ def _batches(unread: _Unread, source: SourceFile) -> Iterator[Lines]:
             batch.append(line)
             size += len(raw or b"")
             if len(batch) >= BATCH_LINES or size >= BATCH_BYTES:
-                yield Lines(log.name, log.format, offset, batch, has_more=True)
+                yield Lines(log.name, log.format, offset, batch, has_more=True, is_new=is_new)
                 run.progress(log.path, file.tell(), unread.size)
-                offset, batch, size = offset + len(batch), [], 0
+                offset, batch, size, is_new = offset + len(batch), [], 0, False
         end = unread.size if log_files.is_packed(log.path) else file.tell() - cut_off
     # A file with faults is read again each time, so that its faults are named each time.
     bookmark = log.bookmark_at(end, lines=offset + len(batch), line_number=number)
-    yield Lines(log.name, log.format, offset, batch, bookmark=None if source.faults else bookmark)
+    kept = None if source.faults else bookmark
+    yield Lines(log.name, log.format, offset, batch, is_new=is_new, bookmark=kept)
     run.progress(log.path, unread.size, unread.size)
 
 

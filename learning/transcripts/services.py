@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
 from kilearn.redaction import redact, redact_json
@@ -123,7 +124,12 @@ class Lines:
     offset: int  # How many lines of the log come before these.
     lines: Sequence[LogLine]
     has_more: bool = False  # Whether the log's next lines follow at once.
+    is_new: bool = False  # Whether the transcript was missing a moment ago.
     bookmark: Bookmark | None = None  # Where these lines end in an imported file.
+
+    @property
+    def end(self) -> int:
+        return self.offset + len(self.lines)
 
 
 @dataclass(frozen=True)
@@ -143,28 +149,41 @@ def append_lines(
 
     In a live session the hooks report skill uses, since only they can tell the version.
     """
-    end = lines.offset + len(lines.lines)
+    if lines.is_new:  # Most logs are short, and asking what is stored would be much of their cost.
+        _check_name(lines.name)
+        new = _new_transcript(project_id, lines)
+        addition = _read_lines(new, lines, checkouts)
+        with suppress(IntegrityError), transaction.atomic():  # Unless another writer came first.
+            return _save_lines(new, lines, addition, key_id)
     while True:  # The lines are read with no lock held, and again if another writer came first.
         before = _stored_or_new(project_id, lines)
         if before.pk is None and _was_deleted(before):
-            return Appended(end)
-        if lines.offset > before.line_count:
-            raise Gap(before.line_count)
-        annotator = Annotator(before.agent, before.name, State(**before.annotator_state), checkouts)
-        messages = _new_messages(before, lines, annotator.state, set())
-        addition = _Addition(before, annotator, messages, with_skill_uses=checkouts is not None)
+            return Appended(lines.end)
+        addition = _read_lines(before, lines, checkouts)
         with transaction.atomic():
             now = lock_transcript(project_id, lines.name, lines.format, before.agent, key_id)
-            if (now.line_count, now.message_count) != (before.line_count, before.message_count):
-                transaction.set_rollback(True)
-                continue
-            now.line_count = max(now.line_count, end)
-            if lines.bookmark and list(lines.bookmark) not in now.bookmarks:
-                now.bookmarks = [*now.bookmarks, lines.bookmark][-MAX_BOOKMARKS:]
-            folders = (line.place.folder for line in lines.lines if line.place)
-            now.folder = now.folder or storable(redact(next(filter(None, folders), "")))
-            counts = addition.save(now, key_id)
-            return Appended(now.line_count, counts)
+            if (now.line_count, now.message_count) == (before.line_count, before.message_count):
+                return _save_lines(now, lines, addition, key_id)
+            transaction.set_rollback(True)
+
+
+def _read_lines(before: Transcript, lines: Lines, checkouts: CheckoutFinder | None) -> "_Addition":
+    if lines.offset > before.line_count:
+        raise Gap(before.line_count)
+    annotator = Annotator(before.agent, before.name, State(**before.annotator_state), checkouts)
+    messages = _new_messages(before, lines, annotator.state, set())
+    return _Addition(before, annotator, messages, with_skill_uses=checkouts is not None)
+
+
+def _save_lines(
+    transcript: Transcript, lines: Lines, addition: "_Addition", key_id: int | None
+) -> Appended:
+    transcript.line_count = max(transcript.line_count, lines.end)
+    if lines.bookmark and list(lines.bookmark) not in transcript.bookmarks:
+        transcript.bookmarks = [*transcript.bookmarks, lines.bookmark][-MAX_BOOKMARKS:]
+    folders = (line.place.folder for line in lines.lines if line.place)
+    transcript.folder = transcript.folder or storable(redact(next(filter(None, folders), "")))
+    return Appended(transcript.line_count, addition.save(transcript, key_id))
 
 
 def count_lines(project_id: int, batches: Iterable[Lines], counted: set[str]) -> Counter[str]:
@@ -185,9 +204,7 @@ def count_lines(project_id: int, batches: Iterable[Lines], counted: set[str]) ->
 def lock_transcript(
     project_id: int, name: str, transcript_format: str, agent: str, key_id: int | None = None
 ) -> Transcript:
-    if len(name) > MAX_NAME_LENGTH or not name.isprintable():
-        message = f"A transcript's id is at most {MAX_NAME_LENGTH} printable characters."
-        raise Invalid(message, field="id")
+    _check_name(name)
     transcript, _ = Transcript.objects.select_for_update(no_key=True).get_or_create(
         project_id=project_id,
         name=name,
@@ -200,10 +217,21 @@ def lock_transcript(
     return transcript
 
 
+def _check_name(name: str) -> None:
+    if len(name) > MAX_NAME_LENGTH or not name.isprintable():
+        message = f"A transcript's id is at most {MAX_NAME_LENGTH} printable characters."
+        raise Invalid(message, field="id")
+
+
 def _stored_or_new(project_id: int, lines: Lines) -> Transcript:
     for stored in Transcript.objects.filter(project=project_id, name=lines.name):
         return stored
-    return Transcript(project_id=project_id, name=lines.name, agent=LOG_AGENTS[lines.format])
+    return _new_transcript(project_id, lines)
+
+
+def _new_transcript(project_id: int, lines: Lines) -> Transcript:
+    agent = LOG_AGENTS[lines.format]
+    return Transcript(project_id=project_id, name=lines.name, format=lines.format, agent=agent)
 
 
 def _was_deleted(transcript: Transcript) -> bool:
@@ -279,17 +307,8 @@ class _Addition:
         )
 
     def save(self, transcript: Transcript, key_id: int | None) -> Counter[str]:
-        """Call it with the transcript locked. Returns what was added."""
+        """Call it with the transcript locked, or unsaved. Returns what was added."""
         messages, counts = self.messages, self.annotator.counts
-        with connection.cursor() as cursor:
-            cursor.executemany(_INSERT_MESSAGE, [(transcript.pk, *row) for row in self.rows])
-        for event in self.events:
-            event.key_id = key_id
-        if self.events and connection.features.has_select_for_update:
-            # A session and its branch may arrive at once, and each must see the other's calls.
-            Project.objects.select_for_update(no_key=True).get(pk=transcript.project_id)
-        duplicates = len(self.events) - store_events(self.events)
-
         if messages and key_id != transcript.key_id:
             transcript.key = None
         counts["message_count"] = len(messages)
@@ -305,4 +324,13 @@ class _Addition:
             request = next(filter(None, map(request_of, messages)), "")
             transcript.title = storable(clip(request, MAX_TITLE_CHARS))
         transcript.save()
+
+        with connection.cursor() as cursor:
+            cursor.executemany(_INSERT_MESSAGE, [(transcript.pk, *row) for row in self.rows])
+        for event in self.events:
+            event.key_id = key_id
+        if self.events and connection.features.has_select_for_update:
+            # A session and its branch may arrive at once, and each must see the other's calls.
+            Project.objects.select_for_update(no_key=True).get(pk=transcript.project_id)
+        duplicates = len(self.events) - store_events(self.events)
         return counts + Counter(duplicates=duplicates)
