@@ -1,6 +1,5 @@
 """Shares work that needs the database between this process and a second one."""
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -11,10 +10,10 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from typing import TypeVar
 
-import django
 from django.db import connection
 
 from kilearn_core.db.bulk import bulk_writes
+from kilearn_core.startup import setup_django
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -52,11 +51,8 @@ def map_in_processes(
 def _start(database: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    gc.disable()  # Starting makes no garbage.
-    django.setup()
-    gc.enable()
+    setup_django()
     connection.settings_dict["NAME"] = database
-    gc.freeze()
     _until_exit.enter_context(bulk_writes())
 
 

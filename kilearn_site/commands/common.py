@@ -10,12 +10,13 @@ import click
 
 
 def start_django(*, migrate: bool = True) -> None:
-    import django
     from django.core.exceptions import ImproperlyConfigured
+
+    from kilearn_core.startup import setup_django
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "kilearn_site.settings"
     try:
-        django.setup()
+        setup_django()
     except ImproperlyConfigured as error:
         raise click.ClickException(str(error)) from None
     if migrate:

@@ -114,6 +114,24 @@ def test_two_processes_import_each_call_once(
     assert Event.objects.count() == 3 + 8
 
 
+def test_an_import_joins_a_transcript_that_a_hook_began_meanwhile(
+    api, import_into_project, tmp_path, monkeypatch
+):
+    log = copied_history(BRANCHES[0])
+    path = write_log(tmp_path / f"{BRANCHES[0]}.jsonl", log)
+    read_line = importers.read_line
+
+    def read_after_a_hook(*arguments):
+        send_lines(api, log[:2], name=BRANCHES[0])
+        return read_line(*arguments)
+
+    monkeypatch.setattr(importers, "read_line", read_after_a_hook)
+    assert not import_into_project(path).errors
+
+    transcript = Transcript.objects.get()
+    assert (transcript.line_count, transcript.messages.count()) == (len(log), len(log))
+
+
 def test_a_copied_failure_links_to_the_original_event(api, admin):
     for session in BRANCHES:
         send_lines(api, copied_history(session), name=session)

@@ -1,0 +1,15 @@
+"""Loads Django in a new process."""
+
+import gc
+
+
+def setup_django() -> None:
+    """What it loads stays until the exit, so the garbage collector need never look at it."""
+    gc.disable()
+    try:
+        import django
+
+        django.setup()
+    finally:
+        gc.freeze()
+        gc.enable()
