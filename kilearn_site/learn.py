@@ -6,7 +6,6 @@ from collections.abc import Collection
 from pathlib import Path
 
 import click
-from django.db.models import F, Sum
 from django.urls import reverse
 from rich.console import Console
 from rich.text import Text
@@ -27,7 +26,7 @@ from learning.memory.lessons.api import describe_lesson, with_calls
 from learning.memory.lessons.search import needs_search, search_lessons
 from learning.memory.lessons.summary import short_count, short_duration, total_cost
 from learning.memory.models import Lesson, Status
-from learning.models import SkillDay
+from learning.stats.skill_uses import count_uses
 from learning.transcripts.discovery import find_logs, log_folders
 from learning.transcripts.importers import load_logs
 from learning.transcripts.log_files import identify
@@ -114,7 +113,9 @@ def _say(line: str) -> None:
 def print_json(project: Project) -> None:
     lessons = with_calls(Lesson.objects.filter(project=project))
     described = [describe_lesson(lesson) for lesson in lessons]
-    echo_json({"project": project.name, "lessons": described, "skills": _skill_uses(project)})
+    echo_json(
+        {"project": project.name, "lessons": described, "skills": count_uses(project_id=project.pk)}
+    )
 
 
 def print_report(project: Project) -> None:
@@ -132,7 +133,7 @@ def print_report(project: Project) -> None:
         _print_lesson(console, number, lesson)
     if totals.lessons > LESSONS_PRINTED:
         console.print(f"    And {totals.lessons - LESSONS_PRINTED:,} more.\n")
-    if uses := _skill_uses(project):
+    if uses := count_uses(project_id=project.pk):
         listed = [f"{printable(name)} {count:,}" for name, count in uses.items()][:SKILLS_PRINTED]
         more = [f"and {len(uses) - len(listed):,} more"] if len(uses) > len(listed) else []
         console.print(Text("Skills used:", "bold"), ", ".join(listed + more), end="\n\n")
@@ -177,9 +178,3 @@ def _cost(sessions: int, calls: int, seconds: float, tokens: int) -> str:
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _skill_uses(project: Project) -> dict[str, int]:
-    days = SkillDay.objects.filter(project=project).values_list("skill_name")
-    counted = days.annotate(count=Sum(F("uses") + F("unjudged")))
-    return dict(counted.order_by("-count", "skill_name"))

@@ -2,6 +2,7 @@ from django.urls import path
 
 from skills.views import (
     actions,
+    activity,
     automation,
     browsing,
     canaries,
@@ -19,6 +20,7 @@ urlpatterns = [
     # No skill is named "-".
     path("skills/-/new/", editing.new, name="new"),
     path("skills/-/generate/", editing.generate, name="generate"),
+    path("skills/-/unmanaged/", activity.unmanaged, name="unmanaged"),
     path("skills/-/files/<int:version_id>/", browsing.file, name="file"),
     path("skills/-/trials/<uuid:trial_id>/", trials.follow, name="trial"),
     path("skills/<str:name>/", browsing.detail, name="detail"),

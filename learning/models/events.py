@@ -148,6 +148,16 @@ class Event(models.Model):
                 condition=Q(pattern__isnull=False),
                 name="failure_by_skill",
             ),
+            models.Index(
+                fields=["skill_name", "skill_version", "occurred_at"],
+                condition=Q(skill_name__gt=""),
+                name="use_by_version",
+            ),
+            models.Index(
+                fields=["task_id", "occurred_at", "project"],
+                condition=Q(pattern__isnull=False, skill_name="", task_id__gt=""),
+                name="failed_call_by_task",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -1,9 +1,10 @@
 """How skills fare in use. An event that names a skill gives the outcome of one use of it."""
 
+from collections.abc import Collection
 from datetime import date, datetime
 from typing import Any
 
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import Count, F, Max, QuerySet, Sum
 
 from kilearn_core.auth.scoping import scoped_actor
 from learning.models import Event, Pattern, SkillDay, SkillTotal
@@ -24,6 +25,21 @@ def total_uses(skill_name: str | None = None) -> dict[tuple[str, int], UseCounts
 
 def uses_by_version(skill_name: str) -> dict[int, UseCounts]:
     return {number: uses for (_name, number), uses in sorted(total_uses(skill_name).items())}
+
+
+def count_uses(*, project_id: int | None = None, since: date | None = None) -> dict[str, int]:
+    """Each name's uses, with or without an outcome, most used first."""
+    days = SkillDay.objects.filter(project=project_id) if project_id else SkillDay.objects.all()
+    if since:
+        days = days.filter(day__gte=since)
+    rows = days if project_id or since or scoped_actor() else SkillTotal.objects.all()
+    counted = rows.values_list("skill_name").annotate(count=Sum(F("uses") + F("unjudged")))
+    return dict(counted.filter(count__gt=0).order_by("-count", "skill_name"))
+
+
+def last_days_used(names: Collection[str]) -> dict[str, date]:
+    days = SkillDay.objects.filter(skill_name__in=names)
+    return dict(days.values_list("skill_name").annotate(Max("day")))
 
 
 def uses_by(

@@ -43,7 +43,7 @@ from learning.transcripts.messages import (
 )
 from learning.transcripts.queued import Queued
 from learning.transcripts.readers import codex
-from learning.transcripts.readers.claude import words_in_rejection
+from learning.transcripts.readers.claude import SKILL_OPENING, command_name_in, words_in_rejection
 
 MAX_OPEN_CALLS = 200
 MAX_COMMAND_CHARS = 2000
@@ -78,6 +78,7 @@ class State(BaseModel):
     queue: list[Queued] = []
     unknown_records: dict[str, int] = {}  # How many of each kind no reader knows.
     charged_reply: str = ""  # The last reply whose tokens went to a call.
+    typed_command: str = ""  # Until what follows shows whether it is a skill.
     agent_has_acted: bool = False
     was_stopped: bool = False
 
@@ -124,6 +125,8 @@ class Annotator:
         if self.state.running and message.kind == MessageKind.CONTEXT:
             for ending in background.notified_endings(text_of(message.body)):
                 self._end_task(ending, message, position, annotation)
+        if self.state.typed_command or message.kind == MessageKind.COMMAND:
+            self._follow_command(message)
         if counter := COUNTERS.get(message.kind):
             self.counts[counter] += 1
         if message.kind == MessageKind.INTERRUPT:
@@ -156,8 +159,30 @@ class Annotator:
         )
         self.counts["call_count"] += 1
         for use in skill_uses_of(opened):
-            self.counts["skill_use_count"] += 1
-            self.skill_uses.append(use | {"ts_start": _time_of(message) or None})
+            self._note_use(use, message, opened.repository)
+
+    def _follow_command(self, message: ParsedMessage) -> None:
+        """A skill that a person types makes no call. Its text is added after the command."""
+        name = self.state.typed_command
+        if message.kind != MessageKind.CONTEXT:
+            is_command = message.kind == MessageKind.COMMAND
+            self.state.typed_command = command_name_in(text_of(message.body)) if is_command else ""
+        elif text_of(message.body).startswith(SKILL_OPENING):
+            self.state.typed_command = ""
+            use = skill_use_event(
+                agent=self.agent,
+                session_id=message.session or self.session,
+                name=name,
+                call_id=message.prompt_id,
+                read_by=message.record_id,
+            )
+            place = self._locate(Call("", "", {}), message.place)
+            self._note_use(use, message, place["repository"])
+
+    def _note_use(self, use: Json, message: ParsedMessage, repository: str) -> None:
+        self.counts["skill_use_count"] += 1
+        known = {"ts_start": _time_of(message) or None, "repository": repository}
+        self.skill_uses.append(use | known)
 
     def _locate(self, call: Call, place: Place) -> dict[str, Any]:
         checkout = self.find_checkout(place.folder) if self.find_checkout else Checkout()

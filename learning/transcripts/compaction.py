@@ -137,7 +137,10 @@ def estimate_tokens(message: Json) -> int:
 
 
 def _json_tokens(value: Json) -> float:
-    text = json.dumps(value, ensure_ascii=False)
+    return text_tokens(json.dumps(value, ensure_ascii=False))
+
+
+def text_tokens(text: str) -> float:
     extra_bytes = len(text.encode(errors="replace")) - len(text)
     return len(text) / CHARACTERS_PER_TOKEN + extra_bytes * TOKENS_PER_EXTRA_BYTE
 

@@ -73,6 +73,7 @@ class ParsedMessage:
     by_subagent: bool = False
     place: Place = NOWHERE
     reply_id: str = ""  # One reply may span several messages.
+    prompt_id: str = ""  # By which hooks know the turn.
     tokens: int = 0  # What the whole reply cost, without cache reads.
     queue_step: QueueStep | None = None
 

@@ -16,6 +16,7 @@ from skills.evaluation.runners import configured_runner
 from skills.evaluation.suite import why_unsupported
 from skills.models import Skill, Version
 from skills.queries import get_skill, get_version, record_of, records_of
+from skills.views.activity import activity_context
 from skills.views.cases.forms import CASES_PER_PAGE
 from skills.views.comparison import compare_versions, open_file
 from skills.views.forms import FileQuery, VersionPair
@@ -44,6 +45,7 @@ def detail(request: PageRequest, name: str) -> HttpResponse:
         "panel": open_file(skill.live, skill.live, SKILL_FILE, rendered=True),
         "waiting": Paginator(waiting, PROPOSALS_LISTED).page(1),
         "patterns": patterns_under(name, since=since, limit=PATTERNS_LISTED),
+        **activity_context(name, skill.live),
     }
     return render(request, "skills/detail.html", context)
 

@@ -1,9 +1,9 @@
 """The library page: every skill with the health of its live version."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from django import forms
@@ -14,22 +14,28 @@ from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
+from kilearn_core.search import fold
 from kilearn_core.web.access import PageRequest
 from learning.stats.rates import UseCounts
+from learning.stats.skill_uses import count_uses, last_days_used
+from learning.stats.trends import first_of_last
 from skills.models import Proposal, Skill
 from skills.policy import MIN_USES, Health, health_of
 from skills.queries import records_of
 from skills.serving import find_skills
+from skills.views.activity import listing_tokens
 from skills.views.forms import QueryForm
-from skills.views.usage import uses_this_week
+from skills.views.usage import RECENT_DAYS, uses_this_week
 
 SKILLS_PER_PAGE = 50
 
 
 class Tab(TextChoices):
-    OFFERED = "", _("In use")
+    OFFERED = "", _("Offered")
     FAILING = "failing", _("Failing")
     UNTESTED = "untested", _("Untested")
+    UNUSED = "unused", _("Unused for 30 days")
+    UNMANAGED = "unmanaged", _("Not managed here")
     DEPRECATED = "deprecated", _("Deprecated")
     DELETED = "deleted", _("Deleted")
 
@@ -63,6 +69,8 @@ class SkillSummary(NamedTuple):
     this_week: UseCounts
     updated_at: datetime
     tabs: list[Tab]
+    recent_uses: int
+    tokens: int
 
 
 @dataclass(frozen=True)
@@ -71,6 +79,9 @@ class LibraryRow:
     uses: UseCounts
     this_week: UseCounts
     open_proposals: int
+    recent_uses: int
+    last_used: date | None
+    tokens: int
 
 
 _TONES = {Health.FAILING: "bad", Health.UNRELIABLE: "warn", Health.HEALTHY: "good"}
@@ -78,7 +89,7 @@ _SORT_KEYS: dict[str, Callable[[SkillSummary], Any]] = {
     Order.NAME: lambda entry: entry.name,
     # By the interval's upper end, so that one unlucky use does not lead the list.
     Order.WORST: lambda entry: (entry.uses.interval or (2, 2))[1],
-    Order.USED: lambda entry: -entry.uses.uses,
+    Order.USED: lambda entry: (-entry.recent_uses, -entry.uses.uses - entry.uses.unjudged),
     Order.CHANGED: lambda entry: -entry.updated_at.timestamp(),
 }
 
@@ -86,18 +97,32 @@ _SORT_KEYS: dict[str, Callable[[SkillSummary], Any]] = {
 @require_safe
 def library(request: PageRequest) -> HttpResponse:
     filters = LibraryFilter(request.GET)
-    entries = list_entries()
+    recent = count_uses(since=first_of_last(RECENT_DAYS))
+    entries = list_entries(recent)
     found = _search_and_sort(entries, query=filters.value("q"), order=filters.value("order"))
     counts = Counter(tab for entry in found for tab in entry.tabs)
     shown = [entry for entry in found if filters.value("shelf") in entry.tabs]
-    page = Paginator(shown, SKILLS_PER_PAGE).get_page(request.GET.get("page"))
+    used, managed = count_uses(), {entry.name for entry in entries}
+    unmanaged = [
+        name for name in used if name not in managed and fold(filters.value("q")) in fold(name)
+    ]
+    counts[Tab.UNMANAGED] = len(unmanaged)
+    tab = filters.value("shelf") if entries or not unmanaged else Tab.UNMANAGED
+    if tab == Tab.UNMANAGED:
+        names = Paginator(unmanaged, SKILLS_PER_PAGE).get_page(request.GET.get("page"))
+        last = last_days_used(list(names))
+        rows = [(name, used[name], recent.get(name, 0), last.get(name)) for name in names]
+        listing: dict[str, Any] = {"page": names, "unmanaged": rows}
+    else:
+        page = Paginator(shown, SKILLS_PER_PAGE).get_page(request.GET.get("page"))
+        listing = {"page": page, "rows": _load_rows(page)}
     context = {
         "filters": filters,
         "tabs": [(tab, counts[tab]) for tab in Tab],
-        "current_tab": filters.value("shelf"),
-        "is_empty": not entries,
-        "page": page,
-        "rows": _load_rows(page),
+        "current_tab": tab,
+        "is_empty": not entries and not used,
+        "tokens": sum(entry.tokens for entry in shown) if tab in (Tab.OFFERED, Tab.UNUSED) else 0,
+        **listing,
     }
     return render(request, "skills/library.html", context)
 
@@ -108,7 +133,7 @@ def tone_of(uses: UseCounts) -> str:
     return _TONES[health] if health and uses.uses >= MIN_USES else ""
 
 
-def list_entries() -> list[SkillSummary]:
+def list_entries(recent_uses: Mapping[str, int]) -> list[SkillSummary]:
     skills = Skill.objects.annotate(untested=Q(live__tests=[], live__folder__has_evals=False))
     rows = skills.order_by("name").values_list(
         "pk",
@@ -118,16 +143,20 @@ def list_entries() -> list[SkillSummary]:
         "deleted_at",
         "deprecated_at",
         "untested",
+        "live__description",
     )
     entries, records, weeks = [], records_of(), uses_this_week()
-    for pk, name, number, updated_at, deleted_at, deprecated_at, untested in rows:
+    for pk, name, number, updated_at, deleted_at, deprecated_at, untested, description in rows:
         uses, week = (
             records.get((name, number), UseCounts()),
             weeks.get((name, number), UseCounts()),
         )
         is_failing = not {"bad", "warn"}.isdisjoint([tone_of(uses), tone_of(week)])
         tabs = _tabs(is_failing, deleted_at, deprecated_at, untested)
-        entries.append(SkillSummary(pk, name, uses, week, updated_at, tabs))
+        if not (recent := recent_uses.get(name, 0)) and Tab.OFFERED in tabs:
+            tabs.append(Tab.UNUSED)
+        tokens = listing_tokens(name, description)
+        entries.append(SkillSummary(pk, name, uses, week, updated_at, tabs, recent, tokens))
     return entries
 
 
@@ -146,9 +175,18 @@ def _load_rows(entries: Sequence[SkillSummary]) -> list[LibraryRow]:
     light = Skill.objects.select_related("live__folder").defer("live__folder__files_json")
     skills = light.in_bulk(pks)
     waiting = Proposal.objects.open().filter(skill__in=pks).values_list("skill")
+    last = last_days_used([entry.name for entry in entries if not entry.recent_uses])
     counts = dict(waiting.annotate(Count("pk")))
     return [
-        LibraryRow(skills[entry.pk], entry.uses, entry.this_week, counts.get(entry.pk, 0))
+        LibraryRow(
+            skills[entry.pk],
+            entry.uses,
+            entry.this_week,
+            counts.get(entry.pk, 0),
+            entry.recent_uses,
+            last.get(entry.name),
+            entry.tokens,
+        )
         for entry in entries
     ]
 

@@ -161,7 +161,7 @@ def test_versions_with_the_same_instructions_share_their_record(
 
     assert api.post(f"{URL}/improve").json()["risk"] == "HIGH"
     assert [api.get(URL).json()[key] for key in ("version", "uses", "success_rate")] == [2, 10, 0.2]
-    assert [(each.uses.uses, each.uses.rate) for each in list_entries()] == [(10, 0.2)]
+    assert [(each.uses.uses, each.uses.rate) for each in list_entries({})] == [(10, 0.2)]
 
     release(skill, "Other instructions.")
     assert [each["uses"] for each in api.get(f"{URL}/versions").json()["items"]] == [0, 10, 10]

@@ -200,6 +200,7 @@ def world(api, project, reviewer, agent, model, run_jobs):
         "version_id": skill.live_id,
         **{f"api:{verb}_events?": "?call_id=1" for verb in ("find", "report")},
         "skills:file?": "?path=SKILL.md",
+        "skills:unmanaged?": f"?name={skill.name}",
         **{
             f"api:get_{part}?": f"?{urlencode(signature)}"
             for part in ("advice", "risks", "locators")

@@ -109,6 +109,7 @@ def _note_use(
         call_id=call_id,
         read_by=read_by,
         ts_start=datetime.now(UTC).isoformat(),
+        repository=hook.checkout.repository,
     )
     # Noted before the version is looked up, since that may outlast the hook.
     with hook.session() as session:

@@ -25,6 +25,7 @@ INJECTED_OPENINGS = (
     *("<agent-notification>", "<teammate-message", "[SYSTEM NOTIFICATION"),
 )
 COMMAND_OPENINGS = ("<command-name>", "<command-message>")
+SKILL_OPENING = "Base directory for this skill"
 REASONING = ("thinking", "redacted_thinking")
 # The other kinds of record hold nothing that was said or done.
 KNOWN_KINDS = frozenset(
@@ -83,6 +84,10 @@ def slash_command_in(text: str) -> str:
     return f"{tags.get('name', '')} {arguments}".strip() if arguments else ""
 
 
+def command_name_in(text: str) -> str:
+    return str(dict(_COMMAND_TAGS.findall(text)).get("name", "")).strip().removeprefix("/")
+
+
 def words_in_rejection(error: str) -> str:
     """What the user typed when rejecting a call."""
     return error.partition("the user said:\n")[2].strip()
@@ -127,6 +132,7 @@ def _message(record: Json, kind: MessageKind, body: Json) -> ParsedMessage:
         record_id=storable(as_text(record.get("uuid")))[:MAX_RECORD_ID_LENGTH],
         session=copied_from or session_of(record),
         by_subagent=record.get("isSidechain") is True,
+        prompt_id=as_text(record.get("promptId")),
     )
 
 
