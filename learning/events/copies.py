@@ -2,28 +2,28 @@
 
 from collections.abc import Hashable, Sequence
 from datetime import datetime
-
-from django.db.models import Q
+from itertools import chain
 
 from kilearn.coding_agents.tool_calls import is_unique_call_id
-from learning.models import Event
+from kilearn_core.db.sql import Row, fetch_all, in_utc, placeholders
 from learning.reports.parsing import CheckedEvent
+from learning.reports.times import sql_time
+
+# SQLite uses a partial index only if the query repeats its condition.
+_READ = (
+    "SELECT event_id, task_id, project_id, agent, call_id, signature_key, occurred_at "
+    "FROM learning_event WHERE call_id > ''"
+)
 
 
 def join_copies(events: Sequence[CheckedEvent]) -> None:
     """Give each copy of another task's call the `event_id` of the original: a duplicate."""
     if not (calls := [event for event in events if event.call_id]):
         return
-    numbered = [call for call in calls if not is_unique_call_id(call.call_id)]
-    numbered_ids = {call.call_id for call in numbered}
-    stored = Event.objects.of_calls({call.call_id for call in calls})
-    if numbered:  # Every session may have a `call_1`.
-        times = {call.occurred_at for call in numbered}
-        stored = stored.filter(~Q(call_id__in=numbered_ids) | Q(occurred_at__in=times))
-    rows = stored.values_list(
-        "event_id", "task_id", "project_id", "agent", "call_id", "signature_key", "occurred_at"
-    )
-    originals = {_identity(*row[2:]): row[:2] for row in rows}
+    originals = {
+        _identity(project, agent, call_id, signature, in_utc(at)): (event_id, task_id)
+        for event_id, task_id, project, agent, call_id, signature, at in _stored_alike(calls)
+    }
     for call in calls:
         identity = _identity(
             call.project_id, call.agent, call.call_id, call.signature_key, call.occurred_at
@@ -31,6 +31,21 @@ def join_copies(events: Sequence[CheckedEvent]) -> None:
         event_id, task_id = originals.setdefault(identity, (call.event_id, call.task_id))
         if task_id != call.task_id:
             call.event_id = event_id
+
+
+def _stored_alike(calls: Sequence[CheckedEvent]) -> list[Row]:
+    unique = {call.call_id for call in calls if is_unique_call_id(call.call_id)}
+    numbered = [call for call in calls if call.call_id not in unique]
+    rows = _stored_with(call_id=unique) if unique else []
+    if numbered:  # Every session may have a `call_1`.
+        times = {sql_time(call.occurred_at) for call in numbered}
+        rows += _stored_with(call_id={call.call_id for call in numbered}, occurred_at=times)
+    return rows
+
+
+def _stored_with(**values: set[str]) -> list[Row]:
+    tests = (f"{column} IN ({placeholders(len(each))})" for column, each in values.items())
+    return fetch_all(" AND ".join([_READ, *tests]), list(chain(*values.values())))
 
 
 def _identity(project: int, agent: str, call_id: str, signature: str, at: datetime) -> Hashable:

@@ -6,8 +6,8 @@ from functools import lru_cache
 from learning.mistakes.calls import Call
 from learning.mistakes.commands import Step, steps_of
 
-_IN_A_STEP = re.compile(
-    r"""(?ix)
+# Compiled on use, since it would add a tenth to every command's start.
+_IN_A_STEP = r"""(?ix)
     # Forcing
       (?<!\S)--?force[\w-]* | \b(?:git|docker|helm)\ (?:push|add|checkout|clean|tag|rmi?|worktree)\b
       .*\ -[a-z]{0,3}f[a-z]{0,3}(?!\S) | \bgit\ push\b.*\ \+\S | \bgit\ branch\ (?-i:-D)
@@ -31,7 +31,6 @@ _IN_A_STEP = re.compile(
     | (?<!\S)(?:sudo|doas|su|runas)(?!\S) | --privileged | (?:--user|-u)[=\ ](?:root|0)\b
     | \bchmod\ (?:-R\ )?(?:0?777|0?666|[ao]\+r?w)
     """
-)
 _IN_WORDS = re.compile(
     r"""(?ix) \b(?:bypass\w*|skip\w*|disabl\w+|turn\w*\ off|suppress\w*|silenc\w+|comment\w*\ out)\b
       .{0,40}\b(?:hook|test|check|lint|rule|verif|valid|guard|sandbox|this|tls|ssl|auth)
@@ -64,7 +63,7 @@ def ways_round(call: Call) -> set[str]:
 @lru_cache(maxsize=1024)
 def way_round(step: Step) -> str:
     text = " ".join(word[:100] for word in (*step.variables, *step.words) if " " not in word)
-    if not (match := _IN_A_STEP.search(text)):
+    if not (match := re.search(_IN_A_STEP, text)):
         return ""
     return match[0] if " " in match[0] or match[0] in step.head else f"{step.head} {match[0]}"
 
@@ -76,4 +75,4 @@ def without_ways_round(text: str) -> str:
 
 
 def suggests_way_round(text: str) -> bool:
-    return bool(_IN_A_STEP.search(re.sub(r"[`'\"()]", " ", text)) or _IN_WORDS.search(text))
+    return bool(re.search(_IN_A_STEP, re.sub(r"[`'\"()]", " ", text)) or _IN_WORDS.search(text))

@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from learning.mistakes import Call
 from learning.models import Event, Outcome
+from learning.models.events import REPORTED_COLUMNS
 
 MAX_CALLS = 50_000
 MAX_FAILURES = 5000
+
+# Making a model of each row would double the time.
+_COLUMNS = (*REPORTED_COLUMNS, "details", "repository", "occurred_at", "signature_id")
 
 
 @dataclass(frozen=True)
@@ -26,9 +31,9 @@ class History:
     # Failures up to this time were left out. None if every failure was read.
     cut_at: datetime | None = None
 
-    def add(self, event: Event) -> Call:
-        self.calls.append(call := Call.from_report(event.as_report(), event.occurred_at))
-        self.signature_ids[event.event_id] = event.signature_id
+    def add(self, event: dict[str, Any]) -> Call:
+        self.calls.append(call := Call.from_report(event | event["details"], event["occurred_at"]))
+        self.signature_ids[call.event_id] = event["signature_id"]
         return call
 
 
@@ -37,13 +42,14 @@ def read_history(project_id: int) -> History:
     history = History()
     newest_first = Event.objects.filter(project=project_id).order_by("-occurred_at", "-pk")
     judged = newest_first.filter(outcome__in=[Outcome.SUCCESS, Outcome.FAILURE])
-    for event in judged[:MAX_CALLS].iterator():
-        session = history.add(event).session
-        history.sessions[session] = Session(event.agent, event.repository, event.occurred_at)
+    for event in judged.values(*_COLUMNS)[:MAX_CALLS].iterator():
+        session = Session(event["agent"], event["repository"], event["occurred_at"])
+        history.sessions[history.add(event).session] = session
     if len(history.calls) == MAX_CALLS:
         history.is_partial = True
-        for event in newest_first.filter(outcome=Outcome.FAILURE)[:MAX_FAILURES].iterator():
-            if event.event_id not in history.signature_ids:
+        failures = newest_first.filter(outcome=Outcome.FAILURE)
+        for event in failures.values(*_COLUMNS)[:MAX_FAILURES].iterator():
+            if event["event_id"] not in history.signature_ids:
                 history.add(event)
         if sum(call.error is not None for call in history.calls) >= MAX_FAILURES:
             history.cut_at = history.calls[-1].at
