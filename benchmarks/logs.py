@@ -19,13 +19,19 @@ SAMPLE_SECONDS = 0.05
 
 
 def time_parsing(logs: list[Path]) -> float:
-    started = time.perf_counter()
+    """In CPU time, so that other work on the machine cannot flatter the ratios."""
+    started = time.process_time()
     for path in logs:
         with path.open("rb") as lines:
             for line in lines:
                 with suppress(ValueError):
                     json.loads(line)
-    return time.perf_counter() - started
+    return time.process_time() - started
+
+
+def children_cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def time_learning(path: Path, home: str) -> tuple[float, int]:
@@ -53,8 +59,11 @@ def main(folder: Path) -> None:
     click.echo(f"json.loads: {parsing:.2f} s for {len(logs)} logs, {megabytes:.0f} MB")
     with TemporaryDirectory() as home:
         for run in ("first run, in a new database", "second run"):
+            before = children_cpu_seconds()
             seconds, peak = time_learning(folder, home)
-            click.echo(f"{run}: {seconds:.1f} s, {seconds / parsing:.1f} times as long, {peak} MB")
+            cpu = children_cpu_seconds() - before
+            ratio = f"{seconds / parsing:.1f} times as long"
+            click.echo(f"{run}: {seconds:.1f} s, {ratio}, {cpu:.1f} s of CPU, {peak} MB")
 
 
 if __name__ == "__main__":

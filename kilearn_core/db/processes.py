@@ -7,18 +7,15 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
 from typing import TypeVar
 
 from django.db import connection
 
-from kilearn_core.db.bulk import bulk_writes
+from kilearn_core.db.bulk import start_bulk_writes
 from kilearn_core.startup import setup_django
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-_until_exit = ExitStack()
 
 
 def map_in_processes(
@@ -53,7 +50,7 @@ def _start(database: str) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     setup_django()
     connection.settings_dict["NAME"] = database
-    _until_exit.enter_context(bulk_writes())
+    start_bulk_writes()
 
 
 def _exit_with_parent() -> None:

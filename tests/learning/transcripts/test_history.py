@@ -100,7 +100,7 @@ def test_a_branch_does_not_count_its_parents_calls_again(import_into_project, tm
 
 @pytest.mark.slow
 def test_two_processes_import_each_call_once(
-    transactional_db, import_into_project, tmp_path, monkeypatch
+    transactional_db, import_into_project, tmp_path, monkeypatch, capfd
 ):
     monkeypatch.setattr(importers, "MIN_PARALLEL_BYTES", 0)
     for number in range(8):
@@ -112,6 +112,7 @@ def test_two_processes_import_each_call_once(
 
     assert (run.counts["transcripts added"], len(run.errors)) == (8, 8)
     assert Event.objects.count() == 3 + 8
+    assert not capfd.readouterr().err
 
 
 def test_an_import_joins_a_transcript_that_a_hook_began_meanwhile(
