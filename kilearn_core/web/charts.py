@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -49,16 +49,17 @@ class Chart:
     marks: Sequence[ChartMarker] = ()
     links: Sequence[str] = ()  # Where each period leads.
     compact: bool = False  # A sparkline: no axes and no legend.
+    last_day: date | None = None  # Give it if a period may be longer than a day.
 
     @cached_property
     def rows(self) -> list[ChartRow]:
         rows = [
             ChartRow(
-                period=ChartCell(_name_period(start), self.links[index] if self.links else ""),
+                period=ChartCell(self._name_period(index), self.links[index] if self.links else ""),
                 cells=[self._cell(series, index) for series in self.series],
                 marks=[],
             )
-            for index, start in enumerate(self.periods)
+            for index in range(len(self.periods))
         ]
         days = [start.toordinal() for start in self.periods]
         for mark in self.marks:
@@ -79,6 +80,13 @@ class Chart:
             ],
         }
 
+    def _name_period(self, index: int) -> str:
+        first = last = self.periods[index]
+        if self.last_day:
+            is_last = index == len(self.periods) - 1
+            last = self.last_day if is_last else self.periods[index + 1] - timedelta(days=1)
+        return " – ".join(dict.fromkeys(map(_name_day, (first, last))))
+
     def _cell(self, series: Series, index: int) -> ChartCell:
         value = series.values[index]
         if value is None:
@@ -87,7 +95,7 @@ class Chart:
         return ChartCell(text, series.links[index] if series.links and value else "")
 
 
-def _name_period(start: date) -> str:
+def _name_day(start: date) -> str:
     if isinstance(start, datetime):
         return dateformat.format(timezone.localtime(start), pgettext("date format", "M j, H:i"))
     return dateformat.format(start, pgettext("date format", "M j"))

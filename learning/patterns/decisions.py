@@ -29,7 +29,7 @@ def assign_pattern(*, actor: Actor, pattern: Pattern, bucket: str, root_cause: s
     if len(root_cause) > MAX_NAME_LENGTH:
         message = gettext("A cause has at most %(limit)d characters.") % {"limit": MAX_NAME_LENGTH}
         raise Invalid(message, field="root_cause")
-    _reclassify(actor, pattern, bucket, _as_listed(root_cause), is_assigned=True)
+    _reclassify(actor, pattern, bucket, listed_cause(root_cause), is_assigned=True)
 
 
 def unassign_pattern(*, actor: Actor, pattern: Pattern) -> None:
@@ -78,7 +78,7 @@ def reset_breaker(
     )
 
 
-def _as_listed(root_cause: str) -> str:
+def listed_cause(root_cause: str) -> str:
     """A listed cause, in any spelling or as a page shows it, must count as that cause."""
     listed = {_letters(cause): cause for cause in Cause.values}
     for language, _name in settings.LANGUAGES:

@@ -1,10 +1,11 @@
 """The event search and an event's page."""
 
 import json
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Sum
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
@@ -14,12 +15,14 @@ from kilearn_core.web.access import PageRequest
 from learning.models import Event, Outcome, Signature
 from learning.reports.parsing import outcome_of_step
 from learning.reports.schema import TraceStep
+from learning.stats.trends import MAX_DAYS
 from learning.views.filters import EventSearchForm, Scope
+from learning.views.searching import events_with_text, patterns_named, patterns_of_message
 
 # No index covers an event's own text, so more than this many are read only on request.
 MAX_EVENTS_READ = 20_000
 EVENTS_PER_SLICE = 50_000  # A full search reads one slice a page, to stay quick.
-TEXT_FIELDS = ("error_message", "signature_key", "intent_class", "intent", "task_id", "fix")
+MOST_EVENTS_COUNTED = 10_000
 TASK_NEIGHBOURS_READ = 1000
 TASK_WINDOW = timedelta(hours=6)
 
@@ -44,6 +47,25 @@ def find_events(form: EventSearchForm, limit: int) -> EventResults:
         ids, left_text_unread = _newest(events, limit), False
     found = list(_in_order(Event.objects.filter(pk__in=ids).select_related("pattern"))[:limit])
     return EventResults(found, left_text_unread, edge if len(found) < limit else None)
+
+
+def count_events(form: EventSearchForm) -> int | None:
+    """None for a search or for very many, which only reading them all could count."""
+    given, scope = form.cleaned_data, form.scope
+    outcome, is_of_kind = given.get("outcome"), given.get("bucket") or given.get("cause")
+    if given.get("q"):
+        return None
+    if given.get("signature") or given.get("skill"):
+        count = _filtered(form, scope.events())[: MOST_EVENTS_COUNTED + 1].count()
+        return count if count <= MOST_EVENTS_COUNTED else None
+    if not (is_of_kind or given.get("pattern")):
+        days = scope.event_days().filter(outcome=outcome) if outcome else scope.event_days()
+    elif outcome and outcome != Outcome.FAILURE:
+        return 0
+    else:
+        days = scope.pattern_days().filter(pattern__in=form.patterns_of_kind())
+        days = days.filter(pattern=given["pattern"]) if given.get("pattern") else days
+    return int(days.aggregate(total=Sum("count", default=0))["total"])
 
 
 def events_of_task(event: Event, each_side: int) -> list[Event]:
@@ -86,12 +108,17 @@ def _matching(
     """The ids found, and whether the text of older events could have added to them."""
     by_time, reads_all = events.order_by("-occurred_at").values("pk"), form.cleaned_data["all_text"]
     read = events if reads_all else Event.objects.filter(pk__in=by_time[:MAX_EVENTS_READ])
-    ids = _newest(read.filter(containing(text, *TEXT_FIELDS)), limit)
+    ids = _newest(events_with_text(read, text), limit)
     left_text_unread = not reads_all and len(ids) < limit and by_time[MAX_EVENTS_READ:].exists()
     signatures = Signature.objects.filter(containing(text, "key", "intent_class"))
     if left_text_unread and signatures.exists():
         ids += _newest(events.filter(signature__in=signatures), limit)
-    ids += _newest(_of_patterns(form, events, form.patterns_with_text()), limit)
+    patterns = form.patterns_of_kind()
+    if left_text_unread and (alike := list(patterns.filter(patterns_of_message(text)))):
+        # A pasted error names its pattern, and the index of that reaches further back.
+        latest = _in_order(_of_patterns(form, events, alike)).values("pk")[:MAX_EVENTS_READ]
+        ids += _newest(events_with_text(Event.objects.filter(pk__in=latest), text), limit)
+    ids += _newest(_of_patterns(form, events, patterns.filter(patterns_named(text))), limit)
     if not form.cleaned_data.get("after"):
         # Whoever has an event's id should not have to know its day.
         ids += _newest(Event.objects.filter(event_id=text), limit)
@@ -99,7 +126,7 @@ def _matching(
 
 
 def _of_patterns(
-    form: EventSearchForm, events: QuerySet[Event], patterns: QuerySet[Any]
+    form: EventSearchForm, events: QuerySet[Event], patterns: Iterable[Any]
 ) -> QuerySet[Event]:
     """Only failures have a pattern. For another outcome, this saves reading every failure."""
     has_failures = form.cleaned_data.get("outcome") in (None, "", Outcome.FAILURE)
@@ -123,13 +150,26 @@ NAMED_VALUES = ("target", "env", "artifacts")
 @require_safe
 def search(request: PageRequest) -> HttpResponse:
     form = EventSearchForm(request.GET)
+    given, text = form.cleaned_data, form.cleaned_data.get("q")
     events, left_text_unread, searched_to = find_events(form, PER_PAGE + 1)
+    may_be_older = bool(text) and not form.scope.has_dates and form.scope.days < MAX_DAYS
+    if shows_older := may_be_older and not (events or left_text_unread or given["all_text"]):
+        all_time = request.GET.copy()
+        all_time["days"] = str(MAX_DAYS)
+        events, left_text_unread, searched_to = find_events(EventSearchForm(all_time), PER_PAGE + 1)
+    is_one_page = len(events) <= PER_PAGE and not (given.get("after") or given["all_text"])
+    alike = form.patterns_of_kind().filter(patterns_of_message(text)) if text else None
     context = {
+        "total": len(events) if is_one_page else count_events(form),
+        "shows_older": shows_older,
+        "all_time": MAX_DAYS if may_be_older and not shows_older else None,
+        "alike": alike.first() if alike is not None and not events else None,
         "form": form,
         "events": events[:PER_PAGE],
         "last_shown": events[PER_PAGE - 1].pk if len(events) > PER_PAGE else None,
         "left_text_unread": left_text_unread,
         "searched_to": searched_to,
+        "per_page": PER_PAGE,
         "max_events_read": MAX_EVENTS_READ,
     }
     return render(request, "learning/events.html", context)

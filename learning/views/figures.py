@@ -60,7 +60,10 @@ class PatternLists:
     ) -> list[PatternRow]:
         patterns = self.patterns if among is None else self.patterns & among
         if listing in (Listing.RESOLVED, Listing.MUTED):
-            ids = list(_resolved_or_muted(self.scope, patterns.with_status(listing))[start:stop])
+            ids = list(_of_any_period(self.scope, patterns.with_status(listing))[start:stop])
+        elif listing == Listing.ALL:
+            latest = _of_any_period(self.scope, patterns)
+            ids = sorted(latest, key=lambda pk: -self.ranked.get(pk, 0))[start:stop]
         else:
             wanted = set(_narrow(self.scope, listing, patterns).values_list("pk", flat=True))
             ids = [pk for pk in self.ranked if pk in wanted][start:stop]
@@ -80,8 +83,8 @@ def _narrow(scope: Scope, listing: str, patterns: PatternQuerySet) -> PatternQue
     )
 
 
-def _resolved_or_muted(scope: Scope, patterns: PatternQuerySet) -> QuerySet[Pattern, int]:
-    """These patterns have often stopped occurring, so the period does not limit them."""
+def _of_any_period(scope: Scope, patterns: PatternQuerySet) -> QuerySet[Pattern, int]:
+    """For the lists whose patterns have often stopped occurring."""
     if scope.agent or scope.reads_branch_days:
         patterns = patterns.filter(pk__in=scope.all_pattern_days().values("pattern"))
     return patterns.order_by("-last_seen", "pk").values_list("pk", flat=True)
@@ -198,6 +201,7 @@ def cause_chart(
         [span.first for span in spans],
         series,
         links=[span.link("learning:events", outcome=Outcome.FAILURE) for span in spans],
+        last_day=scope.last,
     )
 
 
@@ -218,6 +222,7 @@ def pattern_chart(scope: Scope, pattern: Pattern) -> Chart:
             )
         ],
         marks=[ChartMarker(day_of(resolved), _("Resolved"))] if resolved else [],
+        last_day=scope.last,
     )
 
 
@@ -230,7 +235,9 @@ def classification_trends(scope: Scope, this: FailureStats) -> tuple[Chart, Char
     def trend(title: str, values: Sequence[float | None], view: str, **filters: str) -> Chart:
         line, periods = Series(title, values, style="line"), [span.first for span in spans]
         links = [span.link(view, **filters) for span in spans]
-        return Chart(title, periods, [line], unit="ratio", links=links, compact=True)
+        return Chart(
+            title, periods, [line], unit="ratio", links=links, compact=True, last_day=scope.last
+        )
 
     ratios = [each.unknown_ratio for each in totals]
     return (

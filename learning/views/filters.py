@@ -9,15 +9,14 @@ from urllib.parse import urlencode
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.db.models import Max, Min, Q, QuerySet, TextChoices
+from django.db.models import Max, Min, QuerySet, TextChoices
 from django.http import QueryDict
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from kilearn_core.models import Project
-from kilearn_core.search import fold
-from learning.classification import Bucket, message_fingerprint
+from learning.classification import Bucket
 from learning.models import (
     ALL_AGENTS,
     BranchDay,
@@ -55,6 +54,7 @@ class Scope:
     branch: str = ""
     key_id: int | None = None
     person_id: int | None = None
+    has_dates: bool = False  # Else it is the last so many days, and moves on at midnight.
 
     @property
     def days(self) -> int:
@@ -71,18 +71,21 @@ class Scope:
 
     def spans(self, at_most: int) -> list[Self]:
         """The period cut into equal runs of days, oldest first. Only the oldest may be short."""
-        step = ceil(self.days / at_most)
+        step, dated = ceil(self.days / at_most), replace(self, has_dates=True)
         lasts = [self.last - timedelta(days=n) for n in range(0, self.days, step)]
         return [
-            replace(self, first=max(last - timedelta(days=step - 1), self.first), last=last)
+            replace(dated, first=max(last - timedelta(days=step - 1), self.first), last=last)
             for last in reversed(lasts)
         ]
 
     def stats(self) -> FailureStats:
-        return failure_stats(**asdict(self))
+        return failure_stats(**self._arguments())
 
     def ranked_patterns(self, limit: int = TOP_PATTERNS) -> dict[int, int]:
-        return rank_patterns(**asdict(self), limit=limit)
+        return rank_patterns(**self._arguments(), limit=limit)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "has_dates"}
 
     @property
     def reads_branch_days(self) -> bool:
@@ -116,6 +119,12 @@ class Scope:
     def branch_days(self) -> QuerySet[BranchDay]:
         return BranchDay.objects.filter(day__range=(self.first, self.last), **self.columns)
 
+    def event_days(self) -> QuerySet[Any]:
+        """Rows with an outcome and a count of events."""
+        if self.reads_branch_days:
+            return self.branch_days()
+        return DailyCount.objects.filter(day__range=(self.first, self.last), **self.columns)
+
     def pattern_days(self) -> QuerySet[Any]:
         return self.all_pattern_days().filter(day__range=(self.first, self.last))
 
@@ -134,18 +143,21 @@ class Scope:
         span = max(start, since or start), min(end, until or end)
         return Event.objects.filter(occurred_at__range=span, **self.columns)
 
-    def link(self, view_name: str, **more: object) -> str:
-        """The address of another page, about the same events."""
-        period: dict[str, object] = {"first": self.first, "last": self.last}
-        if self.last == today():
-            period = {"days": None if self.days == DEFAULT_DAYS else self.days}
+    def query(self, **more: object) -> str:
+        """What to add to a path in order to keep these filters."""
+        period: dict[str, object] = {"days": None if self.days == DEFAULT_DAYS else self.days}
+        if self.has_dates:
+            period = {"first": self.first, "last": self.last}
         filters = {**self.parameters, **period, **more}
         query = urlencode({name: value for name, value in filters.items() if value})
-        return f"{reverse(view_name)}?{query}" if query else reverse(view_name)
+        return f"?{query}" if query else ""
+
+    def link(self, view_name: str, **more: object) -> str:
+        """The address of another page, about the same events."""
+        return reverse(view_name) + self.query(**more)
 
 
-PERIOD_DAYS = (1, 7, DEFAULT_DAYS, 90, 365)
-MAX_AGENTS_OFFERED = 200
+PERIOD_DAYS = (1, 7, DEFAULT_DAYS, 90, 365, MAX_DAYS)
 MAX_BRANCHES_OFFERED = 500
 MAX_QUERY_LENGTH = 2000
 # In an address, a blank cause means any cause.
@@ -167,12 +179,25 @@ def _day_field(label: Any) -> forms.DateField:
     )
 
 
-def _search_field(placeholder: Any) -> forms.CharField:
-    return forms.CharField(
+class ErrorBox(forms.Textarea):
+    """A search box that keeps the lines of a pasted error, which an input would join."""
+
+    def __init__(self, attrs: dict[str, Any]) -> None:
+        super().__init__({"rows": 1, "class": "error-box", "enterkeyhint": "search", **attrs})
+
+
+class SearchField(forms.CharField):
+    def to_python(self, value: Any) -> str | None:
+        """A browser counts a line end as one character, and sends two."""
+        return super().to_python(value and value.replace("\r\n", "\n"))
+
+
+def _search_field(placeholder: Any, widget: type[forms.Widget] = ErrorBox) -> SearchField:
+    return SearchField(
         label=_("Search"),
         required=False,
         max_length=MAX_QUERY_LENGTH,
-        widget=forms.SearchInput({"placeholder": placeholder}),
+        widget=widget({"placeholder": placeholder}),
     )
 
 
@@ -203,8 +228,9 @@ class ScopeForm(SenderForm, ProjectFilterForm):
         super().__init__(data)
         given = self.cleaned_data
         days = given.get("days") or default_days
-        self.data = {**data.dict(), "days": days}  # The menu shows the period that is in use.
-        self.has_dates = bool(given.get("first") or given.get("last"))
+        has_dates = bool(given.get("first") or given.get("last"))
+        # The menu shows the period that is in use.
+        self.data = {**data.dict(), "days": "" if has_dates else days}
         last = given.get("last") or today()
         first = given.get("first") or last - timedelta(days=days - 1)
         if not 0 <= (last - first).days < MAX_DAYS:
@@ -214,15 +240,15 @@ class ScopeForm(SenderForm, ProjectFilterForm):
             row.pk if (row := given.get(name)) else None for name in ("project", "key", "person")
         )
         agent, repository, branch = (given.get(it, "") for it in ("agent", "repository", "branch"))
-        self.scope = Scope(first, last, project, agent, repository, branch, key, person)
+        self.scope = Scope(first, last, project, agent, repository, branch, key, person, has_dates)
         self.fields["agent"].widget = forms.Select(choices=self._agent_choices(agents))
-        self.fields["days"].widget = forms.Select(
-            choices=[(each, _name_period(each)) for each in sorted({*PERIOD_DAYS, days})]
-        )
+        periods = [(each, _name_period(each)) for each in sorted({*PERIOD_DAYS, days})]
+        self.fields["days"].widget = forms.Select(choices=[*periods, ("", _("Between dates"))])
 
     def checkout_fields(self) -> list[forms.BoundField]:
         """The menus of repositories and branches, latest first, where events name any."""
-        days = BranchDay.objects.values_list("repository", "branch").annotate(last=Max("day"))
+        days = self._in_project(BranchDay.objects.all())
+        days = days.values_list("repository", "branch").annotate(last=Max("day"))
         known = list(days.order_by("-last", "repository", "branch")[:MAX_BRANCHES_OFFERED])
         menus = {"repository": _("All repositories"), "branch": _("All branches")}
         fields = []
@@ -233,16 +259,20 @@ class ScopeForm(SenderForm, ProjectFilterForm):
                 fields.append(self[name])
         return fields
 
+    def _in_project(self, days: QuerySet[Any]) -> QuerySet[Any]:
+        return days.filter(project=self.scope.project_id) if self.scope.project_id else days
+
     def _agent_choices(self, known: Iterable[str] | None) -> list[tuple[str, Any]]:
         if known is None:
-            known = DailyCount.objects.values_list("agent", flat=True).distinct()[
-                :MAX_AGENTS_OFFERED
-            ]
+            days = self._in_project(DailyCount.objects.all())
+            known = days.values_list("agent", flat=True).distinct()
         agents = {*known, self.scope.agent} - {""}
         return [("", _("All agents")), *((agent, agent) for agent in sorted(agents))]
 
 
 def _name_period(days: int) -> str:
+    if days == MAX_DAYS:
+        return str(_("All time"))
     return ngettext("Last %(days)d day", "Last %(days)d days", days) % {"days": days}
 
 
@@ -264,14 +294,6 @@ class KindForm(ScopeForm):
             patterns = patterns.filter(root_cause="" if cause == NO_CAUSE else cause)
         return patterns
 
-    def patterns_with_text(self) -> PatternQuerySet:
-        """By words of the title, by the cause, or by a whole error as an agent reported it."""
-        text, patterns = self.cleaned_data.get("q"), self.patterns_of_kind()
-        if not text:
-            return patterns
-        by_words = patterns.filter(Q(search_text__contains=fold(text)) | Q(root_cause__iexact=text))
-        return by_words | patterns.filter(message_fingerprint=message_fingerprint(text))
-
 
 class Listing(TextChoices):
     TOP = "top", _("Top")
@@ -279,6 +301,7 @@ class Listing(TextChoices):
     REGRESSED = "regressed", _("Regressed")
     RESOLVED = "resolved", _("Resolved")
     MUTED = "muted", _("Muted")
+    ALL = "all", _("All")
 
 
 class PatternSearchForm(KindForm):
@@ -309,7 +332,7 @@ class EventSearchForm(KindForm):
 
 
 class SignatureSearchForm(ProjectFilterForm):
-    q = _search_field(_("Signature key or intent class"))
+    q = _search_field(_("Signature key or intent class"), forms.SearchInput)
 
 
 class AssignmentForm(forms.Form):

@@ -5,7 +5,7 @@ import sys
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Sum
+from django.db.models import Q, Sum
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -16,7 +16,8 @@ from kilearn_core.errors import Invalid
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on
 from learning.classification import Cause, Guard, guards_for, is_guess
-from learning.models import ALL_AGENTS, Pattern, Signature
+from learning.models import ALL_AGENTS, Event, Outcome, Pattern, Signature
+from learning.models.patterns import PatternQuerySet
 from learning.patterns import decisions, fix_reviews
 from learning.patterns.imported_counters import imported_for
 from learning.patterns.queries import (
@@ -29,7 +30,6 @@ from learning.patterns.queries import (
 from learning.stats.trends import day_of
 from learning.views.figures import MAX_LISTED, PatternLists, most_failing, pattern_chart
 from learning.views.filters import (
-    MAX_AGENTS_OFFERED,
     AssignmentForm,
     Listing,
     PatternSearchForm,
@@ -37,10 +37,12 @@ from learning.views.filters import (
     ScopeForm,
     days_to_reach,
 )
+from learning.views.searching import events_with_text, patterns_named, patterns_of_message
 from learning.views.senders import list_senders
 
 PER_PAGE = 40
 EXAMPLES = 3
+MAX_FAILURES_READ = 5000
 
 DECISIONS = {
     "resolve": (decisions.resolve_pattern, _("Resolved. If it returns, it shows as regressed.")),
@@ -68,10 +70,12 @@ class FixChoiceForm(forms.Form):
 @require_safe
 def search(request: PageRequest) -> HttpResponse:
     form = PatternSearchForm(request.GET)
-    listing = form.cleaned_data.get("show") or Listing.TOP
+    # A search must also find what is resolved, muted or older.
+    text = form.cleaned_data.get("q")
+    listing = form.cleaned_data.get("show") or (Listing.ALL if text else Listing.TOP)
     page = form.cleaned_data.get("page") or 1
     start = (page - 1) * PER_PAGE
-    lists = PatternLists(form.scope, form.patterns_with_text())
+    lists = PatternLists(form.scope, _matching(form, text) if text else form.patterns_of_kind())
     rows = lists.rows(listing, start=start, stop=start + PER_PAGE + 1)
     context = {
         "form": form,
@@ -82,6 +86,15 @@ def search(request: PageRequest) -> HttpResponse:
         "next_page": page + 1 if len(rows) > PER_PAGE else None,
     }
     return render(request, "learning/patterns.html", context)
+
+
+def _matching(form: PatternSearchForm, text: str) -> PatternQuerySet:
+    """A title leaves out ids and the trace, so the latest failures are read as well."""
+    failures = Event.objects.filter(outcome=Outcome.FAILURE, **form.scope.columns)
+    latest = failures.order_by("-occurred_at").values("pk")[:MAX_FAILURES_READ]
+    found = events_with_text(Event.objects.filter(pk__in=latest), text).values("pattern")
+    is_match = patterns_named(text) | patterns_of_message(text) | Q(pk__in=found)
+    return form.patterns_of_kind().filter(is_match)
 
 
 @require_safe
@@ -161,9 +174,7 @@ def _show(
 ) -> HttpResponse:
     pattern = get_object_or_404(with_count_30d(Pattern.objects.select_related("project")), pk=pk)
     by_agent = pattern.days.filter(agent__gt=ALL_AGENTS).values("agent")
-    agents = list(
-        by_agent.annotate(failures=Sum("count")).order_by("-failures")[:MAX_AGENTS_OFFERED]
-    )
+    agents = list(by_agent.annotate(failures=Sum("count")).order_by("-failures"))
     days = days_to_reach(day_of(pattern.last_seen))
     form = ScopeForm(request.GET, days, agents=[each["agent"] for each in agents])
     fixes, banned = fixes_and_bans(pattern, MAX_FIXES + 1)

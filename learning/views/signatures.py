@@ -1,6 +1,8 @@
 """The list of signatures, and a signature's page: the advice that an agent gets there."""
 
 import json
+import sys
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
@@ -19,7 +21,6 @@ from kilearn_core.db.sql import containing
 from kilearn_core.errors import NotFound
 from kilearn_core.web.access import PageRequest, role_required
 from learning.advice.reading import DEFAULT_TOP_K, advise
-from learning.advice.replies import Advice
 from learning.models import Pattern, Signature, Tally, TallyKind
 from learning.patterns.decisions import reset_breaker
 from learning.stats.trends import MAX_DAYS
@@ -27,7 +28,6 @@ from learning.views.figures import MAX_LISTED, most_failing
 from learning.views.filters import SignatureSearchForm
 
 PER_PAGE = 50
-MAX_LOCATORS = 50
 
 
 class ResetForm(forms.Form):
@@ -56,14 +56,16 @@ def search(request: PageRequest) -> HttpResponse:
 @require_safe
 def detail(request: PageRequest, pk: int) -> HttpResponse:
     signature = get_object_or_404(Signature.objects.select_related("project"), pk=pk)
-    advice = advise(signature.project_id, signature.key, signature.intent_class, MAX_LOCATORS)
+    advice = advise(signature.project_id, signature.key, signature.intent_class, sys.maxsize)
+    page = Paginator(advice["candidates"], PER_PAGE).get_page(request.GET.get("page"))
     as_served = {**advice, "candidates": advice["candidates"][:DEFAULT_TOP_K]}
     question = {"signature_key": signature.key, "intent_class": signature.intent_class}
     context = {
         "signature": signature,
         "advice": advice,
         "last_failure": _moment(advice["evidence"]["last_failure_at"]),
-        "locators": _locators(signature, advice),
+        "locators": _locators(signature, list(page)),
+        "page": page,
         "question": f"GET /api/advice?{urlencode(question, safe=':/')}",
         "answer": json.dumps(as_served, indent=2, ensure_ascii=False),
         "patterns": most_failing(Pattern, signature.tallies.all()),
@@ -88,11 +90,10 @@ def reset(request: PageRequest, pk: int) -> HttpResponse:
         locator=tally.locator,
     )
     messages.success(request, _("The breaker is closed. Agents may try this locator again."))
-    return redirect(signature)
+    return redirect(f"{signature.get_absolute_url()}?{request.GET.urlencode()}".rstrip("?"))
 
 
-def _locators(signature: Signature, advice: Advice) -> list[dict[str, Any]]:
-    ranked = advice["candidates"]
+def _locators(signature: Signature, ranked: Sequence[Any]) -> list[dict[str, Any]]:
     tallies = signature.tallies.filter(locator__in=[each["locator"] for each in ranked])
     ids = {row[1:]: row[0] for row in tallies.values_list("pk", "layer", "locator_kind", "locator")}
     return [

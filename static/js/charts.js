@@ -82,7 +82,7 @@ class Chart extends HTMLElement {
       this.isRatio ? { style: "percent" } : { notation: "compact" },
     );
     const labels = this.rows.map((row) => row.cells[0].textContent);
-    const room = Math.max(LABEL_WIDTH, labels[0].length * 9);
+    const room = Math.max(LABEL_WIDTH, ...labels.map((label) => label.length * 9));
     const step = Math.ceil((labels.length * room) / Math.max(room, this.area.clientWidth));
     const wholeSteps = [0, 1, 2, 3, 4, 5, 6, 7, 8].flatMap((e) => [1, 2, 5].map((m) => m * 10 ** e));
     return [

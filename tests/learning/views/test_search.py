@@ -1,0 +1,103 @@
+"""What the search boxes of Patterns and Events find. CI runs these on both databases."""
+
+import pytest
+
+from kilearn_core.auth.actors import OPERATOR
+from learning.models import Event, Pattern
+from learning.patterns.decisions import mute_pattern, resolve_pattern
+from learning.views import events, patterns
+from tests.support.events import ago, failure, record, report
+
+TRACEBACK = """\
+Traceback (most recent call last):
+  File "/srv/shop/till.py", line {}, in total
+    return prices[sku] * count
+KeyError: 'basket'"""
+COLOURED = "\x1b[96msrc/cart.ts\x1b[0m:\x1b[93m12\x1b[0m - \x1b[91merror\x1b[0m TS2304: No name."
+STEP = {"action": "Scroll", "locator": "#купон-欄", "error": 'Lost the "gift" panel'}
+
+
+@pytest.fixture
+def history(project):
+    record(
+        project,
+        failure("Upload of order 777123 failed", event_id="order", task_id="a55b"),
+        failure("Upload of order 4551 failed", event_id="other order"),
+        failure(TRACEBACK.format(41), event_id="traceback"),
+        failure(COLOURED, event_id="coloured"),
+        failure("Checkout stopped", event_id="step", action_trace=[STEP | {"latency_ms": 55}]),
+        failure("cat: notes.txt: No such file or directory", event_id="path"),
+        report(event_id="fine", locator="#send"),
+    )
+
+
+def found(client, text, **filters):
+    page = client.get("/events/", {"q": text, **filters})
+    return sorted(event.event_id for event in page.context["events"])
+
+
+def listed(client, text, **filters):
+    return [row.pattern for row in client.get("/patterns/", {"q": text, **filters}).context["rows"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "event_id"),
+    [
+        (TRACEBACK.format(41), "traceback"),
+        (TRACEBACK.format(41).replace("\n", "\r\n"), "traceback"),
+        (TRACEBACK.format(41).replace("\n", " "), "traceback"),
+        ("src/cart.ts:12 - error TS2304: No name.", "coloured"),
+        ("Upload of order 777123 failed", "order"),
+        ("777123 upload", "order"),
+        ("scroll", "step"),
+        ("КУПОН", "step"),
+        ("欄", "step"),
+        ('"gift"', "step"),
+        ("lost panel", "step"),
+        ("Path not found", "path"),
+        ("missingpath", "path"),
+    ],
+)
+def test_both_pages_find_it(history, reader, text, event_id):
+    assert found(reader, text) == [event_id]
+    assert listed(reader, text) == [Event.objects.get(event_id=event_id).pattern]
+
+
+@pytest.mark.parametrize("text", ["latency_ms", "locator_kind", "order 55", "order 7771", "% _"])
+def test_the_names_in_a_trace_and_parts_of_numbers_are_no_match(history, reader, text):
+    assert found(reader, text) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "like"),
+    [("Upload of order 999000 failed", "order"), (TRACEBACK.format(97), "traceback")],
+)
+def test_an_error_that_never_occurred_has_no_event_but_a_pattern(history, reader, text, like):
+    pattern = Event.objects.get(event_id=like).pattern
+
+    assert found(reader, text) == []
+    assert pattern.get_absolute_url() in reader.get("/events/", {"q": text}).text
+    assert listed(reader, text) == [pattern]
+
+
+def test_an_exact_error_is_found_past_the_full_text_limit(history, project, reader, monkeypatch):
+    monkeypatch.setattr(events, "MAX_EVENTS_READ", 2)
+    monkeypatch.setattr(patterns, "MAX_FAILURES_READ", 1)
+    record(project, *[report()] * 3)
+
+    assert found(reader, "Upload of order 777123 failed") == ["order"]
+    assert len(listed(reader, TRACEBACK.format(41))) == 1
+
+
+def test_resolved_muted_and_older_matches_are_found(project, reader):
+    record(project, failure("Kiosk jammed"), failure("Kiosk empty"), *[failure("Kiosk hot")] * 2)
+    record(project, failure("Kiosk stolen", event_id="old", ts_end=ago(days=400)))
+    resolve_pattern(actor=OPERATOR, pattern=Pattern.objects.get(title="Kiosk jammed"))
+    mute_pattern(actor=OPERATOR, pattern=Pattern.objects.get(title="Kiosk empty"))
+
+    titles = [pattern.title for pattern in listed(reader, "kiosk")]
+
+    assert (titles[0], titles[-1], len(titles)) == ("Kiosk hot", "Kiosk stolen", 4)
+    assert found(reader, "stolen", days=30) == ["old"]
+    assert "These events are older" in reader.get("/events/?q=stolen").text
+    assert "days=3650" in reader.get("/events/?q=kiosk").text
