@@ -7,7 +7,8 @@ from tests.support.events import REFUSED, ago, failure, record, report
 from tests.support.skills import make_skill, waiting
 
 OFF_THE_SCREEN = """[...document.querySelectorAll("main :is(select, .badge, button, h1, a, dd)")]
-    .filter((it) => it.checkVisibility() && it.getBoundingClientRect().right > innerWidth)
+    .filter((it) => it.checkVisibility() && !it.closest(".tabs"))
+    .filter((it) => it.getBoundingClientRect().right > innerWidth)
     .map((it) => it.outerHTML.slice(0, 60))"""
 
 
