@@ -51,10 +51,11 @@ class Chart extends HTMLElement {
     const bars = this.series.filter((one) => one.style === "bars").reverse();
     const painted = [...bars, ...this.series.filter((one) => one.style !== "bars")];
     const hasMarks = this.querySelector(".chart-marks") !== null;
+    const overhang = Math.max(16, this.rows.at(-1).cells[0].textContent.length * 3); // Half a label.
     const options = {
       width: this.area.clientWidth,
       height: this.area.clientHeight,
-      padding: this.compact ? [4, 0, 2, 0] : [hasMarks ? 24 : 10, 16, 0, 0],
+      padding: this.compact ? [4, 0, 2, 0] : [hasMarks ? 24 : 10, overhang, 0, 0],
       legend: { show: false },
       cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
       scales: {

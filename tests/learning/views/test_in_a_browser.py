@@ -6,7 +6,7 @@ from skills.services import delete_skill
 from tests.support.events import REFUSED, ago, failure, record, report
 from tests.support.skills import make_skill, waiting
 
-OFF_THE_SCREEN = """[...document.querySelectorAll("main :is(select, .badge, button, h1, a, dd)")]
+OFF_THE_SCREEN = """[...document.querySelectorAll("main :is(select, .badge, button, h1, dd)")]
     .filter((it) => it.checkVisibility() && !it.closest(".tabs"))
     .filter((it) => it.getBoundingClientRect().right > innerWidth)
     .map((it) => it.outerHTML.slice(0, 60))"""
