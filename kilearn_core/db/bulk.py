@@ -6,8 +6,6 @@ from contextlib import contextmanager
 
 from django.db import connection
 
-from kilearn_core.db.sql import execute, fetch_all
-
 # Rows hold no cycles, so looking for them after each 700 new objects finds nothing.
 OBJECTS_PER_COLLECTION = 100_000
 _PRAGMAS = {
@@ -33,11 +31,14 @@ def bulk_writes() -> Iterator[None]:
         gc.set_threshold(*thresholds)
         if earlier:
             _swap_pragmas(earlier)
-            fetch_all("PRAGMA wal_checkpoint(PASSIVE)")  # Syncs every process's commits.
+            with connection.cursor() as cursor:  # Syncs every process's commits.
+                cursor.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
 
 def _swap_pragmas(pragmas: Mapping[str, int]) -> dict[str, int]:
-    earlier = {name: fetch_all(f"PRAGMA {name}")[0][0] for name in pragmas}
-    for name, value in pragmas.items():
-        execute(f"PRAGMA {name}={value}")
+    earlier = {}
+    with connection.cursor() as cursor:
+        for name, value in pragmas.items():
+            [earlier[name]] = cursor.execute(f"PRAGMA {name}").fetchone()
+            cursor.execute(f"PRAGMA {name}={value}")
     return earlier
