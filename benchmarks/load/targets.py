@@ -63,8 +63,12 @@ class Target(ABC):
             return int(db.execute(self.count_sql).fetchone()[0])
 
 
+@dataclass
 class Kilearn(Target):
     """Counts come from its API. The crash workloads show that they are on disk."""
+
+    database_url: str = ""  # An empty PostgreSQL database, in place of SQLite.
+    project: str = "bench"
 
     distribution = "kilearn"
     health_path = "/healthz"
@@ -73,15 +77,16 @@ class Kilearn(Target):
         return [str(self.venv / "bin/kilearn"), "serve", "--host", HOST, "--port", str(self.port)]
 
     def environment(self) -> dict[str, str]:
-        return {"KILEARN_HOME": str(self.home)}
+        return {"KILEARN_HOME": str(self.home), "KILEARN_DATABASE_URL": self.database_url}
 
     @functools.cached_property
     def _headers(self) -> dict[str, str]:
-        create = [self.command()[0], "key", "create", "--project", "bench", "--role", "maintainer"]
+        create = [self.command()[0], "key", "create", "--role", "maintainer"]
+        create += ["--project", self.project]
         key = subprocess.check_output(create, env=self.environment(), cwd=self.home, text=True)
         return {"Authorization": f"Bearer {key.strip()}", "Content-Type": "application/json"}
 
-    def _request(self, method: str, path: str, payload: object = None, records: int = 0) -> Request:
+    def request(self, method: str, path: str, payload: object = None, records: int = 0) -> Request:
         body = b"" if payload is None else json.dumps(payload).encode()
         return Request(method, path, body, self._headers, records)
 
@@ -108,28 +113,28 @@ class Kilearn(Target):
         }
 
     def ingest(self, events: Sequence[Event]) -> Request:
-        return self._request("POST", "/api/events", [self._event(e) for e in events], len(events))
+        return self.request("POST", "/api/events", [self._event(e) for e in events], len(events))
 
     def publish_prompt(self) -> Request:
         head, path = f"---\nname: {PROMPT_NAME}\ndescription: Use to deploy.\n---\n", "/api/skills"
         for number in range(PROMPT_VERSIONS):
             skill = {"files": {"SKILL.md": f"{head}{PROMPT_TEXT}v{number}"}}
             if number:
-                request = self._request(
+                request = self.request(
                     "PUT", f"{path}/{PROMPT_NAME}", skill | {"base_version": number}
                 )
             else:
-                request = self._request("POST", path, skill)
+                request = self.request("POST", path, skill)
             call(self.port, request)
-        return self._request("GET", f"{path}/{PROMPT_NAME}")
+        return self.request("GET", f"{path}/{PROMPT_NAME}")
 
     def advice(self) -> list[Request]:
         pairs = itertools.product(range(50), range(10))
         path = "/api/advice?signature_key=tool-{}&intent_class=action-{}"
-        return [self._request("GET", path.format(*pair)) for pair in pairs]
+        return [self.request("GET", path.format(*pair)) for pair in pairs]
 
     def errors_per_day(self) -> Request:
-        return self._request("GET", "/api/stats?days=30")
+        return self.request("GET", "/api/stats?days=30")
 
     def records_charted(self, reply: Any) -> int:
         return int(reply["events"])

@@ -23,6 +23,7 @@ from benchmarks.scale.timing import Bench, Figures, Row, Site
 # In this order, what only reads sees the database as it was filled.
 GROUPS: dict[str, Callable[[Bench, Size], Iterator[Row]]] = {
     "pages": pages.time_pages,
+    "members": pages.time_members,
     "admin": pages.time_admin,
     "api": calls.time_calls,
     "hooks": hooks.time_hooks,

@@ -47,7 +47,7 @@ def _readings(bench: Bench) -> dict[str, str]:
         *("/api/patterns", "/api/skills", "/api/skills?q=export+the+invoice"),
         *("/api/skills/deprecated", "/api/approvals", "/api/evaluations"),
         *("/api/memory", "/api/memory?q=export+the+invoice"),
-        *("/api/manifest", "/api/memory?budget=6000"),
+        *("/api/manifest", "/api/memory?budget=6000", "/api/lessons"),
     ]
     last = f"messages?start={max(given['messages'] - 200, 0)}"
     return {path: path for path in plain} | {
@@ -55,6 +55,8 @@ def _readings(bench: Bench) -> dict[str, str]:
         "/api/events/{id}": f"/api/events/{given['event_id']}",
         "/api/skills/{id}": skill,
         "/api/skills/{id}/versions": f"{skill}/versions",
+        "/api/skills/{id}/changes": f"{skill}/changes",
+        "/api/patterns/{id}/fixes": f"/api/patterns/{given['pattern']}/fixes",
         "/api/skills/{id}/tests": f"/api/skills/{name_of(2)}/tests",
         "/api/approvals/{id}": f"/api/approvals/{given['requests'][0]}",
         "/api/proposals/{id}": f"/api/proposals/{given['proposal']}",
@@ -87,6 +89,8 @@ def _writes(bench: Bench, size: Size) -> Iterator[tuple[str, list[Request]]]:
         yield f"POST /api/skills/{{id}}/{action}", [post(f"{at}/{action}", body) for at in skills]
     yield "DELETE /api/skills/{id}", [bench.api("DELETE", path) for path in skills]
 
+    mistakes = islice(data.repeated_mistakes(size), 0, 2 * len(turns), 2)
+    yield "POST /api/lessons/match", [post("/api/lessons/match", each) for each in mistakes]
     notes = ({"text": data.memory_text(10**6 + turn), "kind": "fact"} for turn in turns)
     yield "POST /api/memory", [post("/api/memory", note) for note in notes]
     talk, log = data.conversation(seed=-2), data.claude_lines("live", seed=-3)

@@ -1,11 +1,12 @@
-"""Pages, as a signed-in admin gets them."""
+"""Pages, as an admin gets them, and as people in two projects do."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from urllib.parse import urlencode
 
 from benchmarks.load.client import Request
 from benchmarks.scale.data import Size
-from benchmarks.scale.timing import RUNS, Bench, Row
+from benchmarks.scale.timing import RUNS, Bench, Refused, Row
 
 CSRF_TOKEN = "k" * 32
 
@@ -13,6 +14,15 @@ CSRF_TOKEN = "k" * 32
 def time_pages(bench: Bench, size: Size) -> Iterator[Row]:
     for label, path in bench.samples["pages"]:
         yield label, bench.time_requests([_get(bench, path)] * (RUNS + 1))
+
+
+def time_members(bench: Bench, size: Size) -> Iterator[Row]:
+    """The same pages, less those that the person may not open."""
+    for name, cookie in bench.samples["members"].items():
+        for label, path in bench.samples["pages"]:
+            request = Request("GET", path, headers={"Cookie": cookie})
+            with suppress(Refused):
+                yield f"{name}: {label}", bench.time_requests([request] * (RUNS + 1))
 
 
 def time_admin(bench: Bench, size: Size) -> Iterator[Row]:

@@ -15,11 +15,11 @@ from django.utils import timezone
 from approvals.models import ApprovalRequest
 from approvals.services import approve_request
 from approvals.vocabulary import RequestStatus
-from benchmarks.scale.data import LONG_TRANSCRIPT, PROJECT, error_of, name_of
+from benchmarks.scale.data import LONG_TRANSCRIPT, MEMBERS, PROJECT, error_of, name_of
 from kilearn_core.auth.actors import OPERATOR
 from kilearn_core.auth.keys import create_key
 from kilearn_core.models import Project, User
-from learning.memory.models import MemoryEntry
+from learning.memory.models import Lesson, MemoryEntry
 from learning.models import Pattern, Signature
 from learning.transcripts.models import Transcript
 from skills.models import Action, Skill
@@ -34,9 +34,8 @@ Pages = Iterator[tuple[str, str]]
 
 def describe_database() -> dict[str, Any]:
     """It also starts a canary and an evaluation, so that their pages have something to show."""
-    project, person = Project.objects.get(name=PROJECT), User.objects.get()
-    browser = Client()
-    browser.force_login(person)
+    project, person = Project.objects.get(name=PROJECT), User.objects.get(username="reviewer")
+    browser = _signed_in(person)
     # The agents' requests, and not those that kilearn has filed since.
     pending = ApprovalRequest.objects.filter(status=RequestStatus.PENDING, action=Action.UPDATE)
     canary_request = pending.get(subject=name_of(1))
@@ -48,13 +47,15 @@ def describe_database() -> dict[str, Any]:
     pages = [
         *_learning_pages(project, pattern),
         *_skill_pages(pending.get(subject=name_of(0)), evaluation.pk),
+        *_lesson_pages(),
         *_memory_pages(),
         *_manage_pages(project),
     ]
     roles = ("agent", "maintainer")
     return {
         "keys": {each: create_key(actor=OPERATOR, project=project, role=each)[1] for each in roles},
-        "cookie": f"{settings.SESSION_COOKIE_NAME}={browser.session.session_key}",
+        "cookie": _cookie(browser),
+        "members": {name: _cookie(_signed_in(User.objects.get(username=name))) for name in MEMBERS},
         "pages": pages,
         "admin_pages": list(_admin_pages(browser)),
         "event_id": pattern.events.latest("occurred_at").event_id,
@@ -64,6 +65,16 @@ def describe_database() -> dict[str, Any]:
         "proposal": pending.get(subject=name_of(0)).proposal.pk,
         "messages": Transcript.objects.get(name=LONG_TRANSCRIPT).message_count,
     }
+
+
+def _signed_in(person: User) -> Client:
+    browser = Client()
+    browser.force_login(person)
+    return browser
+
+
+def _cookie(browser: Client) -> str:
+    return f"{settings.SESSION_COOKIE_NAME}={browser.session.session_key}"
 
 
 def _url(view: str, *arguments: object, **query: object) -> str:
@@ -81,6 +92,7 @@ def _learning_pages(project: Project, pattern: Pattern) -> Pages:
         "": {},
         ", a year": {"days": 365},
         ", one project": {"project": project.pk},
+        ", one repository": {"repository": "acme/shop"},
         ", one agent, a year": {"agent": "/desktop", "days": 365},
         ", rare project and agent": {"project": rare_project, "agent": "/worker-7"},
     }
@@ -93,6 +105,7 @@ def _learning_pages(project: Project, pattern: Pattern) -> Pages:
     yield from _searches("patterns", "learning:patterns")
     yield "patterns, search: a whole error", _url("learning:patterns", q=error_of(0))
     yield "pattern", _url("learning:pattern", pattern.pk)
+    yield "pattern, fixes", _url("learning:pattern_fixes", pattern.pk)
     yield "pattern, a year", _url("learning:pattern", pattern.pk, days=365)
 
     signature = Signature.objects.annotate(reports=Count("events")).latest("reports")
@@ -145,6 +158,16 @@ def _skill_pages(request: ApprovalRequest, evaluation: int) -> Pages:
     yield "review, edit and approve", _url("skills:edit_and_approve", request.pk)
 
 
+def _lesson_pages() -> Pages:
+    lesson = Lesson.objects.latest("cost")
+    yield "lessons", _url("memory:lessons")
+    yield "lessons, last page", _url("memory:lessons", page=10**6)
+    yield from _searches("lessons", "memory:lessons")
+    yield "lesson", _url("memory:lesson", lesson.pk)
+    yield "lesson, add to a skill", _url("skills:add_lesson", lesson.pk)
+    yield "memory, review", _url("memory:review")
+
+
 def _memory_pages() -> Pages:
     transcript = Transcript.objects.get(name=LONG_TRANSCRIPT).pk
     yield "memory", _url("memory:list")
@@ -162,6 +185,7 @@ def _memory_pages() -> Pages:
 
 def _manage_pages(project: Project) -> Pages:
     yield "people", _url("manage:people")
+    yield "own keys", _url("manage:own_keys")
     yield "projects", _url("manage:projects")
     yield "project", _url("manage:project", project.pk)
     yield "audit log", _url("manage:audit")

@@ -31,6 +31,10 @@ _UNFINISHED_JOBS = """
 """
 
 
+class Refused(RuntimeError):
+    """The page is not for this person."""
+
+
 class Figures(NamedTuple):
     ms: float
     cpu_ms: float | None = None
@@ -81,7 +85,8 @@ def seconds_for(connection: http.client.HTTPConnection, request: Request) -> flo
     body = reply.read()
     is_signed_out = "/login/" in reply.getheader("Location", "")
     if reply.status >= 400 or is_signed_out:
-        raise RuntimeError(f"{request.method} {request.path}: {reply.status} {body[:400]!r}")
+        error = Refused if reply.status in (403, 404) else RuntimeError
+        raise error(f"{request.method} {request.path}: {reply.status} {body[:400]!r}")
     return time.perf_counter() - started
 
 
