@@ -19,9 +19,10 @@ from ninja.security import HttpBearer
 from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
+from kilearn.text import MAX_JSON_VALUES, is_parsable_size
 from kilearn_core.auth.actors import KeyActor
 from kilearn_core.auth.keys import authenticate_key
-from kilearn_core.errors import Invalid, Refusal
+from kilearn_core.errors import Invalid, Refusal, TooLarge
 
 
 class KeyRequest(HttpRequest):
@@ -53,7 +54,10 @@ MAX_NESTING = 100
 def parse_json(body: bytes) -> Any:
     """Read a request body. NaN and Infinity, which Python clients write, become null."""
     try:
-        value = json.loads(body, parse_constant=lambda _: None)
+        text = body.decode(json.detect_encoding(body), "surrogatepass")
+        if not is_parsable_size(text):
+            raise TooLarge(f"The body holds over {MAX_JSON_VALUES:,} JSON values.", field="body")
+        value = json.loads(text, parse_constant=lambda _: None)
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
@@ -120,6 +124,7 @@ def paginate(
 
 logger = logging.getLogger(__name__)
 
+PROBLEM_JSON = "application/problem+json"
 RETRY_AFTER_SECONDS = "5"
 MAX_LISTED_ERRORS = 20
 
@@ -143,7 +148,7 @@ def problem_response(status: int, detail: str, *, field: str = "", **extra: Any)
     body = {"type": "about:blank", "title": title, "status": status, "detail": detail, **extra}
     if field:
         body["field"] = field
-    return JsonResponse(body, status=status, content_type="application/problem+json")
+    return JsonResponse(body, status=status, content_type=PROBLEM_JSON)
 
 
 def unavailable(request: HttpRequest, error: object) -> HttpResponse:
@@ -156,6 +161,20 @@ def try_again(detail: str = "The database is unavailable. Try again shortly.") -
     response = problem_response(503, detail)
     response["Retry-After"] = RETRY_AFTER_SECONDS
     return response
+
+
+class Api(NinjaAPI):
+    def get_openapi_schema(self, **options: Any) -> Any:
+        """Ninja calls every reply `application/json`, and knows no error that a handler gives."""
+        document = super().get_openapi_schema(**options)
+        problem = {PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+        for operations in document["paths"].values():
+            for replies in (operation["responses"] for operation in operations.values()):
+                for status in replies:
+                    if status >= HTTPStatus.BAD_REQUEST:
+                        replies[status]["content"] = problem
+                replies["default"] = {"description": "An error", "content": problem}
+        return document
 
 
 def install_error_handlers(api: NinjaAPI) -> None:

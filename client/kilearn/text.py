@@ -3,6 +3,9 @@
 import re
 
 _COLOUR_CODE = re.compile(r"\x1b(?:\[[0-9;:]*+[mK]|\(B)")
+# A parsed value takes up to a hundred times the memory of its text.
+MAX_JSON_VALUES = 500_000
+_JSON_STRING = r'"(?:[^"\\]++|\\.)*+"?'
 CONTEXT_OPENING = "<kilearn-context>"
 CONTEXT_CLOSING = "</kilearn-context>"
 
@@ -31,6 +34,20 @@ def cut_middle(text: str, limit: int, mark: str = "\n[…]\n", *, kept: int | No
         return text
     kept = limit // 2 if kept is None else kept
     return f"{text[:kept]}{mark}{text[len(text) - kept :]}"
+
+
+def count_json_values(text: str) -> int:
+    """An upper bound, without parsing. Where it matters, commas inside strings do not count."""
+    count = 1 + sum(map(text.count, ",[{"))
+    if count <= MAX_JSON_VALUES:
+        return count
+    # A value has at most two strings, itself and its name, so more than these are too many anyway.
+    structure = re.sub(_JSON_STRING, "0", text, count=2 * MAX_JSON_VALUES)
+    return 1 + sum(map(structure.count, ",[{")) - structure.count("[]") - structure.count("{}")
+
+
+def is_parsable_size(text: str) -> bool:
+    return len(text) < MAX_JSON_VALUES or count_json_values(text) <= MAX_JSON_VALUES
 
 
 def wrap_context(text: str) -> str:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Self
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, WithJsonSchema
 
 from kilearn_core.api import Window
 from learning.stats.rates import UseCounts
@@ -14,6 +14,12 @@ from skills.models import Action, Proposal, Skill, Stage, Version
 from skills.queries import MAX_VERSION_NUMBER
 
 VersionNumber = Annotated[int, Field(ge=1, le=MAX_VERSION_NUMBER)]
+# Described as plain arrays, since many OpenAPI tools misread the `prefixItems` of a tuple.
+_PAIR = {"type": "array", "minItems": 2, "maxItems": 2}
+Interval = Annotated[tuple[float, float], WithJsonSchema(_PAIR | {"items": {"type": "number"}})]
+VersionAndDigest = Annotated[
+    tuple[int, str], WithJsonSchema(_PAIR | {"items": {"type": ["integer", "string"]}})
+]
 FileMap = Annotated[
     dict[str, str | dict[str, str]],
     BeforeValidator(refuse_file_floods),
@@ -98,7 +104,7 @@ class ListQuery(Window):
 
 
 class ManifestOut(BaseModel):
-    skills: dict[str, tuple[int, str]] = Field(description="Each name's version and digest.")
+    skills: dict[str, VersionAndDigest] = Field(description="Each name's version and digest.")
 
 
 class SkillOut(BaseModel):
@@ -109,7 +115,7 @@ class SkillOut(BaseModel):
     executable: list[str] = Field(description="Besides the files that start with #!.")
     canary: bool
     success_rate: float | None = Field(description="Of this version. Null means no data.")
-    success_interval: tuple[float, float] | None
+    success_interval: Interval | None
     uses: int
     last_evaluation_score: float | None
     deprecated_at: datetime | None
@@ -137,7 +143,7 @@ class VersionOut(BaseModel):
     commit: Commit | None
     released_at: datetime | None
     success_rate: float | None
-    success_interval: tuple[float, float] | None
+    success_interval: Interval | None
     uses: int
 
     @classmethod

@@ -6,6 +6,8 @@ import sys
 from tests.support.events import failure
 from tests.support.skills import skill_text
 
+CHECKS = "not_a_server_error,status_code_conformance,"
+CHECKS += "content_type_conformance,response_schema_conformance"
 # So that calls reach real rows, and not only a 404.
 CONFIG = """
 [parameters]
@@ -13,7 +15,7 @@ CONFIG = """
 """
 
 
-def test_no_request_gives_a_server_error(start_server, tmp_path):
+def test_every_reply_is_as_the_schema_says_and_none_is_a_server_error(start_server, tmp_path):
     server = start_server()
     key = server.create_key(role="maintainer")
     client = server.client(key)
@@ -21,7 +23,7 @@ def test_no_request_gives_a_server_error(start_server, tmp_path):
     client.post("/api/skills", json={"files": {"SKILL.md": skill_text()}}).raise_for_status()
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
 
-    options = "--checks not_a_server_error --phases fuzzing --mode all --seed 1 --max-examples 10"
+    options = f"--checks {CHECKS} --phases fuzzing --mode all --seed 1 --max-examples 10"
     run = subprocess.run(
         [
             *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/api/openapi.json"),
@@ -33,5 +35,6 @@ def test_no_request_gives_a_server_error(start_server, tmp_path):
     )
 
     assert run.returncode == 0, run.stdout + server.log
+    assert "Schema Error" not in run.stdout, run.stdout
     assert "generated" in run.stdout
     assert "Traceback" not in server.log
