@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+from kilearn.text import MAX_JSON_VALUES, is_parsable_size
 from kilearn_core.db.batching import chunks
 from kilearn_core.transfer import ImportRun
 from learning.events.ingest import record_events
@@ -110,6 +111,8 @@ def _parse_line(line: bytes) -> Record | None:
         text = line.decode("utf-8-sig").strip()
         if not text:
             return None
+        if not is_parsable_size(text):
+            raise ValueError(f"This holds over {MAX_JSON_VALUES:,} JSON values.")
         record = json.loads(text, parse_constant=lambda _: None)
     except UnicodeDecodeError:
         raise ValueError("This is not UTF-8. Save the file as UTF-8.") from None

@@ -10,6 +10,7 @@ from learning.otlp.spans import TraceSpan
 from learning.reports.tool_results import parse_object
 
 MAX_ANCESTORS = 100
+MAX_ENV_CHARS = 1000
 MCP_TAGS = {True: "mcp-server", False: "mcp-client"}  # By whether the span is a server's.
 
 _AGENT_NAMES = ("gen_ai.agent.name", "agent.name", "gen_ai.agent.id")
@@ -77,13 +78,19 @@ def _report(span: TraceSpan, agent: str, is_paused: bool) -> dict[str, Any]:
         "outcome": outcome,
         "ts_start": _time(span.started_ns),
         "ts_end": _time(span.ended_ns),
-        "env": {name: span.resource[key] for name, key in _ENV.items() if span.resource.get(key)},
+        "env": _env_of(span),
         "tags": ["otlp", span.kind, *layer],
         **(_tool_fields(span, outcome) if span.kind == "tool" else _agent_fields(span, agent)),
         **({} if error is None else _error_fields(span, error)),
     }
     own = {name: span.attributes.get(f"kilearn.{name}") for name in _OWN_FIELDS}
     return report | {name: value for name, value in own.items() if value is not None}
+
+
+def _env_of(span: TraceSpan) -> dict[str, Any]:
+    """Without long values: sent once, they would be cleaned and stored for every span."""
+    values = {name: span.resource.get(key) for name, key in _ENV.items()}
+    return {name: it for name, it in values.items() if it and len(str(it)) <= MAX_ENV_CHARS}
 
 
 def _tool_fields(span: TraceSpan, outcome: str) -> dict[str, Any]:

@@ -25,8 +25,8 @@ class TraceSpan(NamedTuple):
     @property
     def kind(self) -> str | None:
         """Either tool or agent, or None for a span that is no outcome, such as a model call."""
-        named = (self.text("gen_ai.operation.name"), self.text("openinference.span.kind").upper())
-        return _KINDS.get(named[0]) or _KINDS.get(named[1])
+        inferred = self.text("openinference.span.kind")[:10].upper()  # Asked by every child, too.
+        return _KINDS.get(self.text("gen_ai.operation.name")) or _KINDS.get(inferred)
 
     def text(self, *names: str) -> str:
         """The first of these attributes that is set."""

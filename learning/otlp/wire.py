@@ -11,6 +11,12 @@ from typing import Any
 from google.protobuf import descriptor_pool, json_format, message_factory
 from google.protobuf.descriptor import FileDescriptor
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
+from google.protobuf.internal.wire_format import (
+    WIRETYPE_FIXED32,
+    WIRETYPE_FIXED64,
+    WIRETYPE_LENGTH_DELIMITED,
+    WIRETYPE_VARINT,
+)
 from google.protobuf.message import DecodeError, Message
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
@@ -21,12 +27,16 @@ from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from kilearn_core.api import parse_json
-from kilearn_core.errors import Invalid, Refusal
+from kilearn_core.errors import Invalid, Refusal, TooLarge
 from kilearn_core.text import storable
 from learning.otlp.spans import TraceSpan
 
 TRACE_ID_BYTES, SPAN_ID_BYTES = 16, 8
 
+MAX_SPANS, MAX_FIELDS = 25_000, 2_000_000
+MAX_UNCOUNTED_BYTES = 2**19
+
+_FIXED_BYTES = {WIRETYPE_FIXED32: 4, WIRETYPE_FIXED64: 8}
 _SCALARS = frozenset({"string_value", "int_value", "double_value", "bool_value"})
 # Half an emoji, as an exporter leaves it when it cuts a long value.
 _SURROGATE = re.compile(rb"(?i)\\ud[89a-f]|\xed[\xa0-\xbf]")
@@ -37,6 +47,8 @@ def read_spans(body: bytes, *, is_json: bool) -> list[TraceSpan]:
     export = ExportTraceServiceRequest() if is_json else _lenient_request()()
     try:
         if not is_json:
+            if len(body) > MAX_UNCOUNTED_BYTES:
+                _refuse_floods(body)
             export.ParseFromString(body)
         elif body:
             document = parse_json(body)
@@ -48,6 +60,8 @@ def read_spans(body: bytes, *, is_json: bool) -> list[TraceSpan]:
             json_format.ParseDict(document, export, ignore_unknown_fields=True)
     except (DecodeError, json_format.Error, Invalid, OverflowError, TypeError, ValueError) as error:
         raise Refusal(f"This is not an OTLP trace export. {ascii(str(error))[1:300]}") from error
+    if sum(len(s.spans) for group in export.resource_spans for s in group.scope_spans) > MAX_SPANS:
+        raise _too_large()
     spans = []
     for group in export.resource_spans:
         resource = _scalars(group.resource.attributes)
@@ -91,6 +105,48 @@ def _encode(message: Message, *, is_json: bool) -> bytes:
         else message.SerializeToString()
     )
     return encoded
+
+
+def _refuse_floods(body: bytes) -> None:
+    """Count the fields before parsing: an empty span takes two bytes here, and 200 in memory."""
+    position = spans = fields = 0
+    open_messages = [(len(body), ExportTraceServiceRequest.DESCRIPTOR)]
+    while position < len(body):
+        while position >= open_messages[-1][0]:
+            open_messages.pop()
+        tag, position = _varint(body, position)
+        number, kind = divmod(tag, 8)
+        if kind == WIRETYPE_VARINT:
+            _, position = _varint(body, position)
+        elif kind != WIRETYPE_LENGTH_DELIMITED:
+            position += _FIXED_BYTES.get(kind, 0)
+        else:
+            size, position = _varint(body, position)
+            field = open_messages[-1][1].fields_by_number.get(number)
+            if field and (inner := field.message_type):
+                open_messages.append((position + size, inner))
+                spans += inner is Span.DESCRIPTOR
+            else:
+                position += size
+        fields += 1
+        if spans > MAX_SPANS or fields > MAX_FIELDS:
+            raise _too_large()
+
+
+def _varint(body: bytes, start: int) -> tuple[int, int]:
+    """Its value, and the position after it."""
+    value = 0
+    for index, byte in enumerate(body[start : start + 10]):
+        value |= (byte & 0x7F) << 7 * index
+        if byte < 0x80:
+            return value, start + index + 1
+    raise DecodeError("A number has no end.")
+
+
+def _too_large() -> TooLarge:
+    return TooLarge(
+        f"An export may hold {MAX_SPANS:,} spans and {MAX_FIELDS:,} fields. Send smaller batches."
+    )
 
 
 @cache

@@ -1,5 +1,6 @@
 """Makes a report safe to store: text that both databases take, no secrets, a bounded size."""
 
+import re
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
@@ -16,13 +17,13 @@ MAX_LIST_LENGTH = 200
 MAX_FIELD_BYTES = 128 * 1024
 MAX_NESTING = 100
 CUT_MARK = " … [truncated] … "
+# Every coding agent's call has one, and its name looks like a secret's.
+_TOKEN_COUNT = re.compile(rb'"tokens":\d+')
 
 
 def clean_report(sent: dict[str, Any]) -> dict[str, Any]:
     """`truncated` in the result lists the fields that were cut. Raises `Invalid`."""
     fields = {name: value for name, value in sent.items() if value is not None}
-    if isinstance(error := fields.get("error_message"), str):
-        fields["error_message"] = excerpt(error, MAX_SCANNED_CHARS, CUT_MARK)
     # Encoding takes a tenth of the time of a walk, and shows that most reports need none.
     try:
         encoded = to_json(fields)
@@ -30,8 +31,14 @@ def clean_report(sent: dict[str, Any]) -> dict[str, Any]:
         encoded = b""
     is_plain = 0 < len(encoded) <= MAX_TEXT_LENGTH and b"\\u0000" not in encoded
     if is_plain and encoded.count(b"[") + encoded.count(b"{") <= MAX_NESTING:
-        return _redact(fields) if may_hold_secret(encoded) else fields
-    # Redact before cutting, which could leave half a secret unrecognised.
+        return _redact(fields) if may_hold_secret(_TOKEN_COUNT.sub(b"", encoded)) else fields
+    # One more than is kept, so that the cut is still noted.
+    fields |= {
+        name: value[-MAX_LIST_LENGTH - 1 :]
+        for name, value in fields.items()
+        if isinstance(value, list) and name in Report.model_fields
+    }
+    # Redact before the last cut, which could leave half a secret unrecognised.
     return _cut_fields(_redact(_scrub(fields, depth=0)))
 
 
@@ -58,7 +65,7 @@ def _scrub(value: Any, depth: int) -> Any:
         return {storable(key): _scrub(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
         return [_scrub(item, depth + 1) for item in value]
-    return storable(value) if isinstance(value, str) else value
+    return storable(cut_text(value, MAX_SCANNED_CHARS)) if isinstance(value, str) else value
 
 
 def _cut_fields(fields: dict[str, Any]) -> dict[str, Any]:

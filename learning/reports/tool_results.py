@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from kilearn.coding_agents.tool_calls import codex_error
+from kilearn.text import is_parsable_size
 
 # Only the opening is searched, which bounds the time that the expression can take.
 OPENING_CHARS = 300
@@ -30,7 +31,7 @@ def error_in_result(text: str) -> str | None:
 
 def parse_object(text: str) -> dict[str, Any] | None:
     try:
-        value = json.loads(text)
+        value = json.loads(text) if is_parsable_size(text) else None
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None

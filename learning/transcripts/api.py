@@ -5,8 +5,9 @@ from django.utils.encoding import escape_uri_path
 from ninja import Query, Router
 from pydantic import AfterValidator, BaseModel, Field
 
+from kilearn.text import MAX_JSON_VALUES, count_json_values
 from kilearn_core.api import KeyRequest, Page, Problem, problem_response
-from kilearn_core.errors import Invalid
+from kilearn_core.errors import Invalid, TooLarge
 from learning.transcripts.compaction import BudgetTooSmall, compact, summarise_with_model
 from learning.transcripts.messages import Json, check_message
 from learning.transcripts.readers import read_line
@@ -23,6 +24,7 @@ from learning.transcripts.services import (
 router = Router(tags=["Transcripts"])
 
 MAX_SENT_AT_ONCE = 10_000
+MAX_VALUES_IN_LINES = 2**21  # More than a hook's largest request can hold.
 MAX_READ_AT_ONCE = 1000
 
 Position = Annotated[int, Field(ge=0, le=10**9)]
@@ -87,6 +89,9 @@ def add_messages(request: KeyRequest, id: str, body: MessagesIn) -> Appended | H
 @router.post("/transcripts/{id}/lines", response={200: Appended, 409: Problem})
 def add_lines(request: KeyRequest, id: str, body: LinesIn) -> Appended | HttpResponse:
     """Add raw lines of a Claude Code or Codex log. A line that cannot be read is passed over."""
+    counts = (count_json_values(line) for line in body.lines)
+    if sum(count for count in counts if count <= MAX_JSON_VALUES) > MAX_VALUES_IN_LINES:
+        raise TooLarge("These lines hold too many JSON values. Send fewer at once.", field="lines")
     lines = [read_line(line.encode(errors="replace"), body.format) for line in body.lines]
     try:
         appended = append_lines(

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from kilearn.coding_agents import background, outcomes, shell
 from kilearn.excerpts import MAX_SCANNED_CHARS, excerpt
 from kilearn.redaction import redact, redact_json
-from kilearn.text import cut_middle, strip_colours, strip_context
+from kilearn.text import cut_middle, is_parsable_size, strip_colours, strip_context
 
 CLAUDE_CODE = "claude-code"
 CODEX = "codex"
@@ -297,7 +297,7 @@ def _clean_error(error: str) -> str:
 
 
 def _parse_object(value: Any) -> dict[str, Any] | None:
-    if isinstance(value, str) and value.startswith("{"):
+    if isinstance(value, str) and value.startswith("{") and is_parsable_size(value):
         try:
             value = json.loads(value)
         except (ValueError, RecursionError):

@@ -12,8 +12,9 @@ from pydantic_core import from_json
 
 from kilearn.coding_agents.tool_calls import CLAUDE_CODE, CODEX
 from kilearn.redaction import redact, redact_json
+from kilearn.text import MAX_JSON_VALUES, is_parsable_size
 from kilearn_core.api import parse_json
-from kilearn_core.errors import Invalid
+from kilearn_core.errors import Refusal
 from kilearn_core.text import storable
 from learning.transcripts.messages import Json, ParsedMessage, Place
 from learning.transcripts.readers import claude, codex
@@ -40,12 +41,14 @@ class LogLine:
 
 
 def parse_record(line: bytes) -> Json | None:
+    if len(line) >= MAX_JSON_VALUES and not is_parsable_size(line.decode("latin-1")):
+        return None
     try:
         record = from_json(line, allow_inf_nan=False, cache_strings="keys")
     except ValueError:  # The slower parser also takes a BOM, NaN and half an emoji.
         try:
             record = parse_json(line)
-        except Invalid:
+        except Refusal:
             return None
     return record if isinstance(record, dict) else None
 
