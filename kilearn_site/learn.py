@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -67,7 +68,10 @@ def learn_from(path: Path | None, name: str) -> Project:
 
 
 def _holds_logs(path: Path) -> bool:
-    return empty_import_report(path, _importers(None), Project(name="unsaved")) is None
+    logs, *others = _importers(None)
+    # A dry run would read the first log to its end, on every run.
+    counted = replace(logs, load=lambda paths, run: run.count("logs", len(paths)))
+    return empty_import_report(path, [counted, *others], Project(name="unsaved")) is None
 
 
 def _importers(project: Project | None) -> list[Importer]:
