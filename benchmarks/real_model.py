@@ -83,7 +83,7 @@ def run_jobs() -> float:
 
 def describe(report: "EvaluationReport") -> str:
     arms = [f"{score.arm.label} {score.passed}/{len(report.cases)}" for score in report.scores]
-    if unseen := report.on_held_back:
+    if unseen := report.against_live if report.evaluation.searched else report.on_held_back:
         arms.append(f"unseen cases: {unseen.fixed} fixed, {unseen.broke} broken")
     return f"{', '.join(arms)}; verdict: {report.evaluation.get_verdict_display()}"
 

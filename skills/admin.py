@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from kilearn_core.web.admin import ReadOnlyAdmin
 from skills.models import Evidence, Folder, Proposal, Release, Skill, Version
 from skills.models.canaries import Canary
-from skills.models.drafts import Briefing, Suggestion
+from skills.models.drafts import Briefing, Search, Suggestion
 from skills.models.evaluations import CaseResult, Evaluation, Trial
 from skills.models.learner import Bookmark, Correction, FirstSighting, LearnerRun, ProposedSection
 
@@ -92,6 +92,13 @@ class CaseResultAdmin(ReadOnlyAdmin):
 @admin.register(Briefing)
 class BriefingAdmin(ReadOnlyAdmin):
     list_display = ["proposal", "model", "tokens"]
+    list_select_related = ["proposal"]
+    search_fields = ["proposal__name"]
+
+
+@admin.register(Search)
+class SearchAdmin(ReadOnlyAdmin):
+    list_display = ["proposal", "runs", "cost", "ending", "is_confirmed"]
     list_select_related = ["proposal"]
     search_fields = ["proposal__name"]
 

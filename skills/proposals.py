@@ -6,6 +6,7 @@
     approve             a reviewer's decision -> APPLIED
 
 After each of the first three, `_route` applies a LOW change and sends any other to the inbox.
+An Improve that is a search gets there only once its winner has helped on unseen cases.
 A proposal that is rejected, withdrawn or stale, or whose draft fails, is CLOSED.
 
 Every writer locks in one order: skill, request, proposal.
@@ -51,9 +52,11 @@ from skills.canary import interrupt_canary, start_canary
 from skills.candidates import build_candidate, store_candidate
 from skills.content.cases import Case
 from skills.content.folders import Files
+from skills.drafting.planning import plan_search
 from skills.evaluation.runners import configured_runner
 from skills.evaluation.running import plan_evaluation, start_evaluation
 from skills.models import Action, Evidence, Origin, Proposal, Skill, Stage, Version
+from skills.models.drafts import Search
 from skills.models.evaluations import Evaluation
 from skills.risk import assess, judge, must_hold
 from skills.vocabulary import (
@@ -79,6 +82,17 @@ MAX_EVIDENCE = 50
 
 ALREADY_REJECTED = Phrase(gettext_noop("The model wrote a text that a reviewer has rejected."))
 
+STOPPED = gettext_noop("%(name)s stopped it.")
+NO_GAIN = gettext_noop(
+    "The best draft did not beat the live version on the cases that the search never saw, "
+    "so nothing is proposed."
+)
+WHY_UNPROVEN = {
+    Verdict.REGRESSES: gettext_noop("The best draft breaks a test, so nothing is proposed."),
+    Verdict.INCONCLUSIVE: gettext_noop(
+        "The best draft's evaluation was inconclusive, so nothing is proposed."
+    ),
+}
 
 BROKE_AFTER_APPROVAL = gettext_noop("%(name)s was approved while its tests ran, and breaks some.")
 
@@ -240,6 +254,8 @@ def _store(proposal: Proposal) -> None:
 
 def _start_work(proposal: Proposal, *, actor: Actor, is_low: bool) -> None:
     if proposal.stage == Stage.DRAFTING:
+        if proposal.base:
+            plan_search(proposal.base, proposal).save()
         job_name = DRAFT_IMPROVEMENT_JOB if proposal.base else DRAFT_NEW_SKILL_JOB
         asked_by = replace(actor, project_id=proposal.project_id)
         enqueue_by_name(job_name, asked_by=asked_by, proposal_id=proposal.pk)
@@ -279,6 +295,19 @@ def attach_draft(*, proposal: Proposal, files: Files, tests: Sequence[Case] | No
 def fail_draft(*, proposal: Proposal, reason: Phrase) -> None:
     if lock_if_open(proposal) and proposal.stage == Stage.DRAFTING:
         _abandon(proposal, reason)
+
+
+@transaction.atomic
+def stop(*, proposal: Proposal, actor: Actor) -> None:
+    """Runs that have started still end. Stopping twice is no error."""
+    if not lock_if_open(proposal) and proposal.stage == Stage.CLOSED:
+        return
+    if not proposal.is_in_progress:
+        raise Conflict(_("It is too late to stop it: the work has ended."))
+    _abandon(proposal, Phrase(STOPPED, {"name": actor.name}))
+    record_audit(
+        actor=actor, action="skill.draft_stopped", subject=proposal, project_id=proposal.project_id
+    )
 
 
 # Evaluating
@@ -343,7 +372,11 @@ def finish_evaluation(*, proposal: Proposal, verdict: Verdict, is_sound: bool) -
     is_open = lock_if_open(proposal)
     proposal.verdict, proposal.is_proven = verdict, is_sound
     proposal.save(update_fields=["verdict", "is_proven"])
-    if is_open:
+    if proposal.awaits_proof and verdict != Verdict.HELPS:
+        _abandon(proposal, Phrase(WHY_UNPROVEN.get(verdict, NO_GAIN)))
+    elif is_open:
+        if proposal.awaits_proof:
+            Search.objects.filter(proposal=proposal).update(is_confirmed=True)
         move(proposal, Stage.READY)
         _route_from_job(proposal)
     elif proposal.request_id:
@@ -368,6 +401,10 @@ def _route(proposal: Proposal) -> None:
             content_digest=text_key,
             subject=proposal.subject,
         )
+    elif proposal.awaits_proof and not (
+        proposal.author_key_id and proposal.stage == Stage.DRAFTING
+    ):
+        pass  # A key's request is filed at once all the same, since the API answers with its id.
     elif judge(proposal).risk != Risk.LOW:
         proposal.request, _created = file_request(
             actor=proposal.author,

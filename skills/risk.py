@@ -60,7 +60,7 @@ def assess(proposal: Proposal) -> Assessment:
         lines_added=footprint.lines_added,
         lines_removed=footprint.lines_removed,
         verdict=Verdict(proposal.verdict),
-        ready=proposal.stage != Stage.DRAFTING,
+        ready=proposal.stage != Stage.DRAFTING and not proposal.awaits_proof,
     )
 
 

@@ -30,12 +30,13 @@ from skills.proposals import (
     prepare,
     queue_evaluation,
     recheck_open_proposals,
+    stop,
     submit,
 )
 from skills.queries import get_skill, get_version
 from skills.releases import lock_skill
 from skills.risk import judge
-from skills.vocabulary import DRAFT_TESTS_JOB
+from skills.vocabulary import DRAFT_TESTS_JOB, TRY_TESTS_JOB
 
 
 def create_skill(
@@ -132,6 +133,21 @@ def generate_skill(*, actor: Actor, topic: str, owner: Project | None = None) ->
             project_id=owner.pk if owner else None,
         )
     )
+
+
+def may_stop(actor: Actor, proposal: Proposal) -> bool:
+    """Whoever asked for the draft, and whoever would decide on it."""
+    author = (proposal.author_kind, proposal.author_user_id, proposal.author_key_id)
+    deciding = proposal.request or proposal.skill
+    return (actor.kind, actor.user_id, actor.key_id) == author or may_decide(
+        actor, deciding.owner_id if deciding else None
+    )
+
+
+def stop_draft(*, actor: Actor, proposal: Proposal) -> None:
+    if not may_stop(actor, proposal):
+        raise Forbidden(_("Only its author or a reviewer can stop a draft."))
+    stop(proposal=proposal, actor=actor)
 
 
 def deprecate_skill(*, actor: Actor, skill: Skill, reason: str) -> Proposal:
@@ -233,11 +249,22 @@ def propose_again(*, actor: Actor, proposal: Proposal) -> Proposal:
 def suggest_tests(*, actor: Actor, skill: Skill) -> Suggestion:
     require_role_somewhere(actor, Role.REVIEWER)
     llm.require_model()
-    if under_way := skill.suggestions.filter(state=Suggestion.State.DRAFTING).first():
+    busy = (Suggestion.State.DRAFTING, Suggestion.State.TRYING)
+    if under_way := skill.suggestions.filter(state__in=busy).first():
         return under_way
     suggestion = Suggestion.objects.create(skill=skill, **authored_by(actor))
     enqueue_by_name(DRAFT_TESTS_JOB, asked_by=actor, suggestion_id=suggestion.pk)
     return suggestion
+
+
+@transaction.atomic
+def try_held_tests(*, actor: Actor, suggestion: Suggestion) -> None:
+    """A reviewer has read the drafted tests that were too risky to run unread."""
+    if actor.user_id != suggestion.author_user_id:
+        require_role(actor, Role.REVIEWER, suggestion.skill.owner_id)
+    ready = Suggestion.objects.filter(pk=suggestion.pk, state=Suggestion.State.READY)
+    if suggestion.held_cases and ready.update(state=Suggestion.State.TRYING):
+        enqueue_by_name(TRY_TESTS_JOB, asked_by=actor, suggestion_id=suggestion.pk, held=True)
 
 
 def accept_tests(*, actor: Actor, suggestion: Suggestion, cases: Sequence[Case]) -> None:

@@ -6,6 +6,7 @@ from skills.views import (
     automation,
     browsing,
     canaries,
+    drafts,
     editing,
     evaluations,
     lessons,
@@ -37,6 +38,9 @@ urlpatterns = [
     path("approvals/<int:approval_id>/propose-again/", review.propose_again, name="propose_again"),
     path("skills/<str:name>/draft-tests/", automation.draft_tests, name="draft_tests"),
     path("suggestions/<int:suggestion_id>/", automation.review_suggestion, name="suggestion"),
+    path("suggestions/<int:suggestion_id>/try/", automation.try_held, name="try_held_tests"),
+    path("drafts/<int:proposal_id>/", drafts.follow, name="follow_draft"),
+    path("drafts/<int:proposal_id>/stop/", drafts.stop, name="stop_draft"),
     path("evaluations/<int:evaluation_id>/", evaluations.detail, name="evaluation"),
     path("evaluations/<int:evaluation_id>/start/", evaluations.start_again, name="evaluate_again"),
     path(

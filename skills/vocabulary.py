@@ -11,6 +11,7 @@ REQUEST_KIND = "skill"
 DRAFT_IMPROVEMENT_JOB = "skills.draft_improvement"
 DRAFT_NEW_SKILL_JOB = "skills.draft_new_skill"
 DRAFT_TESTS_JOB = "skills.draft_tests"
+TRY_TESTS_JOB = "skills.try_tests"
 EVALUATION_JOB = "skills.evaluate"
 
 
@@ -56,6 +57,56 @@ class EvidenceKind(TextChoices):
     EVENT = "event", _("Event")
     TRANSCRIPT = "transcript", _("Transcript")
     FIGURES = "figures", _("Figures")
+
+
+class SearchEnding(TextChoices):
+    """Why an Improve's search went no further, or never began."""
+
+    FEW_TESTS = "few_tests", _("A search needs six tests that can be run.")
+    FEW_FAILURES = "few_failures", _("A search needs two tests that the live version fails.")
+    NO_SANDBOX = (
+        "no_sandbox",
+        _("A search runs drafts that nobody has read, so it needs a sandbox."),
+    )
+    SMALL_BUDGET = "small_budget", _("A search needs a KILEARN_IMPROVE_MAX_RUNS of 24 or more.")
+    NOTHING_FAILS = "nothing_fails", _("No test failed.")
+    SOLVED = "solved", _("A draft passed every case that the search worked on.")
+    OUT_OF_DRAFTS = "out_of_drafts", _("It had used all its drafts.")
+    OUT_OF_RUNS = "out_of_runs", _("Too few runs were left for another draft.")
+    OUT_OF_MONEY = "out_of_money", _("It reached its cost ceiling.")
+    AGENT_FAILED = "agent_failed", _("The agent or the judge was unavailable.")
+    MODEL_FAILED = "model_failed", _("The drafting model was unavailable.")
+
+
+# After these the model drafts once.
+NO_SEARCH = (
+    SearchEnding.FEW_TESTS,
+    SearchEnding.FEW_FAILURES,
+    SearchEnding.NO_SANDBOX,
+    SearchEnding.SMALL_BUDGET,
+)
+
+
+class DraftState(TextChoices):
+    """Whether a search has run one of its drafts, or why it does not."""
+
+    WAITING = "waiting", _("Not run")
+    RUN = "run", _("Tried")
+    HELD = "held", _("Unsafe to run")
+    REPEAT = "repeat", _("Nothing new")
+    REJECTED = "rejected", _("Rejected before")
+    UNUSABLE = "unusable", _("Unusable")
+
+
+class CaseMark(TextChoices):
+    """What trying a drafted test showed."""
+
+    NEEDS_SKILL = "needs_skill", _("It passed with the skill, and failed without it.")
+    PASSES = "passes", _("It passed.")
+    SHOWS_NOTHING = "shows_nothing", _("It passed with no skill, so it shows nothing.")
+    FAILS = "fails", _("It failed with the skill, so either the test or the skill is wrong.")
+    NOT_TRIED = "not_tried", _("It could not be tried.")
+    HELD = "held", _("It is not tried until you have read it.")
 
 
 class EvaluationStatus(TextChoices):
@@ -117,7 +168,7 @@ class Obstacle(TextChoices):
     )
     COST_LIMIT = "cost_limit", _("It stopped at its cost ceiling, KILEARN_EVAL_MAX_COST.")
     HELD = "held", _("It may be dangerous to run, so it waits until a reviewer asks for it.")
-    CLOSED = "closed", _("The proposal was closed before its turn came.")
+    CLOSED = "closed", _("The proposal was closed before its tests had ended.")
     BROKEN = "broken", _("The evaluation itself failed. The server's log has the cause.")
 
 

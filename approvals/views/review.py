@@ -109,7 +109,8 @@ def withdraw(request: PageRequest, approval_id: int) -> HttpResponse:
 def review_news(request: PageRequest, approval_id: int) -> HttpResponse:
     """Says that the request has changed, and leaves it to the reader when to reload."""
     approval = get_object_or_404(ApprovalRequest, pk=approval_id)
-    if "awaits_draft" in request.GET and approval.ready:  # There was nothing to read so far.
+    # There was nothing to read so far.
+    if "awaits_draft" in request.GET and (approval.ready or not approval.is_pending):
         return HttpResponseClientRefresh()
     context = {
         "approval": approval,

@@ -2,11 +2,13 @@
 
 import asyncio
 import os
+import re
 import signal
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
 from kilearn.redaction import redact
@@ -16,7 +18,9 @@ from kilearn_core.agents.programs import Output, network_variables
 from kilearn_core.llm.replies import CutShort, ModelReply, ModelUnavailable, without_reasoning
 
 MAX_ERROR_CHARS = 500
-TOO_LONG = 413
+TOO_LONG, SIGNED_OUT = 413, 401
+_REFUSED = re.compile(r"\b40[13]\b|/login")
+_BODY = re.compile(r'\{.*"message": ?"((?:[^"\\]|\\.)*)".*\}')
 # None of kilearn's own, so that hooks which an organisation enforces have nowhere to report to.
 INHERITED = ("PATH", "HOME", "USER", "LANG", "TMPDIR")
 
@@ -41,11 +45,9 @@ class ProgramConnection:
         except ProgramFailed as error:
             if output.was_cut_short:
                 raise CutShort(tokens=output.tokens or 0) from error
-            raise ModelUnavailable(
-                f"{self.program.command}: {cut_end(redact(str(error)), MAX_ERROR_CHARS)}",
-                tokens=output.tokens or 0,
-                status=None if isinstance(error, ProviderTrouble) else TOO_LONG,
-            ) from error
+            cause, status = _describe(error)
+            message = f"{self.program.command}: {cause}"
+            raise ModelUnavailable(message, tokens=output.tokens or 0, status=status) from error
         answer = without_reasoning(text)
         if not answer:
             raise CutShort(tokens=output.tokens or 0)
@@ -77,3 +79,14 @@ class ProgramConnection:
                     os.killpg(process.pid, signal.SIGKILL)
                 await process.communicate()
         return output.answer(process.returncode, (folder / "errors").read_text(errors="replace"))
+
+
+def _describe(error: ProgramFailed) -> tuple[str, int | None]:
+    """The program's words without the JSON around them, and the HTTP status that they amount to."""
+    is_providers = isinstance(error, ProviderTrouble)
+    if is_providers and _REFUSED.search(str(error)):
+        return _(
+            "It is signed out, or its key was refused. Sign in as the server's user."
+        ), SIGNED_OUT
+    said = _BODY.sub(r"\1", cut_end(redact(str(error)), MAX_ERROR_CHARS))
+    return said, None if is_providers else TOO_LONG

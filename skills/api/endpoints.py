@@ -274,6 +274,16 @@ def read_proposal(request: KeyRequest, proposal_id: int) -> schemas.ProposalOut:
     return schemas.ProposalOut.of(_own_proposal(request, pk=proposal_id))
 
 
+@router.post("/proposals/{proposal_id}/stop", response=schemas.ProposalOut)
+def stop_proposal(
+    request: KeyRequest, proposal_id: int, body: schemas.StrictIn | None = None
+) -> schemas.ProposalOut:
+    """Stop an Improve that is still being drafted or proved."""
+    proposal = _own_proposal(request, pk=proposal_id)
+    services.stop_draft(actor=request.auth, proposal=proposal)
+    return schemas.ProposalOut.of(proposal)
+
+
 @router.post("/approvals/{approval_id}/propose-again", response=WAITS)
 def propose_again(
     request: KeyRequest, approval_id: int, body: schemas.StrictIn | None = None

@@ -2,20 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from difflib import unified_diff
 from typing import Any
 
 from django.utils import timezone
 
+from kilearn.text import cut_middle
 from kilearn_core.scan import scan_text
 from learning.models import Event, Pattern
 from learning.patterns.queries import fixes_that_followed
 from learning.stats.skill_uses import failures_under
 from skills.content.cases import Case
-from skills.drafting.writing import Improvement
-from skills.evaluation.queries import latest_runs
-from skills.evaluation.results import Run
-from skills.evaluation.suite import case_key, suite_of
-from skills.models import Version
+from skills.content.folders import SKILL_FILE
+from skills.drafting.search import Draft
+from skills.drafting.writing import TRIGGER_FIELD
+from skills.evaluation.results import Run, RunCall
+from skills.evaluation.suite import case_key
+from skills.vocabulary import DraftState
 
 MAX_SHOWN_CASES = 10
 
@@ -35,21 +38,13 @@ RECENT = timedelta(days=30)
 FAILURES_READ = 200
 FAILURES_SHOWN = 8
 FIXES_SHOWN = 3
+CALLS_SHOWN = 15
+CALL_CHARS = 300
 
 
-def brief_improvement(
-    base: Version, *, guidance: str, pattern_ids: Sequence[str], project_id: int | None
-) -> tuple[Improvement, list[Case]]:
-    """The brief, and the cases that it reveals."""
-    outcomes = latest_runs(base)
-    shown = choose_shown_cases(suite_of(base).cases, outcomes)
-    tests = [_describe_test(case, outcomes.get(case_key(case))) for case in shown]
-    failures = _describe_failures(_one_event_per_pattern(base.name, pattern_ids, project_id))
-    return Improvement(base.text, guidance, failures, tests), shown
-
-
-def _describe_test(case: Case, outcome: Run | None) -> dict[str, Any]:
-    return {
+def describe_test(case: Case, run: Run | None) -> dict[str, Any]:
+    """What the test asks and checks, and what the agent did in its failed run."""
+    described = {
         "task": case.input,
         "the answer must contain": case.expected_contains,
         "the answer must satisfy": case.expectations,
@@ -58,15 +53,49 @@ def _describe_test(case: Case, outcome: Run | None) -> dict[str, Any]:
             grader.model_dump_json(exclude_defaults=True, exclude={"files"})
             for grader in case.graders
         ),
-        "the agent must": {True: "pick this skill", False: "leave this skill", None: None}[
+        TRIGGER_FIELD: {True: "pick this skill", False: "leave this skill", None: None}[
             case.should_trigger
         ],
-        "the answer was": outcome and outcome.answer,
-        "it failed because": outcome and outcome.explanation,
+    }
+    if run is None:
+        return described
+    reasons = [f"{g.name}: {g.reason}" for g in run.grades if g.scored and not g.passed]
+    return described | {
+        "the agent's calls": [_describe_call(call) for call in run.calls[-CALLS_SHOWN:]],
+        "the files that it changed": "\n".join(each.diff or each.path for each in run.changes),
+        "the answer was": run.answer,
+        "it failed because": "\n".join(reasons) or run.explanation,
     }
 
 
-def _describe_failures(examples: Mapping[int, Event]) -> list[dict[str, Any]]:
+def _describe_call(call: RunCall) -> str:
+    ending = "failed" if call.failed else "gave"
+    given, output = (cut_middle(text, CALL_CHARS) for text in (call.summary, call.output))
+    return f"{call.tool} {given} {ending}: {output}"
+
+
+def describe_dead_end(parent: Draft, draft: Draft) -> dict[str, Any]:
+    reasons = (failure.get("it failed because") or "" for failure in draft.failures)
+    result = f"It passed {draft.passed} of the tests, where the skill below passed {parent.passed}."
+    return {
+        "change": diff_between(parent, draft),
+        "result": result if draft.state == DraftState.RUN else str(DraftState(draft.state).label),
+        "tests then failed because": "\n".join(reasons),
+    }
+
+
+def diff_between(parent: Draft, draft: Draft) -> str:
+    if not draft.text:
+        return ""
+    old, new = parent.text.splitlines(), draft.text.splitlines()
+    return "\n".join(unified_diff(old, new, SKILL_FILE, SKILL_FILE, n=1, lineterm=""))
+
+
+def describe_failures(
+    name: str, pattern_ids: Sequence[str], project_id: int | None
+) -> list[dict[str, str]]:
+    """The skill's recent failures in use, one for each pattern."""
+    examples = _one_event_per_pattern(name, pattern_ids, project_id)
     fixes = fixes_that_followed(list(examples))
     described = [
         {

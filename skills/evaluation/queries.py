@@ -72,6 +72,17 @@ class CaseRow:
         return *(self.shift is not shift for shift in shifts), self.subject.passed
 
 
+def empty_arms(evaluation: Evaluation) -> dict[Arm, dict[int, CaseRuns]]:
+    searched = set(evaluation.searched)
+    return {
+        arm: {
+            at: CaseRuns.of(case, was_searched=bool(searched) and case_key(case) in searched)
+            for at, case in evaluation.cases_in(arm).items()
+        }
+        for arm in evaluation.versions
+    }
+
+
 def with_results(evaluations: QuerySet[Evaluation]) -> QuerySet[Evaluation]:
     """Reads what a report needs for all of them at once."""
     results = Prefetch("results", CaseResult.objects.defer(*LARGE_FIELDS), to_attr="brief_results")
@@ -90,10 +101,7 @@ class EvaluationReport:
         self.arms = self._read(results)
 
     def _read(self, results: Iterable[CaseResult]) -> Arms:
-        arms = {
-            arm: {at: CaseRuns.of(case) for at, case in self.evaluation.cases_in(arm).items()}
-            for arm in self.evaluation.versions
-        }
+        arms = empty_arms(self.evaluation)
         for result in sorted(results, key=lambda result: result.number):
             arm = arms[Arm(result.arm)]
             if result.position in arm:
@@ -129,7 +137,8 @@ class EvaluationReport:
     @cached_property
     def on_held_back(self) -> Comparison | None:
         """Against the live version, on only the cases that the drafting model never saw."""
-        if self.shown_to_model is None or Arm.LIVE not in self.arms:
+        # After a search, every comparison is already of those cases alone.
+        if self.shown_to_model is None or Arm.LIVE not in self.arms or self.evaluation.searched:
             return None
         unseen = {at: runs for at, runs in self.arms[Arm.LIVE].items() if self._is_held_back(at)}
         return Comparison({**self.arms, Arm.LIVE: unseen}, Arm.LIVE)

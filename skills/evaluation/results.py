@@ -120,11 +120,13 @@ class CaseRuns:
     runs: Sequence[Run] = ()
     # A test that asks for several runs must pass each of them.
     must_pass: int = 0
+    # Whether a search chose the candidate by its runs of this case.
+    was_searched: bool = False
 
     @classmethod
-    def of(cls, case: Case, runs: Sequence[Run] = ()) -> Self:
+    def of(cls, case: Case, runs: Sequence[Run] = (), *, was_searched: bool = False) -> Self:
         asked = case.runs or 1
-        return cls(runs, must_pass=asked if asked > 1 and case.should_trigger is None else 0)
+        return cls(runs, asked if asked > 1 and case.should_trigger is None else 0, was_searched)
 
     def plus(self, runs: Sequence[Run]) -> Self:
         return replace(self, runs=[*self.runs, *runs])

@@ -15,14 +15,14 @@ from kilearn_core.jobs import JobAttempt, enqueue_by_name
 from kilearn_core.models import authored_by
 from skills.content.cases import Case, files_for_agent
 from skills.content.folders import SKILL_FILE
-from skills.evaluation.queries import broken_cases
-from skills.evaluation.results import CaseRuns, Run
+from skills.evaluation.queries import broken_cases, empty_arms
+from skills.evaluation.results import Run
 from skills.evaluation.runners import SkillUnderTest, agent_identity, configured_runner, load_runner
 from skills.evaluation.scheduling import PlannedRun, Scheduler, time_limit
 from skills.evaluation.storage import as_row, find_reusable
 from skills.evaluation.suite import case_key, suite_of
 from skills.evaluation.verdicts import Conclusion, Repeat, conclude, next_round, obstructed
-from skills.models import Proposal, Skill, Version
+from skills.models import Proposal, Skill, Stage, Version
 from skills.models.evaluations import CaseResult, Evaluation
 from skills.vocabulary import EVALUATION_JOB, Arm, EvaluationStatus, Obstacle, Reason, RunnerKind
 
@@ -82,6 +82,7 @@ def plan_evaluation(
         project_id=proposal.project_id if proposal else actor.project_id,
         cases=[case.model_dump(exclude_defaults=True) for case in suite.cases],
         left_out=suite.left_out,
+        searched=proposal.searched_cases if proposal else [],
         threshold=skill.pass_threshold if skill else 1.0,
         runner=runner,
         **authored_by(actor),
@@ -110,7 +111,10 @@ def evaluate(attempt: JobAttempt, evaluation: Evaluation, *, next_number: int) -
     _leave_out_checks_of_unreported_calls(attempt, evaluation, next_number)
     rounds = _Rounds(attempt, evaluation, next_number)
     rounds.run(rounds.reuse_what_is_known(_first_round(evaluation)))
+    stopped = Proposal.objects.filter(evaluations=evaluation, stage=Stage.CLOSED)
     while repeats := next_round(rounds.arms):
+        if evaluation.searched and stopped.exists():
+            return obstructed(Obstacle.CLOSED)
         rounds.run(repeats)
     return conclude(rounds.arms, evaluation.threshold)
 
@@ -138,7 +142,7 @@ def _leave_out_checks_of_unreported_calls(
         return
     probe = next(case for case in evaluation.suite if case.needs_calls)
     scheduler = make_scheduler(evaluation.name, [], project_id=None)
-    [run] = scheduler.run_cases(_under_test(evaluation.version, next_number), [probe])
+    [run] = scheduler.run_cases(under_test(evaluation.version, next_number), [probe])
     if run.reason == Reason.UNSUPPORTED:
         evaluation.suite, evaluation.left_out = without.cases, without.left_out
         evaluation.cases = [case.model_dump(exclude_defaults=True) for case in without.cases]
@@ -170,18 +174,17 @@ class _Rounds:
         project_id = evaluation.project_id if evaluation.is_comparison else None
         self.scheduler = make_scheduler(evaluation.name, evaluation.suite, project_id=project_id)
         self.skills = {
-            arm: _under_test(version, next_number) if version else None
+            arm: under_test(version, next_number) if version else None
             for arm, version in evaluation.versions.items()
         }
-        self.arms = {
-            arm: {at: CaseRuns.of(case) for at, case in evaluation.cases_in(arm).items()}
-            for arm in self.skills
-        }
+        self.arms = empty_arms(evaluation)
         self.keys = self._reuse_keys()
 
     def reuse_what_is_known(self, first_round: list[Repeat]) -> list[Repeat]:
         """Copy recent runs into the arms that the candidate is compared with. Return the rest."""
         evaluation = self.evaluation
+        if evaluation.searched:
+            return first_round  # A search's winner is proved by new runs alone.
         if evaluation.proposal and evaluation.proposal.evaluations.count() > 1:
             return first_round  # Whoever presses "Run again" doubts the earlier runs.
         wanted = {key for (arm, _at), key in self.keys.items() if arm != Arm.SUBJECT}
@@ -245,6 +248,6 @@ class _Rounds:
         return keys
 
 
-def _under_test(version: Version, next_number: int) -> SkillUnderTest:
+def under_test(version: Version, next_number: int) -> SkillUnderTest:
     number = version.number or next_number
     return SkillUnderTest(version.name, number, files_for_agent(version.files), version.executable)

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from time import monotonic
 
 from asgiref.sync import async_to_sync
@@ -42,10 +42,23 @@ class Scheduler:
     # The skills that a trigger test puts beside the one under test.
     others: Sequence[SkillUnderTest] = ()
     spent: float = 0.0
+    max_cost: float = field(default_factory=lambda: settings.KILEARN_EVAL_MAX_COST)
 
     def run_cases(self, skill: SkillUnderTest | None, cases: Sequence[Case]) -> list[Run]:
         """Run each case once on this content, and store nothing. List a case twice for two runs."""
         return self.run_round([PlannedRun(case, skill) for case in cases])
+
+    def run_in_batches(
+        self, planned: Sequence[PlannedRun], before_batch: Callable[[int], None] | None = None
+    ) -> list[Run]:
+        """As many at a time as may run at once, so that the caller can count them, or stop."""
+        size, runs = settings.KILEARN_EVAL_CONCURRENCY, []
+        for start in range(0, len(planned), size):
+            batch = planned[start : start + size]
+            if before_batch:
+                before_batch(len(batch))
+            runs += self.run_round(batch)
+        return runs
 
     def run_round(self, planned: Sequence[PlannedRun], report: Report | None = None) -> list[Run]:
         """End every planned run, and `report` each as soon as it has ended."""
@@ -75,7 +88,7 @@ class Scheduler:
         return [by_index[at] for at in range(len(planned))]
 
     async def _run(self, plan: PlannedRun, allowance: float, elapsed: float) -> Run:
-        ceiling = settings.KILEARN_EVAL_MAX_COST
+        ceiling = self.max_cost
         if self.spent >= ceiling:
             return Run(Reason.COST_LIMIT, f"{ceiling:g}", reached=False)
         case, limit = plan.case, time_limit(plan.case)

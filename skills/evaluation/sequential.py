@@ -18,6 +18,8 @@ UNKNOWN = (1, 1)
 
 # A pooled factor that settles the difference.
 SETTLED = 15
+# The same for the gain of a search's winner. `benchmarks/improve.py` measures its error rate.
+SETTLED_AFTER_SEARCH = 40
 # A case's own factor. One pass against one failure gives 4.9, and two passes give 0.27.
 DIFFERS = 3
 WORTH_REPEATING = 0.3
@@ -37,7 +39,7 @@ def bayes_factor(better: Tally, worse: Tally) -> float:
     return exp(apart - _log_likelihood(together, UNKNOWN))
 
 
-def is_settled(factors: Sequence[float]) -> bool:
+def is_settled(factors: Sequence[float], needed: float = SETTLED) -> bool:
     """Whether some of the cases with these factors differ by more than chance."""
     if max(factors, default=0) < DIFFERS:
         return False
@@ -47,7 +49,7 @@ def is_settled(factors: Sequence[float]) -> bool:
         log(weight) + sum(log(1 - share + share * factor) for factor in factors)
         for weight, share in priors
     ]
-    return max(logs) >= log(SETTLED) or sum(map(exp, logs)) >= SETTLED
+    return max(logs) >= log(needed) or sum(map(exp, logs)) >= needed
 
 
 def next_runs(better: Tally, worse: Tally) -> tuple[int, int]:

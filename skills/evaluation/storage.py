@@ -35,19 +35,25 @@ def as_row(evaluation: Evaluation, plan: PlannedRun, run: Run, *, reuse_key: str
         arm=plan.arm,
         position=plan.position,
         number=plan.number,
-        reached=run.reached,
-        reason=run.reason,
-        detail=cut_end(_clean(run.detail), KEPT_DETAIL_CHARS),
-        answer=cut_end(_clean(run.answer), KEPT_ANSWER_CHARS),
-        seconds=run.seconds,
-        tokens=run.tokens,
-        cost=run.cost,
-        calls=_as_json(run.calls),
-        changes=_as_json(run.changes),
-        grades=_as_json(run.grades),
-        is_reused=run.is_reused,
         reuse_key=reuse_key if run.was_answered and not run.is_reused else "",
+        **stored_fields(run),
     )
+
+
+def stored_fields(run: Run) -> dict[str, Any]:
+    return {
+        "reached": run.reached,
+        "reason": run.reason,
+        "detail": cut_end(_clean(run.detail), KEPT_DETAIL_CHARS),
+        "answer": cut_end(_clean(run.answer), KEPT_ANSWER_CHARS),
+        "seconds": run.seconds,
+        "tokens": run.tokens,
+        "cost": run.cost,
+        "calls": _as_json(run.calls),
+        "changes": _as_json(run.changes),
+        "grades": _as_json(run.grades),
+        "is_reused": run.is_reused,
+    }
 
 
 def as_run(row: CaseResult) -> Run:
@@ -70,6 +76,11 @@ def as_run(row: CaseResult) -> Run:
         changes=[FileDiff(**change) for change in row.changes],
         grades=[Grade(**grade) for grade in row.grades],
     )
+
+
+def as_stored(run: Run) -> Run:
+    """Redacted and cut, for a run that is kept or shown outside an evaluation."""
+    return as_run(CaseResult(**stored_fields(run)))
 
 
 def find_reusable(keys: Collection[str], project_id: int | None) -> dict[str, list[Run]]:

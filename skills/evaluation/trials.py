@@ -3,7 +3,6 @@
 from datetime import timedelta
 
 from django.db import transaction
-from django.forms import model_to_dict
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -11,16 +10,14 @@ from kilearn_core.auth.actors import Actor, Role, require_role_somewhere
 from kilearn_core.errors import Invalid
 from kilearn_core.jobs import enqueue_by_name
 from kilearn_core.models import authored_by
-from skills.content.cases import Case, check_cases, files_for_agent
+from skills.content.cases import Case, check_cases
 from skills.content.evals import why_unusable, with_baselines
 from skills.content.reading import refuse_secrets
 from skills.evaluation.results import Run
-from skills.evaluation.runners import SkillUnderTest
-from skills.evaluation.running import make_scheduler, require_runner
-from skills.evaluation.scheduling import PlannedRun
-from skills.evaluation.storage import as_row, as_run
+from skills.evaluation.running import make_scheduler, require_runner, under_test
+from skills.evaluation.storage import as_run, stored_fields
 from skills.models import Version
-from skills.models.evaluations import CaseResult, Evaluation, Trial
+from skills.models.evaluations import CaseResult, Trial
 
 TRIAL_JOB = "skills.try_case"
 KEPT_FOR = timedelta(hours=2)
@@ -46,18 +43,14 @@ def start_trial(*, actor: Actor, version: Version, case: Case) -> Trial:
 
 def run_trial(trial: Trial) -> Run:
     version = trial.version
-    skill = SkillUnderTest(
-        version.name, version.number or 0, files_for_agent(version.files), version.executable
-    )
+    skill = under_test(version, version.number or 0)
     scheduler = make_scheduler(version.name, [trial.case], project_id=None)
     return scheduler.run_cases(skill, [trial.case])[0]
 
 
 def store_result(trial: Trial, run: Run) -> None:
     """Redacted and cut as an evaluation's runs are."""
-    row = as_row(Evaluation(), PlannedRun(trial.case, None), run, reuse_key="")
-    result = model_to_dict(row, exclude=["id", "evaluation"])
-    Trial.objects.filter(pk=trial.pk).update(result=result)
+    Trial.objects.filter(pk=trial.pk).update(result=stored_fields(run))
 
 
 def result_of(trial: Trial) -> Run | None:

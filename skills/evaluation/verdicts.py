@@ -23,6 +23,7 @@ class Shift(StrEnum):
     BROKE = "broke"
     FLAKY = "flaky"
     SAME = "same"
+    SEARCHED = "searched"
     UNKNOWN = "unknown"
 
 
@@ -33,7 +34,10 @@ class Repeat(NamedTuple):
 
 
 class Comparison:
-    """The candidate against another arm, case by case."""
+    """The candidate against another arm, case by case.
+
+    A case that a search worked on can show a loss, but never a gain.
+    """
 
     def __init__(self, arms: Arms, against: Arm) -> None:
         self.against = against
@@ -43,9 +47,15 @@ class Comparison:
             for at, (before, after) in self._pairs.items()
             if before.tally.runs and after.tally.runs
         }
-        self._gain = {at: sequential.bayes_factor(new, old) for at, (old, new) in tallies.items()}
+        self._gain = {
+            at: sequential.bayes_factor(new, old)
+            for at, (old, new) in tallies.items()
+            if not arms[Arm.SUBJECT][at].was_searched
+        }
         self._loss = {at: sequential.bayes_factor(old, new) for at, (old, new) in tallies.items()}
-        self.helps = sequential.is_settled(list(self._gain.values()))
+        follows_search = any(runs.was_searched for runs in arms[Arm.SUBJECT].values())
+        needed = sequential.SETTLED_AFTER_SEARCH if follows_search else sequential.SETTLED
+        self.helps = sequential.is_settled(list(self._gain.values()), needed)
         self.regresses = sequential.is_settled(list(self._loss.values()))
         self.shifts = {at: self._shift(at) for at in self._pairs}
         counts = Counter(self.shifts.values())
@@ -66,9 +76,9 @@ class Comparison:
 
     def repeats(self) -> Iterator[Repeat]:
         """The runs that would settle the cases on which the arms differ."""
-        for at in self._gain:
+        for at in self._loss:
             before, after = self._pairs[at]
-            if before.rate == after.rate:
+            if before.rate == after.rate or (after.was_searched and after.rate > before.rate):
                 continue
             if before.is_reused:
                 # A reused run is no evidence, so new ones replace it. Two check a suspected
@@ -90,11 +100,13 @@ class Comparison:
         return any(after.rate < before.rate for before, after in pairs)
 
     def _shift(self, at: int) -> Shift:
-        if at not in self._gain:
+        if at not in self._loss:
             return Shift.UNKNOWN
         is_flaky = any(runs.is_flaky for runs in self._pairs[at])
         if self._loss[at] >= sequential.DIFFERS and (self.regresses or not is_flaky):
             return Shift.BROKE
+        if at not in self._gain:
+            return Shift.SEARCHED
         if self._gain[at] >= sequential.DIFFERS and (self.helps or not is_flaky):
             return Shift.FIXED
         return Shift.FLAKY if is_flaky else Shift.SAME

@@ -11,6 +11,7 @@ from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Authored
 from skills.models.library import Skill
 from skills.models.proposals import Proposal
+from skills.vocabulary import NO_SEARCH, CaseMark, SearchEnding
 
 
 class Briefing(models.Model):
@@ -31,11 +32,48 @@ class Briefing(models.Model):
         return str(self.proposal)
 
 
+class Search(models.Model):
+    """An Improve's drafts so far, and what they have cost. Each step's job goes on from it."""
+
+    proposal = models.OneToOneField(
+        Proposal, models.CASCADE, related_name="search", verbose_name=_("proposal")
+    )
+    cases = models.JSONField(_("keys of the cases shown"), default=list, blank=True)
+    # The fields of each `drafting.search.Draft`.
+    drafts = models.JSONField(_("drafts"), default=list, blank=True)
+    runs = models.PositiveIntegerField(_("runs"), default=0)
+    max_runs = models.PositiveIntegerField(_("most runs"), default=0)
+    cost = models.FloatField(_("cost in US dollars"), null=True, blank=True)
+    max_cost = models.FloatField(_("cost ceiling"), default=0)
+    tokens = models.PositiveIntegerField(_("tokens"), default=0)
+    ending = models.CharField(_("why it ended"), max_length=15, choices=SearchEnding, blank=True)
+    is_confirmed = models.BooleanField(_("its winner helped on unseen cases"), default=False)
+
+    objects = ScopedManager["Search"]()
+    scoped_by = "proposal"
+
+    class Meta:
+        verbose_name = _("search for an improvement")
+        verbose_name_plural = _("searches for improvements")
+
+    def __str__(self) -> str:
+        return str(self.proposal)
+
+    @property
+    def drafts_once(self) -> bool:
+        return self.ending in NO_SEARCH
+
+    @property
+    def runs_left(self) -> int:
+        return self.max_runs - self.runs
+
+
 class Suggestion(Authored):
     """Test cases that are no part of a skill until a person accepts them."""
 
     class State(models.TextChoices):
         DRAFTING = "drafting", _("Being drafted")
+        TRYING = "trying", _("Being tried")
         READY = "ready", _("Ready for review")
         FAILED = "failed", _("Failed")
         ACCEPTED = "accepted", _("Accepted")
@@ -45,6 +83,8 @@ class Suggestion(Authored):
     )
     state = models.CharField(_("state"), max_length=10, choices=State, default=State.DRAFTING)
     cases = models.JSONField(_("cases"), default=list, blank=True)
+    # By a case's name, the fields of its `drafting.trying.Tried`.
+    tried = models.JSONField(_("how each case did"), default=dict, blank=True)
     failure_url = models.TextField(_("the failure that it was made from"), blank=True)
     problem = models.JSONField(_("why it failed"), null=True, blank=True)
     created_at = models.DateTimeField(_("created"), default=timezone.now)
@@ -60,6 +100,14 @@ class Suggestion(Authored):
 
     def get_absolute_url(self) -> str:
         return reverse("skills:suggestion", args=[self.pk])
+
+    @property
+    def is_busy(self) -> bool:
+        return self.state in (self.State.DRAFTING, self.State.TRYING)
+
+    @property
+    def held_cases(self) -> list[str]:
+        return [name for name, tried in self.tried.items() if tried["mark"] == CaseMark.HELD]
 
     @property
     def problem_phrase(self) -> Phrase | None:

@@ -71,6 +71,8 @@ class Evaluation(Authored):
     )
     cases = models.JSONField(_("cases"), default=list)
     left_out = models.JSONField(_("cases left out"), default=list, blank=True)
+    # A search chose the candidate for passing these, so they can show a loss but never a gain.
+    searched = models.JSONField(_("keys of the cases searched on"), default=list, blank=True)
     threshold = models.FloatField(_("pass threshold"), default=1.0)
     runner = models.CharField(_("run on"), max_length=10, choices=RunnerKind)
 

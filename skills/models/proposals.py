@@ -131,6 +131,27 @@ class Proposal(Authored):
         return self.stage in OPEN_STAGES
 
     @property
+    def awaits_proof(self) -> bool:
+        """Whether a search has yet to show that it has anything to propose."""
+        if self.action != Action.IMPROVE or self.stage not in (Stage.DRAFTING, Stage.EVALUATING):
+            return False
+        search = getattr(self, "search", None)
+        return bool(search and not search.drafts_once and not search.is_confirmed)
+
+    @property
+    def searched_cases(self) -> list[str]:
+        """The keys of the cases for which a search chose this text, or the stale one before it."""
+        if search := getattr(self, "search", None):
+            return [] if search.drafts_once else list(search.cases)
+        return self.replaces.searched_cases if self.replaces else []
+
+    @property
+    def is_in_progress(self) -> bool:
+        """Whether kilearn is still at work, with nothing yet for a person to decide."""
+        is_unfiled = self.is_open and self.request_id is None
+        return self.stage == Stage.DRAFTING or is_unfiled or self.awaits_proof
+
+    @property
     def writes_version(self) -> bool:
         return self.action in WRITING_ACTIONS
 

@@ -18,6 +18,7 @@ from kilearn_core.models import Project
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on
 from skills import services
+from skills.drafting.planning import plan_search
 from skills.models import Action, Proposal, Skill
 from skills.queries import get_skill
 from skills.releases import lock_skill
@@ -29,10 +30,7 @@ from skills.views.usage import recent_reach
 def announce(request: HttpRequest, proposal: Proposal) -> HttpResponse:
     """Show a message about a LOW change's result, and redirect to its skill."""
     if proposal.is_open:
-        drafting = gettext(
-            "The model is writing a draft. It goes live only if it passes its tests."
-        )
-        messages.info(request, drafting)
+        messages.info(request, gettext("The model is at work. This page will show how it ends."))
     else:
         messages.success(request, gettext("%(version)s is live.") % {"version": proposal.candidate})
     return redirect(proposal)
@@ -53,7 +51,10 @@ ACTION_PAGES = {
             Action.IMPROVE,
             services.improve_skill,
             forms.ImproveForm,
-            _("The model rewrites the skill from its recent failures and failed tests."),
+            _(
+                "The model revises the skill from its recent failures and failed tests. "
+                "Each draft is run, and the best must then help on tests that the model never saw."
+            ),
         ),
         ActionPage(
             Action.ROLLBACK,
@@ -103,6 +104,8 @@ def act(request: PageRequest, name: str, action: str) -> HttpResponse:
         with refusals_shown_on(form):
             return announce(request, page.ask(actor=actor, skill=skill, **form.cleaned_data))
     context = {"skill": skill, "page": page, "form": form, "reach": recent_reach(skill)}
+    if page.action == Action.IMPROVE:
+        context["search"] = plan_search(skill.live)
     return render(request, "skills/action.html", context)
 
 

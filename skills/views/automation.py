@@ -1,9 +1,12 @@
 """Pages for what kilearn drafts: a fix or a test for a pattern, suggested tests, learner runs."""
 
+from datetime import timedelta
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
@@ -11,7 +14,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from approvals.views.review import leads_to_review
 from kilearn_core import llm
 from kilearn_core.auth.actors import Role
-from kilearn_core.errors import Conflict, Invalid, TooLarge
+from kilearn_core.errors import Conflict, Invalid, NotConfigured, TooLarge
 from kilearn_core.models import Project
 from kilearn_core.text import storable
 from kilearn_core.web.access import PageRequest, role_required
@@ -21,15 +24,19 @@ from skills.automation import repair
 from skills.automation.learner.backlog import estimate_backlogs, read_backlog
 from skills.automation.learner.schedule import spending_today
 from skills.content.cases import read_cases
+from skills.drafting.trying import Tried
 from skills.models import Skill
 from skills.models.drafts import Suggestion
 from skills.models.learner import LearnerRun
 from skills.queries import get_skill
-from skills.services import accept_tests, suggest_tests
+from skills.services import accept_tests, suggest_tests, try_held_tests
+from skills.views.actions import announce
 from skills.views.cases.forms import CaseFormSet
 from skills.views.cases.trials import try_case, wants_trial
 
 RUNS_PER_PAGE = 50
+SUGGESTIONS_LISTED = 5
+SUGGESTIONS_LISTED_FOR = timedelta(days=14)
 
 
 @require_POST
@@ -51,12 +58,12 @@ def make_case_from_lesson(request: PageRequest, lesson_id: int) -> HttpResponse:
 @role_required(Role.REVIEWER)
 def draft_fix(request: PageRequest, pattern_id: int) -> HttpResponse:
     pattern, skill = _chosen(request, pattern_id)
-    proposal = repair.draft_fix(actor=request.user.actor, pattern=pattern, skill=skill)
-    if proposal.request is None:
-        messages.info(
-            request, _("A fix is on its way. It goes live if it passes, and to the inbox if not.")
-        )
-    return redirect(proposal)
+    try:
+        proposal = repair.draft_fix(actor=request.user.actor, pattern=pattern, skill=skill)
+    except (Conflict, NotConfigured) as refusal:
+        messages.warning(request, str(refusal))
+        return redirect(pattern)
+    return redirect(proposal) if proposal.request else announce(request, proposal)
 
 
 def _chosen(request: PageRequest, pattern_id: int) -> tuple[Pattern, Skill]:
@@ -68,7 +75,27 @@ def _chosen(request: PageRequest, pattern_id: int) -> tuple[Pattern, Skill]:
 @role_required(Role.REVIEWER)
 def draft_tests(request: PageRequest, name: str) -> HttpResponse:
     actor = request.user.actor
-    return redirect(suggest_tests(actor=actor, skill=get_skill(name, actor=actor)))
+    try:
+        return redirect(suggest_tests(actor=actor, skill=get_skill(name, actor=actor)))
+    except NotConfigured as refusal:
+        messages.warning(request, str(refusal))
+        return redirect("skills:tests", name)
+
+
+def open_suggestions(skill: Skill) -> list[Suggestion]:
+    """The newest of those that may yet be added."""
+    ended = (Suggestion.State.ACCEPTED, Suggestion.State.FAILED)
+    recent = skill.suggestions.filter(created_at__gte=timezone.now() - SUGGESTIONS_LISTED_FOR)
+    waiting = recent.exclude(state__in=ended).defer("cases", "tried")
+    return list(waiting.order_by("-pk")[:SUGGESTIONS_LISTED])
+
+
+@require_POST
+@role_required(Role.REVIEWER)
+def try_held(request: PageRequest, suggestion_id: int) -> HttpResponse:
+    suggestion = get_object_or_404(Suggestion, pk=suggestion_id)
+    try_held_tests(actor=request.user.actor, suggestion=suggestion)
+    return redirect(suggestion)
 
 
 @role_required(Role.REVIEWER)
@@ -76,8 +103,8 @@ def draft_tests(request: PageRequest, name: str) -> HttpResponse:
 def review_suggestion(request: PageRequest, suggestion_id: int) -> HttpResponse:
     suggestion = get_object_or_404(Suggestion, pk=suggestion_id)
     if request.htmx and not wants_trial(request):
-        is_drafting = suggestion.state == Suggestion.State.DRAFTING
-        return HttpResponse(status=204) if is_drafting else HttpResponseClientRefresh()
+        is_same = suggestion.is_busy and request.GET.get("state") in (None, suggestion.state)
+        return HttpResponse(status=204) if is_same else HttpResponseClientRefresh()
 
     formset = CaseFormSet(request.POST or None, cases=read_cases(suggestion.cases))
     formset.extra, refusal = 0, None
@@ -92,6 +119,9 @@ def review_suggestion(request: PageRequest, suggestion_id: int) -> HttpResponse:
         else:
             messages.success(request, _("The tests are added, in a new version."))
             return redirect(suggestion.skill)
+    for form in formset:
+        if fields := suggestion.tried.get(form.original.get("name")):
+            form.tried = Tried(**fields)
     context = {"suggestion": suggestion, "formset": formset, "refusal": refusal}
     return render(request, "automation/suggestion.html", context)
 

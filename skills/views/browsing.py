@@ -17,8 +17,10 @@ from skills.evaluation.suite import why_unsupported
 from skills.models import Skill, Version
 from skills.queries import get_skill, get_version, record_of, records_of
 from skills.views.activity import activity_context
+from skills.views.automation import open_suggestions
 from skills.views.cases.forms import CASES_PER_PAGE
 from skills.views.comparison import compare_versions, open_file
+from skills.views.drafts import unfiled_improvements
 from skills.views.forms import FileQuery, VersionPair
 from skills.views.text.files import reading_order
 from skills.views.usage import RECENT_DAYS, recent_reach, success_chart
@@ -44,6 +46,8 @@ def detail(request: PageRequest, name: str) -> HttpResponse:
         "periods": (RECENT_DAYS, LONG_PERIOD_DAYS),
         "panel": open_file(skill.live, skill.live, SKILL_FILE, rendered=True),
         "waiting": Paginator(waiting, PROPOSALS_LISTED).page(1),
+        "improvements": unfiled_improvements(skill),
+        "suggestions": open_suggestions(skill),
         "patterns": patterns_under(name, since=since, limit=PATTERNS_LISTED),
         **activity_context(name, skill.live),
     }
@@ -112,7 +116,12 @@ def tests(request: PageRequest, name: str) -> HttpResponse:
         for position, (place, case) in enumerate([*own, *live.evals.found])
     ]
     page = Paginator(rows, CASES_PER_PAGE).get_page(request.GET.get("page"))
-    context = {"skill": skill, "page": page, "left_out": live.evals.left_out}
+    context = {
+        "skill": skill,
+        "page": page,
+        "left_out": live.evals.left_out,
+        "suggestions": open_suggestions(skill),
+    }
     return render(request, "skills/tests.html", context)
 
 

@@ -27,6 +27,7 @@ from skills.queries import record_of
 from skills.views.actions import announce
 from skills.views.cases.forms import CASES_PER_PAGE, CaseFormSet
 from skills.views.comparison import compare_contents, compare_versions
+from skills.views.drafts import drafting_reasons
 from skills.views.forms import ApprovalForm, FilesForm
 from skills.views.text.files import compare_folders
 from skills.views.text.project_data import ProjectDataMatch, find_project_data
@@ -49,6 +50,7 @@ def review_context(proposal: Proposal) -> dict[str, Any]:
         "proposal": proposal,
         "skill": proposal.skill,
         "comparison": compare_versions(base, candidate) if candidate else None,
+        "drafting_reasons": drafting_reasons(proposal),
         "reviewers_edit": compare_versions(candidate, edited) if edited else None,
         "project_data": _project_data(proposal, candidate) if candidate else [],
         "reach": recent_reach(proposal.skill) if proposal.skill else None,

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import ValidationError
 
 from skills.content.cases import MAX_CASES, Case
+from skills.drafting.trying import Tried
 from skills.views.cases.rows import (
     GRADER_FORMS,
     FileForm,
@@ -70,6 +71,7 @@ class CaseForm(TextForm):
         self.file_rows = FileRows(self, original.files if original else {}, file_rows)
         self.graders = list(grader_forms(self, original.graders if original else [], file_rows))
         self.case: Case | None = None
+        self.tried: Tried | None = None  # For a drafted test.
 
     def has_changed(self) -> bool:
         return super().has_changed() or bool(self.file_rows.forms or self.graders)

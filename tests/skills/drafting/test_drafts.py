@@ -1,12 +1,16 @@
 """Improve and CreateWithAi, from the request to the draft that the gate gets."""
 
+import re
+
 import pytest
 
+from learning.models import Pattern
 from skills.drafting import writing
 from skills.drafting.writing import read_new_skill
 from skills.models import Proposal
 from skills.views.evaluations import report_on
 from tests.support.agent import evaluate, fact_cases, facts
+from tests.support.core import signed_in
 from tests.support.model import HANG, Response
 from tests.support.skills import approve, make_skill, record_uses, skill_text
 
@@ -55,7 +59,7 @@ def test_a_models_chat_around_the_file_is_no_part_of_the_skill():
     text = skill_text("deploy", "Run:\n\n```sh\nmake deploy\n```")
     reply = f"Sure! Here is the skill:\n\n```markdown\n{text}```\n\nAnything else?"
 
-    assert read_new_skill(reply, "How to ship").decode() == text
+    assert read_new_skill(reply, "How to ship", lambda name: False).decode() == text
 
 
 def test_a_model_that_copies_the_answers_gains_nothing_on_the_cases_kept_from_it(
@@ -133,7 +137,7 @@ def test_a_skill_is_written_from_a_topic(api, model, reviewer, run_jobs, reply, 
 
 
 def rewritten(text, reply):
-    return writing.Improvement(text, guidance="", failures=[], tests=[]).apply(reply)
+    return writing.Improvement(text, guidance="", failures=[], tests=[]).apply(reply).text
 
 
 def test_a_rewrite_keeps_front_matter_line_ends_and_what_redaction_hid():
@@ -150,3 +154,64 @@ def test_a_long_skill_gets_a_section_instead_of_a_rewrite():
     text = skill_text(body="A rule that matters.\n" * 1000 + "The end.")
 
     assert rewritten(text, "## Retry\nOnce.") == f"{text}\n## Retry\nOnce.\n"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Why: It was stale.\n\nNew.",
+        "**Why:** It was stale.\n```markdown\nNew.\n```",
+        "```markdown\nWhy: It was stale.\nNew.\n```",
+        "Why: It was stale.\nDescription: Use always.\nNew.",
+    ],
+)
+def test_the_models_reason_is_no_part_of_the_skill(reply):
+    revision = writing.Improvement(skill_text(body="Old."), "", [], []).apply(reply)
+
+    assert revision == (skill_text(body="New."), "It was stale.")
+
+
+def test_a_failed_trigger_test_lets_the_model_change_the_description_alone():
+    text = "---\nname: deploy\ndescription: >\n  Old\n  words.\nallowed-tools: Read\n---\nSteps.\n"
+    improvement = writing.Improvement(text, "", [], [{writing.TRIGGER_FIELD: "pick this skill"}])
+
+    revision = improvement.apply("Why: Vague.\nDescription: Use to ship: any service.\nSteps.")
+
+    assert "Old words." in improvement.prompt
+    assert revision.text == text.replace(">\n  Old\n  words.", "'Use to ship: any service.'")
+
+
+def test_a_new_skill_whose_name_is_taken_is_renamed(api, model, skill, run_jobs):
+    model.reply = skill_text("deploy", "Steps.")
+    for topic in ("Shipping", "Releasing"):
+        api.post("/api/skills/generate", {"topic": topic})
+
+    run_jobs()
+
+    assert sorted(each.name for each in Proposal.objects.open()) == ["deploy-2", "deploy-3"]
+
+
+@pytest.mark.parametrize(
+    ("page", "fields", "poll"),
+    [
+        ("/skills/deploy/actions/improve/", {"guidance": ""}, "/drafts/"),
+        ("/patterns/{pattern}/fix/", {"skill": "deploy"}, "/drafts/"),
+        ("/skills/-/generate/", {"topic": "Shipping"}, r"/approvals/\d"),
+        ("/skills/deploy/draft-tests/", {}, "/suggestions/"),
+    ],
+)
+def test_a_refused_key_reaches_the_page_that_asked_in_plain_words(
+    project, model, skill, reviewer, run_jobs, page, fields, poll
+):
+    record_uses(project, skill, successes=9, failures=1, error_message="The branch is protected")
+    model.reply = Response(401, {"error": {"message": "Incorrect API key sk-12"}})
+    client = signed_in(reviewer)
+    waiting = client.post(page.format(pattern=Pattern.objects.get().pk), fields, follow=True)
+    polled = re.search(f'hx-get="({poll}[^"]*)"', waiting.text)[1]
+
+    run_jobs()
+
+    news = client.get(polled, {"awaits_draft": ""}, headers={"HX-Request": "true"})
+    shown = client.get(waiting.redirect_chain[-1][0]).text
+    assert (news["HX-Refresh"], len(model.requests)) == ("true", 1)
+    assert "The model wrote no draft. The model&#x27;s provider refused the key." in shown

@@ -60,7 +60,8 @@ def test_a_failure_becomes_a_test_and_the_model_drafts_more(
 ):
     skill = make_skill("deploy")
     record_uses(project, skill, failures=1, error_message=f"No port in {MARKUP}")
-    model.reply = {"cases": [{"name": "port", "input": "Which?", "expected_contains": ["8443"]}]}
+    check = {"name": "TLS only", "kind": "answer_lacks", "value": "^http:"}
+    model.reply = {"cases": [{"name": "port", "input": "Write the URL.", "checks": [check]}]}
 
     page.goto(Pattern.objects.get().get_absolute_url())
     page.get_by_role("button", name="Make a test case").click()
@@ -70,6 +71,8 @@ def test_a_failure_becomes_a_test_and_the_model_drafts_more(
     page.get_by_role("button", name="Draft tests").click()
     expect(page.get_by_text("The model is writing the cases.")).to_be_visible()
     work(run_jobs).result()
+    expect(page.get_by_text("It passed with no skill")).to_be_visible()
+    check_page(page)
     page.get_by_label("The answer contains").first.fill("443")
     page.get_by_role("button", name="Add to the skill").click()
 

@@ -130,22 +130,18 @@ def test_a_skill_from_a_topic_gets_its_name_with_its_draft(api, model, run_jobs,
     assert approve(proposal, reviewer).name == "pay-invoice"
 
 
-@pytest.mark.parametrize(
-    ("name", "reason"), [("send-mail", "exists"), ("generate", "reserved"), ("bad", "has rejected")]
-)
-def test_a_draft_that_cannot_be_used_says_why(api, skill, model, run_jobs, reviewer, name, reason):
+def test_a_draft_that_was_rejected_before_says_so(api, skill, model, run_jobs, reviewer):
     script(model, draft=skill_text("bad"))
     earlier = waiting(services.generate_skill, actor=api.actor, topic="mail")
     run_jobs()
     reject_request(request=earlier.request, actor=reviewer.actor, comment="No.")
-    script(model, draft=skill_text(name))
 
     request_id = api.post("/api/skills/generate", {"topic": "mail"}).json()["id"]
     run_jobs()
 
     request = api.get(f"/api/approvals/{request_id}").json()
     assert request["status"] == "withdrawn"
-    assert reason in request["comment"]
+    assert "has rejected" in request["comment"]
 
 
 def test_a_suspect_candidate_runs_on_an_agent_only_when_a_reviewer_asks(

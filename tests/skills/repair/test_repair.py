@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 import time_machine
+from django.contrib.messages import get_messages
 from django.utils import timezone
 
 from approvals.services import reject_request
@@ -191,8 +192,8 @@ def test_with_neither_a_model_nor_a_fix_the_click_names_the_setting(project, ski
 
     refused = click(reviewer, "fix", skill)
 
-    assert refused.status_code == 409
-    assert "KILEARN_MODEL" in refused.text
+    assert refused["Location"] == Pattern.objects.get().get_absolute_url()
+    assert "KILEARN_MODEL" in str(*get_messages(refused.wsgi_request))
 
 
 def test_the_rate_before_and_after_is_by_version(project, skill, reviewer, sweep):
