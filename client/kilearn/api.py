@@ -1,6 +1,5 @@
 """The server's HTTP API as methods. These wait for the answer, and raise `KilearnError`."""
 
-import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -10,7 +9,7 @@ from kilearn.errors import TimedOut
 from kilearn.folders import encode_files
 from kilearn.redaction import redact, redact_json, redact_json_line
 from kilearn.reporting.encoding import read_redacted, to_json
-from kilearn.transport import DEFAULT_TIMEOUT_SECONDS, Transport, with_query
+from kilearn.transport import DEFAULT_TIMEOUT_SECONDS, Transport
 
 Document = dict[str, Any]
 Files = Mapping[str, str | bytes]
@@ -41,8 +40,7 @@ class Api:
 
     def find_events(self, call_id: str) -> list[Document]:
         """The event of the tool call that has this id in the agent's own log."""
-        reply = self.transport.send("GET", with_query("/api/events", call_id=call_id))
-        return list(json.loads(reply.content))
+        return list(self._items("/api/events", call_id=call_id))
 
     def get_stats(self, days: int = 30, *, agent: str | None = None) -> Document:
         return self._call("GET", "/api/stats", days=days, agent=agent)

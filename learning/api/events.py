@@ -6,10 +6,10 @@ from typing import Any
 
 from django.db import InterfaceError, OperationalError
 from django.http import HttpResponse
-from ninja import Router
+from ninja import Query, Router
 from pydantic import ConfigDict
 
-from kilearn_core.api import KeyRequest, json_response, parse_json
+from kilearn_core.api import KeyRequest, Page, Window, json_response, paginate, parse_json
 from kilearn_core.auth.actors import KeyActor
 from kilearn_core.errors import Invalid, NotFound, Refusal, TooLarge
 from kilearn_core.text import storable
@@ -101,11 +101,12 @@ def _read_reports(body: bytes) -> tuple[list[object], bool]:
     return sent, True
 
 
-@router.get("/events", response=list[StoredEvent])
-def find_events(request: KeyRequest, call_id: str) -> HttpResponse:
+@router.get("/events", response=Page[StoredEvent])
+def find_events(request: KeyRequest, call_id: str, window: Query[Window]) -> HttpResponse:
     """The event of the tool call that has this id in the agent's own log."""
     events = Event.objects.filter(project_id=request.auth.project_id).of_calls([storable(call_id)])
-    return json_response([_describe(event) for event in events.newest_first()[:MAX_BATCH]])
+    page = paginate(request, events.newest_first(), window)
+    return json_response(page | {"items": [_describe(event) for event in page["items"]]})
 
 
 @router.get("/events/{path:event_id}", response=StoredEvent)

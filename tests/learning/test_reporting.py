@@ -265,7 +265,7 @@ def test_ingest_writes_every_column_of_an_event():
 def test_an_event_is_found_by_its_call_id(api):
     api.post("/api/events", [report(call_id="toolu_1", branch="main"), report(call_id="toolu_2")])
 
-    [found] = api.get("/api/events?call_id=toolu_1").json()
+    [found] = api.get("/api/events?call_id=toolu_1").json()["items"]
 
     assert (found["call_id"], found["branch"]) == ("toolu_1", "main")
-    assert api.get("/api/events?call_id=").json() == []
+    assert api.get("/api/events?call_id=").json() == {"items": [], "next": None}
