@@ -24,6 +24,7 @@ class Handler(ABC):
     kind: str
     action_labels: Mapping[str, Any] = {}
     review_template = "approvals/review.html"  # Extend it and fill its blocks.
+    preview_template = ""  # Shows one of `previews`, as `preview`, under its row in the inbox.
 
     @abstractmethod
     def reassess(self, request: ApprovalRequest) -> Assessment:
@@ -56,6 +57,10 @@ class Handler(ABC):
         """What became of these approved requests, by id, where there is more to say."""
         return {}
 
+    def previews(self, requests: Sequence[ApprovalRequest]) -> Mapping[int, object]:
+        """By request id, the changes that are small enough to be read in the inbox's list."""
+        return {}
+
     def review_context(self, request: ApprovalRequest, page: HttpRequest) -> dict[str, Any]:
         return {}
 
@@ -81,6 +86,16 @@ def collect_results(requests: Sequence[ApprovalRequest]) -> dict[int, ApprovalRe
     for kind in {each.kind for each in approved}:
         results |= handler_for(kind).results([each for each in approved if each.kind == kind])
     return results
+
+
+def collect_previews(requests: Sequence[ApprovalRequest]) -> dict[int, tuple[str, object]]:
+    """By id, a template and what it shows."""
+    previews: dict[int, tuple[str, object]] = {}
+    for kind in {each.kind for each in requests}:
+        handler = handler_for(kind)
+        found = handler.previews([each for each in requests if each.kind == kind])
+        previews |= {pk: (handler.preview_template, preview) for pk, preview in found.items()}
+    return previews
 
 
 def action_labels() -> dict[str, Any]:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
 
-from approvals.handlers import collect_results
+from approvals.handlers import collect_previews, collect_results
 from approvals.models import ApprovalRequest
 from approvals.services import Refusals, approve_requests, reject_requests
 from approvals.views.forms import DecisionForm, HistoryFilter, QueueFilter
@@ -31,9 +31,11 @@ def inbox(request: PageRequest) -> HttpResponse:
     newest = ApprovalRequest.objects.aggregate(pk=Max("pk", default=0))["pk"]
     pending = filters.requests().pending().select_related("project").in_review_order()
     page = Paginator(pending, PAGE_SIZE).get_page(request.GET.get("page"))
+    previews = collect_previews(list(page))
     context = {
         "filters": filters,
         "page": page,
+        "rows": [(approval, *previews.get(approval.pk, ("", None))) for approval in page],
         "newest": newest,
         "shown": ",".join(str(approval.pk) for approval in page),
     }

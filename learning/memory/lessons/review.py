@@ -1,7 +1,7 @@
 """A lesson's request, and a reviewer's decision, from the inbox or from a Lessons page."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -148,6 +148,7 @@ class LessonHandler(Handler):
     kind = REQUEST_KIND
     action_labels = {ACTION: gettext_lazy("Add lesson")}
     review_template = "lessons/review.html"
+    preview_template = "lessons/preview.html"
 
     def reassess(self, request: ApprovalRequest) -> Assessment:
         if (lesson := _locked_lesson_of(request)) is None:
@@ -163,6 +164,10 @@ class LessonHandler(Handler):
         was_rejected = request.status == RequestStatus.REJECTED
         if lesson and lesson.status == Status.PROPOSED and was_rejected and request.decided_by:
             _set_status(request.decided_by.actor, lesson, Status.REJECTED)
+
+    def previews(self, requests: Sequence[ApprovalRequest]) -> dict[int, Lesson]:
+        lessons = Lesson.objects.for_pages().filter(request__in=requests)
+        return {lesson.request_id: lesson for lesson in lessons if lesson.request_id}
 
     def review_context(self, request: ApprovalRequest, page: HttpRequest) -> dict[str, Any]:
         return {"lesson": Lesson.objects.for_pages().filter(request=request).first()}

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 import time_machine
 from django.utils import timezone
+from django.utils.html import strip_tags
 
 from approvals.models import ApprovalRequest
 from approvals.services import expire_requests
@@ -55,6 +56,14 @@ def test_deciding_in_the_inbox_decides_the_lesson(client, lesson, decision, stat
     client.post(url, {"decision": decision, "revision": 1, "comment": "Seen."})
 
     assert state(lesson) == (status, status)
+
+
+def test_the_inbox_lists_a_lessons_advice_cost_and_both_calls(client, lesson):
+    listed = " ".join(strip_tags(client.get("/approvals/").text).split())
+
+    assert lesson.text.replace("`", "") in listed
+    assert "Fails npm test Works npm run test:unit" in listed
+    assert "Sessions7" in listed
 
 
 def test_a_reviewer_writes_the_remedy_and_approves_it_in_one_step(client, project, api):
