@@ -21,11 +21,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="event",
             index=models.Index(
-                condition=models.Q(
-                    ("pattern__isnull", False), ("skill_name", ""), ("task_id__gt", "")
-                ),
-                fields=["task_id", "occurred_at", "project"],
-                name="failed_call_by_task",
+                condition=models.Q(("pattern__isnull", False), ("task_id__gt", "")),
+                fields=["task_id", "occurred_at", "project", "skill_name"],
+                name="failure_by_task",
             ),
         ),
     ]

@@ -154,9 +154,9 @@ class Event(models.Model):
                 name="use_by_version",
             ),
             models.Index(
-                fields=["task_id", "occurred_at", "project"],
-                condition=Q(pattern__isnull=False, skill_name="", task_id__gt=""),
-                name="failed_call_by_task",
+                fields=["task_id", "occurred_at", "project", "skill_name"],
+                condition=Q(pattern__isnull=False, task_id__gt=""),
+                name="failure_by_task",
             ),
         ]
 

@@ -124,12 +124,12 @@ def _failed_calls(sessions: Mapping[Session, list[_Use]]) -> Iterable[tuple[int,
     last = max(uses[-1].at for uses in sessions.values()) + FOLLOWING
     failures = Event.objects.filter(
         pattern__isnull=False,
-        skill_name="",
         task_id__gt="",
         task_id__in={task for _, task in sessions},
         occurred_at__range=(first, last),
     )
-    return failures.values_list("project", "task_id", "occurred_at")
+    # A failure that names a skill is an outcome. As `skill_name=""`, SQLite takes a slow index.
+    return failures.exclude(skill_name__gt="").values_list("project", "task_id", "occurred_at")
 
 
 def _time(use: _Use) -> datetime:

@@ -410,6 +410,30 @@ def test_a_plugins_cases_are_part_of_a_skills_history(team, decide, kilearn):
     team.sync()
     assert ((team.synced / case).read_text(), team.push()) == ("Send it.\n", "unchanged")
 
+    decide(lines={"last": "Without its case."})
+    assert (team.sync(expect=1), team.push()) == ([], "behind")
+    clone = team.clone()
+    (clone / case).unlink()
+    team.commit({}, clone=clone)
+    assert (len(team.sync()), team.push()) == (1, "unchanged")
+
+
+def test_a_plugins_cases_stay_when_their_skill_goes(team, decide):
+    team.commit({"evals/send-mail/prompt.md": "How do I send?\n"})
+    team.push()
+    decide(services.deprecate_skill, reason="Old.")
+
+    assert len(team.sync()) == 1
+    assert (team.synced / "evals/send-mail/prompt.md").exists()
+
+
+def test_a_folder_may_become_a_file(team, decide):
+    team.commit({"skills/send-mail/notes/one.md": "One."})
+    team.push()
+    decide(services.update_skill, files=skill_files(extra={"notes": "All."}), base_version=2)
+
+    assert (len(team.sync()), team.push()) == (1, "unchanged")
+
 
 @pytest.mark.parametrize("options", [[], ["--local"]])
 def test_eval_skips_a_folder_that_is_only_behind(team, decide, kilearn, options):

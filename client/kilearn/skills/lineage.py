@@ -163,6 +163,8 @@ class Lineage:
         if found.keys() <= self.skill.lent.keys() and self.snapshot.files:
             folder = self.repository.folder_at(commit, self.skill.folder)
             found = self.repository.files_at(commit, folder, self.skill.lent)
+        if found.keys() <= self.skill.lent.keys():
+            return NOTHING
         files = {path: file.content for path, file in found.items()}
         marked = (path for path, file in found.items() if file.is_executable)
         return Snapshot(files, executable_among(files, marked))

@@ -135,14 +135,19 @@ def _commit(
     for path, file in files.items():
         if not stays_inside(path) or not file.is_relative_to(repository.root):
             raise ValueError(f"{path} leads out of the repository.")
-    # What a skill only links to stays when the skill lets go of it.
-    files = {
-        path: file
+    # Other skills may need what this one links to, or gets from its plugin, so none is removed.
+    shared = [
+        path
         for path, file in files.items()
-        if path in new.files or skill.folder in file.parents
-    }
-    if not files:
-        raise ValueError("the server removed a file from a linked folder. Remove it by hand.")
+        if path not in new.files and skill.folder not in file.parents
+    ]
+    if shared and new.files:
+        raise ValueError(
+            f"the server removed {files[shared[0]]}, which may be shared. Remove it by hand."
+        )
+    # Removals go first, since a folder may have become a file.
+    order = sorted(files.keys() - shared, key=lambda path: (path in new.files, path))
+    files = {path: files[path] for path in order}
     if repository.has_changes(*files.values()):
         raise ValueError("a file that it links to has changes that are not committed.")
     modes = {file: _mode_after(path, old, new) for path, file in files.items()}
@@ -152,7 +157,7 @@ def _commit(
             _write(file, new.files.get(path), modes[file], skill.folder)
         return repository.commit(modes, message)
     except (GitError, OSError):
-        for path, file in files.items():
+        for path, file in reversed(files.items()):
             if file not in links:
                 _write(file, old.files.get(path), _mode_after(path, new, old), skill.folder)
             elif not file.is_symlink():
@@ -171,7 +176,7 @@ def _file_of(skill: LocalSkill, path: str, new: Snapshot) -> Path:
             each.startswith(f"{folder}/") for each in new.files
         ):
             return skill.folder / folder
-    return file.parent.resolve() / file.name
+    return skill.lent[path] if path in skill.lent and not file.is_symlink() else file
 
 
 def _mode_after(path: str, old: Snapshot, new: Snapshot) -> bool | None:
