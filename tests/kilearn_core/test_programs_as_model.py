@@ -101,6 +101,18 @@ def test_a_refusal_is_unavailability_and_a_hang_a_timeout(model):
         ask(seconds=1)
 
 
+@pytest.mark.parametrize(("status", "said"), [(401, "signed out"), (400, "No such thing.")])
+def test_a_refusal_is_told_without_its_json(model, status, said):
+    error = {"type": "some_error", "message": "No such thing."}
+    model.script = [Response(status, {"type": "error", "error": error})]
+
+    with pytest.raises(llm.ModelUnavailable, match=said) as raised:
+        ask()
+
+    assert "{" not in str(raised.value)
+    assert raised.value.may_pass == (status != 401)
+
+
 def test_a_missing_program_is_named(settings, monkeypatch, tmp_path):
     settings.KILEARN_MODEL = "codex"
     monkeypatch.setenv("PATH", str(tmp_path))
