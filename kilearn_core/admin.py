@@ -7,7 +7,16 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from kilearn_core.auth.keys import revoke_key
-from kilearn_core.models import ApiKey, AuditEntry, Job, Membership, Project, User
+from kilearn_core.models import (
+    ApiKey,
+    AuditEntry,
+    Erasure,
+    Job,
+    KeyUsage,
+    Membership,
+    Project,
+    User,
+)
 from kilearn_core.web.access import PageRequest
 from kilearn_core.web.admin import AuditedAdmin, ReadOnlyAdmin
 
@@ -59,6 +68,19 @@ class ApiKeyAdmin(ReadOnlyAdmin):
     def revoke(self, request: PageRequest, keys: QuerySet[ApiKey]) -> None:
         for key in keys:
             revoke_key(actor=request.user.actor, key=key)
+
+
+@admin.register(KeyUsage)
+class KeyUsageAdmin(ReadOnlyAdmin):
+    list_display = ["key", "day", "events", "bytes"]
+    list_select_related = ["key"]
+
+
+@admin.register(Erasure)
+class ErasureAdmin(ReadOnlyAdmin):
+    list_display = ["created_at", "author_name", "kind", "project", "stage"]
+    list_select_related = ["project"]
+    exclude = ["opening", "length", "salt", "digest"]
 
 
 @admin.register(AuditEntry)

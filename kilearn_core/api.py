@@ -22,7 +22,7 @@ from pydantic_core import to_json
 from kilearn.text import MAX_JSON_VALUES, is_parsable_size
 from kilearn_core.auth.actors import KeyActor
 from kilearn_core.auth.keys import authenticate_key
-from kilearn_core.errors import Invalid, Refusal, TooLarge
+from kilearn_core.errors import Invalid, OverQuota, Refusal, TooLarge
 
 
 class KeyRequest(HttpRequest):
@@ -197,7 +197,10 @@ def not_found(request: HttpRequest, error: object = None) -> HttpResponse:
 
 
 def _refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
-    return problem_response(refusal.status, str(refusal), field=refusal.field)
+    response = problem_response(refusal.status, str(refusal), field=refusal.field)
+    if isinstance(refusal, OverQuota):
+        response["Retry-After"] = str(refusal.seconds)
+    return response
 
 
 def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:

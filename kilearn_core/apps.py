@@ -1,8 +1,10 @@
 from django.apps import AppConfig
+from django.conf import settings
 from django.utils.module_loading import autodiscover_modules
 from django.utils.translation import gettext_lazy as _
 
-from kilearn.redaction import search_hints_with
+from kilearn.redaction import own_rules, search_hints_with
+from kilearn_core.own_patterns import rules_for
 from kilearn_core.secret_hints import find_hints
 
 
@@ -11,5 +13,8 @@ class CoreConfig(AppConfig):
     verbose_name = _("Access and operations")
 
     def ready(self) -> None:
+        from kilearn_core import sizes  # noqa: F401 (registers its job)
+
         search_hints_with(find_hints)
+        own_rules[:] = rules_for(settings.KILEARN_REDACT_PATTERNS)
         autodiscover_modules("jobs")

@@ -48,6 +48,12 @@ class TooMany(Refusal):
     status = HTTPStatus.TOO_MANY_REQUESTS
 
 
+class OverQuota(TooMany):
+    def __init__(self, message: str, *, seconds: int) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 def save_valid(row: Model) -> None:
     """Save a row, or refuse with the first thing that its model finds wrong."""
     try:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib.auth.models import AbstractUser
 from django.core.serializers.json import DjangoJSONEncoder
-from django.core.validators import RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
@@ -13,6 +13,8 @@ from django.utils.translation import gettext_lazy as _
 
 from kilearn_core.auth.actors import PROJECT_ROLES, Actor, ActorKind, Role
 from kilearn_core.auth.scoping import ScopedManager, scoped_actor
+
+MAX_RETENTION_DAYS = 36_500
 
 
 class Project(models.Model):
@@ -33,6 +35,17 @@ class Project(models.Model):
         blank=True,
         help_text=_("What the learner may spend in a day. Leave it empty for the default."),
     )
+    retention_days = models.PositiveIntegerField(
+        _("retention in days"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_RETENTION_DAYS)],
+        help_text=_(
+            "Older transcripts, and older events' details, are deleted for good. Trends, advice "
+            "and lessons stay. Leave it empty to keep everything."
+        ),
+    )
+    stored_bytes = models.BigIntegerField(_("size in bytes"), default=0, editable=False)
     created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
 
     objects = ScopedManager["Project"]()
@@ -48,7 +61,7 @@ class Project(models.Model):
     @property
     def settings_version(self) -> str:
         """A form sends it back, so that an old page cannot undo a newer change."""
-        return f"{self.name}:{self.daily_token_ceiling}"
+        return f"{self.name}:{self.daily_token_ceiling}:{self.retention_days}"
 
     @staticmethod
     def visible_rows(actor: Actor) -> Q:
@@ -161,6 +174,27 @@ class ApiKey(models.Model):
         return f"{self.name} ({self.prefix})"
 
 
+class KeyUsage(models.Model):
+    """What a key sent on its latest day. See `kilearn_core.auth.quotas`."""
+
+    key = models.OneToOneField(
+        ApiKey, models.CASCADE, related_name="usage", verbose_name=_("API key")
+    )
+    day = models.DateField(_("day"))
+    events = models.BigIntegerField(_("events"))
+    bytes = models.BigIntegerField(_("bytes"))
+
+    objects = ScopedManager["KeyUsage"]()
+    scoped_by = "key"
+
+    class Meta:
+        verbose_name = _("key's usage")
+        verbose_name_plural = _("keys' usage")
+
+    def __str__(self) -> str:
+        return f"{self.key} {self.day}"
+
+
 class Authored(models.Model):
     """A row that remembers who made it, by name too, so that history outlives a rename."""
 
@@ -234,6 +268,44 @@ class AuditEntry(Authored):
 
     def __str__(self) -> str:
         return f"{self.author_name}: {self.action} {self.subject}"
+
+
+class Erasure(Authored):
+    """An order to erase. It stays, to keep an erased text from being stored again."""
+
+    class Kind(models.TextChoices):
+        TEXT = "text", _("A text")
+        TRANSCRIPT = "transcript", _("A transcript")
+        KEY = "key", _("A key's data")
+
+    class Stage(models.TextChoices):
+        QUEUED = "queued", _("Queued")
+        REMOVING = "removing", _("Removing rows")
+        WIPING = "wiping", _("Rewriting the database's files")
+        DONE = "done", _("Done")
+
+    project = models.ForeignKey(
+        Project, models.PROTECT, related_name="+", verbose_name=_("project")
+    )
+    kind = models.CharField(_("kind"), max_length=10, choices=Kind)
+    subject_id = models.BigIntegerField(_("transcript or key"), default=0)
+    # Never the text itself: these are the fields of a `kilearn_core.masking.Needle`.
+    opening = models.CharField(_("first characters"), max_length=10, blank=True)
+    length = models.PositiveIntegerField(_("length"), default=0)
+    salt = models.CharField(_("salt"), max_length=32, blank=True)
+    digest = models.CharField(_("digest"), max_length=32, blank=True)
+    stage = models.CharField(_("stage"), max_length=10, choices=Stage, default=Stage.QUEUED)
+    report = models.JSONField(_("report"), default=dict, blank=True)
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
+
+    objects = ScopedManager["Erasure"]()
+
+    class Meta:
+        verbose_name = _("erasure")
+        verbose_name_plural = _("erasures")
+
+    def __str__(self) -> str:
+        return f"{self._meta.verbose_name} #{self.pk}"
 
 
 PERIODIC = "periodic"

@@ -2,7 +2,7 @@
 
 import re2
 
-from kilearn.redaction import HINTS
+from kilearn.redaction import HINTS, own_rules
 
 _EACH, _ANY = re2.Set.SearchSet(), re2.Set.SearchSet()
 for _, hint in HINTS:
@@ -18,4 +18,4 @@ def find_hints(lowered: str) -> list[int]:
 
 
 def may_hold_secret(text: str | bytes) -> bool:
-    return bool(_ANY.Match(text))
+    return bool(own_rules or _ANY.Match(text))

@@ -18,6 +18,7 @@ from kilearn_core.db.sql import fetch_one
 from kilearn_core.models import Job
 from kilearn_site.disk import has_room
 from learning.models import DailyCount, Outcome
+from learning.models.events import RemovedCount
 
 monitoring = NinjaAPI(urls_namespace="monitoring", openapi_url=None)
 install_error_handlers(monitoring)
@@ -44,11 +45,16 @@ class DatabaseCollector(Collector):
         self.project_id = project_id
 
     def collect(self) -> Iterator[Metric]:
-        days = DailyCount.objects.filter(project_id=self.project_id)
-        counts = dict(days.values_list("outcome").annotate(Sum("count")))
-        events = CounterMetricFamily("kilearn_events", "Events stored.", labels=["outcome"])
+        stored, removed = (
+            model.objects.filter(project=self.project_id)
+            .values_list("outcome")
+            .annotate(Sum("count"))
+            for model in (DailyCount, RemovedCount)
+        )
+        sums = list(stored.union(removed, all=True))  # One query, so that both are of one moment.
+        events = CounterMetricFamily("kilearn_events", "Events ever stored.", labels=["outcome"])
         for outcome in Outcome.values:
-            events.add_metric([outcome], counts.get(outcome, 0))
+            events.add_metric([outcome], sum(count for name, count in sums if name == outcome))
         yield events
 
         due = Job.objects.due().aggregate(count=Count("pk"), since=Min("due_at"))

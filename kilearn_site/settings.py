@@ -9,6 +9,7 @@ import django_stubs_ext
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
+from kilearn_core.own_patterns import parse_patterns
 from kilearn_site import environment as env
 from kilearn_site.environment import open_data_directory, read_secret_key
 
@@ -65,6 +66,9 @@ KILEARN_HALF_LIFE_DAYS = {
 
 KILEARN_NOTIFY_URLS: list[str] = env.read("NOTIFY_URLS", str.split, [])
 KILEARN_MAX_PENDING_PER_KEY = env.read("MAX_PENDING_PER_KEY", env.count, 50)
+KILEARN_DAILY_EVENTS_PER_KEY = env.read("DAILY_EVENTS_PER_KEY", env.count, 1_000_000)
+KILEARN_DAILY_MB_PER_KEY = env.read("DAILY_MB_PER_KEY", env.amount, 1000.0)
+KILEARN_REDACT_PATTERNS: list[str] = env.read("REDACT_PATTERNS", parse_patterns, [])
 KILEARN_REQUEST_EXPIRY_DAYS = env.read("REQUEST_EXPIRY_DAYS", env.amount, 30.0)
 
 # `kilearn demo` creates this file, so that the pages can say that the data is made up.

@@ -23,7 +23,7 @@ urlpatterns = [
     path("", include("approvals.urls")),
     path("", include("learning.urls")),
     path("", include("learning.memory.urls")),
-    path("", include("kilearn_site.transcripts")),
+    path("", include("kilearn_site.erasure.urls")),
     path("", include("skills.urls")),
     path("", monitoring.urls),  # Last: Ninja also claims its root, which is the home page.
 ]

@@ -17,6 +17,7 @@ from kilearn_core.jobs.fairness import MAX_RUNNING_PER_TYPE
 from kilearn_core.jobs.queue import JOB_TYPES, schedule_periodic_jobs
 from kilearn_core.jobs.running import Sweeper, abandon_running_jobs
 from kilearn_site.disk import has_room, keep_reserve
+from kilearn_site.erasure import retention, services  # noqa: F401 (they register jobs)
 
 # Celery prefers these to its configuration, and they would be meant for another application.
 for name in [name for name in os.environ if name.startswith("CELERY_")]:

@@ -36,6 +36,7 @@ from learning.models import (
     SkillTotal,
     Tally,
 )
+from learning.models.events import ErasedEvent, RemovedCount
 from learning.models.ids import hashed_id
 from learning.stats.recount import reports_paused
 
@@ -297,6 +298,16 @@ class SkillDayAdmin(ReadOnlyAdmin):
 class SkillTotalAdmin(ReadOnlyAdmin):
     list_display = ["skill_name", "version", "uses", "successes", "unjudged"]
     search_fields = ["skill_name"]
+
+
+@admin.register(ErasedEvent)
+class ErasedEventAdmin(ReadOnlyAdmin):
+    list_display = ["id", "project"]
+
+
+@admin.register(RemovedCount)
+class RemovedCountAdmin(ReadOnlyAdmin):
+    list_display = ["project", "outcome", "count"]
 
 
 @admin.register(EditCounter)

@@ -5,6 +5,7 @@ from django.utils.translation import gettext as _
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import Actor, Role, require_role
 from kilearn_core.errors import Conflict, save_valid
+from kilearn_core.jobs import enqueue_by_name
 from kilearn_core.models import Project
 
 
@@ -25,25 +26,39 @@ def ensure_project(*, actor: Actor, name: str) -> Project:
 
 @transaction.atomic
 def update_project(
-    *, actor: Actor, project: Project, name: str, daily_token_ceiling: int | None, base: str = ""
+    *,
+    actor: Actor,
+    project: Project,
+    name: str,
+    daily_token_ceiling: int | None,
+    retention_days: int | None = None,
+    base: str = "",
 ) -> None:
     """`base` is the `settings_version` that the form was made from."""
     require_role(actor, Role.ADMIN)
     project.refresh_from_db(from_queryset=Project.objects.select_for_update())
-    if (project.name, project.daily_token_ceiling) == (name.strip(), daily_token_ceiling):
+    new = name.strip(), daily_token_ceiling, retention_days
+    if (project.name, project.daily_token_ceiling, project.retention_days) == new:
         return
     if base and base != project.settings_version:
         ceiling = project.daily_token_ceiling
         raise Conflict(
             _(
                 "Someone else changed these settings after you opened this page. The name is now "
-                "“%(name)s” and the ceiling is %(ceiling)s. Save again to replace them."
+                "“%(name)s” and the ceiling is %(ceiling)s. Retention is %(days)s. "
+                "Save again to replace them."
             )
-            % {"name": project.name, "ceiling": _("the default") if ceiling is None else ceiling}
+            % {
+                "name": project.name,
+                "ceiling": _("the default") if ceiling is None else ceiling,
+                "days": project.retention_days or _("off"),
+            }
         )
     before = model_to_dict(project, exclude=["id"])
-    project.name, project.daily_token_ceiling = name.strip(), daily_token_ceiling
+    project.name, project.daily_token_ceiling, project.retention_days = new
     save_valid(project)
+    if retention_days != before["retention_days"]:
+        enqueue_by_name("projects.apply_retention", key="changed")
     record_audit(
         actor=actor,
         action="project.changed",

@@ -11,7 +11,8 @@ from django.views.decorators.http import require_POST
 from kilearn_core.auth.actors import Role
 from kilearn_core.auth.keys import create_key, new_token, revoke_key
 from kilearn_core.auth.projects import create_project, update_project
-from kilearn_core.models import ApiKey, KeyRole, Project
+from kilearn_core.models import MAX_RETENTION_DAYS, ApiKey, KeyRole, Project
+from kilearn_core.sizes import project_sizes
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import SubmissionField, refusals_shown_on, replace_value
 from kilearn_core.web.links import key_exports
@@ -26,6 +27,13 @@ class ProjectSettingsForm(NewProjectForm):
         label=gettext_lazy("Daily token ceiling"),
         help_text=Project._meta.get_field("daily_token_ceiling").help_text,
         min_value=0,
+        required=False,
+    )
+    retention_days = forms.IntegerField(
+        label=gettext_lazy("Retention in days"),
+        help_text=Project._meta.get_field("retention_days").help_text,
+        min_value=1,
+        max_value=MAX_RETENTION_DAYS,
         required=False,
     )
     base = forms.CharField(required=False, widget=forms.HiddenInput)
@@ -57,7 +65,9 @@ def projects(request: PageRequest) -> HttpResponse:
             created = create_project(actor=request.user.actor, **form.cleaned_data)
             return redirect("manage:project", created.pk)
     counted = Project.objects.annotate(key_count=Count("keys", filter=Q(keys__revoked_at=None)))
-    context = {"form": form, "projects": counted.order_by("name")}
+    sizes = project_sizes()
+    rows = [(each, sizes[each.pk]) for each in counted.order_by("name")]
+    context = {"form": form, "projects": rows}
     return render(request, "manage/projects.html", context)
 
 
@@ -105,6 +115,7 @@ def revoke(request: PageRequest, key_id: int) -> HttpResponse:
 def _render(request: PageRequest, found: Project, **context: object) -> HttpResponse:
     defaults = {
         "project": found,
+        "size": project_sizes()[found.pk],
         "keys": found.keys.select_related("person").order_by(
             F("revoked_at").desc(nulls_first=True), "-created_at"
         ),

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -95,6 +96,7 @@ def backup(file: Path) -> None:
     from kilearn_site.storage.backups import write_backup
 
     write_backup(file)
+    _note_copy("store.backed_up", file)
     click.echo(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB).")
 
 
@@ -143,6 +145,19 @@ def export(folder: Path) -> None:
 
     for what, number in export_database(folder).items():
         click.echo(f"{what}: {number:,}")
+    _note_copy("store.exported", folder)
+
+
+def _note_copy(action: str, path: Path) -> None:
+    """So that an erasure can name it."""
+    from django.db import OperationalError
+
+    from kilearn_core.audit import record_audit
+    from kilearn_core.auth.actors import OPERATOR
+    from kilearn_core.text import storable
+
+    with suppress(OperationalError):  # A backup matters most when the database's disk is full.
+        record_audit(actor=OPERATOR, action=action, subject=storable(str(path.resolve())))
 
 
 @click.command()

@@ -22,7 +22,7 @@ from kilearn_core.auth.actors import OPERATOR, higher, lower
 from kilearn_core.auth.keys import new_token
 from kilearn_core.db.sql import execute
 from kilearn_core.errors import Conflict, Invalid
-from kilearn_core.models import ApiKey, AuditEntry, Project, User
+from kilearn_core.models import ApiKey, AuditEntry, Erasure, Job, Project, User, authored_by
 from kilearn_site.storage.copying import copy_rows, migrate, pending_migrations, sqlite_file
 
 SCRATCH_PREFIX, SCRATCH_NAME = ".kilearn-", "database.sqlite3"
@@ -63,7 +63,7 @@ def opened_backup(path: Path) -> Iterator[Path]:
     """Yields a checked copy of the backup, upgraded to this version. The original is only read."""
     with _scratch_file(settings.KILEARN_HOME) as copy:
         try:
-            with _read_only(path) as original, closing(sqlite3.connect(copy)) as checked:
+            with read_only(path) as original, closing(sqlite3.connect(copy)) as checked:
                 original.execute("SELECT 1 FROM kilearn_core_project LIMIT 1")
                 original.backup(checked)
                 [integrity] = checked.execute("PRAGMA quick_check(1)").fetchone()
@@ -81,8 +81,9 @@ def restore_backup(opened: Path) -> None:
     """Replace the whole database in one step, so that a running server never sees a mix."""
     with sqlite_file(opened) as alias, transaction.atomic(alias):
         _apply_revocations(alias)
+        _repeat_erasures(alias)
     if connection.vendor == "sqlite":
-        with connection.turn_to_write(), _read_only(opened) as backup:  # type: ignore[attr-defined]
+        with connection.turn_to_write(), read_only(opened) as backup:  # type: ignore[attr-defined]
             backup.backup(connection.connection)
     else:
         with sqlite_file(opened) as alias:
@@ -113,6 +114,27 @@ def _apply_revocations(backup: str) -> None:
             _limit_access(old, person, backup)
 
 
+def _repeat_erasures(backup: str) -> None:
+    """Queue in the backup each erasure that it has not seen."""
+    for erasure in Erasure.objects.select_related("project"):
+        project = (
+            Project.objects.using(backup).filter(created_at=erasure.project.created_at).first()
+        )
+        same = {name: getattr(erasure, name) for name in ("kind", "subject_id", "digest")}
+        if (
+            project is None
+            or Erasure.objects.using(backup).filter(project=project, **same).exists()
+        ):
+            continue
+        needle = {name: getattr(erasure, name) for name in ("opening", "length", "salt")}
+        again = Erasure.objects.using(backup).create(
+            project_id=project.pk, **same, **needle, **authored_by(OPERATOR)
+        )
+        Job.objects.using(backup).create(
+            name="erasure.finish", arguments={"erasure_id": again.pk}, due_at=timezone.now()
+        )
+
+
 def _limit_access(old: User, person: User, backup: str) -> None:
     """Leave the backup's person no role that today's has lost."""
     today = dict(person.memberships.values_list("project__created_at", "role"))
@@ -129,7 +151,7 @@ def _limit_access(old: User, person: User, backup: str) -> None:
     old.save(using=backup)
 
 
-def _read_only(path: Path) -> closing[sqlite3.Connection]:
+def read_only(path: Path) -> closing[sqlite3.Connection]:
     return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True))
 
 

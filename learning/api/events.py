@@ -11,6 +11,7 @@ from pydantic import ConfigDict
 
 from kilearn_core.api import KeyRequest, Page, Window, json_response, paginate, parse_json
 from kilearn_core.auth.actors import KeyActor
+from kilearn_core.auth.quotas import charge, check_quota
 from kilearn_core.errors import Invalid, NotFound, Refusal, TooLarge
 from kilearn_core.text import storable
 from learning.events.ingest import (
@@ -57,8 +58,10 @@ _BODY = {"anyOf": [_REPORT, {"type": "array", "items": _REPORT, "maxItems": MAX_
 )
 def report_events(request: KeyRequest) -> HttpResponse:
     """Report one event, or an array of up to 1,000. They are committed before the reply."""
+    check_quota(request.auth.key_id)
     events, is_batch = _read_reports(request.body)
     receipt = record_agent_events(actor=request.auth, events=events)
+    charge(request.auth.key_id, events=receipt.accepted, size=len(request.body))
     if receipt.rejected and not is_batch:
         raise Invalid(receipt.rejected[0].message, field=receipt.rejected[0].field)
     return json_response(receipt)
@@ -73,7 +76,8 @@ def report_together(requests: Sequence[tuple[KeyActor, bytes]]) -> list[Receipt 
     deliveries: dict[int, Delivery] = {}
     batches = set()
     for index, (actor, body) in enumerate(requests):
-        with suppress(Refusal):
+        with suppress(Refusal, OperationalError, InterfaceError):
+            check_quota(actor.key_id)
             events, is_batch = _read_reports(body)
             deliveries[index] = Delivery(actor, events)
             if is_batch:
@@ -87,7 +91,8 @@ def report_together(requests: Sequence[tuple[KeyActor, bytes]]) -> list[Receipt 
     receipts: list[Receipt | None] = [None] * len(requests)
     for index, delivery in deliveries.items():
         if delivery.receipt and (index in batches or not delivery.receipt.rejected):
-            receipts[index] = delivery.receipt
+            receipts[index] = receipt = delivery.receipt
+            charge(delivery.actor.key_id, events=receipt.accepted, size=len(requests[index][1]))
     return receipts
 
 

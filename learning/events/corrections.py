@@ -10,8 +10,10 @@ from django.db.backends.utils import CursorWrapper
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import Actor, KeyActor, Role, require_role
 from kilearn_core.errors import Invalid
+from kilearn_core.masking import Erased
 from kilearn_core.text import storable
 from learning.models import Event, Outcome
+from learning.models.events import EXPIRED
 from learning.reports.parsing import CheckedEvent, read_report
 from learning.stats.recount import recount_soon, remove_events, reports_paused, rewrite_events
 
@@ -19,6 +21,9 @@ from learning.stats.recount import recount_soon, remove_events, reports_paused, 
 def read_correction(event: Event, changes: Mapping[str, Any]) -> CheckedEvent:
     """What the event would become under today's rules. Raises `Invalid`."""
     sent = {**event.as_report(), **changes, "event_id": event.event_id}
+    sent[EXPIRED] = event.details.get(EXPIRED) if sent["outcome"] == event.outcome else None
+    if changes.get("error_message") or changes.get("intent"):  # It has details again.
+        sent[EXPIRED] = None
     return read_report(
         sent, project_id=event.project_id, received_at=event.received_at, key_id=event.key_id
     )
@@ -116,7 +121,7 @@ def redate_events(*, actor: Actor, received_at: Mapping[int, datetime]) -> None:
 
 def _rewrite(cursor: CursorWrapper, actor: Actor, event: Event, changes: Mapping[str, Any]) -> None:
     old = Event.objects.get(pk=event.pk)
-    corrected = read_correction(old, changes)
+    corrected = read_correction(old, Erased.from_project(old.project_id).mask(dict(changes)))
     rewrite_events(cursor, {old.pk: corrected})
     event.refresh_from_db()
     before, after = old.as_report(), event.as_report()

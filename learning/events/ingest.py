@@ -16,10 +16,13 @@ from django.db.backends.utils import CursorWrapper
 from kilearn_core.auth.actors import KeyActor
 from kilearn_core.db.batching import chunks
 from kilearn_core.errors import Invalid
+from kilearn_core.masking import Erased
 from learning.events.copies import join_copies
 from learning.events.corrections import record_late_endings, record_late_outcomes
+from learning.events.erasing import without_erased
 from learning.events.skill_versions import resolve_versions
 from learning.models import Event
+from learning.models.events import EXPIRED
 from learning.reports.parsing import COLUMNS, CheckedEvent, EventKey, read_report
 from learning.stats.counts import Counts
 from learning.stats.fixes import Fixes
@@ -63,18 +66,20 @@ def record_agent_events(*, actor: KeyActor, events: Sequence[object]) -> Receipt
 
 def record_deliveries(deliveries: Sequence[Delivery]) -> list[Receipt]:
     """Store them in one transaction, which costs much the same for one report as for several."""
-    histories = set()
+    histories, erased = set(), {}
     for project_id in {each.actor.project_id for each in deliveries}:
+        erased[project_id] = Erased.from_project(project_id)
         own = (each.events for each in deliveries if each.actor.project_id == project_id)
         histories |= resolve_versions(project_id=project_id, uses=chain.from_iterable(own))
     checks = [
-        check_reports(each.actor.project_id, enumerate(each.events), each.actor.key_id)
-        for each in deliveries
+        check_reports(actor.project_id, enumerate(events), actor.key_id, erased[actor.project_id])
+        for actor, events in ((each.actor, each.events) for each in deliveries)
     ]
     receipts, repeated = [], []
     counts = _store([checked for checked, _ in checks])
     for delivery, (checked, rejected), accepted in zip(deliveries, checks, counts, strict=True):
-        receipts.append(receipt := Receipt(accepted, len(checked) - accepted, rejected))
+        duplicates = len(delivery.events) - len(rejected) - accepted
+        receipts.append(receipt := Receipt(accepted, duplicates, rejected))
         if receipt.duplicates:
             repeated.append((delivery, checked, receipt))
         else:
@@ -117,22 +122,32 @@ def record_events(
         else:
             accepted = store_events(checked)
         receipt.accepted += accepted
-        receipt.duplicates += len(checked) - accepted
+        receipt.duplicates += len(batch) - len(rejected) - accepted
     return receipt
 
 
 def check_reports(
-    project_id: int, numbered: Iterable[tuple[int, object]], key_id: int | None = None
+    project_id: int,
+    numbered: Iterable[tuple[int, object]],
+    key_id: int | None = None,
+    erased: Erased | None = None,
 ) -> tuple[list[CheckedEvent], list[Rejection]]:
-    checked, rejected = [], []
+    """What was erased is masked, or left out of both lists."""
+    checked, rejected, erased = [], [], erased or Erased.from_project(project_id)
     for index, sent in numbered:
+        if key_id and isinstance(sent, dict):  # Only an export may say that an event has expired.
+            sent.pop(EXPIRED, None)
         try:
             # Read afresh for each, so that events without a time keep their order.
             now = datetime.now(UTC)
-            checked.append(read_report(sent, project_id=project_id, received_at=now, key_id=key_id))
+            checked.append(
+                read_report(
+                    erased.mask(sent), project_id=project_id, received_at=now, key_id=key_id
+                )
+            )
         except Invalid as invalid:
             rejected.append(Rejection(index, invalid.field, str(invalid)))
-    return checked, rejected
+    return without_erased(checked) if erased.has_rows else checked, rejected
 
 
 def store_events(checked: list[CheckedEvent]) -> int:

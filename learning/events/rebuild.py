@@ -50,7 +50,7 @@ def rebuild_statistics(progress: Callable[[int, int], None] = lambda done, total
 def _steps(failures: QuerySet[Event], days: Sequence[date]) -> Iterator[int]:
     last = 0
     while events := list(failures.filter(pk__gt=last).order_by("pk")[:EVENTS_PER_STEP]):
-        _reclassify(events)
+        reclassify(events)
         last = events[-1].pk
         yield len(events)
     for ids in chunks(list(Signature.objects.values_list("pk", flat=True)), ROWS_PER_STEP):
@@ -80,7 +80,7 @@ def days_to_recount() -> list[date]:
     return sorted(days, reverse=True)
 
 
-def _reclassify(failures: Sequence[Event]) -> None:
+def reclassify(failures: Sequence[Event]) -> None:
     changed = [event.pk for event in failures if _differs(event, read_correction(event, {}))]
     outdated = [event.pk for event in failures if event.rules_version != RULES_VERSION]
     if not changed and not outdated:
@@ -93,7 +93,7 @@ def _reclassify(failures: Sequence[Event]) -> None:
         rewrite_events(cursor, reread)
         for old, new_id in moves:
             if old and new_id and old.pk != new_id:
-                _pass_on_decisions(cursor, old, new_id)
+                pass_on_decisions(cursor, old, new_id)
         Event.objects.filter(pk__in=outdated).update(rules_version=RULES_VERSION)
 
 
@@ -102,7 +102,7 @@ def _differs(event: Event, reread: CheckedEvent) -> bool:
     return stored != (reread.pattern_id, reread.error_type, reread.root_cause, reread.rule)
 
 
-def _pass_on_decisions(cursor: CursorWrapper, old: Pattern, new_id: int) -> None:
+def pass_on_decisions(cursor: CursorWrapper, old: Pattern, new_id: int) -> None:
     """New rules gave these failures another pattern. What people decided goes with them."""
     for fix_hash, text in old.reviewed_fixes.values_list("fix_hash", "text"):
         ReviewedFix.objects.get_or_create(

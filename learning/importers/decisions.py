@@ -315,7 +315,7 @@ def recognises(path: Path) -> bool:
 def load(paths: list[Path], run: ImportRun) -> None:
     for path in paths:
         with importing(path, run) as source:
-            for line, record in source.json_lines():
+            for line, record in source.masked_lines():
                 try:
                     _load_one(_DECISION.validate_python(clean_report(record)), run)
                 except ValidationError as error:

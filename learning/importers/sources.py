@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from kilearn.text import MAX_JSON_VALUES, is_parsable_size
 from kilearn_core.db.batching import chunks
+from kilearn_core.masking import Erased
 from kilearn_core.transfer import ImportRun
 from learning.events.ingest import record_events
 from learning.events.skill_versions import check_imported_versions
@@ -56,6 +57,11 @@ class SourceFile:
                 if number % EVENTS_PER_TRANSACTION == 0:
                     self.run.progress(self.path, file.tell(), size)
         self.run.progress(self.path, size, size)
+
+    def masked_lines(self) -> Iterator[tuple[int, Record]]:
+        """Without erased texts. Events are masked later, since an id may come from their text."""
+        erased = Erased.from_project(self.run.project.pk or 0)
+        return ((number, erased.mask(record)) for number, record in self.json_lines())
 
     def store(self, events: Iterable[tuple[int, Record]]) -> None:
         """Each event comes with the line or row to name if it is refused."""

@@ -18,6 +18,7 @@ from kilearn.redaction import redact
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import Actor, ActorKind, Role, require_role
 from kilearn_core.errors import Conflict, Invalid, TooMany
+from kilearn_core.masking import Erased
 from kilearn_core.models import Project, authored_by
 from kilearn_core.scan import scan_text
 from kilearn_core.scan.hidden import reveal
@@ -92,7 +93,7 @@ def remember(
     written = MemoryProposal(
         project_id=project_id,
         kind=kind,
-        text=clean_text(text),
+        text=Erased.from_project(project_id).mask(clean_text(text)),
         source=source,
         transcript_id=transcript_id,
         position=position,

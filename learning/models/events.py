@@ -17,6 +17,8 @@ REPORTED_COLUMNS = (
     *("event_id", "task_id", "agent", "intent", "intent_class", "signature_key", "outcome"),
     *("severity", "confidence", "error_message", "fix", "fix_for", "action_trace"),
 )
+# In `details`, this marks an event whose details retention took, and holds what is left of them.
+EXPIRED = "kilearn_expired"
 
 
 class EventQuerySet(models.QuerySet["Event"]):
@@ -26,6 +28,9 @@ class EventQuerySet(models.QuerySet["Event"]):
     def of_calls(self, call_ids: Iterable[str]) -> Self:
         # SQLite uses a partial index only if the query repeats its condition.
         return self.filter(call_id__gt="", call_id__in=call_ids)
+
+    def detailed(self) -> Self:
+        return self.exclude(details__has_key=EXPIRED)
 
     def in_bucket(self, bucket: str) -> Self:
         return self.filter(pattern__in=Pattern.objects.filter(bucket=bucket))
@@ -167,6 +172,10 @@ class Event(models.Model):
         return reverse("learning:event", args=[self.pk])
 
     @property
+    def is_expired(self) -> bool:
+        return EXPIRED in self.details
+
+    @property
     def bucket(self) -> str:
         return self.pattern.bucket if self.pattern else ""
 
@@ -185,6 +194,45 @@ class Event(models.Model):
         """What the agent sent, less its secrets. Reporting it again gives the same event."""
         columns = {name: getattr(self, name) for name in REPORTED_COLUMNS}
         return {**self.details, **columns, "severity": Severity(self.severity).name}
+
+
+class ErasedEvent(models.Model):
+    """Keeps an erased event from being stored again. Its id is a hash of the event's."""
+
+    project = models.ForeignKey(
+        Project, models.CASCADE, related_name="+", db_index=False, verbose_name=_("project")
+    )
+
+    objects = ScopedManager["ErasedEvent"]()
+
+    class Meta:
+        verbose_name = _("erased event")
+        verbose_name_plural = _("erased events")
+
+    def __str__(self) -> str:
+        return str(self.pk)
+
+
+class RemovedCount(models.Model):
+    """Events that were deleted, or got another outcome. With these, a total never goes down."""
+
+    project = models.ForeignKey(
+        Project, models.CASCADE, related_name="+", db_index=False, verbose_name=_("project")
+    )
+    outcome = models.CharField(_("outcome"), max_length=7, choices=Outcome)
+    count = models.BigIntegerField(_("count"))
+
+    objects = ScopedManager["RemovedCount"]()
+
+    class Meta:
+        verbose_name = _("count of removed events")
+        verbose_name_plural = _("counts of removed events")
+        constraints = [
+            models.UniqueConstraint(fields=["project", "outcome"], name="one_removed_count")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.outcome} {self.count}"
 
 
 class EditCounter(models.Model):

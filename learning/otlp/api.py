@@ -11,6 +11,7 @@ from ninja import Router
 from ninja.decorators import decorate_view
 
 from kilearn_core.api import KeyRequest
+from kilearn_core.auth.quotas import charge, check_quota
 from kilearn_core.db.batching import chunks
 from kilearn_core.errors import Refusal, TooLarge
 from learning.events.ingest import MAX_BATCH, record_agent_events
@@ -53,15 +54,17 @@ def export_traces(request: KeyRequest) -> HttpResponse:
     """OTLP over HTTP. Replies are in the encoding of the request."""
     from learning.otlp import wire
 
+    check_quota(request.auth.key_id)
     is_json = request.content_type != PROTOBUF
     content_type = JSON if is_json else PROTOBUF
     reports = list(reports_from(wire.read_spans(_read_body(request), is_json=is_json)))
     identified = [report for report in reports if report["event_id"]]
-    rejections = [
-        rejection.message
-        for batch in chunks(without_stored_calls(request.auth, identified), MAX_BATCH)
-        for rejection in record_agent_events(actor=request.auth, events=batch).rejected
-    ]
+    rejections = []
+    for batch in chunks(without_stored_calls(request.auth, identified), MAX_BATCH):
+        receipt = record_agent_events(actor=request.auth, events=batch)
+        # Not the body's size: it may be zipped, and most of its spans are not stored.
+        charge(request.auth.key_id, events=receipt.accepted, size=len(repr(batch)))
+        rejections += [rejection.message for rejection in receipt.rejected]
     rejections += ["A span needs a valid trace id and span id."] * (len(reports) - len(identified))
     return HttpResponse(wire.write_receipt(rejections, is_json=is_json), content_type=content_type)
 

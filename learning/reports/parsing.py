@@ -13,16 +13,17 @@ from pydantic_core import to_json
 from kilearn_core.errors import Invalid, first_error
 from learning.classification import (
     RULES_VERSION,
+    Bucket,
     cause_named,
     classify,
     fingerprint,
 )
 from learning.diagnostics import CallContext
-from learning.models import Event, Severity, ids
-from learning.models.events import REPORTED_COLUMNS
+from learning.models import Event, Pattern, Severity, ids
+from learning.models.events import EXPIRED, REPORTED_COLUMNS
 from learning.models.vocabulary import MAX_NAME_LENGTH
 from learning.reports.cleaning import clean_report, cut_text
-from learning.reports.schema import UNMANAGED, Report, TraceStep
+from learning.reports.schema import UNMANAGED, ExpiredFailure, Report, TraceStep
 from learning.reports.times import sql_time
 
 EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
@@ -65,6 +66,7 @@ class CheckedEvent:
     rule: str = ""
     repository: str = ""
     branch: str = ""
+    fingerprint: str = ""
     # These three come from the event's pattern.
     bucket: str = ""
     cause: str = ""
@@ -158,7 +160,9 @@ def read_report(
         received_at=received_at,
         details=details,
     )
-    if report.outcome == "FAILURE":
+    if report.outcome == "FAILURE" and details.get(EXPIRED):
+        _restore_failure(event)
+    elif report.outcome == "FAILURE":
         _classify_failure(event, report.evidences or [])
     return event
 
@@ -198,13 +202,42 @@ def _classify_failure(failure: CheckedEvent, evidences: list[Any]) -> None:
         call=call,
     )
     text = failure_text(failure)
-    failure.pattern_id = ids.pattern_id(
-        failure.project_id, fingerprint(message=text, classification=found, call=call)
-    )
+    failure.fingerprint = fingerprint(message=text, classification=found, call=call)
+    failure.pattern_id = ids.pattern_id(failure.project_id, failure.fingerprint)
     failure.error_type, failure.root_cause = found.error_type, found.root_cause
     failure.rule = found.rule
     failure.bucket = str(found.bucket)
     failure.cause = str(cause_named(found.root_cause) or found.root_cause)
+
+
+def summarise_failure(failure: Event, pattern: Pattern) -> ExpiredFailure:
+    """Of an event that today's rules have classified."""
+    report = failure.as_report()
+    read = read_report(report, project_id=failure.project_id, received_at=failure.received_at)
+    return ExpiredFailure(
+        fingerprint=read.fingerprint,
+        bucket=Bucket(read.bucket),
+        error_type=failure.error_type,
+        root_cause=failure.root_cause,
+        rule=failure.rule,
+        title=pattern.title,
+        message_fingerprint=pattern.message_fingerprint,
+    )
+
+
+def _restore_failure(failure: CheckedEvent) -> None:
+    try:
+        kept = ExpiredFailure.model_validate(failure.details[EXPIRED])
+    except ValidationError as error:
+        raise first_error(error, under=EXPIRED) from None
+    failure.pattern_id = ids.pattern_id(failure.project_id, kept.fingerprint)
+    failure.error_type, failure.root_cause, failure.rule = (
+        kept.error_type,
+        kept.root_cause,
+        kept.rule,
+    )
+    failure.bucket = str(kept.bucket)
+    failure.cause = str(cause_named(kept.root_cause) or kept.root_cause)
 
 
 def _evidence_texts(evidences: list[Any]) -> list[str]:

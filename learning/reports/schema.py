@@ -16,6 +16,7 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
+from learning.classification import Bucket
 from learning.models.vocabulary import MAX_NAME_LENGTH, MAX_SIGNATURE_LENGTH
 from learning.reports.times import parse_time
 
@@ -100,6 +101,19 @@ class SkillUse(BaseModel):
     version: Annotated[int, Field(ge=0, le=MAX_SKILL_VERSION), BeforeValidator(_skill_version)] = (
         UNMANAGED
     )
+
+
+class ExpiredFailure(BaseModel):
+    """What the rules found in a failure before retention took its text."""
+
+    fingerprint: Name
+    bucket: Bucket
+    error_type: Label
+    root_cause: Label
+    rule: Label
+    # These two are its pattern's, so that they hold nothing more of this one failure.
+    title: str
+    message_fingerprint: Annotated[str, Field(max_length=32)]
 
 
 class Report(BaseModel):

@@ -11,6 +11,7 @@ from django.db.backends.utils import CursorWrapper
 from kilearn_core.search import fold
 from learning.classification import message_fingerprint, pattern_title
 from learning.models import Pattern
+from learning.models.events import EXPIRED
 from learning.reports.parsing import CheckedEvent, call_of, failure_text
 from learning.reports.times import sql_time
 from learning.stats.sql import Upsert, rows_by_id
@@ -53,19 +54,21 @@ class _Occurrences:
     def row(self) -> tuple[Any, ...]:
         first = self.earliest
         text = failure_text(first)
-        title = _title(first)
+        title, expired = _title(first), first.details.get(EXPIRED) or {}
         return (
             *(first.pattern_id, first.project_id),
             *(first.bucket, first.cause) * 2,
             *(self.count, self.severity, sql_time(self.last_seen), sql_time(first.occurred_at)),
             title,
             fold(f"{title} {first.error_type}"),
-            message_fingerprint(text) if text else "",
+            message_fingerprint(text) if text else expired.get("message_fingerprint", ""),
             first.error_type,
         )
 
 
 def _title(failure: CheckedEvent) -> str:
+    if expired := failure.details.get(EXPIRED):
+        return str(expired["title"])
     text = failure_text(failure)
     return text and pattern_title(text, call_of(failure))
 

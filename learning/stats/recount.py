@@ -6,6 +6,7 @@ came meanwhile and to swap the rows, so a reader sees the old figures or the new
 Tallies and patterns cannot be subtracted from, so the caller has those recounted afterwards.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, timedelta
@@ -31,12 +32,13 @@ from learning.models import (
     SkillTotal,
     Tally,
 )
+from learning.models.events import RemovedCount
 from learning.reports.parsing import COLUMNS, COUNTED_COLUMNS, CheckedEvent
 from learning.stats import imported
 from learning.stats.counts import Counts
 from learning.stats.fixes import Fixes
 from learning.stats.patterns import Patterns, join_patterns
-from learning.stats.sql import write_rows
+from learning.stats.sql import Upsert, write_rows
 from learning.stats.tallies import Tallies, claim_signatures
 from learning.stats.trends import start_of
 
@@ -78,17 +80,17 @@ def recount_soon(signature_ids: Collection[int], pattern_ids: Collection[int] = 
     events = Event.objects.filter(Q(signature__in=signature_ids) | Q(pattern__in=pattern_ids))
     is_small = len(signature_ids) + len(pattern_ids) <= IDS_PER_RECOUNT
     if is_small and not events[MOST_EVENTS_RECOUNTED_AT_ONCE:].exists():
-        _recount_in_steps(signature_ids, pattern_ids)
+        recount_in_steps(signature_ids, pattern_ids)
     else:
         recount_job.enqueue(signature_ids=list(signature_ids), pattern_ids=list(pattern_ids))
 
 
 @job("learning.recount")
 def recount_job(attempt: JobAttempt, *, signature_ids: list[int], pattern_ids: list[int]) -> None:
-    _recount_in_steps(signature_ids, pattern_ids)  # Repeating it is harmless, so it needs no lease.
+    recount_in_steps(signature_ids, pattern_ids)  # Repeating it is harmless, so it needs no lease.
 
 
-def _recount_in_steps(signature_ids: Collection[int], pattern_ids: Collection[int]) -> None:
+def recount_in_steps(signature_ids: Collection[int], pattern_ids: Collection[int]) -> None:
     for ids in chunks(signature_ids, IDS_PER_RECOUNT):
         recount_signatures(ids)
     for ids in chunks(pattern_ids, IDS_PER_RECOUNT):
@@ -192,7 +194,9 @@ def rewrite_events(cursor: CursorWrapper, changed: Mapping[int, CheckedEvent]) -
     EditCounter.increment()
     events = list(changed.values())
     counts = Counts()
-    counts.add(stored_events(Event.objects.filter(pk__in=changed)), sign=-1)
+    old = list(stored_events(Event.objects.filter(pk__in=changed)))
+    counts.add(old, sign=-1)
+    _count_removed(cursor, old, events)
     claim_signatures(cursor, events)
     join_patterns(cursor, events)
     write_rows(cursor, _UPDATE, [(*event.row(), pk) for pk, event in changed.items()])
@@ -206,8 +210,24 @@ def remove_events(cursor: CursorWrapper, pks: Collection[int]) -> None:
     EditCounter.increment()
     events = Event.objects.filter(pk__in=pks)
     counts = Counts()
-    counts.add(stored_events(events), sign=-1)
+    counts.add(old := list(stored_events(events)), sign=-1)
+    _count_removed(cursor, old, [])
     imported.forget_events(pks)
     events.delete()
     counts.save(cursor)
     counts.drop_emptied_rows()
+
+
+_ADD_REMOVED = Upsert(
+    RemovedCount,
+    ["project_id", "outcome", "count"],
+    key=["project_id", "outcome"],
+    merge={"count": "kept.count + excluded.count"},
+)
+
+
+def _count_removed(
+    cursor: CursorWrapper, old: Sequence[CheckedEvent], new: Sequence[CheckedEvent]
+) -> None:
+    before, after = (Counter((e.project_id, e.outcome) for e in events) for events in (old, new))
+    _ADD_REMOVED.run(cursor, [(*key, count) for key, count in (before - after).items()])

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db.backends.utils import CursorWrapper
@@ -10,6 +10,7 @@ from django.db.backends.utils import CursorWrapper
 from learning.advice.evidence import EVIDENCE_COLUMNS, FadingEvidence
 from learning.classification import Bucket, cause_named, classify, is_guess
 from learning.models import Severity, Signature, Tally, TallyKind
+from learning.models.events import EXPIRED
 from learning.models.ids import hashed_id
 from learning.reports.parsing import CheckedEvent, outcome_of_step
 from learning.reports.schema import TraceStep
@@ -96,23 +97,31 @@ def _severity_weight(event: CheckedEvent) -> float:
 
 
 def _observe_step(subject: Subject, at: float, step: TraceStep, event: CheckedEvent) -> Observation:
-    is_last, error = step is event.action_trace[-1], step.get("error")
+    is_last = step is event.action_trace[-1]
     outcome = outcome_of_step(step, is_last=is_last, event_outcome=event.outcome)
     if event.outcome == "PARTIAL" and outcome != "UNKNOWN":
         # Nothing in an unverified result may raise a rate, or open a breaker.
         return Observation(subject, at, "PARTIAL")
     if outcome == "FAILURE":
-        bucket, cause = _known_cause(event)
-        # The step that ended a failed event shares its cause. An earlier step has its own.
-        if error and not (is_last and event.pattern_id):
-            found = classify(message=error)
-            classified = found.bucket, str(cause_named(found.root_cause) or "")
-            bucket, cause = ("", "") if is_guess(found.rule) else classified
+        own = cause_of_step(step, ends_a_failure=is_last and bool(event.pattern_id))
+        bucket, cause = own or _known_cause(event)
         excused = bucket in NOT_THE_LOCATORS_FAULT
         return Observation(subject, at, "UNKNOWN" if excused else outcome, cause)
     latency = step.get("latency_ms")
     is_timed = latency is not None and 0 <= latency <= MAX_LATENCY_MS
     return Observation(subject, at, outcome, "", 1.0, latency if is_timed else None)
+
+
+def cause_of_step(step: Mapping[str, Any], *, ends_a_failure: bool) -> tuple[str, str] | None:
+    """Its own bucket and cause. The step that ended a failed event shares the event's."""
+    if step.get("error") and not ends_a_failure:
+        found = classify(message=step["error"])
+        classified = str(found.bucket), str(cause_named(found.root_cause) or "")
+        return ("", "") if is_guess(found.rule) else classified
+    match step.get(EXPIRED):
+        case [str(bucket), str(cause)]:
+            return bucket, str(cause_named(cause) or "")
+    return None
 
 
 # The half-life is part of the subject too, but the evidence writes it.

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from kilearn.text import MAX_JSON_VALUES, count_json_values
 from kilearn_core.api import KeyRequest, Page, Problem, problem_response
+from kilearn_core.auth.quotas import charge, check_quota
 from kilearn_core.errors import Invalid, TooLarge
 from learning.transcripts.compaction import BudgetTooSmall, compact, summarise_with_model
 from learning.transcripts.messages import Json, check_message
@@ -72,6 +73,7 @@ class CompactedOut(BaseModel):
 @router.post("/transcripts/{id}/messages", response={200: Appended, 409: Problem})
 def add_messages(request: KeyRequest, id: str, body: MessagesIn) -> Appended | HttpResponse:
     """Add messages in the OpenAI or Anthropic shape. Sending a span twice changes nothing."""
+    check_quota(request.auth.key_id)
     try:
         next_offset = append_messages(
             project_id=request.auth.project_id,
@@ -83,12 +85,14 @@ def add_messages(request: KeyRequest, id: str, body: MessagesIn) -> Appended | H
         )
     except Gap as gap:
         return _gap_response(gap)
+    charge(request.auth.key_id, size=len(request.body))
     return Appended(next_offset=next_offset)
 
 
 @router.post("/transcripts/{id}/lines", response={200: Appended, 409: Problem})
 def add_lines(request: KeyRequest, id: str, body: LinesIn) -> Appended | HttpResponse:
     """Add raw lines of a Claude Code or Codex log. A line that cannot be read is passed over."""
+    check_quota(request.auth.key_id)
     counts = (count_json_values(line) for line in body.lines)
     if sum(count for count in counts if count <= MAX_JSON_VALUES) > MAX_VALUES_IN_LINES:
         raise TooLarge("These lines hold too many JSON values. Send fewer at once.", field="lines")
@@ -101,6 +105,7 @@ def add_lines(request: KeyRequest, id: str, body: LinesIn) -> Appended | HttpRes
         )
     except Gap as gap:
         return _gap_response(gap)
+    charge(request.auth.key_id, size=len(request.body))
     return Appended(next_offset=appended.next_offset)
 
 

@@ -26,9 +26,9 @@ from learning.transcripts.messages import (
     MessageKind,
     check_message,
 )
-from learning.transcripts.models import DeletedTranscript, Message, Transcript
+from learning.transcripts.models import Message, Transcript
 from learning.transcripts.readers import Format
-from learning.transcripts.services import lock_transcript
+from learning.transcripts.services import lock_transcript, was_deleted
 
 MARK = "kilearn_transcript"
 BATCH_MESSAGES = 200
@@ -112,7 +112,7 @@ class _Reader:
     """Stops at the first fault, since every later message would move to another position."""
 
     def __init__(self, source: SourceFile) -> None:
-        self.records, self.line = source.json_lines(), 1
+        self.records, self.line = source.masked_lines(), 1
 
     def heading(self) -> _Heading:
         return _Heading.model_validate(self._next().get(MARK))
@@ -138,6 +138,8 @@ class _Reader:
 def _load(reader: _Reader, run: ImportRun) -> str:
     heading = reader.heading()
     stored = Transcript.objects.filter(project=run.project.pk or 0, name=heading.name).first()
+    if not stored and was_deleted(run.project.pk or 0, heading.name):
+        return "left out, since they were deleted"
     known = min(stored.message_count, heading.message_count) if stored else 0
     for position in range(known):
         last = reader.message(position)
@@ -159,7 +161,6 @@ def _batches(reader: _Reader, start: int, stop: int) -> Iterator[tuple[int, list
 
 @transaction.atomic
 def _store(project: Project, heading: _Heading, start: int, messages: list[Message]) -> None:
-    DeletedTranscript.objects.filter(project=project, name=heading.name).delete()
     transcript = lock_transcript(project.pk, heading.name, heading.format, heading.agent)
     if transcript.message_count != start:
         raise Conflict("The transcript grew during the import. Import it again.")

@@ -7,9 +7,9 @@ from functools import cache, partial
 from pathlib import Path
 
 from kilearn.coding_agents.checkouts import find_checkout
-from kilearn_core.db.batching import chunks
 from kilearn_core.db.processes import map_in_processes
 from kilearn_core.errors import Refusal
+from kilearn_core.masking import Erased
 from kilearn_core.transfer import Importer, ImportRun
 from learning.importers.sources import LINE_TOO_LONG, SourceFile, importing
 from learning.transcripts import exported, log_files
@@ -46,9 +46,6 @@ class _Unread:
 
 def load_logs(paths: list[Path], run: ImportRun) -> None:
     sessions = _unread_by_transcript(paths, run)
-    if not run.dry_run:  # Importing is how a deleted transcript is brought back on purpose.
-        for names in chunks((files[0].log.name for files in sessions), BATCH_LINES):
-            DeletedTranscript.objects.filter(project=run.project, name__in=names).delete()
     total = sum(each.size - each.start.size for files in sessions for each in files)
     if run.dry_run or total < MIN_PARALLEL_BYTES or len(sessions) == 1:
         for files in sessions:
@@ -66,10 +63,15 @@ def load_logs(paths: list[Path], run: ImportRun) -> None:
 def _unread_by_transcript(paths: list[Path], run: ImportRun) -> list[list[_Unread]]:
     stored = Transcript.objects.filter(project=run.project.pk or 0)
     bookmarks = dict(stored.values_list("name", "bookmarks"))
+    erased = Erased.from_project(run.project.pk or 0)
+    deletions = DeletedTranscript.objects.filter(project=run.project.pk or 0)
+    deleted = set(deletions.values_list("name", flat=True)) - bookmarks.keys()
     unread: defaultdict[str, list[_Unread]] = defaultdict(list)
     for path in paths:
         try:
-            if log := identify(path):
+            if (log := identify(path)) and erased.mask(log.name) in deleted:
+                run.count("transcripts left out, since they were deleted")
+            elif log:
                 start = log.find_start(Bookmark(*each) for each in bookmarks.get(log.name, ()))
                 if (size := path.stat().st_size) == start.size:
                     run.count("transcripts unchanged")

@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
 from kilearn.redaction import redact, redact_json
+from kilearn_core.db.batching import chunks
 from kilearn_core.db.sql import placeholders
 from kilearn_core.errors import Conflict, Invalid, NotFound
+from kilearn_core.masking import Erased
 from kilearn_core.models import Project
 from kilearn_core.text import storable
 from learning.events.ingest import check_reports, store_events
@@ -39,6 +41,7 @@ _INSERT_MESSAGE = (
 
 
 def get_transcript(project_id: int, name: str) -> Transcript:
+    name = Erased.from_project(project_id).mask(name)
     transcript = Transcript.objects.filter(project=project_id, name=name).first()
     if transcript is None:
         raise NotFound("This project has no transcript with that id.", field="id")
@@ -96,9 +99,13 @@ def append_messages(
     key_id: int | None = None,
 ) -> int:
     """Store those of `messages` that are new, and return the next offset."""
-    bodies = [redact_json(message) for message in messages]
+    erased = Erased.from_project(project_id)
+    name, agent = erased.mask(name), erased.mask(agent)
+    bodies = [erased.mask(redact_json(message)) for message in messages]
     with transaction.atomic():
         transcript = lock_transcript(project_id, name, Format.MESSAGES, agent, key_id)
+        if not transcript.message_count and was_deleted(project_id, name):
+            raise Conflict("This transcript was deleted for good. Use another id.", field="id")
         if offset > transcript.message_count:
             raise Gap(transcript.message_count)
         resent = transcript.messages.filter(position__range=(offset, offset + len(bodies) - 1))
@@ -149,6 +156,7 @@ def append_lines(
 
     In a live session the hooks report skill uses, since only they can tell the version.
     """
+    lines = _masked(lines, Erased.from_project(project_id))
     if lines.is_new:  # Most logs are short, and asking what is stored would be much of their cost.
         _check_name(lines.name)
         new = _new_transcript(project_id, lines)
@@ -157,7 +165,7 @@ def append_lines(
             return _save_lines(new, lines, addition, key_id)
     while True:  # The lines are read with no lock held, and again if another writer came first.
         before = _stored_or_new(project_id, lines)
-        if before.pk is None and _was_deleted(before):
+        if before.pk is None and was_deleted(project_id, lines.name):
             return Appended(lines.end)
         addition = _read_lines(before, lines, checkouts)
         with transaction.atomic():
@@ -234,9 +242,26 @@ def _new_transcript(project_id: int, lines: Lines) -> Transcript:
     return Transcript(project_id=project_id, name=lines.name, format=lines.format, agent=agent)
 
 
-def _was_deleted(transcript: Transcript) -> bool:
-    deleted = DeletedTranscript.objects.filter(project=transcript.project_id, name=transcript.name)
-    return deleted.exists()
+def was_deleted(project_id: int, name: str) -> bool:
+    return DeletedTranscript.objects.filter(project=project_id, name=name).exists()
+
+
+def _masked(lines: Lines, erased: Erased) -> Lines:
+    for line in lines.lines if erased.masks else ():
+        line.place = line.place and Place(*erased.mask(list(line.place)))
+        for message in line.messages:
+            message.body, message.record_id = erased.mask([message.body, message.record_id])
+    return replace(lines, name=erased.mask(lines.name))
+
+
+def delete_transcript(transcript: Transcript) -> None:
+    """In short transactions. Only its name stays, so that no hook or import sends it again."""
+    pks = list(transcript.messages.values_list("pk", flat=True))
+    for some in chunks(pks, CHUNK):
+        Message.objects.filter(pk__in=some).delete()
+    with transaction.atomic():
+        DeletedTranscript.objects.create(project_id=transcript.project_id, name=transcript.name)
+        Transcript.objects.filter(pk=transcript.pk).delete()
 
 
 def _new_messages(

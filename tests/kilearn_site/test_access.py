@@ -27,6 +27,7 @@ PUBLIC = {
 OPEN_TO_PROGRAMS = {"/healthz", "/api/openapi.json"}
 ABOUT_ONESELF = {"logout", "change_password", "admin_password", "manage:own_keys"}
 ADMIN_ONLY = {
+    "erase",
     "first_key",
     "manage:people",
     "manage:change_person",

@@ -8,9 +8,9 @@ import pytest
 
 from kilearn_core.errors import NotFound
 from kilearn_site.learn import learn_from, print_report
-from kilearn_site.transcripts import delete_transcript
 from learning.memory.models import Lesson
 from learning.transcripts.models import Transcript
+from tests.support.erasing import erase
 from tests.support.transcripts import claude_line, codex_call, codex_line, shell, tool_use
 
 MISSING_SCRIPT = 'npm error Missing script: "test"'
@@ -110,7 +110,7 @@ def test_nothing_is_sent_to_a_model_that_is_set(db, tmp_path, model):
 def test_a_deleted_transcript_is_not_read_again(admin, tmp_path):
     claude_log(tmp_path, tmp_path)
     project = learn_from(tmp_path / "claude", "shop")
-    delete_transcript(actor=admin.actor, transcript=Transcript.objects.get())
+    erase(Transcript.objects.get())
 
     learn_from(tmp_path / "claude", "shop")
 

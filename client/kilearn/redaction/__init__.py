@@ -58,10 +58,14 @@ def search_hints_with(search: HintSearch) -> None:
     _search_hints = search
 
 
+own_rules: list[SecretRule] = []  # An operator's, on the server. They have no hints to go by.
+
+
 def _hinted_rules(lowered: str) -> Sequence[SecretRule]:
     """The rules that could match, in order, each with only those of its hints that are there."""
     found = _search_hints(lowered)
-    return _rules_for(frozenset(found)) if found else ()
+    rules = _rules_for(frozenset(found)) if found else ()
+    return (*rules, *own_rules) if own_rules else rules
 
 
 @lru_cache(maxsize=1024)
@@ -233,7 +237,7 @@ def redact_identifier(text: str) -> str:
     if not _hinted_rules(lowered := text.lower()):
         return text
     rules = [rule for rule in _IDENTIFIER_RULES if any(map(lowered.__contains__, rule.hints))]
-    return _apply_rules(rules, text, lowered)
+    return _apply_rules(rules + own_rules, text, lowered)
 
 
 def find_secret_identifier(fields: Mapping[str, Any]) -> str | None:

@@ -42,6 +42,9 @@ class Meter:
 
     def measure(self, lesson: Lesson, found: FoundLesson | None, sessions: set[str]) -> None:
         """Set the lesson's figures. `sessions` are those that made its mistake."""
+        if expired_at := self.history.expired_at:
+            expired = lesson.sightings.filter(occurred_at__lte=expired_at)
+            sessions = sessions | set(expired.values_list("session", flat=True))
         mistaken = [session for name in sessions if (session := self.history.sessions.get(name))]
         agents = {session.agent for session in mistaken}
 

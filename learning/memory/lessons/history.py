@@ -6,6 +6,7 @@ from typing import Any
 
 from learning.mistakes import Call
 from learning.models import Event, Outcome
+from learning.models.events import EXPIRED
 from learning.models.events import REPORTED_COLUMNS
 
 MAX_CALLS = 50_000
@@ -30,10 +31,15 @@ class History:
     is_partial: bool = False
     # Failures up to this time were left out. None if every failure was read.
     cut_at: datetime | None = None
+    expired_at: datetime | None = None  # Retention took the details of calls up to this time.
 
     def add(self, event: dict[str, Any]) -> Call:
-        self.calls.append(call := Call.from_report(event | event["details"], event["occurred_at"]))
-        self.signature_ids[call.event_id] = event["signature_id"]
+        call = Call.from_report(event | event["details"], event["occurred_at"])
+        if EXPIRED in event["details"]:  # It teaches nothing more, but its session still counts.
+            self.expired_at = self.expired_at or event["occurred_at"]
+        else:
+            self.calls.append(call)
+            self.signature_ids[call.event_id] = event["signature_id"]
         return call
 
 
@@ -42,10 +48,12 @@ def read_history(project_id: int) -> History:
     history = History()
     newest_first = Event.objects.filter(project=project_id).order_by("-occurred_at", "-pk")
     judged = newest_first.filter(outcome__in=[Outcome.SUCCESS, Outcome.FAILURE])
+    read = 0
     for event in judged.values(*_COLUMNS)[:MAX_CALLS].iterator():
+        read += 1
         session = Session(event["agent"], event["repository"], event["occurred_at"])
         history.sessions[history.add(event).session] = session
-    if len(history.calls) == MAX_CALLS:
+    if read == MAX_CALLS:
         history.is_partial = True
         failures = newest_first.filter(outcome=Outcome.FAILURE)
         for event in failures.values(*_COLUMNS)[:MAX_FAILURES].iterator():
@@ -53,5 +61,8 @@ def read_history(project_id: int) -> History:
                 history.add(event)
         if sum(call.error is not None for call in history.calls) >= MAX_FAILURES:
             history.cut_at = history.calls[-1].at
+    if history.expired_at:
+        history.is_partial = True
+        history.cut_at = max(history.expired_at, history.cut_at or history.expired_at)
     history.calls.reverse()
     return history

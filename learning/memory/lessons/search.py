@@ -15,6 +15,7 @@ from kilearn.text import cut_end
 from kilearn_core.auth.actors import SYSTEM
 from kilearn_core.db.batching import chunks
 from kilearn_core.jobs import JobAttempt, job
+from kilearn_core.masking import Erased
 from kilearn_core.models import Project
 from learning.memory.lessons.checks import holds_names, names_to_keep
 from learning.memory.lessons.effects import Meter
@@ -81,7 +82,7 @@ def search_lessons(project_id: int) -> None:
     """Each lesson is stored in a transaction of its own, so that reports never wait long."""
     started, last_event, edit_count = time.monotonic(), _newest_event(), EditCounter.read()
     if LessonSearch.objects.filter(project=project_id).exclude(edit_count=edit_count).exists():
-        _forget_deleted_events(project_id)
+        forget_deleted_events(project_id)
     history = read_history(project_id)
     stored = list(Lesson.objects.filter(project=project_id).exclude(mistake=CORRECTION))
     # A lesson that nobody has touched must be found afresh, so that arrival order does not matter.
@@ -135,6 +136,7 @@ def _store(project_id: int, key: str, found: FoundLesson, seen: Seen, meter: Met
         add_lesson(actor=SYSTEM, lesson=lesson)
     _add_evidence(lesson, found, seen, meter.history)
     meter.measure(lesson, found, {call.session for call in found.calls})
+    Erased.from_project(project_id).mask_row(lesson)  # The search may have begun before an erasure.
     lesson.save()
 
 
@@ -228,7 +230,7 @@ def _add_evidence(lesson: Lesson, found: FoundLesson, seen: Seen, history: Histo
 
 
 @transaction.atomic
-def _forget_deleted_events(project_id: int) -> None:
+def forget_deleted_events(project_id: int) -> None:
     """What a person removed must not live on as a lesson's evidence."""
 
     def is_stored(field: str) -> Exists:

@@ -106,7 +106,7 @@ def is_lesson_file(path: Path) -> bool:
 def load_lesson_files(paths: list[Path], run: ImportRun) -> None:
     for path in paths:
         with importing(path, run) as source:
-            for line, record in source.json_lines():
+            for line, record in source.masked_lines():
                 try:
                     _load(ExportedLesson.model_validate(record), run)
                 except ValidationError as error:

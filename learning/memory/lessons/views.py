@@ -23,6 +23,7 @@ from learning.memory.models import FLAGS, Lesson, Status
 from learning.memory.views import RevisionsField
 from learning.models import Event
 from learning.transcripts.views import ProjectSearchForm
+from learning.views.senders import list_senders
 
 LESSONS_PER_PAGE = 25
 SIGHTINGS_LISTED = 20
@@ -158,11 +159,14 @@ def _evidence(lesson: Lesson) -> dict[str, Any]:
     wanted = [*examples, *(sighting.event_id for sighting in sightings)]
     stored = Event.objects.filter(project=lesson.project_id, event_id__in=wanted)
     events = {event.event_id: event for event in stored}
+    all_ids = lesson.sightings.values("event_id")
+    sighted = Event.objects.filter(project=lesson.project_id, event_id__in=all_ids)
     failing, working, contradicting = map(events.get, examples)
     return {
         "failing_event": failing,
         "working_event": working,
         "contradicting_event": contradicting,
         "failures": [events[each.event_id] for each in sightings if each.event_id in events],
+        "senders": list_senders(sighted.values_list("key").annotate(Count("pk"))),
         "failure_count": lesson.sightings.count(),
     }

@@ -10,11 +10,11 @@ from kilearn.coding_agents.tool_calls import (
     skill_use_event,
     tool_event,
 )
-from kilearn_site.transcripts import delete_transcript
 from learning.models import Event
 from learning.transcripts import importers
 from learning.transcripts.models import Message, Transcript
 from tests.learning.transcripts.logs import CLAUDE_COUNTS, CLAUDE_LOG, CODEX_COUNTS, CODEX_LOG
+from tests.support.erasing import erase
 from tests.support.transcripts import (
     SESSION,
     claude_line,
@@ -196,7 +196,7 @@ def test_odd_lines_are_passed_over(api, log_format):
 
 def test_a_hook_does_not_bring_back_a_deleted_transcript(api, admin):
     send_lines(api, CLAUDE_LOG[:9])
-    delete_transcript(actor=admin.actor, transcript=Transcript.objects.get())
+    erase(Transcript.objects.get())
 
     assert send_lines(api, CLAUDE_LOG).json() == {"next_offset": len(CLAUDE_LOG)}
     assert not Message.objects.exists()

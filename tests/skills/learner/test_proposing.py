@@ -2,7 +2,6 @@ import pytest
 
 from approvals.models import ApprovalRequest
 from approvals.services import reject_request
-from kilearn_site.transcripts import delete_transcript
 from learning.memory.models import MemoryEntry
 from skills import services
 from skills.automation.learner.proposing import MAX_SKILL_CHARS
@@ -10,6 +9,7 @@ from skills.automation.learner.sections import project_specifics
 from skills.models import Proposal, Skill
 from tests.skills.learner.replies import SECTION, SESSION, remarks, teaching
 from tests.support.core import ApiClient
+from tests.support.erasing import erase
 from tests.support.skills import approve, make_skill, waiting
 
 NAME = "auto-freeze-the-clock"
@@ -114,7 +114,7 @@ def test_deleting_a_transcript_erases_the_lines_quoted_from_it(learn, model, adm
     model.reply = teaching()
     deleted, kept = learn().transcript, learn().transcript
 
-    delete_transcript(actor=admin.actor, transcript=deleted)
+    erase(deleted)
 
     first, second = the_open_proposal().evidence.all()
     assert (first.excerpt, first.url) == ("", "")
