@@ -8,58 +8,155 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('kilearn_core', '0004_owners'),
+        ("kilearn_core", "0004_owners"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='project',
-            name='retention_days',
-            field=models.PositiveIntegerField(blank=True, help_text="Older transcripts, and older events' details, are deleted for good. Trends, advice and lessons stay. Leave it empty to keep everything.", null=True, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(36500)], verbose_name='retention in days'),
+            model_name="project",
+            name="retention_days",
+            field=models.PositiveIntegerField(
+                blank=True,
+                help_text="Older transcripts, and older events' details, are deleted for good. Trends, advice and lessons stay. Leave it empty to keep everything.",
+                null=True,
+                validators=[
+                    django.core.validators.MinValueValidator(1),
+                    django.core.validators.MaxValueValidator(36500),
+                ],
+                verbose_name="retention in days",
+            ),
         ),
         migrations.AddField(
-            model_name='project',
-            name='stored_bytes',
-            field=models.BigIntegerField(default=0, editable=False, verbose_name='size in bytes'),
+            model_name="project",
+            name="stored_bytes",
+            field=models.BigIntegerField(default=0, editable=False, verbose_name="size in bytes"),
         ),
         migrations.CreateModel(
-            name='Erasure',
+            name="Erasure",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('author_kind', models.CharField(choices=[('person', 'Person'), ('maintainer', 'Maintainer key'), ('agent', 'Agent key'), ('operator', 'Operator'), ('system', 'kilearn')], max_length=10, verbose_name='kind of author')),
-                ('author_name', models.CharField(max_length=150, verbose_name='author')),
-                ('kind', models.CharField(choices=[('text', 'A text'), ('transcript', 'A transcript'), ('key', "A key's data")], max_length=10, verbose_name='kind')),
-                ('subject_id', models.BigIntegerField(default=0, verbose_name='transcript or key')),
-                ('opening', models.CharField(blank=True, max_length=10, verbose_name='first characters')),
-                ('length', models.PositiveIntegerField(default=0, verbose_name='length')),
-                ('salt', models.CharField(blank=True, max_length=32, verbose_name='salt')),
-                ('digest', models.CharField(blank=True, max_length=32, verbose_name='digest')),
-                ('stage', models.CharField(choices=[('queued', 'Queued'), ('removing', 'Removing rows'), ('wiping', "Rewriting the database's files"), ('done', 'Done')], default='queued', max_length=10, verbose_name='stage')),
-                ('report', models.JSONField(blank=True, default=dict, verbose_name='report')),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='created')),
-                ('author_key', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='kilearn_core.apikey', verbose_name="author's key")),
-                ('author_user', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL, verbose_name="author's account")),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='kilearn_core.project', verbose_name='project')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "author_kind",
+                    models.CharField(
+                        choices=[
+                            ("person", "Person"),
+                            ("maintainer", "Maintainer key"),
+                            ("agent", "Agent key"),
+                            ("operator", "Operator"),
+                            ("system", "kilearn"),
+                        ],
+                        max_length=10,
+                        verbose_name="kind of author",
+                    ),
+                ),
+                ("author_name", models.CharField(max_length=150, verbose_name="author")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("text", "A text"),
+                            ("transcript", "A transcript"),
+                            ("key", "A key's data"),
+                        ],
+                        max_length=10,
+                        verbose_name="kind",
+                    ),
+                ),
+                ("subject_id", models.BigIntegerField(default=0, verbose_name="transcript or key")),
+                (
+                    "opening",
+                    models.CharField(blank=True, max_length=10, verbose_name="first characters"),
+                ),
+                ("length", models.PositiveIntegerField(default=0, verbose_name="length")),
+                ("salt", models.CharField(blank=True, max_length=32, verbose_name="salt")),
+                ("digest", models.CharField(blank=True, max_length=32, verbose_name="digest")),
+                (
+                    "stage",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("removing", "Removing rows"),
+                            ("wiping", "Rewriting the database's files"),
+                            ("done", "Done"),
+                        ],
+                        default="queued",
+                        max_length=10,
+                        verbose_name="stage",
+                    ),
+                ),
+                ("report", models.JSONField(blank=True, default=dict, verbose_name="report")),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, verbose_name="created"),
+                ),
+                (
+                    "author_key",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="kilearn_core.apikey",
+                        verbose_name="author's key",
+                    ),
+                ),
+                (
+                    "author_user",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                        verbose_name="author's account",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="kilearn_core.project",
+                        verbose_name="project",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'erasure',
-                'verbose_name_plural': 'erasures',
+                "verbose_name": "erasure",
+                "verbose_name_plural": "erasures",
             },
         ),
         migrations.CreateModel(
-            name='KeyUsage',
+            name="KeyUsage",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('day', models.DateField(verbose_name='day')),
-                ('events', models.BigIntegerField(verbose_name='events')),
-                ('bytes', models.BigIntegerField(verbose_name='bytes')),
-                ('key', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='usage', to='kilearn_core.apikey', verbose_name='API key')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField(verbose_name="day")),
+                ("events", models.BigIntegerField(verbose_name="events")),
+                ("bytes", models.BigIntegerField(verbose_name="bytes")),
+                (
+                    "key",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="usage",
+                        to="kilearn_core.apikey",
+                        verbose_name="API key",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': "key's usage",
-                'verbose_name_plural': "keys' usage",
+                "verbose_name": "key's usage",
+                "verbose_name_plural": "keys' usage",
             },
         ),
     ]

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from kilearn_core.audit import record_audit
@@ -10,6 +11,9 @@ from kilearn_core.jobs import JobAttempt, job
 from kilearn_core.models import Project
 from learning.events.expiry import expire_events
 from learning.memory.lessons.search import needs_search, search_lessons
+from learning.memory.models import Lesson
+from learning.models import Event
+from learning.models.events import EXPIRED
 from learning.transcripts.models import Transcript
 from learning.transcripts.services import delete_transcript
 from skills.automation.learner.excerpt import erase_quotations
@@ -27,6 +31,7 @@ def _expire(project: Project, age: timedelta) -> None:
         search_lessons(project.pk)
     cutoff = timezone.now() - age
     events = expire_events(project.pk, before=cutoff)
+    _forget_examples(project)
     old = Transcript.objects.filter(project=project, last_message_at__lt=cutoff)
     transcripts = list(old.only("project", "name"))
     for transcript in transcripts:
@@ -40,3 +45,15 @@ def _expire(project: Project, age: timedelta) -> None:
             project_id=project.pk,
             after={"events": events, "transcripts": len(transcripts)},
         )
+
+
+def _forget_examples(project: Project) -> None:
+    """A lesson's example is a copy of an event's details."""
+
+    def has_expired(field: str) -> Exists:
+        events = Event.objects.filter(project=project, event_id=OuterRef(field))
+        return Exists(events.filter(details__has_key=EXPIRED))
+
+    lessons = Lesson.objects.filter(project=project)
+    lessons.filter(has_expired("failing_event_id")).update(failing="", error="", bypasses=[])
+    lessons.filter(has_expired("working_event_id")).update(working="")

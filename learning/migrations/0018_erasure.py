@@ -5,36 +5,77 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('kilearn_core', '0005_erasure'),
-        ('learning', '0016_counted_zone'),
+        ("kilearn_core", "0005_erasure"),
+        ("learning", "0016_counted_zone"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='ErasedEvent',
+            name="ErasedEvent",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('project', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='kilearn_core.project', verbose_name='project')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="kilearn_core.project",
+                        verbose_name="project",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'erased event',
-                'verbose_name_plural': 'erased events',
+                "verbose_name": "erased event",
+                "verbose_name_plural": "erased events",
             },
         ),
         migrations.CreateModel(
-            name='RemovedCount',
+            name="RemovedCount",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('outcome', models.CharField(choices=[('SUCCESS', 'Success'), ('FAILURE', 'Failure'), ('PARTIAL', 'Partial'), ('UNKNOWN', 'Unknown')], max_length=7, verbose_name='outcome')),
-                ('count', models.BigIntegerField(verbose_name='count')),
-                ('project', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='kilearn_core.project', verbose_name='project')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("SUCCESS", "Success"),
+                            ("FAILURE", "Failure"),
+                            ("PARTIAL", "Partial"),
+                            ("UNKNOWN", "Unknown"),
+                        ],
+                        max_length=7,
+                        verbose_name="outcome",
+                    ),
+                ),
+                ("count", models.BigIntegerField(verbose_name="count")),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="kilearn_core.project",
+                        verbose_name="project",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'count of removed events',
-                'verbose_name_plural': 'counts of removed events',
-                'constraints': [models.UniqueConstraint(fields=('project', 'outcome'), name='one_removed_count')],
+                "verbose_name": "count of removed events",
+                "verbose_name_plural": "counts of removed events",
+                "constraints": [
+                    models.UniqueConstraint(fields=("project", "outcome"), name="one_removed_count")
+                ],
             },
         ),
     ]

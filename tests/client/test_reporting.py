@@ -234,6 +234,23 @@ def test_flush_spools_what_a_trickling_server_holds_up(key, place, tmp_path, mon
         assert event_id in spooled(tmp_path)
 
 
+def test_events_over_the_daily_quota_wait_in_the_spool(home, start_server, place):
+    key, strict = home.create_key(), start_server(KILEARN_DAILY_EVENTS_PER_KEY="1")
+    client = LearningClient(strict.url, key, advice_timeout=30)
+    flushed = []
+    for _ in range(4):  # Each of the two web workers learns of the other's count when it saves.
+        client.report_outcome(failure(place))
+        flushed.append(client.flush())
+    assert (flushed[0], flushed[-1]) == (True, False)
+    assert failures_at(client, place) < 4
+
+    strict.kill()
+    start_server("serve", "--port", str(strict.port))
+
+    assert client.flush()
+    assert failures_at(client, place) == 4
+
+
 def test_a_wrong_key_is_logged_once_and_drops_nothing(server, key, place, caplog):
     mistaken = LearningClient(server.url, "kil_mistyped", advice_timeout=30)
     for _ in range(3):

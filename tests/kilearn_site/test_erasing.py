@@ -39,8 +39,8 @@ def session_log(session=SESSION):
     missing = 'Exit code 1\nnpm error Missing script: "quillfeather"'
     messages = [
         user(f"Refund {NAME}."),
-        *shell("npm run quillfeather", error=missing),
-        *shell("npm run refund", "Done."),
+        *shell("npm run quillfeather", error=missing, call_id=f"toolu_01{session:x<24}a"),
+        *shell("npm run refund", "Done.", call_id=f"toolu_01{session:x<24}b"),
     ]
     return [claude_line(message, sessionId=session) for message in messages]
 

@@ -76,6 +76,7 @@ def test_details_go_and_sums_stay_through_a_rebuild(history, project, admin, run
     assert "Retention has" in signed_in(admin).get(Event.objects.first().get_absolute_url()).text
 
 
+@pytest.mark.django_db(transaction=True)
 def test_an_export_carries_the_sums(history, project, admin, run_jobs, tmp_path, request):
     def sums():
         patterns = Pattern.objects.values_list("title", "bucket", "root_cause", "count")

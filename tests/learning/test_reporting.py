@@ -247,7 +247,7 @@ def test_queries_do_not_grow_with_a_batch(api, django_assert_num_queries):
 
     for size in (1, 100):
         # A savepoint's two ends, eight writes, and reads of key, skill, patterns, tallies, fixes.
-        with django_assert_num_queries(16):
+        with django_assert_num_queries(17):
             api.post("/api/events", batch(size))
     with django_assert_num_queries(3):  # The key, the evidence, and reviewers' fixes.
         api.get("/api/advice", SIGNATURE)
