@@ -152,7 +152,7 @@ def holdings(project):
     authorship = [f.attname for f in MemoryEntry._meta.fields if f.name.startswith("author")]
     return {
         "skills": skills,
-        "events": rows(Event.objects.values(), "received_at", "details"),
+        "events": rows(Event.objects.values(), "received_at", "details", "key_id"),
         "counts": [rows(model.objects.values()) for model in (DailyCount, SkillDay, Pattern)],
         "advice": advice,
         "patterns": rows(api.get("/api/patterns").json()["items"]),

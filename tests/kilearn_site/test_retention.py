@@ -137,9 +137,6 @@ def test_each_projects_size_is_shown(api, project, other_project, admin, run_job
 @pytest.fixture
 def small_quota(settings):
     settings.KILEARN_DAILY_EVENTS_PER_KEY, settings.KILEARN_DAILY_MB_PER_KEY = 3, 0.01
-    quotas._meters.clear()
-    yield
-    quotas._meters.clear()
 
 
 def test_a_key_over_its_events_waits_for_the_next_day(small_quota, api, other_api, monkeypatch):

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from django.utils import timezone
 
+from kilearn_core.auth.quotas import check_quota
 from learning.events.ingest import MAX_BATCH
 from learning.models import DailyCount, Event
 from learning.reports.cleaning import CUT_MARK, MAX_FIELD_BYTES, MAX_LIST_LENGTH, MAX_TEXT_LENGTH
@@ -245,8 +246,10 @@ def test_queries_do_not_grow_with_a_batch(api, django_assert_num_queries):
             for n in range(size)
         ]
 
+    check_quota(api.key.pk)  # Its first use in a process reads the day's count.
     for size in (1, 100):
-        # A savepoint's two ends, eight writes, and reads of key, skill, patterns, tallies, fixes.
+        # A savepoint's two ends, nine writes, and reads of key, erasures, skill, patterns, tallies
+        # and fixes.
         with django_assert_num_queries(17):
             api.post("/api/events", batch(size))
     with django_assert_num_queries(3):  # The key, the evidence, and reviewers' fixes.

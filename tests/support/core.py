@@ -4,6 +4,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from kilearn_core.auth import quotas
 from kilearn_core.auth.actors import OPERATOR, Role
 from kilearn_core.auth.keys import authenticate_key, create_key
 from kilearn_core.jobs import run_job
@@ -36,6 +37,7 @@ def signed_in(user):
 
 @pytest.fixture
 def project(db):
+    quotas._meters.clear()  # They are kept by key id, which the next test's keys get again.
     return Project.objects.create(name="shop")
 
 
