@@ -6,8 +6,7 @@ from typing import Any
 
 from learning.mistakes import Call
 from learning.models import Event, Outcome
-from learning.models.events import EXPIRED
-from learning.models.events import REPORTED_COLUMNS
+from learning.models.events import EXPIRED, REPORTED_COLUMNS
 
 MAX_CALLS = 50_000
 MAX_FAILURES = 5000
