@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("kilearn_core", "0005_erasure"),
-        ("learning", "0016_counted_zone"),
+        ("learning", "0017_skill_activity"),
     ]
 
     operations = [
