@@ -1,10 +1,14 @@
+from email import message_from_bytes, policy
+
 import pytest
+from aiosmtpd.controller import Controller
 
 from approvals.models import Notification
 from approvals.notifications import notify
 from approvals.vocabulary import Phrase
 from kilearn_core.models import Job
 from tests.support.loopback import LoopbackServer, Response
+from tests.support.programs import free_port
 
 
 class Webhook(LoopbackServer):
@@ -60,6 +64,35 @@ def test_only_the_address_that_failed_is_retried_and_it_stays_secret(
     assert (len(flaky.requests), len(webhook.requests)) == (3, 1)
     assert "Address 1" in caplog.text
     assert "hook-secret" not in caplog.text + str(list(Job.objects.values()))
+
+
+class Mailbox(list):
+    async def handle_DATA(self, server, session, envelope):  # noqa: N802 (aiosmtpd's name)
+        self.append(envelope)
+        return "250 OK"
+
+
+@pytest.mark.slow
+def test_a_request_is_mailed(ask, run_jobs, settings):
+    mailbox, port = Mailbox(), free_port()
+    sender, to = "kilearn@shop.example", "reviewers@shop.example"
+    settings.KILEARN_NOTIFY_URLS = [f"mailto://127.0.0.1:{port}?from={sender}&to={to}"]
+    settings.KILEARN_PUBLIC_URL = "https://kilearn.example"
+    request = ask("在庫")
+    server = Controller(mailbox, hostname="127.0.0.1", port=port)
+
+    server.start()
+    try:
+        run_jobs(hurry=True)
+    finally:
+        server.stop()
+
+    [envelope] = mailbox
+    mail = message_from_bytes(envelope.content, policy=policy.default)
+    assert (envelope.mail_from, envelope.rcpt_tos, mail["Subject"]) == (sender, [to], "kilearn")
+    text = mail.get_body(["plain"]).get_content()
+    assert "Rename 在庫, from shop agent" in text
+    assert f"https://kilearn.example/approvals/{request.pk}/" in text
 
 
 def test_with_no_address_nothing_is_kept(ask):

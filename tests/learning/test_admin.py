@@ -35,6 +35,19 @@ def test_correcting_an_event_classifies_it_again(api, project, admin):
     assert (audited.before, audited.after) == ({}, {"fields": ["error_message", "severity"]})
 
 
+def test_searches_follow_a_correction(project, admin):
+    record(project, failure("Склад закрыт"))
+    client = signed_in(admin)
+
+    def hits(text):
+        events, patterns = (client.get(path, {"q": text}) for path in ("/events/", "/patterns/"))
+        return len(events.context["events"]), len(patterns.context["rows"])
+
+    edit(admin, error_message="Касса не отвечает")
+
+    assert (hits("СКЛАД"), hits("отвечает касса")) == ((0, 0), (1, 1))
+
+
 def test_an_upgrade_takes_edited_text_out_of_the_audit_log(transactional_db, admin):
     texts = {"before": {"intent": "Pay 4471", "fix": ""}, "after": {"intent": "Pay", "fix": "a"}}
     for action in ("event.corrected", "pattern.assigned"):

@@ -1,7 +1,7 @@
 """Days begin at the team's midnight, in counts, filters and rows alike."""
 
 import os
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -10,7 +10,8 @@ from learning.events.rebuild import rebuild_statistics
 from learning.events.time_zone import follow_time_zone
 from learning.models import DailyCount, Event
 from tests.support.core import run_due_jobs, signed_in
-from tests.support.events import failure, record, statistics
+from tests.support.events import ago, failure, record, statistics
+from tests.support.programs import wait_for
 
 AROUND_MIDNIGHT_IN_TOKYO = ("2026-12-24T14:59:59Z", "2026-12-24T15:00:00Z", "2026-12-24T23:00Z")
 
@@ -113,3 +114,22 @@ def test_a_time_with_no_zone_is_the_teams_and_then_stays(project, start_in, zone
 def test_a_zone_that_does_not_exist_is_refused():
     with pytest.raises(ValueError, match="such as Asia/Tokyo"):
         environment.time_zone("Tokyo")
+
+
+@pytest.mark.slow
+def test_a_server_that_is_restarted_in_another_zone_moves_its_counts(start_server):
+    server = start_server()
+    key, yesterday = server.create_key(), ago(days=1)[:10]
+    server.client(key).post("/api/events", json=[failure(ts_end=f"{yesterday}T01:00Z")])
+    server.kill()
+
+    def day_counted(running):
+        stats = running.client(key).get("/api/stats").json()
+        return stats["time_zone"], [day["date"] for day in stats["daily"] if day["failures"]]
+
+    moved = "America/Chicago", [str(date.fromisoformat(yesterday) - timedelta(days=1))]
+    server = start_server(KILEARN_TIME_ZONE="America/Chicago")
+    wait_for(lambda: day_counted(server) == moved)
+    server.kill()
+
+    assert day_counted(start_server()) == moved
