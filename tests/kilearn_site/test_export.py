@@ -89,6 +89,7 @@ def add_events(project):
     decisions.resolve_pattern(actor=OPERATOR, pattern=refused)
     record(project, failure(REFUSED))
     decisions.assign_pattern(actor=OPERATOR, pattern=odd, bucket="config", root_cause="Licence")
+    decisions.resolve_pattern(actor=OPERATOR, pattern=odd)
     decisions.mute_pattern(actor=OPERATOR, pattern=odd)
     old = {"layer": "CDP", "locator_kind": "css", "locator": "#old"}
     decisions.reset_breaker(actor=OPERATOR, signature=odd.events.get().signature, **old)
