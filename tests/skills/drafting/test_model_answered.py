@@ -4,17 +4,22 @@
 judge are scripted: the judge passes everything, so only the other graders tell runs apart.
 """
 
+import re
 from pathlib import Path
 
 import pytest
 
+from skills.drafting.suggesting import SuggestedCases
+from skills.models import Proposal
 from skills.models.drafts import Suggestion
-from skills.services import suggest_tests, try_held_tests
+from skills.services import improve_skill, suggest_tests, try_held_tests
 from tests.support.programs import need_program
 from tests.support.scripted_model import Shell, UseSkill
 from tests.support.skills import make_skill
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "cut-release"
+FILES = {path: (EXAMPLE / path).read_bytes() for path in ("SKILL.md", "scripts/release.py")}
+JUDGED = {"grades": [{"evidence": "", "met": True}]}
 ANSWER = (Path(__file__).with_name("answers") / "cut-release.json").read_text()
 # Words of each request that is for the skill, and the version that it asks for.
 VERSIONS = {
@@ -51,15 +56,48 @@ def test_its_tasks_pass_only_when_the_work_is_done(
 ):
     need_program("bwrap")
     settings.KILEARN_AGENT, scripted_model.script = "claude-code", agent_that(work)
-    judged = {"grades": [{"evidence": "", "met": True}]}
-    model.reply = lambda prompt: ANSWER if "You write tests" in prompt else judged
-    files = {path: (EXAMPLE / path).read_bytes() for path in ("SKILL.md", "scripts/release.py")}
+    model.reply = lambda prompt: ANSWER if "You write tests" in prompt else JUDGED
 
-    suggestion = suggest_tests(actor=reviewer.actor, skill=make_skill("cut-release", extra=files))
+    suggestion = suggest_tests(actor=reviewer.actor, skill=make_skill("cut-release", extra=FILES))
     run_jobs()
-    assert len(Suggestion.objects.get().held_cases) == 6  # Their workspaces hold Python files.
+    suggestion.refresh_from_db()
+    assert len(suggestion.held_cases) == 6  # Their workspaces hold Python files.
     try_held_tests(actor=reviewer.actor, suggestion=suggestion)
     run_jobs()
 
     marks = [tried["mark"] for tried in Suggestion.objects.get().tried.values()]
     assert sorted(marks) == sorted([mark] * 6 + ["passes"] * 4)
+
+
+@pytest.mark.slow
+def test_a_search_on_its_tasks_reads_the_agents_calls(
+    scripted_model, model, settings, reviewer, run_jobs
+):
+    """The drafter is scripted here, and fixes the skill only if it is shown the failed call."""
+    need_program("bwrap")
+    right = (EXAMPLE / "SKILL.md").read_text()
+
+    def script(request):
+        step = "bump" if "release.py bump VERSION" in request.text else "version"
+        commands = f"{SCRIPT} {step} {{0}} && {SCRIPT} changelog {{0}}"
+        return agent_that(lambda version: [Shell(commands.format(version))])(request)
+
+    def reply(prompt):
+        if "The skill:" not in prompt:
+            return JUDGED
+        return right if re.search(r"release.py bump \S+ .*failed: .*Usage", prompt) else ""
+
+    settings.KILEARN_AGENT, scripted_model.script, model.reply = "claude-code", script, reply
+    tasks = SuggestedCases.model_validate_json(ANSWER).cases[:6]
+    skill = make_skill(
+        "cut-release",
+        tests=[each.as_case(each.name).model_dump() for each in tasks],
+        extra={**FILES, "SKILL.md": right.replace("py version", "py bump")},
+    )
+
+    proposal = improve_skill(actor=reviewer.actor, skill=skill)
+    run_jobs()
+
+    proposal = Proposal.objects.get(pk=proposal.pk)
+    assert (proposal.verdict, proposal.candidate.text) == ("helps", right)
+    assert proposal.search.cost > 0
