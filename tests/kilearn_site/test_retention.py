@@ -73,7 +73,10 @@ def test_details_go_and_sums_stay_through_a_rebuild(history, project, admin, run
     assert Event.objects.detailed().get().intent == "recent"
     assert Transcript.objects.get().name == "recent"
     assert statistics() == before
-    assert "Retention has" in signed_in(admin).get(Event.objects.first().get_absolute_url()).text
+    assert (
+        "Retention has"
+        in signed_in(admin).get(Event.objects.earliest("occurred_at").get_absolute_url()).text
+    )
 
 
 @pytest.mark.django_db(transaction=True)
