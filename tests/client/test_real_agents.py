@@ -10,10 +10,13 @@ from django.db import connection
 from learning import mistakes
 from learning.memory.models import MemoryEntry, Telling
 from learning.models import Event
+from learning.stats.rates import UseCounts
+from learning.stats.skill_uses import count_uses, uses_by_version
 from tests.support.lessons import TRIGGERS, approved_lesson, failure, make_lesson
 from tests.support.programs import wait_for
 from tests.support.scripted_model import INPUT_TOKENS, Call, Shell
 from tests.support.server import KILEARN
+from tests.support.skills import make_skill
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("online", "repository")]
 
@@ -204,3 +207,14 @@ def test_a_patch_in_a_codex_command_has_the_id_that_the_log_gives_it(run):
 
     assert outcomes(1) == ["SUCCESS"]
     assert Event.objects.get().call_id in requests[-1].text
+
+
+def test_a_typed_skill_counts_once_when_its_log_is_imported_too(run, import_into_project):
+    make_skill()
+    run("claude", ["Sent."], prompt="/send-mail")
+    wait_for(lambda: count_uses() == {"send-mail": 1})
+
+    imported = import_into_project(Path.home() / ".claude/projects")
+
+    assert imported.counts["skill uses in transcripts"] == 1
+    assert list(uses_by_version("send-mail").items()) == [(1, UseCounts(unjudged=1))]
