@@ -17,8 +17,9 @@ BOUNDS = {
     "failures": 41,
     "patterns": 13,
     "pattern": 19,
-    "skill": 17,
-    "skill with a canary": 19,
+    "library": 13,
+    "skill": 27,
+    "skill with a canary": 27,
     "review": 21,
 }
 API_LISTS = ["patterns", "stats", "skills", "skills?q=invoice", "approvals", "memory", "lessons"]
