@@ -44,7 +44,7 @@ def stored_fields(run: Run) -> dict[str, Any]:
     return {
         "reached": run.reached,
         "reason": run.reason,
-        "detail": cut_end(_clean(run.detail), KEPT_DETAIL_CHARS),
+        "detail": cut_middle(_clean(run.detail), KEPT_DETAIL_CHARS),
         "answer": cut_end(_clean(run.answer), KEPT_ANSWER_CHARS),
         "seconds": run.seconds,
         "tokens": run.tokens,

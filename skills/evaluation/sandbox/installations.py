@@ -13,7 +13,7 @@ PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "ssl", "pyvenv.cfg")
 SCRIPT_SUFFIXES = frozenset({".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".sh"})
 MAX_MODULES = 200
 # The next word is a program too.
-LAUNCHERS = frozenset({"&&", "||", ";", "|", "(", "env", "exec", "nice", "nohup"})
+LAUNCHERS = frozenset({"&&", "||", ";", "|", "(", "env", "exec", "nice", "nohup", ".", "source"})
 MAX_WRAPPER_CHARACTERS = 10_000
 # How a shell script, such as those that pnpm writes, names the folder that it is in.
 OWN_FOLDER = re.compile(r'\$basedir\b|\$\(dirname "?\$0"?\)')

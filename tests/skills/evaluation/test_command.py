@@ -103,6 +103,14 @@ def test_a_crash_or_a_flood_fails_only_its_case(api, command, run_jobs):
     assert command.has_ended()
 
 
+def test_a_long_traceback_keeps_the_error_at_its_end(api, run_jobs, settings):
+    settings.KILEARN_AGENT_COMMAND = "seq 400 >&2; echo 'No module named yaml' >&2; exit 1"
+
+    result = evaluate(api, make_skill("deploy", tests=cases("answer")), run_jobs)
+
+    assert result["results"][0]["reason"].endswith("No module named yaml")
+
+
 def test_a_timeout_ends_its_children_too(api, command, run_jobs, settings):
     settings.KILEARN_EVAL_CASE_SECONDS = 2
 

@@ -222,6 +222,8 @@ def test_a_commands_own_program_is_shown_without_its_neighbours(machine, setting
 
     assert ask(settings, project / "env/bin/python", script) == expected
 
+    assert ask(settings, "sh", "-c", f". {project}/env/bin/activate; python {script}") == expected
+
     write(script, f"#!{project}/env/bin/python\n{script.read_text()}")
     (machine / "user" / "link").symlink_to(script)
     assert ask(settings, machine / "user" / "link") == expected
