@@ -173,6 +173,8 @@ def _is_harmless(name: str) -> bool:
 
 
 def _names_a_secret(name: str) -> bool:
+    if not _hinted_rules(name.lower()):  # So that a hook seldom compiles the expression.
+        return False
     ending = rf"""(?i)(?:{SENSITIVE_NAME}|passwords|authorization|cookies?)["'\]]{{0,2}}$"""
     return name != "PWD" and re.search(ending, name) is not None
 
