@@ -1,6 +1,7 @@
 """Reads that the API, the pages and the services share."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from django.utils.translation import gettext as _
 
@@ -52,12 +53,15 @@ def usage_of(version: Version) -> UseCounts:
     return UseCounts(*totals.values_list("uses", "successes").first() or ())
 
 
-def records_of(name: str | None = None) -> dict[tuple[str, int | None], UseCounts]:
+def records_of(
+    name: str | None = None, *, own: Mapping[tuple[str, int], UseCounts] | None = None
+) -> dict[tuple[str, int | None], UseCounts]:
     """Each version's record by name and number, for one skill or for all.
 
     A record is the uses of all versions with the same instructions, so a new test resets nothing.
+    A caller that has read `total_uses` already gives them as `own`.
     """
-    versions, own = Version.objects.exclude(number=None), total_uses(name)
+    versions, own = Version.objects.exclude(number=None), own or total_uses(name)
     if name is not None:
         versions = versions.filter(name=name)
     rows = list(versions.values_list("name", "number", "instructions_digest"))

@@ -165,7 +165,6 @@ def _lesson_pages() -> Pages:
     yield from _searches("lessons", "memory:lessons")
     yield "lesson", _url("memory:lesson", lesson.pk)
     yield "lesson, add to a skill", _url("skills:add_lesson", lesson.pk)
-    yield "memory, review", _url("memory:review")
 
 
 def _memory_pages() -> Pages:

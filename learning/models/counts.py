@@ -60,6 +60,10 @@ class DailyCount(DayCount):
                 name="one_daily_count",
             )
         ]
+        # In the order of a trend's groups, which saves sorting every project's and agent's rows.
+        indexes = [
+            models.Index(fields=["day", "outcome", "bucket", "root_cause"], name="count_by_kind")
+        ]
 
     def __str__(self) -> str:
         return f"{self.day} {self.agent} {self.outcome}"

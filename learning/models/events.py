@@ -139,7 +139,7 @@ class Event(models.Model):
                 name="fix_by_signature",
             ),
             models.Index(
-                fields=["pattern", "occurred_at"],
+                fields=["pattern", "occurred_at", "project"],
                 condition=Q(pattern__isnull=False),
                 name="failure_by_pattern",
             ),

@@ -32,8 +32,7 @@ def count_uses(*, project_id: int | None = None, since: date | None = None) -> d
     days = SkillDay.objects.filter(project=project_id) if project_id else SkillDay.objects.all()
     if since:
         days = days.filter(day__gte=since)
-    rows = days if project_id or since or scoped_actor() else SkillTotal.objects.all()
-    counted = rows.values_list("skill_name").annotate(count=Sum(F("uses") + F("unjudged")))
+    counted = days.values_list("skill_name").annotate(count=Sum(F("uses") + F("unjudged")))
     return dict(counted.filter(count__gt=0).order_by("-count", "skill_name"))
 
 

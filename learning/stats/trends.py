@@ -149,11 +149,20 @@ def rank_patterns(
 
 def top5_coverage(ranked: Mapping[int, int]) -> float | None:
     """Of the top five patterns' failures, the share that is understood."""
-    top = Totals()
-    if ids := list(islice(ranked, TOP_PATTERNS)):
-        for pk, bucket, root_cause in fetch_all(_READ_CAUSES.format(placeholders(len(ids))), ids):
-            top.add(bucket, root_cause, ranked[pk])
-    return None if top.unknown_ratio is None else 1 - top.unknown_ratio
+    return top5_coverages([ranked])[0]
+
+
+def top5_coverages(rankings: Sequence[Mapping[int, int]]) -> list[float | None]:
+    ids = list({pk for ranked in rankings for pk in islice(ranked, TOP_PATTERNS)})
+    rows = fetch_all(_READ_CAUSES.format(placeholders(len(ids))), ids) if ids else []
+    coverages = []
+    for ranked in rankings:
+        top, own = Totals(), set(islice(ranked, TOP_PATTERNS))
+        for pk, bucket, root_cause in rows:
+            if pk in own:
+                top.add(bucket, root_cause, ranked[pk])
+        coverages.append(None if top.unknown_ratio is None else 1 - top.unknown_ratio)
+    return coverages
 
 
 def _given(**names: Any) -> dict[str, Any]:

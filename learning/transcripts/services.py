@@ -101,25 +101,49 @@ def append_messages(
     """Store those of `messages` that are new, and return the next offset."""
     erased = Erased.from_project(project_id)
     name, agent = erased.mask(name), erased.mask(agent)
+    _check_name(name)
     bodies = [erased.mask(redact_json(message)) for message in messages]
-    with transaction.atomic():
-        transcript = lock_transcript(project_id, name, Format.MESSAGES, agent, key_id)
-        if not transcript.message_count and was_deleted(project_id, name):
-            raise Conflict("This transcript was deleted for good. Use another id.", field="id")
-        if offset > transcript.message_count:
-            raise Gap(transcript.message_count)
-        resent = transcript.messages.filter(position__range=(offset, offset + len(bodies) - 1))
+    while True:  # As in `append_lines`, the slow part is done with no lock held.
+        stored = Transcript.objects.filter(project=project_id, name=name).first()
+        before = stored or Transcript(project_id=project_id, name=name, agent=agent)
+        if stored:
+            _check_format(stored, Format.MESSAGES)
+        elif was_deleted(project_id, name):
+            raise _deleted_for_good()
+        new = [read_message(body) for body in _not_yet_stored(before, offset, bodies)]
+        annotator = Annotator(before.agent, name, State(**before.annotator_state))
+        addition = _Addition(before, annotator, new)
+        with transaction.atomic():
+            now = lock_transcript(project_id, name, Format.MESSAGES, agent, key_id)
+            if not now.message_count and was_deleted(project_id, name):
+                raise _deleted_for_good()
+            if (now.message_count, now.agent) == (before.message_count, before.agent):
+                if new:
+                    addition.save(now, key_id)
+                return now.message_count
+            transaction.set_rollback(True)
+
+
+def _deleted_for_good() -> Conflict:
+    return Conflict("This transcript was deleted for good. Use another id.", field="id")
+
+
+def _not_yet_stored(transcript: Transcript, offset: int, bodies: list[Json]) -> list[Json]:
+    count = transcript.message_count
+    if offset > count:
+        raise Gap(count)
+    if offset < count:
+        resent = transcript.messages.filter(
+            position__gte=offset, position__lt=min(offset + len(bodies), count)
+        )
         for position, stored in resent.values_list("position", "body"):
             if stored != bodies[position - offset]:
                 raise Conflict(
                     f"Message {position} is already stored, and differs from this one. "
-                    f"Send new messages from offset {transcript.message_count}.",
+                    f"Send new messages from offset {count}.",
                     field="offset",
                 )
-        if new := bodies[transcript.message_count - offset :]:
-            annotator = Annotator(transcript.agent, name, State(**transcript.annotator_state))
-            _Addition(transcript, annotator, list(map(read_message, new))).save(transcript, key_id)
-    return transcript.message_count
+    return bodies[count - offset :]
 
 
 @dataclass(frozen=True)
@@ -218,11 +242,15 @@ def lock_transcript(
         name=name,
         defaults={"format": transcript_format, "agent": agent, "key_id": key_id},
     )
-    if transcript.format != transcript_format:
+    _check_format(transcript, transcript_format)
+    return transcript
+
+
+def _check_format(transcript: Transcript, wanted: str) -> None:
+    if transcript.format != wanted:
         raise Conflict(
             f"This transcript has the format “{transcript.format}”. Use another id.", field="id"
         )
-    return transcript
 
 
 def _check_name(name: str) -> None:

@@ -65,6 +65,10 @@ def count_events(form: EventSearchForm) -> int | None:
     else:
         days = scope.pattern_days().filter(pattern__in=form.patterns_of_kind())
         days = days.filter(pattern=given["pattern"]) if given.get("pattern") else days
+    return _total(days)
+
+
+def _total(days: QuerySet[Any]) -> int:
     return int(days.aggregate(total=Sum("count", default=0))["total"])
 
 
@@ -109,7 +113,13 @@ def _matching(
     by_time, reads_all = events.order_by("-occurred_at").values("pk"), form.cleaned_data["all_text"]
     read = events if reads_all else Event.objects.filter(pk__in=by_time[:MAX_EVENTS_READ])
     ids = _newest(events_with_text(read, text), limit)
-    left_text_unread = not reads_all and len(ids) < limit and by_time[MAX_EVENTS_READ:].exists()
+    left_text_unread = (
+        not reads_all
+        and len(ids) < limit
+        # For a small project the daily counts tell, where the index would be read to its end.
+        and _total(form.scope.event_days()) > MAX_EVENTS_READ
+        and by_time[MAX_EVENTS_READ:].exists()
+    )
     signatures = Signature.objects.filter(containing(text, "key", "intent_class"))
     if left_text_unread and signatures.exists():
         ids += _newest(events.filter(signature__in=signatures), limit)

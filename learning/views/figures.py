@@ -19,7 +19,7 @@ from learning.stats.trends import (
     Totals,
     day_of,
     start_of,
-    top5_coverage,
+    top5_coverages,
 )
 from learning.views.filters import NO_CAUSE, Listing, Scope
 from learning.views.kinds import CAUSE_COLOURS, OTHER, kind_of
@@ -230,7 +230,7 @@ def classification_trends(scope: Scope, this: FailureStats) -> tuple[Chart, Char
     """The unknown ratio and the top-5 coverage. Each point has its own top five."""
     spans = scope.spans(MAX_TREND_POINTS)
     totals = [Totals.of([this.daily[day] for day in span.dates()]) for span in spans]
-    coverages = [top5_coverage(span.ranked_patterns()) for span in spans]
+    coverages = top5_coverages([span.ranked_patterns() for span in spans])
 
     def trend(title: str, values: Sequence[float | None], view: str, **filters: str) -> Chart:
         line, periods = Series(title, values, style="line"), [span.first for span in spans]

@@ -17,7 +17,7 @@ from django.views.decorators.http import require_safe
 from kilearn_core.search import fold
 from kilearn_core.web.access import PageRequest
 from learning.stats.rates import UseCounts
-from learning.stats.skill_uses import count_uses, last_days_used
+from learning.stats.skill_uses import count_uses, last_days_used, total_uses
 from learning.stats.trends import first_of_last
 from skills.models import Proposal, Skill
 from skills.policy import MIN_USES, Health, health_of
@@ -28,6 +28,8 @@ from skills.views.forms import QueryForm
 from skills.views.usage import RECENT_DAYS, uses_this_week
 
 SKILLS_PER_PAGE = 50
+
+Totals = Mapping[tuple[str, int], UseCounts]
 
 
 class Tab(TextChoices):
@@ -98,11 +100,12 @@ _SORT_KEYS: dict[str, Callable[[SkillSummary], Any]] = {
 def library(request: PageRequest) -> HttpResponse:
     filters = LibraryFilter(request.GET)
     recent = count_uses(since=first_of_last(RECENT_DAYS))
-    entries = list_entries(recent)
+    totals = total_uses()
+    entries = list_entries(recent, totals)
     found = _search_and_sort(entries, query=filters.value("q"), order=filters.value("order"))
     counts = Counter(tab for entry in found for tab in entry.tabs)
     shown = [entry for entry in found if filters.value("shelf") in entry.tabs]
-    used, managed = count_uses(), {entry.name for entry in entries}
+    used, managed = _by_name(totals), {entry.name for entry in entries}
     unmanaged = [
         name for name in used if name not in managed and fold(filters.value("q")) in fold(name)
     ]
@@ -133,7 +136,17 @@ def tone_of(uses: UseCounts) -> str:
     return _TONES[health] if health and uses.uses >= MIN_USES else ""
 
 
-def list_entries(recent_uses: Mapping[str, int]) -> list[SkillSummary]:
+def _by_name(totals: Totals) -> dict[str, int]:
+    """Each name's uses, with or without an outcome, most used first."""
+    used: Counter[str] = Counter()
+    for (name, _version), counts in sorted(totals.items()):
+        used[name] += counts.uses + counts.unjudged
+    return dict((+used).most_common())
+
+
+def list_entries(
+    recent_uses: Mapping[str, int], totals: Totals | None = None
+) -> list[SkillSummary]:
     skills = Skill.objects.annotate(untested=Q(live__tests=[], live__folder__has_evals=False))
     rows = skills.order_by("name").values_list(
         "pk",
@@ -145,7 +158,7 @@ def list_entries(recent_uses: Mapping[str, int]) -> list[SkillSummary]:
         "untested",
         "live__description",
     )
-    entries, records, weeks = [], records_of(), uses_this_week()
+    entries, records, weeks = [], records_of(own=totals), uses_this_week()
     for pk, name, number, updated_at, deleted_at, deprecated_at, untested, description in rows:
         uses, week = (
             records.get((name, number), UseCounts()),
