@@ -136,10 +136,13 @@ class ReportLane(Lane):
     def _answer(self, exchange: Exchange) -> bool:
         group = self._gather(exchange)
         began = time.monotonic()
-        connection.close_if_dropped()  # type: ignore[attr-defined]
-        receipts = report_together(
-            [(each.environ[CHECKED_KEY], each.environ["wsgi.input"].getvalue()) for each in group]
-        )
+        sent = [(it.environ[CHECKED_KEY], it.environ["wsgi.input"].getvalue()) for it in group]
+        try:
+            connection.close_if_dropped()  # type: ignore[attr-defined]
+            receipts = report_together(sent)
+        except Exception:  # The lane has no other thread.
+            logger.exception("Cannot answer %d reports together", len(group))
+            receipts = [None] * len(group)
         self.expected = len(group) + self.queue.qsize()
         self.patience = min(time.monotonic() - began, MAX_GATHER_SECONDS)
         for each, receipt in zip(group, receipts, strict=True):

@@ -9,9 +9,18 @@ from datetime import UTC
 from typing import Any
 
 from django.db import connection
+from django.db.backends.utils import CursorWrapper
 from django.db.models import Field, Lookup, Q
 
 Row = tuple[Any, ...]
+
+MAX_PREPARED_PARAMS = 50  # A statement with a long list of values is seldom run again.
+
+
+def prepared_cursor() -> CursorWrapper:
+    """Each parameter must stand where the database can tell its type."""
+    cursor: CursorWrapper = connection.prepared_cursor()  # type: ignore[attr-defined]
+    return cursor
 
 
 def fetch_one(sql: str, params: Sequence[Any] = ()) -> Row | None:
@@ -20,7 +29,7 @@ def fetch_one(sql: str, params: Sequence[Any] = ()) -> Row | None:
 
 
 def fetch_all(sql: str, params: Sequence[Any] = ()) -> list[Row]:
-    with connection.cursor() as cursor:
+    with prepared_cursor() if len(params) <= MAX_PREPARED_PARAMS else connection.cursor() as cursor:
         cursor.execute(sql, params)
         rows: list[Row] = cursor.fetchall()
         return rows

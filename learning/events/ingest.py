@@ -10,11 +10,12 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.backends.utils import CursorWrapper
 
 from kilearn_core.auth.actors import KeyActor
 from kilearn_core.db.batching import chunks
+from kilearn_core.db.sql import prepared_cursor
 from kilearn_core.errors import Invalid
 from kilearn_core.masking import Erased
 from learning.events.copies import join_copies
@@ -165,7 +166,7 @@ def _store(batches: list[list[CheckedEvent]]) -> list[int]:
     # Repeats are rare, so try them all first. If any was there, undo and go on without it.
     while new:
         rows = [new[key].row() for key in sorted(new)]
-        with transaction.atomic(), connection.cursor() as cursor:
+        with transaction.atomic(), prepared_cursor() as cursor:
             if _INSERT_EVENT.run(cursor, rows) == len(rows):
                 _update_statistics(cursor, list(new.values()))
                 break

@@ -109,23 +109,17 @@ def append_messages(
         if stored:
             _check_format(stored, Format.MESSAGES)
         elif was_deleted(project_id, name):
-            raise _deleted_for_good()
+            raise Conflict("This transcript was deleted for good. Use another id.", field="id")
         new = [read_message(body) for body in _not_yet_stored(before, offset, bodies)]
         annotator = Annotator(before.agent, name, State(**before.annotator_state))
         addition = _Addition(before, annotator, new)
         with transaction.atomic():
             now = lock_transcript(project_id, name, Format.MESSAGES, agent, key_id)
-            if not now.message_count and was_deleted(project_id, name):
-                raise _deleted_for_good()
             if (now.message_count, now.agent) == (before.message_count, before.agent):
                 if new:
                     addition.save(now, key_id)
                 return now.message_count
             transaction.set_rollback(True)
-
-
-def _deleted_for_good() -> Conflict:
-    return Conflict("This transcript was deleted for good. Use another id.", field="id")
 
 
 def _not_yet_stored(transcript: Transcript, offset: int, bodies: list[Json]) -> list[Json]:

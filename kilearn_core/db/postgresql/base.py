@@ -5,6 +5,8 @@ from typing import Any
 
 from django.db.backends.postgresql import base
 
+PREPARE_AFTER_RUNS = 5
+
 
 class DatabaseWrapper(base.DatabaseWrapper):
     lock_seconds: float | None = None
@@ -18,8 +20,18 @@ class DatabaseWrapper(base.DatabaseWrapper):
         # A pooler makes up a process id. Behind one, no session is ours beyond a transaction.
         [process_id] = self.connection.execute("SELECT pg_backend_pid()").fetchone()
         self.is_pooled = process_id != self.connection.info.backend_pid
+        if not self.is_pooled:
+            self.connection.prepare_threshold = PREPARE_AFTER_RUNS
         if self.lock_seconds and not self.is_pooled:
             self.connection.execute(f"SET lock_timeout = {int(self.lock_seconds * 1000)}")
+
+    def prepared_cursor(self) -> Any:
+        """For hot paths, where planning a statement costs the server more than running it."""
+        self.ensure_connection()
+        if self.is_pooled:
+            return self.cursor()
+        with self.wrap_database_errors:
+            return self._prepare_cursor(base.ServerBindingCursor(self.connection))  # type: ignore[attr-defined]
 
     def close_if_dropped(self) -> None:
         """An idle connection has something to read only if the server has hung up."""

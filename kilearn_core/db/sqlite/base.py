@@ -123,6 +123,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def close_if_dropped(self) -> None:
         """Nothing drops a connection to a file."""
 
+    def prepared_cursor(self) -> Any:
+        """Python's driver keeps every recent statement prepared."""
+        return self.cursor()
+
     def take_turn(self) -> None:
         if self.turn:
             self.turn.take(self.lock_seconds)
