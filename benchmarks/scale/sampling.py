@@ -38,10 +38,10 @@ def describe_database() -> dict[str, Any]:
     browser = _signed_in(person)
     # The agents' requests, and not those that kilearn has filed since.
     pending = ApprovalRequest.objects.filter(status=RequestStatus.PENDING, action=Action.UPDATE)
-    canary_request = pending.get(subject=name_of(1))
-    approve_request(
-        request=canary_request, actor=person.actor, comment="", choices={"canary_share": 20}
-    )
+    for request in pending.filter(subject=name_of(1)):
+        approve_request(
+            request=request, actor=person.actor, comment="", choices={"canary_share": 20}
+        )
     evaluation = evaluate_skill(actor=OPERATOR, skill=Skill.objects.get(name=name_of(2)))
     pattern = project.patterns.latest("count")
     pages = [

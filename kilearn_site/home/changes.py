@@ -17,7 +17,7 @@ from learning.models import (
     SkillDay,
 )
 from learning.stats.rates import UseCounts
-from learning.stats.trends import first_of_last, start_of
+from learning.stats.trends import first_of_last, start_of, today
 from skills.models import Skill
 from skills.views.usage import WEEK_DAYS
 
@@ -69,7 +69,12 @@ class SkillDrop:
 
 def read_weeks() -> Weeks:
     start = first_of_last(WEEK_DAYS)
-    return Weeks(start, _week_from(start), _week_from(start - timedelta(days=WEEK_DAYS)))
+    days = DailyCount.objects.filter(day__range=(first_of_last(2 * WEEK_DAYS), today()))
+    sums = days.values_list("day").annotate(
+        events=Sum("count"), failures=Sum("count", filter=Q(outcome=Outcome.FAILURE), default=0)
+    )
+    this = _total([counts for day, *counts in sums if day >= start])
+    return Weeks(start, this, _total([counts for day, *counts in sums if day < start]))
 
 
 def pattern_changes(weeks: Weeks) -> tuple[list[PatternChange], list[PatternChange]]:
@@ -128,10 +133,8 @@ def skill_drops(weeks: Weeks) -> list[SkillDrop]:
     return [SkillDrop(skills[name], *uses[name]) for name in worst if name in skills][:LISTED]
 
 
-def _week_from(start: date) -> WeekTotals:
-    days = DailyCount.objects.filter(day__gte=start, day__lt=start + timedelta(days=WEEK_DAYS))
-    failures = Sum("count", filter=Q(outcome=Outcome.FAILURE), default=0)
-    return WeekTotals(**days.aggregate(events=Sum("count", default=0), failures=failures))
+def _total(days: list[list[int]]) -> WeekTotals:
+    return WeekTotals(sum(events for events, _ in days), sum(failures for _, failures in days))
 
 
 def _drop(last: UseCounts, this: UseCounts) -> float:

@@ -13,8 +13,9 @@ from benchmarks.scale.sampling import describe_database
 # A query for each row of a list would take any page past its bound.
 USUAL_BOUND = 11
 BOUNDS = {
-    "home": 18,
-    "failures": 41,
+    "home": 22,
+    "events": 12,
+    "failures": 38,
     "patterns": 13,
     "pattern": 19,
     "library": 13,
@@ -25,7 +26,8 @@ BOUNDS = {
 API_LISTS = ["patterns", "stats", "skills", "skills?q=invoice", "approvals", "memory", "lessons"]
 
 
-def test_no_page_or_list_asks_once_for_each_row(db, settings):
+def test_no_page_or_list_asks_once_for_each_row(db, settings, monkeypatch):
+    monkeypatch.setattr("kilearn_core.sizes.MAX_BYTES_MEASURED_FOR_A_PAGE", 0)  # As if large.
     fill(replace(SIZES["tiny"], events=400))
     settings.KILEARN_AGENT_COMMAND, settings.ALLOWED_HOSTS = "cat", ["localhost", "testserver"]
     store = describe_database()

@@ -158,7 +158,7 @@ def _evidence(lesson: Lesson) -> dict[str, Any]:
     examples = [lesson.failing_event_id, lesson.working_event_id, lesson.contradicting_event_id]
     wanted = [*examples, *(sighting.event_id for sighting in sightings)]
     stored = Event.objects.filter(project=lesson.project_id, event_id__in=wanted)
-    events = {event.event_id: event for event in stored}
+    events = {event.event_id: event for event in stored.select_related("pattern")}
     all_ids = lesson.sightings.values("event_id")
     sighted = Event.objects.filter(project=lesson.project_id, event_id__in=all_ids)
     failing, working, contradicting = map(events.get, examples)

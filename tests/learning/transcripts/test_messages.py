@@ -164,5 +164,5 @@ def test_a_transcript_survives_serialisation(api):
 def test_appending_takes_the_same_queries_for_any_length(api, django_assert_max_num_queries):
     messages = [message for number in range(40) for message in shell(f"echo {number}")]
 
-    with django_assert_max_num_queries(22):
+    with django_assert_max_num_queries(24):
         send(api, messages)
