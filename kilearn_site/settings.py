@@ -1,4 +1,4 @@
-"""Django's settings. Operators set only the `KILEARN_*` variables, listed in docs/settings.md."""
+"""Django's settings. Operators set only the `KILEARN_*` variables of docs/reference/settings.md."""
 
 from datetime import timedelta
 from pathlib import Path

@@ -49,7 +49,7 @@ def test_every_setting_is_documented_and_every_documented_one_is_read():
     client = "".join(path.read_text() for path in (ROOT / "client" / "kilearn").rglob("*.py"))
     read = {*re.findall(r'env\.read\(\s*"(\w+)"', settings), *re.findall(r"KILEARN_(\w+)", client)}
 
-    table = (ROOT / "docs" / "settings.md").read_text()
+    table = (ROOT / "docs" / "reference" / "settings.md").read_text()
 
     assert set(re.findall(r"^\| `KILEARN_(\w+)`", table, re.M)) == read
 

@@ -1,4 +1,4 @@
-"""The promises of the sequential test, on seeded runs. docs/canary.md has the larger table."""
+"""The promises of the sequential test, on seeded runs. docs/benchmarks.md has more."""
 
 import pytest
 
