@@ -158,7 +158,8 @@ def _print_lesson(console: Console, number: int, lesson: Lesson) -> None:
     if lesson.status != Status.PROPOSED or lesson.effect:
         notes += f"; {', '.join(filter(None, [lesson.status, lesson.effect]))}"
     console.print(Text(f"{number:>2}. {printable(lesson.title)}", "bold"), soft_wrap=True)
-    for line in (_with_code(lesson.text), Text(notes, "dim")):
+    advice = lesson.text.removeprefix(f"{lesson.title}. ")
+    for line in (_with_code(advice), Text(notes, "dim")):
         for row in line.wrap(console, console.width - 4):
             row.rstrip()
             console.print("   ", row)

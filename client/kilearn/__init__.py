@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from kilearn.workflow.scopes import run_logged_main as run_logged_main
     from kilearn.workflow.scopes import run_logged_main_async as run_logged_main_async
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported on first use, because a hook imports this package on every tool call.
 _MODULE_OF = {
