@@ -206,11 +206,11 @@ class Annotator:
             self.state.was_stopped = not words_in_rejection(error)
             annotation.mark = Mark.REJECTION if self.state.was_stopped else Mark.CORRECTION
             return
-        if error is not None and not is_cancelled(error):
-            self.counts["failure_count"] += 1
         if opened and (ended := self._call_ended_by(opened, result)):
             was_failure = self._finish(ended, error, result.text, message, position, annotation)
-            self.counts["failure_count"] += was_failure and error is None
+            self.counts["failure_count"] += was_failure
+        elif error is not None and not is_cancelled(error):
+            self.counts["failure_count"] += 1
         if not opened or error is not None:
             return
         if opened.call.tool in background.OUTPUT_TOOLS:

@@ -39,7 +39,7 @@ CLAUDE_LOG = [
 CLAUDE_COUNTS = {
     "turn_count": 2,
     "call_count": 5,
-    "failure_count": 2,
+    "failure_count": 1,
     "rejection_count": 1,
     "skill_use_count": 1,
     "command_count": 1,
@@ -73,4 +73,9 @@ CODEX_LOG = [
     codex_line("compacted", message="", replacement_history=[]),
     codex_line("event_msg", type="context_compacted"),
 ]
-CODEX_COUNTS = {**CLAUDE_COUNTS, "turn_count": 1, "call_count": 7, "command_count": 0}
+CODEX_COUNTS = CLAUDE_COUNTS | {
+    "turn_count": 1,
+    "call_count": 7,
+    "failure_count": 2,
+    "command_count": 0,
+}

@@ -42,14 +42,15 @@ def outcomes():
     return sorted(Event.objects.values_list("outcome", "error_message"))
 
 
-def test_a_failure_behind_a_pipe_is_marked_and_a_cancelled_call_is_not(api):
+def test_a_failure_behind_a_pipe_is_marked_and_a_probe_or_a_cancelled_call_is_not(api):
     cancelled = "<tool_use_error>Cancelled: parallel tool call Bash(a) errored</tool_use_error>"
     messages = shell("pytest | tail", "1 failed in 1s") + tool_use(
         "Read", {}, cancelled, failed=True
     )
+    messages += tool_use("Bash", {"command": "grep -r x src"}, "Exit code 1", failed=True)
     send_lines(api, lines_of(*messages))
 
-    assert outcomes() == [("FAILURE", "1 failed in 1s")]
+    assert outcomes() == [("FAILURE", "1 failed in 1s"), ("SUCCESS", "")]
     assert Transcript.objects.get().failure_count == Message.objects.exclude(mark="").count() == 1
 
 
