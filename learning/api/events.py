@@ -108,8 +108,14 @@ def _read_reports(body: bytes) -> tuple[list[object], bool]:
 
 @router.get("/events", response=Page[StoredEvent])
 def find_events(request: KeyRequest, call_id: str, window: Query[Window]) -> HttpResponse:
-    """The event of the tool call that has this id in the agent's own log."""
-    events = Event.objects.filter(project_id=request.auth.project_id).of_calls([storable(call_id)])
+    """The event of the tool call that has this id in the agent's own log.
+
+    An event that names no call goes by its `event_id`, as in a lesson's `calls`.
+    """
+    call_id, own = storable(call_id), Event.objects.filter(project_id=request.auth.project_id)
+    events = own.of_calls([call_id])
+    if not events.exists():
+        events = own.filter(call_id="", event_id=call_id)
     page = paginate(request, events.newest_first(), window)
     return json_response(page | {"items": [_describe(event) for event in page["items"]]})
 

@@ -18,7 +18,7 @@ _READ = (
 
 def join_copies(events: Sequence[CheckedEvent]) -> None:
     """Give each copy of another task's call the `event_id` of the original: a duplicate."""
-    if not (calls := [event for event in events if event.call_id]):
+    if not (calls := [event for event in events if event.call_id and not _is_span(event)]):
         return
     originals = {
         _identity(project, agent, call_id, signature, in_utc(at)): (event_id, task_id)
@@ -31,6 +31,11 @@ def join_copies(events: Sequence[CheckedEvent]) -> None:
         event_id, task_id = originals.setdefault(identity, (call.event_id, call.task_id))
         if task_id != call.task_id:
             call.event_id = event_id
+
+
+def _is_span(event: CheckedEvent) -> bool:
+    """A span is written when its call runs, so it is never copied history."""
+    return "otlp" in (event.details.get("tags") or ())
 
 
 def _stored_alike(calls: Sequence[CheckedEvent]) -> list[Row]:

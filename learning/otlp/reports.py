@@ -103,7 +103,12 @@ def _tool_fields(span: TraceSpan, outcome: str) -> dict[str, Any]:
         # Not evidence: a search for "connection refused" is no network failure.
         "input": span.text("gen_ai.tool.call.arguments", "input.value"),
     }
-    return {"intent_class": tool, "signature_key": f"tool:{tool}", "action_trace": [step]}
+    return {
+        "intent_class": tool,
+        "signature_key": f"tool:{tool}",
+        "call_id": span.text("gen_ai.tool.call.id", "tool.id")[:MAX_NAME_LENGTH],
+        "action_trace": [step],
+    }
 
 
 def _agent_fields(span: TraceSpan, agent: str) -> dict[str, Any]:

@@ -280,3 +280,12 @@ def test_half_an_emoji_loses_no_span(api):
     api.post("/v1/traces", body, "application/x-protobuf")
 
     assert [error for _, _, error in stored()] == ["Sold out \ufffd"] * 2
+
+
+def test_spans_are_found_by_their_call_id_and_a_reused_id_loses_none(api):
+    named = {"gen_ai.tool.call.id": "call_Zx81KqPw7TbN4vLm"}
+    runs = [tool_span(number, named | {"session.id": f"run {number}"}) for number in (1, 2)]
+
+    api.post("/v1/traces", export(*runs))
+
+    assert len(api.get("/api/events?call_id=call_Zx81KqPw7TbN4vLm").json()["items"]) == 2

@@ -272,3 +272,11 @@ def test_an_event_is_found_by_its_call_id(api):
 
     assert (found["call_id"], found["branch"]) == ("toolu_1", "main")
     assert api.get("/api/events?call_id=").json() == {"items": [], "next": None}
+
+
+def test_an_event_that_names_no_call_is_found_by_its_own_id(api):
+    api.post("/api/events", report(event_id="plain"))
+
+    [found] = api.get("/api/events?call_id=plain").json()["items"]
+
+    assert found["event_id"] == "plain"
