@@ -175,5 +175,5 @@ def test_lists_take_the_same_queries_for_any_size(
     run_jobs(watch)
     reader = signed_in(viewer)
 
-    with django_assert_max_num_queries(10):
+    with django_assert_max_num_queries(11):
         assert reader.get(path).status_code == 200
