@@ -1,5 +1,6 @@
 """How much text each project stores."""
 
+import time
 from collections import Counter
 from datetime import timedelta
 from typing import Any
@@ -15,6 +16,9 @@ from kilearn_core.jobs import JobAttempt, job
 from kilearn_core.models import Project
 
 MAX_BYTES_MEASURED_FOR_A_PAGE = 50 * 2**20
+MAX_AGE_SECONDS = 3600
+
+_last_measured = (0.0, 0)  # When, and the size of the database then.
 
 
 class ByteLength(Func):
@@ -38,7 +42,7 @@ def measure_sizes() -> Counter[int]:
 
 
 def project_sizes() -> Counter[int]:
-    """As of now if the database is small, and otherwise as of the last hour."""
+    """As of now if the database is small, and otherwise as `store_sizes` last found them."""
     if database_bytes() <= MAX_BYTES_MEASURED_FOR_A_PAGE:
         return measure_sizes()
     return Counter(dict(Project.objects.values_list("pk", "stored_bytes")))
@@ -51,8 +55,13 @@ def database_bytes() -> int:
     return int(fetch_all(sql)[0][0])
 
 
-@job("projects.measure_sizes", every=timedelta(hours=1))
+@job("projects.measure_sizes", every=timedelta(minutes=1))
 def store_sizes(attempt: JobAttempt) -> None:
-    sizes = measure_sizes()
+    """Every hour, and sooner if the database has grown or shrunk by a tenth."""
+    global _last_measured
+    now, size, (then, size_then) = time.monotonic(), database_bytes(), _last_measured
+    if now - then < MAX_AGE_SECONDS and abs(size - size_then) < size_then / 10:
+        return
+    sizes, _last_measured = measure_sizes(), (now, size)
     for pk in Project.objects.values_list("pk", flat=True):
         Project.objects.filter(pk=pk).update(stored_bytes=sizes[pk])

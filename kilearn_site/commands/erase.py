@@ -1,5 +1,6 @@
 """`kilearn erase`."""
 
+import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -45,7 +46,7 @@ def erase(
     if [text, key, transcript].count(None) != 2:
         raise click.UsageError("Give one of --text, --key and --transcript.")
     if text == "-":
-        text = click.get_text_stream("stdin").read()
+        text = sys.stdin.read()
     found = find_project(project)
     subject = _find_row(found, key, transcript) if text is None else text
     erasure = services.plan_erasure(actor=OPERATOR, project=found, subject=subject)

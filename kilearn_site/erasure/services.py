@@ -63,7 +63,7 @@ def start(planned: Erasure, *, delay: timedelta = timedelta()) -> Erasure:
     Project.objects.select_for_update(no_key=True).get(pk=planned.project_id)
     same = {name: getattr(planned, name) for name in ("project_id", "kind", "subject_id", "digest")}
     erasure = Erasure.objects.filter(**same).first() or planned
-    if erasure.pk is None or erasure.stage == Erasure.Stage.DONE:
+    if erasure.pk is None or erasure.stage in (Erasure.Stage.WIPING, Erasure.Stage.DONE):
         erasure.stage = Erasure.Stage.QUEUED
         erasure.save()
         record_audit(

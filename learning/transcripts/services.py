@@ -272,7 +272,8 @@ def _masked(lines: Lines, erased: Erased) -> Lines:
     for line in lines.lines if erased.masks else ():
         line.place = line.place and Place(*erased.mask(list(line.place)))
         for message in line.messages:
-            message.body, message.record_id = erased.mask([message.body, message.record_id])
+            message.body = erased.mask(message.body)
+            message.record_id = erased.mask(message.record_id)
     return replace(lines, name=erased.mask(lines.name))
 
 

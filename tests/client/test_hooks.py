@@ -249,6 +249,17 @@ def test_outcomes_wait_out_a_server_that_is_down_or_hung(
     assert [event["outcome"] for event in reported(3)] == ["FAILURE"] * 3
 
 
+def test_outcomes_wait_out_a_spent_quota(session, settings):
+    claude, settings.KILEARN_DAILY_EVENTS_PER_KEY = session(), 1
+    for _ in range(3):
+        assert claude.run("make", "Exit code 2\nmake: *** No targets.") == ""
+    assert Event.objects.count() == 1
+
+    settings.KILEARN_DAILY_EVENTS_PER_KEY = 100
+    claude.send("Stop")
+    assert [event["outcome"] for event in reported(3)] == ["FAILURE"] * 3
+
+
 def test_a_maintainer_key_is_not_used(session, maintainer_api, monkeypatch):
     make_skill()
     monkeypatch.setenv("KILEARN_KEY", maintainer_api.secret)

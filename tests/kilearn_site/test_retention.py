@@ -133,6 +133,7 @@ def test_each_projects_size_is_shown(api, project, other_project, admin, run_job
     assert 10**6 < measured[project.pk] < 1.01 * 10**6
     assert measured[other_project.pk] < 1000
     monkeypatch.setattr(sizes, "MAX_BYTES_MEASURED_FOR_A_PAGE", 0)
+    monkeypatch.setattr(sizes, "_last_measured", (0, 0))
     run_jobs(sizes.store_sizes)
     assert "977." in signed_in(admin).get("/projects/").text
 
