@@ -60,6 +60,12 @@ def test_a_person_follows_an_entry_to_its_transcript_and_curates_memory(
     expect(page.locator(".message .badge")).to_have_text(["Failed", "Correction"])
     expect(page.locator(".message.failure")).to_contain_text(MARKUP)
     page.get_by_role("button", name="Delete transcript").click()
+    check_page(page)
+    page.get_by_label("I know that").check()
+    page.get_by_role("button", name="Erase").click()
+    expect(page.get_by_text("The transcript is deleted.")).to_be_visible()
+    check_page(page)
+    page.get_by_role("link", name="Transcripts").click()
     expect(page.get_by_text("No transcripts yet")).to_be_visible()
 
     page.get_by_role("button", name="Learner").click()
