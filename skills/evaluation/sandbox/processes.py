@@ -147,6 +147,7 @@ def _environment(command: Command, scratch: Path, sandboxed: bool) -> dict[str, 
     if sandboxed:
         python = Path(sys.executable).resolve().parent
         environment |= {"HOME": str(bubblewrap.home_path()), "PATH": f"{path}:{python}"}
+        environment["EMAIL"] = "agent@example.invalid"  # Git refuses to commit without one.
     else:
         home = scratch / "home" if command.home_files else Path.home()
         environment |= {"HOME": str(home), "PATH": path, "USER": os.environ.get("USER", "")}

@@ -88,6 +88,12 @@ def test_the_data_the_home_and_other_runs_are_hidden_whatever_is_added(machine, 
     assert result.output.count("No such file") == 3
 
 
+def test_git_can_commit_without_the_users_settings():
+    result = run("git init -q && git commit -q --allow-empty -m Start && git log --format=%ae")
+
+    assert result.output.strip() == "agent@example.invalid"
+
+
 def test_a_path_in_the_home_can_be_added(machine, settings):
     settings.KILEARN_SANDBOX_PATHS = [write(machine / "user" / "tools" / "list", "shown").parent]
 
