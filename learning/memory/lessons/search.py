@@ -36,7 +36,8 @@ from learning.models import EditCounter, Event
 from learning.models.vocabulary import MAX_NAME_LENGTH
 
 MAX_PROPOSED = 500
-# After a search, a project waits this many times as long before the next one.
+# After a search, a project waits this many times its CPU time before the next one. Waiting for the
+# disk or a lock does not count, or a busy server would find lessons minutes late.
 PAUSE_FACTOR = 10
 MAX_NEW_SIGHTINGS = 5000  # For one lesson in one search.
 _ROWS_AT_A_TIME = 500
@@ -80,7 +81,7 @@ def needs_search(project_id: int) -> bool:
 
 def search_lessons(project_id: int) -> None:
     """Each lesson is stored in a transaction of its own, so that reports never wait long."""
-    started, last_event, edit_count = time.monotonic(), _newest_event(), EditCounter.read()
+    started, last_event, edit_count = time.thread_time(), _newest_event(), EditCounter.read()
     if LessonSearch.objects.filter(project=project_id).exclude(edit_count=edit_count).exists():
         forget_deleted_events(project_id)
     history = read_history(project_id)
@@ -100,7 +101,7 @@ def search_lessons(project_id: int) -> None:
     file_requests(project_id)
 
     state = {"last_event": last_event, "edit_count": edit_count, "rules": __version__}
-    timing = {"finished_at": timezone.now(), "seconds": time.monotonic() - started}
+    timing = {"finished_at": timezone.now(), "seconds": time.thread_time() - started}
     LessonSearch.objects.update_or_create(project_id=project_id, defaults=state | timing)
 
 

@@ -80,6 +80,15 @@ def test_a_slow_search_is_followed_by_a_long_pause(project, run_jobs):
     assert Lesson.objects.get().session_count == 3
 
 
+@pytest.mark.slow
+def test_time_spent_waiting_does_not_lengthen_the_pause(project, monkeypatch):
+    monkeypatch.setattr(search, "file_requests", lambda project_id: time.sleep(0.5))
+
+    search_lessons(project.pk)
+
+    assert LessonSearch.objects.get().seconds < 0.5
+
+
 def test_an_agent_key_learns_nothing_of_a_lesson_before_approval(project, api, other_api, reviewer):
     lesson = learn(project)
 
