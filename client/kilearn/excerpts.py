@@ -17,7 +17,7 @@ _LINES_AFTER_A_FINDING = 2
 # Each alternative begins with a plain character, which lets `re` skip ahead to it.
 _FINDING = re.compile(
     r"FAIL|\(fail\)|✗|✕|✖|✘|×|●|━━|panic(?::|ked)|fatal:|CONFLICT|Traceback|: error|  error  "
-    r"|:\d++:\d++[: ]|\(\d++,\d++\):|error(?:\[| [A-Z]++\d)|\^-*+\^? SC\d"
+    r"|:\d++:\d++[: ]|\(\d++,\d++\):|error(?:\[| [A-Z]++\d)|\^-*+\^? SC\d|┃ \[| • |\| P: "
     r"|\n(?:not ok |E   |error|rspec |[A-Z]{1,5}\d{3,4} | *+\d++\) )"
 )
 _MENTION = re.compile(

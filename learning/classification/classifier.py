@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import chain, filterfalse, islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from learning.classification import commands
@@ -13,7 +13,7 @@ from learning.classification.rules import GUESSES, HINTS, SIGNATURES
 from learning.classification.rules.rule import Rule
 from learning.diagnostics import NO_CALL, CallContext, Diagnostic, Kind, find_diagnostics
 from learning.diagnostics.causes import ALIASES, Bucket, Cause
-from learning.diagnostics.finding import is_aside
+from learning.diagnostics.finding import said_in
 
 NO_SIGNAL = "no-signal"
 # Of the trace's errors, and of the evidence.
@@ -28,6 +28,8 @@ _BLANK = frozenset({"", "unknown", "none", "null", "na", "other", "undefined", "
 _OPEN_TO_EXPLANATION = frozenset({Kind.PATH, Kind.USAGE, Kind.TEST, Kind.CHECK, Kind.VCS})
 _COMPARISON = re.compile(r"(?i)assert|expect|\bwant\b|--- FAIL")
 _INLINE_SCRIPT = re.compile(r'File "<(?:string|stdin)>"|\[(?:eval|stdin)\]|(?:^|\s)-e:\d')
+_BUGS = (Cause.COMPILE_ERROR, Cause.CODE_ERROR)
+_JOBS = (Cause.TEST_FAILED, Cause.COMPILE_ERROR, Cause.LINT_FAILED)
 _EXCEPTION = re.compile(r"\w(?:Error|Exception)\b|\bE[A-Z]{6,}\b|net::ERR")
 # A coding agent's own tools, which reach no network and run no other agent.
 _LOCAL_TOOL = re.compile(r"Read|Write|\w*Edit|Glob|Grep|Skill|Task[A-Z]\w+|\w+(?:Mode|Worktree)")
@@ -127,7 +129,7 @@ def _explanation(text: str, findings: list[Diagnostic], call: CallContext) -> _M
 def _read_output(text: str, findings: list[Diagnostic], call: CallContext) -> _Match | None:
     """The output's error if it is specific, or else what the call says."""
     rule = _rule_of_errors(text, findings)
-    if rule and rule.cause == Cause.COMPILE_ERROR and _INLINE_SCRIPT.search(text):
+    if rule and rule.cause in _BUGS and _INLINE_SCRIPT.search(text):
         return _Match(Cause.CODE_ERROR, "inline-script")
     is_slight = rule is None or (rule in HINTS and rule.cause.bucket == Bucket.UNKNOWN)
     is_sure = rule in SIGNATURES or (rule in HINTS and not is_slight)
@@ -135,9 +137,14 @@ def _read_output(text: str, findings: list[Diagnostic], call: CallContext) -> _M
         return _match(rule)
     if cause := commands.cause_by_exit_code(call, commands.exit_code_in(text)):
         return _Match(cause, "exit-code")
+    if rule is None or (is_slight and rule.cause in _JOBS):
+        if commands.refuses_arguments(call, _error_lines(text, findings)):
+            return _Match(Cause.TOOL_MISUSE, _BY_PROGRAM)
+    elif is_slight and commands.refuses_arguments(call, _error_lines(text, findings)):
+        return _match(rule)
     if cause := commands.cause_by_purpose(call):
         return _Match(cause, _BY_PROGRAM)
-    cause = commands.cause_by_program(call, [each.line for each in findings])
+    cause = commands.cause_by_program(call, _error_lines(text, findings))
     if cause and (rule is None or (is_slight and cause == Cause.VERSION_CONTROL)):
         return _Match(cause, _BY_PROGRAM)
     if rule is None and _EXCEPTION.search("\n".join(each.line for each in findings)):
@@ -145,13 +152,16 @@ def _read_output(text: str, findings: list[Diagnostic], call: CallContext) -> _M
     return _match(rule)
 
 
+def _error_lines(output: str, findings: list[Diagnostic]) -> list[str]:
+    lines = said_in(output)
+    return lines if len(lines) <= MAX_MESSAGE_LINES else [each.line for each in findings]
+
+
 def _rule_of_errors(output: str, findings: list[Diagnostic]) -> Rule | None:
     """Of a long output only the errors are read. The rest may be any file or log."""
-    lines = [line for line in output.splitlines() if line.strip()]
-    if "Traceback (most" in output:
-        rule = first_rule(output)
-    elif len(lines) <= MAX_MESSAGE_LINES:
-        rule = first_rule("\n".join(filterfalse(is_aside, lines)))
+    lines = said_in(output)
+    if "Traceback (most" in output or len(lines) <= MAX_MESSAGE_LINES:
+        rule = first_rule("\n".join(lines))
     elif findings:
         rule = first_rule("\n".join([lines[0], *(each.line for each in findings)]))
     else:

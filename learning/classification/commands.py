@@ -30,18 +30,26 @@ _PURPOSES = {
     cause: re.compile(rf"(?:.*[-_:])?(?:{names})(?:[-_:.].*)?", re.IGNORECASE)
     for cause, names in {
         Cause.LINT_FAILED: r"\w*lint\w*|fmt|format|ruff|black|isort|flake8|prettier|biome|clippy"
-        r"|vet|rubocop|credo|phpcs|pint|shellcheck|pre-commit|prek|spotless\w*|detekt|knip",
+        r"|vet|rubocop|credo|phpcs|pint|shellcheck|pre-commit|prek|spotless\w*|detekt|knip"
+        r"|analy[sz]e|tidy",
         Cause.TEST_FAILED: r"tests?|pytest|unittest|jest|vitest|mocha|rspec|phpunit|pest|nextest"
         r"|ctest|bats|tox|e2e",
         Cause.COMPILE_ERROR: r"build|compile\w*|assemble\w*|type-?check|tsc|mypy|pyright|phpstan"
         r"|xcodebuild|msbuild|javac|rustc|swiftc|gcc|clang",
-        Cause.MISSING_MODULE: r"install|add|restore",
     }.items()
-}
+} | {Cause.MISSING_MODULE: re.compile(r"install|add|restore")}
 _RUNNERS = re.compile(
     r"npm|npx|pnpm|yarn|bunx?|deno|turbo|nx|uvx?|poetry|python[\d.]*|go|cargo|make|just|task|mise"
     r"|mvnw?|gradlew?|sbt|dotnet|swift|flutter|dart|mix|bundle|rake|rails|composer|php|zig|bazel"
     r"|pip3?|gem|brew|apt(?:-get)?"
+)
+_REFUSAL = re.compile(
+    r"(?i)not (?:be )?found|(?:not|n't) (?:match|find|locate|exist|valid|allowed|supported)"
+    r"|no such|no \w+ (?:match|named)|unknown|invalid|unrecogni|unsupported|unable to find"
+)
+_ASKS_FOR_AN_OPTION = re.compile(
+    r"(?i)\b(?:use|pass|add|with|specify|provide)\b[^.]{0,30}?(?<![\w-])--?[a-z]"
+    r"|\b(?:specify which|please specify|must specify|non-?interactive|required variable)\b"
 )
 _READS_A_PATH = frozenset({"ls", "cat", "cd", "stat", "find", "head", "tail", "wc", "rm", "du"})
 
@@ -57,6 +65,16 @@ def cause_by_exit_code(call: CallContext, code: int | None) -> Cause | None:
     return next((_BY_EXIT_CODE[key] for key in keys if key in _BY_EXIT_CODE), None)
 
 
+def refuses_arguments(call: CallContext, errors: list[str]) -> bool:
+    """Whether an error turns down a word of the command line, or asks for an option."""
+    given = {word.rpartition("=")[2] for each in call.commands for word in each.arguments}
+    for error in errors:
+        names = re.findall(r"""['"`]([^'"`\s]+)['"`]""", error)
+        if _ASKS_FOR_AN_OPTION.search(error) or (given & {*names} and _REFUSAL.search(error)):
+            return not any(each.program.startswith("git ") for each in call.commands[-1:])
+    return False
+
+
 def cause_by_purpose(call: CallContext) -> Cause | None:
     """A linter, test run or build that fails has most likely found what it looks for."""
     return next(filter(None, map(_purpose, call.commands[::-1])), None)
@@ -66,8 +84,12 @@ def cause_by_program(call: CallContext, errors: list[str]) -> Cause | None:
     """The last resort. The last command gave the exit code, unless an error is in git's style."""
     programs = [command.program for command in call.commands] or [""]
     is_gits = any(error.startswith(("fatal: ", "error: ")) for error in errors)
+    if programs[-1] == "git commit" and errors[1:] and not is_gits:
+        return Cause.LINT_FAILED  # Only a hook says anything else.
     if any(program.startswith("git ") for program in (programs if is_gits else programs[-1:])):
         return Cause.VERSION_CONTROL
+    if any(re.search(r"GraphQL: |: (?:illegal|invalid) ", error) for error in errors):
+        return Cause.TOOL_MISUSE
     return Cause.MISSING_PATH if programs[-1] in _READS_A_PATH else None
 
 

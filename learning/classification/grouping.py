@@ -6,7 +6,6 @@ A failure with a finding is grouped by that finding. Any other is grouped by its
 import re
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import filterfalse
 from typing import NamedTuple
 
 from kilearn.text import cut_middle
@@ -16,7 +15,7 @@ from learning.classification.masking import mask, mask_name, readable, shape_of
 from learning.classification.matching import first_rule
 from learning.diagnostics import NO_CALL, CallContext, Diagnostic, Kind, find_diagnostics
 from learning.diagnostics.calls import ABSOLUTE, name_of
-from learning.diagnostics.finding import is_aside
+from learning.diagnostics.finding import said_in
 
 MAX_TITLE_CHARS = 200
 # A command's output is its own title only if it is this short.
@@ -90,7 +89,7 @@ def _group_by_text(text: str, program: str = "") -> _Group:
 
 def _error_in(output: str, findings: list[Diagnostic], call: CallContext) -> str:
     code = exit_code_in(output)
-    lines = list(filterfalse(is_aside, output.strip().splitlines()[code is not None :]))
+    lines = said_in(output)[code is not None :]
     if findings:
         errors = [finding.line for finding in findings]
         return next(filter(first_rule, errors), errors[0])

@@ -11,11 +11,12 @@ from kilearn.excerpts import excerpt
 from kilearn.text import cut_end, strip_colours
 from learning.diagnostics.calls import CallContext
 from learning.diagnostics.causes import Cause
-from learning.diagnostics.shapes import REFUSALS, SHAPES, Kind, Shape
+from learning.diagnostics.shapes import REFUSALS, SHAPES, WARNINGS, Kind, Shape
 from learning.diagnostics.shapes.commands import MISSING_SCRIPT, UNKNOWN_OPTION
 
 MAX_DIAGNOSTICS = 50
 MAX_LINE_CHARS = 1000
+MAX_LINES_UP = 30
 MAX_TITLE_CHARS = 140
 MAX_SUBJECT_CHARS = 200
 
@@ -32,12 +33,20 @@ _PREFIX = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _PASSED = re.compile(r" *+(?:✓|✔|√|\(pass\)|--- PASS|=== |ok |PASS)|.* PASSED")
-# Remarks, quoted source code, and what a shell prints whenever it starts.
+# Remarks, quoted source code, and what a shell or a runtime prints whenever it starts.
 _ASIDE = re.compile(
-    r"[\d\[\] :.,/TZ+-]*+(?i:warn|warning|info|debug|hint|note)\b"
-    r"|[ >]*+\d++ +[|│]"
-    r"|\S*?(?:/shell-snapshots/|/\.(?:zshrc|zshenv|bashrc|bash_profile|profile):)"
+    r"""[\d\[\]\s:.,/TZ⚠+-]*+(?:(?:npm|yarn|mise|PHP)\ )?
+        (?i:warn|warning|info(?!\ [-•]\ )|debug|hint|note|notice|deprecated(?=:))\b
+      | [^\s:]++:\d++:\ (?:warning|\w+Warning): | \(node:\d++\) | \(Use\ `node\ --trace
+      | [ >]*+\d++\ +[|│] | \ ++(?:throw|raise)\x20
+      | \S*?(?:/shell-snapshots/|/\.(?:z|bash_?)?(?:shrc|rc|shenv|profile)[:\s])
+      | \S*sh:.{0,80}/claude[\w-]*+/cwd- | direnv: | Picked\ up\ \w+_OPTIONS | .{0,40}setlocale:
+    """,
+    re.VERBOSE,
 )
+_FAILS_ON_WARNINGS = re.compile(r"warnings-as-errors|too many warnings|warnings found and -Werror")
+# Gradle states its error below a heading, as a chain that ends with the cause.
+_CHAIN = re.compile(r"(?m)^\* What went wrong:\n(?:(?:.++\n *+> )++)?")
 # A task runner's report that the tool which it ran has failed.
 _RELAYED = re.compile(
     r"(?i)(?:task|command|script|recipe)\b.{0,60} (?:failed|exited)\b[\w .]{0,30}$"
@@ -47,6 +56,7 @@ _QUOTED = re.compile(r"""(?<!\w)(?:'[^']*+'|"[^"]*+"|`[^`]*+`|‘[^’]*+’)"""
 _CODE_NAME = re.compile(r"(?<!\S)\S*?(?:[\d_*\[/]|\.\w|(?<=[a-z])[A-Z])\S*+|^\S++(?= redeclared)")
 _DETAILS = re.compile(r" \([^()]*+\)| \(.*|(?<=: ).*|(?<=\w)\. .*")
 _CHECK_OF_A_LINTER = re.compile(r"([A-Z]{1,2}\d{3,4}|[a-z]++(?:[A-Z-][a-z]++)++): ")
+_PROJECT_FILE = re.compile(r" \[[^\[\]]+\.\w\wproj\]$")
 _PARAMETER = re.compile(r"""parameter `(\w++)`|"path": \[\s*+"(\w++)""")
 
 
@@ -89,7 +99,7 @@ class _Matcher:
         return shape, {name: text.decode().strip() for name, text in groups if text}
 
 
-_REFUSALS, _SHAPES = _Matcher(REFUSALS), _Matcher(SHAPES)
+_REFUSALS, _SHAPES, _WARNINGS = _Matcher(REFUSALS), _Matcher(SHAPES), _Matcher(WARNINGS)
 
 
 def find_diagnostics(
@@ -112,7 +122,7 @@ def _find(output: str, call: CallContext) -> tuple[Diagnostic, ...]:
             parts["subject"] = parameter[1] or parameter[2]
         return (_diagnostic(shape, parts, first_line, call),)
     found: dict[tuple[Kind, str], Diagnostic] = {}
-    for diagnostic in _read_lines(_PREFIX.sub("", output).splitlines(), call):
+    for diagnostic in _read_lines(_CHAIN.sub("error: ", _PREFIX.sub("", output)), call):
         found.setdefault((diagnostic.kind, diagnostic.subject or diagnostic.title), diagnostic)
     findings = list(found.values())
     if call.parameters and not any(each.cause for each in findings):
@@ -123,7 +133,12 @@ def _find(output: str, call: CallContext) -> tuple[Diagnostic, ...]:
     return tuple(ranked[:MAX_DIAGNOSTICS])
 
 
-def is_aside(line: str) -> bool:
+def said_in(output: str) -> list[str]:
+    """The lines of an output that may tell of its failure."""
+    return [line for line in output.splitlines() if line.strip() and not _is_aside(line)]
+
+
+def _is_aside(line: str) -> bool:
     """Whether the line says nothing of the failure, whatever its words."""
     return bool(_PASSED.match(line) or _ASIDE.match(line))
 
@@ -140,14 +155,16 @@ def _is_summary(finding: Diagnostic) -> bool:
     return not finding.subject and not finding.message
 
 
-def _read_lines(lines: list[str], call: CallContext) -> Iterator[Diagnostic]:
-    seen = set()
+def _read_lines(output: str, call: CallContext) -> Iterator[Diagnostic]:
+    lines, seen = output.splitlines(), set()
+    is_strict = _FAILS_ON_WARNINGS.search(output)
     for number, line in enumerate(lines):
         line = line[:MAX_LINE_CHARS].rstrip()
         if not line or line in seen:
             continue
         seen.add(line)
-        if not (matched := _SHAPES.match(line)) or is_aside(line):
+        matched = _WARNINGS.match(line) if is_strict else None
+        if not matched and (not (matched := _SHAPES.match(line)) or _is_aside(line)):
             continue
         shape, parts = matched
         if shape.kind == Kind.ERROR and _RELAYED.search(line):
@@ -158,12 +175,23 @@ def _read_lines(lines: list[str], call: CallContext) -> Iterator[Diagnostic]:
                 parts.setdefault("file", arrow[1])
             elif below and line.endswith("━"):
                 parts["message"] = below[0].strip(" ×!i")
+            elif line.lstrip().startswith(("= ", "🪪")):  # The rule's name follows its finding.
+                parts |= _finding_above("\n".join(lines[max(number - MAX_LINES_UP, 0) : number]))
         yield _diagnostic(shape, parts, line.strip(), call)
 
 
+def _finding_above(text: str) -> dict[str, str]:
+    found = re.findall(r"(?m)^(?:error: | +\d+ {2,}(?=[A-Z]))(.+)(?:\n *--> ([^\s:]+))?", text)
+    parts = zip(("message", "file"), found[-1] if found else (), strict=False)
+    return {name: part for name, part in parts if part}
+
+
 def _diagnostic(shape: Shape, parts: dict[str, str], line: str, call: CallContext) -> Diagnostic:
+    if shape.kind == Kind.PROGRAM and f"pnpm {parts.get('subject')}" in call.command:
+        shape = MISSING_SCRIPT  # pnpm looks for a program when it has no such script.
     kind, cause, title = shape.kind, shape.cause, shape.title
     subject, message = parts.get("subject", shape.subject), parts.get("message", "")
+    message = _PROJECT_FILE.sub("", message)
     if _is_misplaced(shape, subject, call):
         kind, cause, subject = Kind.DIRECTORY, Cause.WRONG_DIRECTORY, call.folder
         if subject or shape.kind != Kind.DIRECTORY:
@@ -187,7 +215,7 @@ def _is_misplaced(shape: Shape, subject: str, call: CallContext) -> bool:
 def _subject(shape: Shape, named: str, message: str, call: CallContext) -> str:
     """What the line names, in the form that is the same for every occurrence."""
     match shape.kind:
-        case Kind.COMPILE:
+        case Kind.COMPILE | Kind.LINT:
             return named or _wording(message)
         case Kind.PROGRAM:
             return re.split(r"[/\\]", named)[-1]

@@ -1,6 +1,7 @@
 """What the finder reads and what it returns. Plain data, with no database."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,6 +12,11 @@ from typing import Any, NamedTuple, Self
 
 from kilearn.coding_agents.tool_calls import EDIT_TOOLS, SHELL_TOOLS
 from learning.diagnostics import CallContext
+
+_INPUT_FIELDS = (
+    *("input", "inputs", "tool_input", "arguments", "args", "params", "parameters"),
+    *("context", "target", "locator"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,15 +96,22 @@ class Call:
 
 def _plain_input(report: Mapping[str, Any]) -> Mapping[str, Any]:
     """The input of an event that has no `call`, from wherever its agent put it."""
-    steps = report.get("action_trace") or [{}]
-    for holder in (steps[-1], report):
-        for name in ("input", "arguments", "args", "params", "context", "target"):
+    step = (report.get("action_trace") or [{}])[-1]
+    for holder in (step, report):
+        for name in _INPUT_FIELDS:
             if value := holder.get(name):
-                if isinstance(value, str) and value.startswith("{"):
-                    with suppress(ValueError, RecursionError):
-                        value = json.loads(value)
-                return value if isinstance(value, dict) else {name: value}
-    return {"intent": report["intent"]} if report.get("intent") else {}
+                return _object_in(value) or {name: value}
+    if text := report.get("intent") or step.get("action"):
+        return _object_in(text) or {"intent": text}
+    return _object_in(report.get("env"))
+
+
+def _object_in(value: object) -> Mapping[str, Any]:
+    """The value if it is an object, or the one in a text such as `find {"id": 7}`."""
+    if isinstance(value, str) and (found := re.match(r"[\w.]* ?(\{.*)", value, re.DOTALL)):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(found[1])
+    return value if isinstance(value, dict) else {}
 
 
 class Change(StrEnum):

@@ -96,7 +96,7 @@ class Step:
 
     @property
     def asks_for_help(self) -> bool:
-        return not _HELP.isdisjoint(self.words)
+        return not _HELP.isdisjoint(self.words) or self.words[-1] == "help"
 
     @property
     def edits(self) -> bool:

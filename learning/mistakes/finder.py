@@ -19,6 +19,7 @@ MAX_CALLS_TO_RECOVER = 20
 MAX_SECONDS_PER_CALL = 300  # A longer gap is a person's break.
 MAX_TRIGGERS = 100
 MAX_BYPASSES = 5
+MAX_COMMAND_CHARS = 300
 ANYWHERE = "any"  # Starts the key of a lesson whose repository is unknown.
 
 
@@ -29,6 +30,7 @@ class _History:
     # Each failure, followed by the next calls of its session.
     episodes: list[list[Call]] = field(default_factory=list)
     existing: set[str] = field(default_factory=set)
+    worked: list[str] = field(default_factory=list)  # Command lines.
     fixes: dict[Call, Call] = field(default_factory=dict)  # By the failure that each cured.
     _noted: set[str] = field(default_factory=set)
 
@@ -57,7 +59,7 @@ def find_lessons(
     # Named repositories claim their keys first.
     for repository, history in sorted(_read(calls).items(), reverse=True):
         sightings = [each for calls in history.episodes for each in _sightings(calls, history)]
-        groups = group_sightings(sightings, history.existing)
+        groups = group_sightings(sightings, history.existing, history.worked)
         groups.sort(key=lambda group: -group.sessions)
         keyed += zip(groups, _keys(groups, repository, unclaimed), strict=True)
         keyed += _seen_again(sightings, repository, unclaimed)
@@ -91,12 +93,15 @@ def _read(calls: Iterable[Call]) -> dict[str, _History]:
                 histories[cured.repository].fixes.setdefault(cured, call)
             fixes_seen.add(call.fix)
         history.note_paths(call)
+        if call.command:
+            history.worked.append(call.command[:MAX_COMMAND_CHARS])
     if len(histories) == 2 and "" in histories:
         # Logs whose checkout is gone name no repository. With only one in sight, they are its.
         unknown = histories.pop("")
         [history] = histories.values()
         history.episodes += unknown.episodes
         history.existing |= unknown.existing
+        history.worked += unknown.worked
         history.fixes |= unknown.fixes
     return histories
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
-from rapidfuzz import fuzz
+from rapidfuzz import fuzz, process
 
 from learning.mistakes.calls import Call, Change, Remedy
 from learning.mistakes.commands import steps_of
@@ -17,7 +17,8 @@ from learning.mistakes.symptoms import Symptom, Topic, trigger
 
 MIN_SESSIONS = 2
 MAX_UNEXPLAINED = 0.7
-MIN_GUESSES_FOR_FOLDER = 3
+MIN_GUESSES_FOR_WIDE_FAMILY = 3
+MIN_GUARD_SIMILARITY = 75
 
 Key = TypeVar("Key", bound=Hashable)
 Item = TypeVar("Item")
@@ -29,7 +30,7 @@ _CAUSES = frozenset(
     | {Change.PROGRAM, Change.FILE, Change.MOVE, Change.NAMING, Change.INPUT, Change.RENAME}
 )
 _WAYS_TO_RUN = frozenset({Change.PROGRAM, Change.RUNNER, Change.FIRST_STEP})
-_MIN_GUESSES = {Change.MOVE: 2, Change.NAMING: 3}
+_MIN_GUESSES = {Change.MOVE: 2, Change.NAMING: 2}
 _STAND_ALONE = frozenset(
     {Topic.LINT, Topic.FORMAT, Topic.SHELL, Topic.SIZE, Topic.HOOK, Topic.GUARD, Topic.IGNORED}
 )
@@ -88,8 +89,13 @@ class Group:
         return max(_by(alike, lambda symptom: symptom.trigger).values(), key=len)[-1]
 
 
-def group_sightings(sightings: list[Sighting], existing: Collection[str]) -> list[Group]:
-    """The repeated mistakes of one repository. `existing` holds paths that calls have used."""
+def group_sightings(
+    sightings: list[Sighting], existing: Collection[str], worked: Collection[str]
+) -> list[Group]:
+    """The repeated mistakes of one repository.
+
+    `existing` holds the paths that calls have used, and `worked` the command lines that worked.
+    """
     _drop_narrow_rules(sightings)
     in_missing_folders = list(_missing_folders(sightings, existing))
     taken = {each for group in in_missing_folders for each in group.sightings}
@@ -100,10 +106,11 @@ def group_sightings(sightings: list[Sighting], existing: Collection[str]) -> lis
         for same in _by(rest, lambda s: s.symptom.group or s.symptom.trigger).values()
         for part in _split_by_cause(same)
     ]
-    groups = _join_by_remedy(groups)
+    groups = [_with_families(group) for group in _join_variants(_join_by_remedy(groups))]
     lessons = [group for group in groups if _is_lesson(group)]
     alone = [each for group in groups if group.sessions == 1 for each in group.sightings]
-    return [*in_missing_folders, *lessons, *_families(alone)]
+    lessons += _families(alone)
+    return [*in_missing_folders, *(each for each in lessons if not _is_bad_luck(each, worked))]
 
 
 def group_of(sightings: list[Sighting]) -> Group:
@@ -202,7 +209,9 @@ def _missing_folders(sightings: list[Sighting], existing: Collection[str]) -> It
         guesses = {each.symptom.subject for each in same}
         remedy = _agreed_remedy(same)
         is_elsewhere = remedy and remedy.change in (Change.FOLDER, Change.FIRST_STEP)
-        if folder and len(guesses) > 1 and _sessions(same) >= MIN_SESSIONS and not is_elsewhere:
+        # That no call has used a folder does not show it to be missing.
+        is_shown = (remedy and not is_elsewhere) or (not remedy and folder in guesses)
+        if folder and len(guesses) > 1 and _sessions(same) >= MIN_SESSIONS and is_shown:
             yield Group(same, remedy, {trigger("under", folder)}, folder)
 
 
@@ -249,24 +258,62 @@ def _join_by_remedy(groups: list[Group]) -> list[Group]:
         ):
             group.remedy = remedy if remedy and remedy.key == (Change.FOLDER, ".") else None
             return Change.FOLDER, "."
-        if not (remedy and _is_cause(remedy)) or symptom.topic in _STAND_ALONE:
+        if not remedy or symptom.topic in _STAND_ALONE:
             return id(group)
-        return (*remedy.key, symptom.action) if remedy.change == Change.INPUT else remedy.key
+        tool = symptom.step.program if symptom.step else symptom.action
+        is_named = remedy.right.startswith("-") or symptom.topic == Topic.COMMAND
+        if remedy.change == Change.WORDS and is_named:
+            return (*remedy.key, tool, symptom.topic, symptom.cause)
+        if not _is_cause(remedy):
+            return id(group)
+        return (*remedy.key, tool) if remedy.change == Change.INPUT else remedy.key
 
     joined = []
     for same in _by(groups, cause).values():
         same.sort(key=lambda group: (not group.remedy, -group.sessions))
-        group = Group([each for part in same for each in part.sightings], same[0].remedy)
-        symptoms = {
-            s.symptom.group or s.symptom.trigger: s.symptom for s in group.sightings
-        }.values()
-        # Where the wrong guesses vary, the next one will be new too.
-        for family, alike in _by(symptoms, lambda symptom: symptom.family).items():
-            enough = MIN_GUESSES_FOR_FOLDER if alike[0].topic == Topic.PATH else MIN_SESSIONS
-            if family and len(alike) >= enough and not alike[0].needs_remedy:
-                group.triggers.add(family)
+        joined.append(Group([each for part in same for each in part.sightings], same[0].remedy))
+    return joined
+
+
+def _join_variants(groups: list[Group]) -> list[Group]:
+    """A repeated error takes in those that differ only in a guess, and have no other cause."""
+    joined, leaders = [], dict[str, Group]()
+    for group in sorted(groups, key=lambda group: (not _has_cause(group), -group.sessions)):
+        symptom = group.symptom
+        is_guessed = symptom.topic == Topic.ERROR and symptom.guess and not symptom.needs_remedy
+        name = symptom.family if is_guessed else ""
+        if symptom.topic == Topic.GUARD and symptom.message:
+            like = process.extractOne(
+                symptom.message, list(leaders), scorer=fuzz.ratio, score_cutoff=MIN_GUARD_SIMILARITY
+            )
+            name = like[0] if like else symptom.message
+        if (leader := leaders.get(name)) and not _has_cause(group):
+            leader.sightings += group.sightings
+            leader.remedy = (
+                leader.remedy if _has_cause(leader) else _agreed_remedy(leader.sightings)
+            )
+            continue
+        if name and (group.sessions > 1 or symptom.topic == Topic.GUARD):
+            leaders.setdefault(name, group)
         joined.append(group)
     return joined
+
+
+def _has_cause(group: Group) -> bool:
+    return bool(group.remedy and _is_cause(group.remedy) and _is_repeated(group))
+
+
+def _with_families(group: Group) -> Group:
+    """Where the wrong guesses vary, the next one will be new too."""
+    symptoms = {s.symptom.group or s.symptom.trigger: s.symptom for s in group.sightings}.values()
+    for family, alike in _by(symptoms, lambda symptom: symptom.family).items():
+        is_wide = alike[0].topic in (Topic.PATH, Topic.PROGRAM)
+        enough = MIN_GUESSES_FOR_WIDE_FAMILY if is_wide else MIN_SESSIONS
+        if family and len(alike) >= enough and not alike[0].needs_remedy:
+            group.triggers.add(family)
+    if group.remedy and group.remedy.change == Change.NAMING:
+        group.triggers.update(filter(None, (each.ending for each in symptoms)))
+    return group
 
 
 def _is_repeated(group: Group) -> bool:
@@ -290,10 +337,26 @@ def _is_lesson(group: Group) -> bool:
         return True
     if all(each.symptom.needs_remedy for each in sightings):
         return bool(group.remedy and group.remedy.change == Change.REPORTED)
-    cured = sum(each.recovery.was_passing or each.recovery.was_edited for each in sightings)
-    if cured * 2 > len(sightings):
+    passed = sum(each.recovery.was_passing for each in sightings)
+    edited = sum(each.recovery.was_edited and not symptom.is_from_hook for each in sightings)
+    if (passed + edited) * 2 > len(sightings):
         return False
     return bool(group.remedy) or group.sessions >= symptom.min_sessions
+
+
+def _is_bad_luck(group: Group, worked: Collection[str]) -> bool:
+    """A command that mostly works as it was written, with no remedy, met a passing state."""
+    symptom = group.symptom
+    if group.remedy or symptom.topic != Topic.ERROR or not symptom.step or symptom.is_from_hook:
+        return False
+    if any(each.recovery.bypasses for each in group.sightings) or symptom.step.is_inline_script:
+        return False
+    steps = (each.symptom.step for each in group.sightings if each.symptom.step)
+    shared = set.intersection(*(set(step.words) for step in steps))
+    alike = (
+        line for line in worked if symptom.step.head in line and all(w in line for w in shared)
+    )
+    return sum(1 for _ in alike) > len(group.sightings) and not symptom.guess
 
 
 def _families(alone: list[Sighting]) -> Iterator[Group]:
@@ -311,7 +374,10 @@ def _families(alone: list[Sighting]) -> Iterator[Group]:
             case Topic.SIZE | Topic.FOLDER:
                 is_one = is_frequent
             case Topic.OPTION:
-                is_one = not symptom.subject.startswith("-")  # Fields of one list.
+                # Fields come from one list.
+                is_one = is_frequent or not symptom.subject.startswith("-")
+            case Topic.MODULE:
+                is_one = is_frequent or _is_repeated(group)
             case Topic.ERROR:
                 is_guessed = symptom.step and all(each.symptom.guess for each in same)
                 is_one = bool(is_frequent or is_guessed or _is_repeated(group))

@@ -62,6 +62,13 @@ HABITS = {
         "Quotes, apostrophes and backticks in long inline text break the command. Write the text "
         "or script to a file, or pass it in a quoted heredoc (`<<'EOF'`).",
     ),
+    "heredoc": Habit(
+        r"<<",
+        r"create temp file for here.document",
+        "Heredocs do not work here",
+        "The shell cannot create the temporary file for a heredoc (`<<EOF`), as in a sandbox. Give "
+        "the text in quotes (`git commit -m '…'`), or write it to a file first.",
+    ),
     "sed": Habit(
         r"\bsed (?:-\w+ )?-i (?!''|\"\")",
         r'sed: 1: "|sed: -I or -i may not be used',

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from learning.classification import cause_named, classify, is_guess
 from learning.diagnostics import Diagnostic, Kind, find_diagnostics
-from learning.diagnostics.causes import Cause
+from learning.diagnostics.causes import Bucket, Cause
+from learning.diagnostics.finding import said_in
 from learning.mistakes.calls import Call
 from learning.mistakes.commands import steps_of
 
@@ -15,27 +16,26 @@ MAX_LINE_CHARS = 500
 SHORT_LINES = 10
 
 FORMATTER = re.compile(
-    r"(?i)\b(?:prettier|biome|black|ruff|isort|\w+fmt|gofumpt|spotless|ktlint|\w+-format|swiftformat)\b"
+    r"(?i)\b(?:prettier|biome|black|ruff|isort|\w+fmt|gofumpt|spotless|ktlint|swiftformat"
+    r"|(?:clang|swift|dotnet|java)-format)\b"
 )
 # Compilers enforce a project's conventions too.
 _CONVENTION = re.compile(
     r"never (?:read|used)|[Uu]nused|missing a (?:return )?type annotation|type-only import"
     r"|explicit file extension|comes from an index signature|exactOptional|Missing type param"
 )
-_NOISE = re.compile(r"Exit code -?\d+$|[$>] |\W*$|(?i:warning|hint|note)\b|Traceback ")
+_NOISE = re.compile(r"Exit code -?\d+$|[$>] |\W*$|Traceback |exit status \d+$")
 # A task runner's last words, which are the same whatever went wrong.
 _EPILOGUE = re.compile(
     r"(?i)(?:exited with|failed with exit|returned non-zero exit) (?:exit )?(?:code|status)"
     r"|ELIFECYCLE|\btask failed|\*\*\* \[.*\] Error|failed to push some refs|script failed \(code"
     r"|exited \(\d+\)|BUILD FAIL|Build failed with an exception|complete log of this run"
+    r"| aborted!$"
 )
 _COMPLAINT = re.compile(
     r"(?i)error|fail|fatal|denied|cannot|can't|could not|unable|not |invalid|must|required|no "
     r"|illegal|deprecated|refus|reject|abort|missing|unknown|unsupported|expect|forbid|block|timed"
-)
-# A shell's start-up files complain before every command, whatever becomes of it.
-_START_UP = re.compile(
-    r"(?m)^[^\s:]*/(?:shell-snapshots/[^\s:]++|\.(?:z|bash_?)?(?:shrc|rc|shenv|profile))[:\s].*\n?"
+    r"|lacks|already|pending|please"
 )
 # How pre-commit and its clones report each hook.
 _FAILED_HOOK = re.compile(
@@ -51,7 +51,7 @@ class Findings(NamedTuple):
 
 
 def findings_of(call: Call) -> Findings:
-    error = _START_UP.sub("", call.error or "")
+    error = call.error or ""
     found = find_diagnostics(error, call.context)
     # A linter's summary repeats `gosec G304` as `gosec`.
     linters = {each.subject.partition(" ")[0] for each in found if " " in each.subject}
@@ -72,7 +72,7 @@ def findings_of(call: Call) -> Findings:
     reason = reason._replace(line=reason.line.lstrip("}] "))
     if not reason.cause:
         classified = classify(message=error, call=call.context)
-        if not is_guess(classified.rule):
+        if not is_guess(classified.rule) or classified.bucket == Bucket.TIMEOUT:
             reason = reason._replace(cause=cause_named(classified.root_cause))
     return Findings(reason, rules[:MAX_RULES], found[1:])
 
@@ -105,14 +105,16 @@ def _runs_a_checker(hook: str, output: str, call: Call) -> bool:
 def _is_all_error(call: Call) -> bool:
     """Whether the output can hold nothing but the error, as it can for one quiet command."""
     steps = steps_of(call)
-    is_short = (call.error or "").count("\n") <= SHORT_LINES
-    return not steps or (is_short and len(steps) == 1 and not steps[0].only_looks)
+    is_short = len(said_in(call.error or "")) <= SHORT_LINES + 1
+    is_one = sum(not step.only_looks and step.head != "git add" for step in steps) == 1
+    return not steps or (is_short and is_one)
 
 
 def _first_complaint(error: str, *, is_all_error: bool) -> Diagnostic:
-    lines = [line.strip()[:MAX_LINE_CHARS] for line in error.splitlines()]
+    lines = [line.strip()[:MAX_LINE_CHARS] for line in said_in(error)]
     lines = [line for line in lines if not _NOISE.match(line) and not _EPILOGUE.search(line)]
-    line = next(filter(_COMPLAINT.search, lines), lines[0] if lines and is_all_error else "")
+    fullest = max(lines[:SHORT_LINES], key=lambda line: line.count(" "), default="")
+    line = next(filter(_COMPLAINT.search, lines), fullest if is_all_error else "")
     return Diagnostic(Kind.ERROR, "", line, None, line)
 
 

@@ -14,6 +14,8 @@ from learning.mistakes.quoting import code, listed, without_root
 MAX_VALUE_CHARS = 80
 MAX_TEXT_CHARS = 2000
 MAX_CHANGED_FIELDS = 3
+FEWER = "fewer items"
+MIN_TEXT_SIMILARITY = 60  # Below it, the second text is a look around, not a correction.
 
 # What these hold is prose, or says nothing of the tool's rules.
 _PROSE = re.compile(r"(?:description|title|body|message|prompt|content|comment|text|element)$")
@@ -59,6 +61,7 @@ def input_changes(call: Call, retry: Call, error: str) -> list[Remedy]:
         remedy
         for name, old in before.items()
         if isinstance(old, str) and old.count(" ") > 2 and isinstance(new := after.get(name), str)
+        if fuzz.ratio(old[:MAX_TEXT_CHARS], new[:MAX_TEXT_CHARS]) > MIN_TEXT_SIMILARITY
         for remedy in renamed_in_text(old, new, error, retry)
     ]
     for name, rule, shown, is_plain in found:
@@ -136,16 +139,29 @@ def _rules(
         yield name, f"Pass {code(name)}", f": {_pair(name, after[name])}", True
     for name in before:
         if name in after and _differ(before[name], after[name]):
-            shown = f": {_value(after[name])}, not {_value(before[name])}"
+            old_part, new_part = _changed_word(before[name], after[name])
+            shown = f": {_value(new_part)}, not {_value(old_part)}"
             if _is_another_record(name, before[name], after[name]):
                 continue
-            if form := _form(before[name], after[name]):
-                yield name, f"Give {code(name)} {form}", "" if "UUID" in form else shown, True
+            if form := _form(old_part, new_part):
+                what = "the value" if name == "intent" else code(name)
+                has_example = "UUID" not in form and form != FEWER
+                yield name, f"Give {what} {form}", shown if has_example else "", True
             elif isinstance(after[name], str) and len(after[name]) <= MAX_VALUE_CHARS:
                 is_respelled = fuzz.ratio(str(before[name]).lower(), after[name].lower()) > 60
                 is_word = not re.search(r"[\d/]", after[name])
                 rule = f"Use {_pair(name, after[name])}"
                 yield name, rule, f", not {_value(before[name])}", is_respelled and is_word
+
+
+def _changed_word(old: Any, new: Any) -> tuple[Any, Any]:
+    """Of two texts that differ in how one word is written, those words. Else the values."""
+    if isinstance(old, str) and isinstance(new, str):
+        before, after = (re.split(r"""[\s(),="']""", text[:MAX_TEXT_CHARS]) for text in (old, new))
+        changed = [pair for pair in zip(before, after, strict=False) if pair[0] != pair[1]]
+        if len(before) == len(after) and len(changed) == 1 and _spelling(*changed[0]):
+            return changed[0]
+    return old, new
 
 
 def _is_another_record(name: str, old: Any, new: Any) -> bool:
@@ -160,7 +176,7 @@ def _form(old: Any, new: Any) -> str:
     """How the new value is written, where that is what changed."""
     if isinstance(old, list) and isinstance(new, list):
         if len(new) < len(old):
-            return "fewer items"
+            return FEWER
         changed = [pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]]
         return _form(*changed[0]) if changed else ""
     if type(old) in (int, float) and type(new) in (int, float):

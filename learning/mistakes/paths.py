@@ -54,7 +54,9 @@ def path_remedies(missing: str, later: Sequence[Call]) -> list[Remedy]:
             remedy = Remedy(Change.FILE, path, path, call, missing)
             if is_same_file(wrong, right):
                 return [remedy._replace(is_sure=True), *_rules(wrong, right, remedy)]
-            if wrong.suffix and right.suffix == wrong.suffix and _is_near(wrong, right):
+            # At the top, files of any kind lie together.
+            is_of_a_kind = right.suffix == wrong.suffix or (right.suffix and wrong.parent.name)
+            if wrong.suffix and is_of_a_kind and _is_near(wrong, right):
                 neighbours.setdefault(path, remedy)
     return list(neighbours.values())[:MAX_NEIGHBOURS]
 
@@ -70,7 +72,7 @@ def is_same_file(wrong: PurePosixPath, right: PurePosixPath) -> bool:
     if wrong.parent != right.parent or _is_test(wrong) != _is_test(right):
         return False
     names = [re.sub(r"[\W_]", "", each.stem).lower() for each in (wrong, right)]
-    is_prefix = not wrong.suffix and right.name.startswith(wrong.name)
+    is_prefix = right.name.startswith(wrong.name + ("." if wrong.suffix else ""))
     if (number := re.match(r"\d{2,}[-_]", wrong.name)) and right.name.startswith(number[0]):
         return True  # A numbered file whose title was guessed.
     return is_prefix or fuzz.ratio(*names) >= 75

@@ -93,7 +93,7 @@ def _general_words(step: Step, root: str, cwd: str) -> tuple[str, ...]:
             words.append(TEXT)
         elif not word:
             words.append("''")
-        elif word.isdecimal() and before[:1] != "-":
+        elif word.isdecimal() and before[:1] != "-" and before != "use":  # `nvm use 22`
             words.append("<n>")
         else:
             word = _ID.sub(_placeholder, _without_folders(word[:MAX_SCANNED_CHARS], root, cwd))

@@ -1,7 +1,7 @@
 """What made a failed call work: the difference to a later call, or a step in between."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
@@ -85,6 +85,10 @@ def _by_topic(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recovery:
         retry = recovery.ended_by
         is_same = retry and fuzz.ratio(call.command, retry.command) > MIN_REWRITE_SIMILARITY
         recovery = Recovery(ended_by=retry if is_same and not recovery.bypasses else None)
+    elif symptom.subject == "behind":
+        # To pull, or to push a rebased branch with a lease, is everyday work. To force is not.
+        recovery.remedies = []
+        recovery.bypasses = {way for way in recovery.bypasses if "lease" not in way}
     elif symptom.topic == Topic.NAME:
         recovery.remedies += _by_hand(symptom.subject, later)
     elif symptom.topic == Topic.GUARD or symptom.cause in _GUARDED:
@@ -126,9 +130,38 @@ def _from_retries(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recove
         if not changes or retries == MAX_RETRIES or any(each.is_sure for each in changes):
             break
     is_open = not (recovery.ended_by or symptom.needs_remedy)
+    following = [each for each in later[:MAX_CALLS_TO_SWITCH] if not each.failed]
+    following = [each for each in following if not ways_round(each)]
     if is_open and symptom.step and symptom.topic in (Topic.ERROR, Topic.COMMAND, Topic.PROGRAM):
-        recovery.remedies = _next_command(symptom, symptom.step, later[:MAX_CALLS_TO_SWITCH])
+        recovery.remedies = _next_command(symptom, symptom.step, following)
+    elif not symptom.step and symptom.topic == Topic.ERROR:
+        recovery.remedies[:0] = _other_tools(call, following, is_open=not recovery.ended_by)
     return recovery
+
+
+def _other_tools(call: Call, later: Sequence[Call], *, is_open: bool) -> Iterator[Remedy]:
+    """A tool that the error names, or one that was then given the same thing to work on."""
+    given = _values_in(call)
+    for other in later:
+        if other.name == call.name or other.is_edit or other.context.path:
+            continue
+        is_other_tool = not (other.command or _LOOKING_TOOL.match(other.name))
+        step = next((each for each in steps_of(other) if given & set(each.words)), None)
+        if not other.command and re.search(
+            rf"(?i:call|use) {re.escape(other.name)}\b", call.error or ""
+        ):
+            change = Change.NEXT if is_open else Change.FIRST_STEP
+            yield Remedy(change, other.name, other.name, other, is_sure=True)
+        elif is_open and step:
+            yield Remedy(Change.NEXT, step.head, example(step, other), other)
+        elif is_open and is_other_tool and given & _values_in(other):
+            yield Remedy(Change.NEXT, other.name, other.name, other)
+
+
+def _values_in(call: Call) -> set[str]:
+    """The texts of a tool's input, and the last part of each that is an address."""
+    texts = {value for value in call.input.values() if isinstance(value, str)}
+    return {part for text in texts for part in (text, text.rpartition("/")[2]) if len(part) > 1}
 
 
 def _next_command(symptom: Symptom, step: Step, later: Sequence[Call]) -> list[Remedy]:
@@ -136,7 +169,6 @@ def _next_command(symptom: Symptom, step: Step, later: Sequence[Call]) -> list[R
     return [
         Remedy(Change.NEXT, other.head, example(other, retry), retry)
         for retry in later
-        if not (retry.failed or ways_round(retry))
         for other in steps_of(retry)
         if not (other.only_looks or other.head == step.head or other.program == "git")
         and (other.program == step.program or symptom.topic != Topic.ERROR)
@@ -167,7 +199,7 @@ def _note_steps_between(
     if failed := symptom.step:
         opening = takewhile(lambda step: step.head != failed.head, steps_of(retry))
         done += [(step, retry) for step in opening]
-    own = {step.head for step in steps_of(call)}
+    own = {_job(step) for step in steps_of(call)}
 
     def is_bookkeeping(step: Step) -> bool:
         return bool(_BOOKKEEPING.match(step.head)) and symptom.cause != Cause.VERSION_CONTROL
@@ -175,7 +207,7 @@ def _note_steps_between(
     steps = [
         Remedy(Change.FIRST_STEP, _name_of(step, each), example(step, each, step.words), retry)
         for step, each in done
-        if not (step.only_looks or step.edits or step.head in own or is_bookkeeping(step))
+        if not (step.only_looks or step.edits or _job(step) in own or is_bookkeeping(step))
         and not (step.is_inline_script or _DISCARDS_WORK.match(" ".join(step.words)))
         and not (step.reads_pipe or re.search(r"test|lint|check\b|spec\b", step.head))
     ]
@@ -193,6 +225,14 @@ def _note_steps_between(
     for remedy in reversed(steps[-MAX_FIRST_STEPS:]):
         is_likely = len(steps) == 1 or bool(_SETUP_STEP.search(remedy.right))
         recovery.remedies.append(remedy._replace(is_sure=is_likely and not symptom.needs_remedy))
+
+
+def _job(step: Step) -> tuple[str, ...]:
+    """Some programs take their subcommand as an option: `cmake --build`."""
+    is_option = (
+        " " not in step.head and step.words[-1:] != step.words[:1] and step.words[1][:2] == "--"
+    )
+    return (step.head, step.words[1]) if is_option else (step.head,)
 
 
 def _name_of(step: Step, call: Call) -> str:

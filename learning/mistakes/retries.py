@@ -13,12 +13,17 @@ from learning.mistakes.calls import Call, Change, Remedy
 from learning.mistakes.commands import Step, steps_of
 from learning.mistakes.guards import way_round
 from learning.mistakes.parameters import MAX_VALUE_CHARS, input_changes, no_rule, renamed_in_text
-from learning.mistakes.quoting import TEXT, example, general_words, is_message
+from learning.mistakes.quoting import TEXT, code, example, general_words, is_message
 from learning.mistakes.symptoms import Symptom, Topic
 
 MIN_SHARED_WORDS = 0.5
 
 RED = (Cause.TEST_FAILED, Cause.LINT_FAILED, Cause.COMPILE_ERROR)
+# With one of these a check runs less, or says more. It is not mended.
+_SELECTS_OR_PRINTS = re.compile(
+    r"(?i)-+(?:[kmtgesvxqpfu]+\b|$|run\b|d?test|filter|grep|only|name|exclude|example|lib|bin|tb"
+    r"|verbose|quiet|silent|report|format|count|nocapture|fix|write|update|debug|log|last|lf|list)"
+)
 _FOLDER_TOPICS = (Topic.DIRECTORY, Topic.PATH, Topic.COMMAND)
 
 
@@ -38,20 +43,28 @@ def command_changes(call: Call, symptom: Symptom, step: Step, retry: Call) -> li
         remedy = _word_change(before, after, symptom, step, other, retry)
         if before == after or remedy:
             is_open = symptom.topic == Topic.ERROR and symptom.cause not in RED
-            texts = call.command, retry.command
-            renamed = renamed_in_text(*texts, symptom.line, retry) if is_open else []
+            # A script may be in a heredoc, which is no word of its step.
+            texts = [" ".join(each.words) for each in (step, other)]
+            texts = [call.command, retry.command] if step.is_inline_script else texts
+            renamed = renamed_in_text(texts[0], texts[1], symptom.line, retry) if is_open else []
             if remedy:
                 others = (each._replace(is_sure=False) for each in renamed if each.right)
-                return [*_dropped_option(symptom, step, other, retry), remedy, *others]
+                rules = _guess_rules(symptom, step, other, retry)
+                return [*rules, remedy, *others]
             return renamed or [_new_value(step, other, retry)]
     return _other_filter(call, step, retry)
 
 
-def _dropped_option(symptom: Symptom, step: Step, other: Step, retry: Call) -> Iterator[Remedy]:
-    """The option that held a wrong guess is gone, whatever else has changed."""
-    option = step.option_with(symptom.guess)
+def _guess_rules(symptom: Symptom, step: Step, other: Step, retry: Call) -> Iterator[Remedy]:
+    """What became of a wrong guess, in a form that holds for other guesses too."""
+    guess = symptom.guess
+    option = step.option_with(guess)
     if option and not any(word.startswith(option) for word in other.words):
         yield Remedy(Change.RENAME, "", "", retry, option)
+    for word in other.words if guess and guess not in other.words else ():
+        if word.endswith(guess) and re.fullmatch(r".{2,20}?[\W_]?", word.removesuffix(guess)):
+            rule = f"Give the name in full, with the prefix {code(word.removesuffix(guess))}"
+            yield Remedy(Change.INPUT, rule, f": {code(word)}, not {code(guess)}", retry, guess)
 
 
 def _new_value(step: Step, other: Step, retry: Call) -> Remedy:
@@ -96,7 +109,8 @@ def _setting_changes(
     """Changes around a step: its folder, its variables and the tool's other parameters."""
     shown = example(other, retry)
     # A log may name the folder that the shell was in before its last `cd`.
-    went_back = other.cd and not step.cd and symptom.topic in _FOLDER_TOPICS
+    is_same = other.words == step.words
+    went_back = is_same and other.cd and not step.cd and symptom.topic in _FOLDER_TOPICS
     is_sure = symptom.topic in _FOLDER_TOPICS or not (symptom.needs_remedy and symptom.subject)
     # Tests that pass in a sibling package are other tests.
     is_related = is_sure or "." in (step.folder, other.folder)
@@ -138,8 +152,15 @@ def _word_change(
         is_alike = fuzz.partial_ratio(step.program, other.program) > 80
         overlap = _overlap(before[1:], after[1:])
         has_same_job = overlap > MIN_SHARED_WORDS and set(before[1:]) != {TEXT}
+        # The program is all that comes before the arguments: `npx tsx`, `docker compose`.
+        start = next((at for at, word in enumerate(after[:3]) if at and word in before[1:]), 1)
+        right = " ".join(word for word in after[:start] if word[:1] != "-")
         if has_same_job or (is_alike and (overlap or symptom.topic == Topic.PROGRAM)):
-            return Remedy(Change.PROGRAM, after[0], shown, retry, before[0], is_sure)
+            right = right if right.replace(" ", "-") == before[0] else after[0]
+            return Remedy(Change.PROGRAM, right, shown, retry, before[0], is_sure)
+        has_same_operand = before[1:] and before[-1] == after[-1] and before[-1][:1].isalnum()
+        if has_same_operand and symptom.cause not in RED and not other.edits and start > 1:
+            return Remedy(Change.PROGRAM, right, shown, retry, before[0])
         return None
     is_missing = symptom.topic == Topic.PROGRAM and symptom.subject == step.program
     if is_missing or not _is_correction(before, after, symptom, step, other):
@@ -173,11 +194,15 @@ def _is_correction(
     if symptom.topic == Topic.OPTION:
         if step.head != other.head:
             return other.head.startswith(step.head)
-        return not any(symptom.subject in word for word in after)
+        is_passed_on = {*before} ^ {*after} == {"--"}
+        return is_passed_on or not any(_has_option(word, symptom.subject) for word in after)
     if symptom.topic in (Topic.MODULE, Topic.VARIABLE):
         is_module_run = after[1:2] == ["-m"] and before[1:2] != ["-m"] and "pip" not in after
         return is_module_run or (step.head == other.head and set(before) < set(after))
     if symptom.cause in RED:
+        if set(before) < set(after) and step.head == other.head:
+            options = [word for word in after if word not in before and word[:1] == "-"]
+            return bool(options) and not any(map(_SELECTS_OR_PRINTS.match, options))
         targets = {word for word in before[1:] if "/" in word}
         jobs = {Cause.TEST_FAILED: "test|spec|jest", Cause.COMPILE_ERROR: "test|build|vet|check"}
         does_the_job = symptom.cause in jobs and bool(re.search(jobs[symptom.cause], other.head))
@@ -187,10 +212,15 @@ def _is_correction(
         return not is_other_job and (
             other.head.startswith(step.head)
             or _overlap(before, after) > MIN_SHARED_WORDS
-            or (step.verb in other.verb.split(":"))
+            or f":{other.verb}".endswith(f":{step.verb.lstrip(':')}")
+            or step.verb in other.verb.split(":")
         )
     has_new_option = set(before) < set(after) and any(w[:1] == "-" for w in after[len(before) :])
     return has_new_option or _overlap(before, after) >= MIN_SHARED_WORDS
+
+
+def _has_option(word: str, name: str) -> bool:
+    return bool(re.search(rf"{re.escape(name)}(?![A-Za-z])", word))
 
 
 def _is_alike(first: str, second: str) -> bool:

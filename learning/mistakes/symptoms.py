@@ -11,6 +11,7 @@ from enum import StrEnum
 from functools import lru_cache
 from itertools import chain, zip_longest
 
+from learning.classification.commands import refuses_arguments
 from learning.classification.masking import mask, shape_of
 from learning.diagnostics import Diagnostic, Kind
 from learning.diagnostics.causes import Bucket, Cause
@@ -73,10 +74,23 @@ class Symptom:
         return LOST in (self.trigger, self.group)
 
     @property
+    def is_from_hook(self) -> bool:
+        """Whether a repository's own git hook said it, in a sentence of its own."""
+        is_gits = self.line.startswith(("fatal: ", "error: ", "remote: "))
+        is_ordinary = is_gits or self.needs_remedy or self.cause not in _HOOK_CAUSES
+        return self.action in _HOOKED and not is_ordinary and self.line.count(" ") > 3
+
+    @property
     def triggers(self) -> list[str]:
         folders = ancestors(self.subject) if self.topic == Topic.PATH else []
         under = (trigger("under", folder) for folder in reversed(folders))
-        return list(filter(None, [self.trigger, self.group, self.family, *under]))
+        return list(filter(None, [self.trigger, self.group, self.family, *under, self.ending]))
+
+    @property
+    def ending(self) -> str:
+        """The trigger of a rule on how such files are named."""
+        suffix = posixpath.splitext(self.subject)[1] if self.topic == Topic.PATH else ""
+        return suffix and trigger("ending", suffix)
 
 
 _WORK_CAUSES = frozenset(
@@ -84,13 +98,16 @@ _WORK_CAUSES = frozenset(
     | {Cause.MALFORMED_DATA, Cause.OUT_OF_RESOURCES, Cause.QUOTA_EXCEEDED, Cause.STEP_LIMIT}
 )
 _CHANCE_CAUSES = (None, Cause.MISSING_RESOURCE, Cause.ALREADY_EXISTS)
+_HOOKED = ("git commit", "git push")
+_HOOK_CAUSES = (None, Cause.POLICY_BLOCK, Cause.VERSION_CONTROL)
 _PASSING_TROUBLE = (Bucket.NETWORK, Bucket.TIMEOUT, Bucket.UI, Bucket.NO_ACK)
-_ORDINARY_GIT = ("conflict", "nothing", "locked", "behind")
-_PASSING_GIT = ("dirty", "diverged", "revision", "no-pull-request")
+_ORDINARY_GIT = ("conflict", "nothing", "locked", "exists")
+_PASSING_GIT = ("behind", "dirty", "diverged", "revision", "no-pull-request")
 _WRONG_API = re.compile(
     r"module '.+' has no attribute|cannot import name|is not (?:a function|a constructor|defined)"
     r"|'(?!NoneType)[A-Z]\w+' (?:object )?has no attribute|unexpected keyword|undefined method"
     r"|Cannot resolve keyword|provide an export named|[Tt]op-level await"
+    r"|await is only valid"
 )
 _NAMED = {
     Kind.PROGRAM: Topic.PROGRAM,
@@ -202,16 +219,17 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         topic = Topic.OPTION if kind == Kind.FLAG else Topic.COMMAND
         before = action.split()[: (*action.split(), subject).index(subject)]
         base = replace(base, action=" ".join(before) or action)
-        family = _family(base, call, base.action) if kind == Kind.FLAG else ""
+        family = _family(base, call, base.action)
         group = trigger(topic, step.program, subject)
         return about(topic, base.action, subject, group=group, family=family)
     if kind in _NAMED and subject and (step or kind != Kind.PROGRAM):
-        family = trigger("like", Topic.MODULE, action) if kind == Kind.MODULE else ""
-        return about(_NAMED[kind], subject, family=family)
+        scope = "" if kind == Kind.PROGRAM else action
+        return about(_NAMED[kind], subject, family=trigger("like", _NAMED[kind], scope))
     if kind == Kind.VCS and subject == "ignored":
         path = (call.error or "").partition(".gitignore files:\n")[2].partition("\n")[0]
         return replace(about(Topic.IGNORED, path), subject=path) if path else None
-    if (kind == Kind.VCS and subject in _ORDINARY_GIT) or (call.command and not line):
+    is_silent = call.command and not line and action not in _HOOKED
+    if (kind == Kind.VCS and subject in _ORDINARY_GIT) or is_silent:
         return None
     return _other(base, found, call)
 
@@ -284,15 +302,17 @@ def _is_work(symptom: Symptom, found: Diagnostic, call: Call) -> bool:
     cause = symptom.cause
     if found.kind == Kind.VCS:
         return found.subject in _PASSING_GIT
-    if found.kind == Kind.PROGRAM or not symptom.line:
+    if found.kind == Kind.PROGRAM or not symptom.line or symptom.action in ("kill", "pkill"):
         return True
     if _SESSION_TOOL.match(call.tool) and cause != Cause.TOOL_MISUSE:
         return True
     if cause is None:
         # A check that ends after a few lines, with nothing failed, did not start.
         has_run = (call.error or "").count("\n") > SHORT_LINES or _RED_LINE.search(symptom.line)
-        return bool(has_run and symptom.step and _CHECKS.search(symptom.step.head))
-    if symptom.step and symptom.step.is_inline_script and _WRONG_API.search(symptom.line):
+        is_check = symptom.step and _CHECKS.search(symptom.step.head)
+        return bool(has_run and is_check and not refuses_arguments(call.context, [symptom.line]))
+    is_inline = symptom.step.is_inline_script if symptom.step else call.tool.startswith("mcp__")
+    if is_inline and _WRONG_API.search(symptom.line):
         return False  # No file holds this code, so each session writes the bug afresh.
     return cause in _WORK_CAUSES or cause.bucket in _PASSING_TROUBLE
 
@@ -302,6 +322,7 @@ def _guess(symptom: Symptom, call: Call) -> str:
         return value_named_in(symptom.line, call)
     values = (word.rpartition("=")[2] for word in symptom.step.words[1:])
     said = set(re.findall(r"[\w./:@-]*\w", symptom.line)) - set(symptom.action.split())
+    said |= {name for name in re.findall(r"'(\S+)'", symptom.line) if ":" in name}  # A task's path.
     return max((value for value in values if value in said), key=len, default="")
 
 
@@ -319,7 +340,8 @@ def _address(step: Step | None, call: Call) -> str:
 def _family(symptom: Symptom, call: Call, scope: str) -> str:
     """The error without the names and values in it."""
     line = re.sub(r"\(?https?://\S++", "", symptom.line)
-    if guess := symptom.guess or _guess(symptom, call):
+    guess = symptom.guess or _guess(symptom, call)
+    if guess and guess not in "".join(_QUOTED.findall(line)):
         line = line.replace(guess, "…")
     start, _, last = line.rpartition(" ")
     if last and last.strip(".") in (call.command or str(call.input)):

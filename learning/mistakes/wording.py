@@ -4,8 +4,10 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import pairwise, takewhile
 
+from learning.diagnostics.finding import said_in
 from learning.mistakes.calls import Call, Change, Remedy
 from learning.mistakes.commands import Step, steps_of
 from learning.mistakes.grouping import Group
@@ -14,6 +16,7 @@ from learning.mistakes.habits import HABITS
 from learning.mistakes.outputs import FORMATTER
 from learning.mistakes.parameters import call_text
 from learning.mistakes.quoting import (
+    MAX_QUOTE_CHARS,
     TEXT,
     code,
     general_words,
@@ -94,7 +97,13 @@ def _subjects(group: Group) -> list[str]:
 def _error(group: Group) -> str:
     symptom = group.symptom
     alike = [s.symptom for s in group.sightings if s.symptom.family == symptom.family]
-    lines = (_ASIDE.sub("", each.line) for each in alike if not re.search(r"\d fail", each.line))
+    if len({each.guess for each in alike if each.guess}) > 1:
+        alike = [replace(x, line=x.line.replace(x.guess, "…", 1)) for x in alike if x.guess]
+    lines = (
+        _ASIDE.sub("", each.line)
+        for each in alike
+        if not re.search(r"(?<!port )\b\d+ fail", each.line)
+    )
     return without_ways_round(shared_wording(lines))
 
 
@@ -118,6 +127,9 @@ def _lint(group: Group) -> tuple[str, str]:
     said = without_ways_round(shared_wording(each.symptom.message for each in group.sightings))
     said = said.partition(" [Context: ")[0]
     advice = f"Keep to the {rule} lint rule{f', which reports {quote(said)}' if said else ''}."
+    if group.symptom.subject.count(" ") > 1:  # The rule has no name, so its words stand for one.
+        rule = quote(group.symptom.subject)
+        advice = f"Avoid what {listed(_actions(group))} reports as {quote(said)}."
     fixed = sum(bool(each.recovery.remedies) for each in group.sightings)
     if group.remedy and fixed * 2 >= len(group.sightings):
         advice += f" {code(group.remedy.right)} fixes it."
@@ -237,6 +249,8 @@ def _problem(group: Group) -> tuple[str, str]:
     symptom, actions = group.symptom, _actions(group)
     action, subjects = code(symptom.action), listed(_subjects(group) or ["…"])
     match symptom.topic:
+        case Topic.PROGRAM if symptom.action.split()[1:2] == [symptom.subject]:
+            problem = f"{code(symptom.action.split()[0])} has no command {subjects} here"
         case Topic.PROGRAM if symptom.step and symptom.step.program != symptom.subject:
             problem = f"{action} cannot find the program {subjects}"
         case Topic.PROGRAM:
@@ -342,7 +356,12 @@ def _cleared_folder(remedy: Remedy, group: Group) -> str:
 def _hint(group: Group) -> str:
     """With no remedy seen, the one that the error itself proposes."""
     for sighting in reversed(group.sightings):
-        hint = _HINT.search((sighting.call.error or "")[:2000])
+        hint = _HINT.search("\n".join(said_in((sighting.call.error or "")[:2000])))
         if hint and "help" not in hint[0] and without_ways_round(hint[0]) == hint[0]:
-            return f"The error says: {quote(hint[0])}."
+            is_quoted = (
+                group.symptom.topic == Topic.ERROR and hint[0] in _error(group)[:MAX_QUOTE_CHARS]
+            )
+            return "Do as it says." if is_quoted else f"The error says: {quote(hint[0])}."
+    if group.symptom.is_from_hook:
+        return "Keep to that rule."
     return "Leave it out." if group.symptom.subject.startswith("-") else NO_REMEDY

@@ -30,6 +30,8 @@ def shell_event(command, error=None, tool="Bash"):
         ("gh pr checks 7", "Exit code 8\nlint\tpending", "SUCCESS"),
         ("gh pr checks 7", "Exit code 1\nlint\tfail", "FAILURE"),
         ("which bun", "Exit code 1\nbun not found", "SUCCESS"),
+        ("test -f .env && echo yes", "Exit code 1", "SUCCESS"),
+        ("make -s && echo yes", "Exit code 1", "FAILURE"),
         ("git status -s; cat .env 2>/dev/null", "Exit code 1\n M a.py", "SUCCESS"),
         ("gh pr diff --bad 2>/dev/null", "Exit code 1", "FAILURE"),
         ("ls a; ls *.md 2>/dev/null", "Exit code 1\n(eval):1: no matches found: *.md", "FAILURE"),

@@ -71,6 +71,8 @@ def is_harmless_exit(command: str, code: int, output: str) -> bool:
     if not (commands := simple_commands(command)):
         return False
     last, output = commands[-1], output[-MAX_SUMMARY_CHARS:].strip()
+    if last.program == "echo" and len(commands) == 2 and not output:  # `test -f a && echo yes`
+        last = commands[0]
     if last.program == "gh" and "checks" in last.arguments:
         return code == CHECKS_PENDING_EXIT_CODE or output.startswith("no checks reported")
     if code in (1, 2) and last.program in _LOOKS and _SILENCED in last.redirections:

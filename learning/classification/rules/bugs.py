@@ -259,6 +259,7 @@ SIGNATURES = (
         "resources",
         Cause.OUT_OF_RESOURCES,
         """
+        allowed memory size,
         out of memory, oom*, memory error, enomem, (can )?not allocate memory, no space left,
         enospc, emfile, too many open files, disk (is )?(full|quota),
         (insufficient|not enough) (memory|disk|storage|space), exit (code|status) 137,

@@ -113,7 +113,7 @@ CALL_LOGS = (
         "stale-element",
         Cause.ELEMENT_DETACHED,
         """
-        stale (element|object), (detached from|not attached to) (the )?(dom|document|page),
+        stale (element|object|snapshot), (detached from|not attached to) (the )?(dom|document|page),
         frame (was|got|has been|is) detached, detached (frame|shadow root), element not available,
         execution context was destroyed, can not find context with specified id, 0x80040201,
         2147220991, (no|not find) node (found )?with given id, cached elements?,

@@ -29,12 +29,27 @@ COMPILERS = (
         rf"{PLACE}(?:error|warning) (?P<subject>(?:CA|SA|IDE)\d+): {MESSAGE}",
         rf"{PLACE}(?:error|warning): (?P<message>.+ Violation: .+) \((?P<subject>\w+)\)$",
         rf"{PLACE}(?:error|warning|note): {MESSAGE} \[(?P<subject>SC\d+)\]$",
+        rf"{PLACE}error: {MESSAGE} \[(?P<subject>[\w.-]+),-warnings-as-errors\]$",
+        rf"^ *(?:info|warning) [-•] {MESSAGE} [-•] {FILE}:\d+:\d+ [-•] (?P<subject>\w+)$",
+    ),
+    Shape(
+        Kind.LINT,
+        Cause.LINT_FAILED,
+        "Files are not formatted",
+        rf"{FILE} format ━━|^{FILE}:\d+:\d+: error: code should be clang-formatted",
+        rf"^(?:[Ww]ould reformat:?|Diff in) {FILE}",
+        r"Code style issues found|^\d+ files? (?:would be )?reformatted",
+        r"files were modified by this|^Formatted \d+ files? \([1-9]\d* changed",
+        r"Imports are incorrectly sorted|(?i:files? (?:are|is) not (?:properly )?formatted)",
+        r"mix format failed|error WHITESPACE:|The following files had format violations",
+        subject="format",
     ),
     Shape(
         Kind.COMPILE,
         Cause.COMPILE_ERROR,
         "Compile error {subject}: {message}",
         rf"(?:{PLACE}|^|: )error (?P<subject>(?:TS|CS|FS|BC|C|LNK)\d{{4,5}}): {MESSAGE}",
+        rf"{PLACE}error: {MESSAGE} \[-Werror(?:=|,-W)(?P<subject>[\w+-]+)=?\]$",
         rf"^error\[(?P<subject>E\d+|[a-z]+(?:-[a-z]+)+)\]: {MESSAGE}",
         rf"{PLACE}error: {MESSAGE} +[\[(](?P<subject>[a-z][\w-]+)[\])]$",
         rf"^ +{FILE}:\d+:\d+ - error: {MESSAGE} \((?P<subject>report\w+)\)$",
@@ -44,7 +59,8 @@ COMPILERS = (
         Cause.COMPILE_ERROR,
         "Compile error: {message}",
         rf"{PLACE}{MESSAGE} \(typecheck\)$|^\* typecheck: \d+$",
-        rf"{PLACE}(?:fatal )?error: {MESSAGE}",
+        rf"{PLACE}Error: (?P<message>.*[^\]])$",  # With a rule in brackets, it is a linter's.
+        rf"{PLACE}(?:fatal )?error: {MESSAGE}|: (?P<message>undefined reference to .*)",
         rf"^e: (?:file://)?{FILE}:(?:\d+:\d+| \(\d+, \d+\):) {MESSAGE}",
         rf"^(?:\*\* \(CompileError\)|Type error:|(?:PHP )?Parse error:|✘ \[ERROR\]) +{MESSAGE}",
         rf"^ *error [-•] {MESSAGE} [-•] {FILE}:\d+:\d+ ",
@@ -58,7 +74,7 @@ LINTERS = (
         Cause.LINT_FAILED,
         "Lint rule {subject}: {message}",
         rf"{PLACE}[CWEFR]: (?:\[Correct\w+\] )?(?P<subject>[A-Z]\w+/[\w/]+): {MESSAGE}",
-        rf"{PLACE}{MESSAGE} \((?P<subject>[a-z@][\w/@-]{{2,}})\)$",
+        rf"{PLACE}{MESSAGE} \((?P<subject>(?:standard:)?[a-z@][\w/@-]{{2,}})\)$",
         rf"^{FILE}:\d+(?::\d+)?:? (?:error )?{RULE}\S* (?:\[\*\] )?{MESSAGE}",
         rf"{PLACE}{MESSAGE} \[(?:Error/|Warning/)?(?P<subject>[A-Za-z@][\w/@.-]+)\]$",
         rf"^ *\d+:\d+ +(?:error|Error:|✖) +{MESSAGE}  +\(?(?P<subject>[\w/@-]+)\)?$",
@@ -69,19 +85,11 @@ LINTERS = (
         r"^\* (?P<subject>[a-z]{4,}): \d+$",
         rf"^ *[×x!⚠] (?P<subject>[\w-]+\([\w/-]+\)): {MESSAGE}",
         r"`(?:-D |#\[deny\()(?P<subject>(?:clippy::)?[\w-]+)\S* (?:implied by|on by default)",
+        r"= note: requested on the command line with `-D (?P<subject>[\w:-]+)`",
+        r"^ *🪪 +(?P<subject>\w+\.\w+)$",
+        rf"^L: *\d+ \| P: *\d+ \| +(?P<subject>[A-Z]+\d+) \| {MESSAGE}",
     ),
-    Shape(
-        Kind.LINT,
-        Cause.LINT_FAILED,
-        "Files are not formatted",
-        rf"{FILE} format ━━",
-        rf"^(?:[Ww]ould reformat:?|Diff in) {FILE}",
-        r"Code style issues found|^\d+ files? (?:would be )?reformatted",
-        r"files were modified by this",
-        r"Imports are incorrectly sorted|(?i:files? (?:are|is) not (?:properly )?formatted)",
-        r"mix format failed|error WHITESPACE:|The following files had format violations",
-        subject="format",
-    ),
+    Shape(Kind.LINT, Cause.LINT_FAILED, "Lint: {message}", rf"^┃ \[[CDFRW]\] \S {MESSAGE}"),
     # With no rule and no severity, it is the wording of Go's compiler.
     Shape(
         Kind.COMPILE,
@@ -90,6 +98,18 @@ LINTERS = (
         r"^(?:vet: )?(?P<file>\S+\.go):\d+:\d+: (?P<message>[^`]+)$",
         rf"^{FILE}:\[\d+,\d+\] {MESSAGE}",
     ),
+)
+
+# These are findings only in the output of a tool that fails on warnings.
+WARNINGS = (
+    Shape(
+        Kind.LINT,
+        Cause.LINT_FAILED,
+        "Lint rule {subject}: {message}",
+        rf"^ *\d+:\d+ +(?:warning|Warning:) +{MESSAGE}  +(?P<subject>[\w/@-]+)$",
+        rf"{PLACE}warning: \[(?P<subject>[\w-]+)\] {MESSAGE}",
+    ),
+    Shape(Kind.LINT, Cause.LINT_FAILED, "Lint: {message}", rf"^ *warning: {MESSAGE}"),
 )
 
 TESTS = (
@@ -105,7 +125,7 @@ TESTS = (
         r"^ *(?:\(fail\)|not ok \d+(?: -)?) (?P<subject>.+?)(?: \[[\d.]+m?s\])?$",
         r"^ *FAIL +(?:\S+ +)?(?P<file>\S+) > (?P<subject>.+)",
         r"^ *FAIL \[ *[\d.]+s\] (?P<subject>.+)",
-        r"^ *● (?P<subject>.+ › .+)",
+        r"^ *● (?P<subject>.+ › .+)|^\[  FAILED  \] (?P<subject>\w+[./][\w./]+)",
         r"^ *\d+\) (?:\[.+?\] › )?(?P<file>\S+):\d+:\d+ › (?P<subject>.+?)[ ─]*$",
         r"^ *\d+\) (?P<subject>test .+ \([\w.]+\)|[\w\\]+::\w+)",
         r"^rspec (?P<file>[^\s:\[]+)\S* # (?P<subject>.+)",

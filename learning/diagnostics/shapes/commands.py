@@ -31,6 +31,7 @@ UNKNOWN_OPTION = Shape(
     rf"flag provided but not defined: {OPTION}",
     rf"(?:[Oo]ption|argument) {OPTION}(?:{Q})? (?:does not exist|is unknown|which wasn't)",
     rf"The {OPTION}(?:{Q})? option does not exist",
+    rf"[Oo]ption {QUOTED} (?:was|has been) (?:replaced|removed|renamed)",
     rf"parameter cannot be found that matches parameter name {QUOTED}",
 )
 MISSING_SCRIPT = Shape(
@@ -41,6 +42,7 @@ MISSING_SCRIPT = Shape(
     rf"(?i)(?:couldn't find a script named|know how to build task|contain recipe) {NAME}",
     rf"(?i)\bno task {NAME} found|\btask {QUOTED} (?:not found in|does not exist|could not be)",
     rf"(?i)none of the selected packages has a {QUOTED} script",
+    rf"^error Command {QUOTED} not found|: unknown target {QUOTED}",
 )
 COMMAND_LINES = (
     Shape(
@@ -75,6 +77,7 @@ COMMAND_LINES = (
         r"^(?P<subject>awk): .*(?:syntax error|illegal statement)",
         r"^(?P<subject>grep|rg): (?:regex parse error|Unmatched|.*not balanced|repetition-op)",
     ),
+    MISSING_SCRIPT,
     Shape(
         Kind.PROGRAM,
         Cause.MISSING_PROGRAM,
@@ -89,7 +92,6 @@ COMMAND_LINES = (
         rf"^fish: Unknown command: {NAME}|^error: no such command: `(?P<subject>[\w-]+)`",
     ),
     UNKNOWN_OPTION,
-    MISSING_SCRIPT,
     Shape(
         Kind.COMMAND,
         Cause.TOOL_MISUSE,
@@ -146,7 +148,7 @@ MISSING = (
         rf"{VARIABLE}(?: environment variable| env var\w*)? (?:is not set|must be set|not set)",
         rf"{VARIABLE} (?:environment variable|env var\w*) (?:is )?(?:required|missing|not )",
         rf"(?i:missing (?:required )?env\w*(?: var\w*)?|env\w* variable not found):? {VARIABLE}",
-        rf"{NAME}: (?:unbound variable|parameter not set)",
+        rf"{NAME}: (?:unbound variable|parameter not set)|^(?i:error: |please )set {VARIABLE}",
     ),
     Shape(
         Kind.DIRECTORY,
@@ -202,6 +204,7 @@ LAST_RESORTS = (
         r"^(?P<message>(?:[\w./-]+: |Failed to |Could not |Cannot |Unable to )\D.*"
         r"(?i:fail|cannot|can't|could not|unable|denied|refused|invalid|not found|timed out).*)",
         r"^(?P<message>(?:Failed to|Could not|Cannot|Unable to|curl:) .+)",
+        rf"^(?:\S+ ?: )?error (?:MSB|NU|NETSDK)\d+: {MESSAGE}",
         r"^\W{0,2}(?P<message>ERR_[A-Z_]+\W.+)",
         r"^(?P<message>.*\(HTTP [45]\d\d\)|HTTP [45]\d\d: .*|GraphQL: .+|\*\* \([\w.]+\) .+)$",
         r"(?P<message>[^:]+ \([A-Z][\w:]*(?:Error|Exception)\))$",

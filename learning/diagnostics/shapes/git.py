@@ -45,6 +45,7 @@ REPOSITORIES = (
         r"would be overwritten by|You have unstaged changes|contains (?:uncommitted|modified or)",
     ),
     _vcs("nothing", "There is nothing to commit", r"^(?:nothing|no changes) (?:added )?to commit"),
+    _vcs("nothing", "There is no stash", r"^No stash entries found"),
     _vcs("ignored", "An ignored file cannot be added", r"paths are ignored by one of your"),
     _vcs(
         "upstream",
@@ -58,7 +59,11 @@ REPOSITORIES = (
         "exists",
         "The branch, tag or pull request exists already",
         rf"{GIT}(?:a branch named|tag) .* already exists|^a pull request for branch .* already",
-        rf"{GIT}.* (?:already checked out|used by worktree) at",
+    ),
+    _vcs(
+        "worktree",
+        "The branch is checked out in another worktree",
+        r"(?:fatal|error): .* (?:already checked out|used by worktree) at",
     ),
     _vcs(
         "revision",

@@ -42,6 +42,15 @@ FINDINGS = {
         "cp $a b\n   ^-- SC2086 (info): Double quote to prevent globbing.": "SC2086",
         "✖   subject may not be empty [subject-empty]": "subject-empty",
         "Would reformat: cart/sum.py": "format",
+        "a.cc:3:1: error: code should be clang-formatted [-Wclang-format-violations]": "format",
+        "a.cc:3:1: error: use auto [modernize-use-auto,-warnings-as-errors]": "modernize-use-auto",
+        "   info • Use 'const' • lib/a.dart:3:5 • prefer_const": "prefer_const",
+        "A.kt:3:1: Wildcard import (standard:no-wildcard-imports)": "standard:no-wildcard-imports",
+        "  12     Method all() has no type.\n     🪪  missingType.return": "missingType.return",
+        "┃ [R] → Modules should have a doc.": "Modules should have a doc",
+        "L:   4 | P:   1 | LT01 | Expected a single space.": "LT01",
+        "  3:7  warning  No logs  no-console\nESLint found too many warnings": "no-console",
+        'warning: variable "a" is unused\nfailed: --warnings-as-errors': "variable … is unused",
     },
     "CompileError": {
         "src/a.ts(3,9): error TS2322: Type 'string' is not assignable to type 'number'.": "TS2322",
@@ -199,6 +208,19 @@ def test_a_path_that_is_just_missing_does_not_blame_the_directory():
         ("python -c x", 'File "<string>", line 1\nSyntaxError: invalid syntax', "CodeError"),
         ("./run", "a\nb\nc\n" + "    raise PermissionDenied(timeout)\n" * 9 + "d\ne", ""),
         ("./run", "The login window looks odd", ""),
+        ("cargo test -p web", "error: package ID `web` did not match any packages", "ToolMisuse"),
+        ("dotnet build", "MSBUILD : error MSB1011: Specify which project to use.", "ToolMisuse"),
+        ("pnpm lint", 'ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL Command "lint" not found', "ToolMisuse"),
+        ("yarn lint", 'error Command "lint" not found.', "ToolMisuse"),
+        ("git commit -m a", "Exit code 1\nAdd a line to CHANGELOG.md", "LintFailed"),
+        ("npm run lint", "  3:7  warning  No logs  no-console\nKilled", "LintFailed"),
+        (
+            "./gradlew build",
+            "FAILURE: Build failed with an exception.\n\n* What went wrong:\nCould not resolve all"
+            "\n> Could not GET 'a.pom'. Received status code 502 from server: Bad Gateway\n\n* Try:"
+            "\n> Run with --info.\n> Run with --scan.\nBUILD FAILED in 2s",
+            "ServerError",
+        ),
         (
             "pytest",
             "E   ConnectionRefusedError: [Errno 111] Connection refused\nFAILED a.py::test_a",

@@ -90,6 +90,43 @@ def test_a_python_agent_learns_the_form_of_an_id(error):
     assert set(triggers_of(new)) & set(lesson.triggers)
 
 
+@pytest.mark.parametrize(
+    "place",
+    [
+        lambda value: {"intent": f"look up order {value}"},
+        lambda value: {"intent": f'get_order {{"id": "{value}"}}'},
+        lambda value: {"action_trace": [{"action": "get_order", "locator": value}]},
+        lambda value: {"action_trace": [{"action": f"get_order id={value}"}]},
+        lambda value: {"parameters": {"id": value}},
+        lambda value: {"env": {"id": value}},
+    ],
+)
+def test_a_plain_event_may_hold_its_input_anywhere(place):
+    reports = [
+        {"task_id": number, "intent_class": "get_order", "outcome": outcome, **place(value)}
+        | {"error_message": f"KeyError: {number}"}
+        for number in ("4812", "977")
+        for outcome, value in (("FAILURE", number), ("SUCCESS", f"ORD-{number}"))
+    ]
+
+    [lesson] = find_lessons(map(Call.from_report, reports))
+
+    assert "with the prefix `ORD-`" in lesson.advice
+    assert lesson.title == '`get_order` fails with "KeyError: …"'
+
+
+def test_forcing_past_a_remote_or_a_silent_hook_is_shown_and_pulling_is_not():
+    rejected = sh("git push", " ! [rejected]  main -> main (fetch first)")
+    refused = sh("git commit -m a", "husky - pre-commit script failed (code 1)")
+
+    forced = lesson_of(*twice(rejected, sh("git push --force")))
+    skipped = lesson_of(*twice(refused, sh("git commit --no-verify -m a")))
+
+    assert forced.bypasses + skipped.bypasses == ("git push --force", "git commit --no-verify")
+    assert not forced.has_remedy
+    assert lessons_of(*twice(rejected, sh("git pull --rebase"), sh("git push"))) == []
+
+
 def test_looking_up_another_id_is_no_remedy():
     tasks = [[span({"id": n}, f"Order {n} not found"), span({"id": n + 7})] for n in (4812, 5120)]
 

@@ -145,7 +145,7 @@ ARGUMENTS = {
             ]
             for name in ("core", "web")
         ],
-        "Use `cargo test -p shop-web` instead.",
+        "Give the name in full, with the prefix `shop-`",
     ),
     "another test runner": (
         [
@@ -542,7 +542,72 @@ CHECKS = {
         "type may not be empty",
     ),
 }
-KINDS = PROGRAMS | ARGUMENTS | SETUP | SHELLS | PATHS | TOOLS | CHECKS
+# Each session makes the mistake in another way.
+VARIANTS = {
+    "one option for several commands": (
+        [
+            [
+                sh(f"mvn test -pl {n}", f"[ERROR] Could not find {n}-core"),
+                sh(f"mvn test -pl {n} -am"),
+            ]
+            for n in ("web", "batch")
+        ],
+        "-am` instead",
+    ),
+    "a task's path": (
+        [
+            [
+                sh(f"./gradlew :{n}:test", f"* What went wrong:\nCannot locate tasks ':{n}:test'"),
+                sh(f"./gradlew :apps:{n}:test"),
+            ]
+            for n in ("web", "batch")
+        ],
+        "Give the name in full, with the prefix `:apps`",
+    ),
+    "a guard that names what it stopped": (
+        [
+            [use("Bash", f"Blocked: Use the {tool} tool instead of {n}", command=f"{n} a")]
+            for tool, n in (("Grep", "grep"), ("Glob", "find"))
+        ],
+        "Use the … tool instead of …",
+    ),
+    "an ending in any folder": (
+        [[missing(f"{n}/build.gradle"), read(f"{n}/build.gradle.kts")] for n in ("web", "batch")],
+        "Files are named `NAME.gradle.kts`, not `NAME.gradle`",
+    ),
+    "a git hook's own rule": (
+        twice(
+            sh("git commit -m a", "CHANGELOG.md must be updated when lib changes"),
+            edit("CHANGELOG.md"),
+            sh("git commit -m a"),
+        ),
+        '"CHANGELOG.md must be updated when lib changes". Keep to that rule.',
+    ),
+    "an option that a check needs": (
+        twice(sh("cargo test", RED), sh("cargo test --features db")),
+        "Use `cargo test --features db` instead.",
+    ),
+    "another interpreter": (
+        twice(sh("node a/b.ts", 'TypeError: Unknown file extension ".ts"'), sh("npx tsx a/b.ts")),
+        "Use `npx tsx` instead",
+    ),
+    "a command for a tool's job": (
+        [
+            [use("WebFetch", "HTTP 404", url=f"https://git.test/pull/{n}"), sh(f"gh pr view {n}")]
+            for n in (12, 34)
+        ],
+        "Agents went on with `gh pr view <n>`.",
+    ),
+    "a tool that the error names": (
+        twice(
+            use("Plan", "Its schema is not loaded: call ToolSearch first.", steps="a"),
+            use("ToolSearch", query="Plan"),
+            use("Plan", title="a"),
+        ),
+        "Call `ToolSearch` first.",
+    ),
+}
+KINDS = PROGRAMS | ARGUMENTS | SETUP | SHELLS | PATHS | TOOLS | CHECKS | VARIANTS
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -556,6 +621,25 @@ def test_a_repeated_mistake_gives_one_lesson_that_knows_it_again(kind):
     assert "/home/" not in " ".join([lesson.title, lesson.advice, lesson.failing, lesson.error])
     again = next(call for call in calls_of(sessions[0], first=50) if call.failed)
     assert set(triggers_of(again)) & set(lesson.triggers)
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        'npm warn Unknown project config "hoist". This will stop working.',
+        "(node:41) [DEP0040] DeprecationWarning: `punycode` is deprecated. Please use another.",
+        "/gems/mail.rb:9: warning: net-smtp will no longer be part of the default gems",
+        "zsh:1: operation not permitted: /tmp/claude-501/cwd-0a1b",
+        "direnv: error .envrc is blocked. Run `direnv allow` to approve its content",
+        "Picked up JAVA_TOOL_OPTIONS: -XX:-UseGCOverheadLimit -Dno.errors",
+    ],
+)
+def test_what_every_command_prints_is_not_taken_for_the_error(noise):
+    error = "This store takes no uploads on weekends"
+
+    lesson = lesson_of([sh("./ship", f"{noise}\n{error}")], [sh("./ship", error)])
+
+    assert lesson.advice == f'`./ship` fails with "{error}". No remedy was seen.'
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -581,6 +665,14 @@ ORDINARY = {
     "a task that has ended": [use("TaskOutput", "No task found with ID: b1", task_id="b1")],
     "a conflict": [sh("git merge main", "CONFLICT (content): Merge conflict in a.c")],
     "a look before writing": [missing("NOTES.md"), use("Write", file_path="ROOT/NOTES.md")],
+    "a more talkative run": [sh("pytest", RED), sh("pytest -v --tb=long")],
+    "a branch that exists": [sh("git switch -c a", "fatal: a branch named 'a' already exists")],
+    "a process that has ended": [sh("kill 41", "kill: kill 41 failed: no such process")],
+    "a command that mostly works": [
+        sh("gh pr list"),
+        sh("gh pr list"),
+        sh("gh pr list", "HTTP 401: Bad credentials"),
+    ],
     "an old warning": [sh("ruff check", "old.py:1:1: F401 `os` imported but unused")],
 }
 
