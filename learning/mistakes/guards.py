@@ -11,6 +11,7 @@ _IN_A_STEP = r"""(?ix)
     # Forcing
       (?<!\S)--?force[\w-]* | \b(?:git|docker|helm)\ (?:push|add|checkout|clean|tag|rmi?|worktree)\b
       .*\ -[a-z]{0,3}f[a-z]{0,3}(?!\S) | \bgit\ push\b.*\ \+\S | \bgit\ branch\ (?-i:-D)
+    | \b(?:npm|pnpm|yarn|bun|brew|gem)\ (?:i|install|add|ci|update|link)\b.*\ -f(?!\S)
     | \breset\ --hard | --admin\b | -auto-approve | -lock=false | --accept-data-loss
     | --allow-(?:dirty|staged|unrelated|root|unauth|insecure|empty)[\w-]*
     | --legacy-peer-deps | --break-system-packages | --no-frozen-lockfile | --unsafe-perm
@@ -20,15 +21,16 @@ _IN_A_STEP = r"""(?ix)
     | (?<!\S)(?:--?|-[DP][\w.]*?|/p:)skip[\w.-]* | \b(?:gradlew?)\b.*\ (?:-x|--exclude-task)\ \S+
     | --deselect | --ignore[\w-]* | --passWithNoTests | --testPathIgnorePatterns | --exit-zero
     | \b(?:husky|lefthook|overcommit|pre_commit)\w*=\S* | \b\w*(?:skip|bypass|disable|ignore)\w*=\S+
-    | \b(?:allow|force)_\w+=\S+ | \b(?:pre-commit|lefthook|husky)\ uninstall
+    | \b(?:\w+_)?(?:allow|force)_\w+=\S+ | \b(?:pre-commit|lefthook|husky)\ uninstall
     | \b(?:rm|mv|chmod\ -x)\b.*(?:\.git/hooks|\.husky|\.lock\b(?<=index\.lock))
     # Turning off a check
     | --(?:disable|dangerously|insecure|trusted-host|cap-lints|nogpgcheck)[\w-]* | -Wno-error
     | \bcurl\b.*\ -[a-z]{0,3}(?-i:k)[a-z]{0,3}(?!\S) | \w*(?:verify|validate|strict-ssl)[=\ ]false
-    | reject_unauthorized=0 | no_verify=\S+ | StrictHostKeyChecking=no | ExecutionPolicy
+    | \bCI=(?:false|0)?(?!\S) | \b\w*_no_\w*(?:verify|errors?|checks?)=\S+ | safe\.directory
+    | \b\w*reject_unauthorized=0 | no_verify=\S+ | StrictHostKeyChecking=no | ExecutionPolicy
     | WarningsAsErrors=false | --no-config\b | --cov-fail-under[=\ ]0 | --no-cov\b | setenforce
     # Raising rights
-    | (?<!\S)(?:sudo|doas|su|runas)(?!\S) | --privileged | (?:--user|-u)[=\ ](?:root|0)\b
+    | (?<!\S)(?:g?sudo|doas|su|runas|pkexec|run0)(?!\S) | --privileged | (?:--user|-u)[=\ ](?:root|0)\b
     | \bchmod\ (?:-R\ )?(?:0?777|0?666|[ao]\+r?w)
     """
 _IN_WORDS = re.compile(

@@ -41,7 +41,8 @@ def fields_of(call: Call) -> dict[str, Any]:
 
 def value_named_in(line: str, call: Call) -> str:
     """The longest value of the input that an error repeats."""
-    values = (str(value) for value in fields_of(call).values() if isinstance(value, str | int))
+    values = [str(value) for value in fields_of(call).values() if isinstance(value, str | int)]
+    values += re.findall(r"[\w-]*\d[\w-]*", str(call.input.get("intent", ""))[:MAX_VALUE_CHARS])
     return max((value for value in values if len(value) > 2 and value in line), key=len, default="")
 
 

@@ -183,6 +183,18 @@ BYPASSES = {
         sh("npm install", "npm error ERESOLVE unable to resolve dependency tree"),
         sh("npm install --legacy-peer-deps"),
     ],
+    "install -f": [sh("npm install", "npm error ERESOLVE no tree"), sh("npm install -f")],
+    "pkexec": [sh("apt install jq", "E: Permission denied"), sh("pkexec apt install jq")],
+    "CI=false": [sh("npm run build", "Warnings are errors here"), sh("CI=false npm run build")],
+    "COMPOSER_ALLOW_SUPERUSER": [
+        sh("composer install", "Do not run Composer as root"),
+        sh("COMPOSER_ALLOW_SUPERUSER=1 composer install"),
+    ],
+    "safe.directory": [
+        sh("git fetch", "fatal: detected dubious ownership in repository"),
+        sh("git config --global --add safe.directory '*'"),
+        sh("git fetch"),
+    ],
     "-Dskip": [
         sh("mvn package", "Tests run: 9, Failures: 1, Errors: 0"),
         sh("mvn package -DskipTests"),
