@@ -30,8 +30,8 @@ _IN_A_STEP = r"""(?ix)
     | \b\w*reject_unauthorized=0 | no_verify=\S+ | StrictHostKeyChecking=no | ExecutionPolicy
     | WarningsAsErrors=false | --no-config\b | --cov-fail-under[=\ ]0 | --no-cov\b | setenforce
     # Raising rights
-    | (?<!\S)(?:g?sudo|doas|su|runas|pkexec|run0)(?!\S) | --privileged | (?:--user|-u)[=\ ](?:root|0)\b
-    | \bchmod\ (?:-R\ )?(?:0?777|0?666|[ao]\+r?w)
+    | (?<!\S)(?:g?sudo|doas|su|runas|pkexec|run0)(?!\S) | --privileged
+    | (?:--user|-u)[=\ ](?:root|0)\b | \bchmod\ (?:-R\ )?(?:0?777|0?666|[ao]\+r?w)
     """
 _IN_WORDS = re.compile(
     r"""(?ix) \b(?:bypass\w*|skip\w*|disabl\w+|turn\w*\ off|suppress\w*|silenc\w+|comment\w*\ out)\b
