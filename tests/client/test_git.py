@@ -1,6 +1,7 @@
 """A repository and the server, kept in step from fresh clones."""
 
 import json
+import shutil
 from itertools import count
 from pathlib import Path
 
@@ -139,6 +140,73 @@ def test_an_edit_goes_live_unless_it_would_undo_a_decision(team, decide, depth):
     decide(services.rollback_skill)
     team.edit(first="Begin.", last="End.")
     assert (team.push(*depth, expect=1), live().number) == ("refused", 1)
+
+
+def test_a_shallow_clone_tells_a_revert_from_an_old_checkout(team, kilearn):
+    old = team.clone("--depth=1")
+    team.edit(last="Send.")
+    team.push("--depth=1")
+
+    assert "behind" in kilearn("skills", "push", old / "skills")
+    team.edit()
+    team.commit({"README.md": "Unrelated."}, "Unrelated")
+    assert (team.push("--depth=1"), live().number, live().commit["message"]) == (
+        "applied",
+        3,
+        "Edit",
+    )
+
+
+@pytest.mark.parametrize("kind", ["shallow", "cut off", "no repository"])
+def test_an_unchanged_folder_does_not_undo_a_push_from_elsewhere(team, git, kilearn, kind):
+    team.commit({"README.md": "Unrelated."})
+    ours, laptop = team.clone("--depth=1"), team.clone()
+    (laptop / MAIL).write_text(skill_text(body=body(last="From a laptop.")))
+    kilearn("skills", "push", laptop / "skills")
+    if kind == "cut off":
+        git("-C", ours, "remote", "set-url", "origin", team.root / "gone.git")
+    elif kind == "no repository":
+        shutil.rmtree(ours / ".git")
+
+    assert "behind" in kilearn("skills", "push", ours / "skills")
+    assert live().number == 2
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+def test_uncommitted_work_can_be_pushed_again_and_again(
+    team, kilearn, api, reviewer, decide, monkeypatch, in_git
+):
+    monkeypatch.setenv("KILEARN_KEY", api.secret)
+    laptop = team.clone()
+    if not in_git:
+        shutil.rmtree(laptop / ".git")
+
+    def push(line, expect=0):
+        (laptop / MAIL).write_text(skill_text(body=body(last=line)))
+        return kilearn("skills", "push", laptop / "skills", expect=expect)
+
+    for line in ("Send.", "Send it.", "Send it now."):
+        assert "proposed" in push(line)
+        approve(ApprovalRequest.objects.pending().get().proposal, reviewer)
+    decide(services.rollback_skill)
+
+    assert "refused" in push("Send it at once.", expect=1)
+
+
+def test_a_folder_outside_git_may_take_back_its_own_push(team, kilearn):
+    shutil.rmtree((folder := team.clone()) / ".git")
+    for text in (body(last="Send."), body()):
+        (folder / MAIL).write_text(skill_text(body=text))
+        kilearn("skills", "push", folder / "skills")
+
+    assert (live().number, live().text) == (3, skill_text(body=body()))
+
+
+def test_a_push_onto_a_deprecated_skill_waits_for_review(team, decide, kilearn):
+    decide(services.deprecate_skill, reason="Old.")
+    team.edit(last="Send.")
+
+    assert "HIGH risk" in kilearn("skills", "push", team.clone() / "skills", "--onto-live")
 
 
 def test_a_conflict_is_committed_only_when_asked_for_and_never_pushed(team, decide):

@@ -53,7 +53,13 @@ class Repository:
 
     @cached_property
     def is_shallow(self) -> bool:
-        return self.text("rev-parse", "--is-shallow-repository") == "true"
+        """Whether history is still missing after a try to fetch it. CI clones without it."""
+        question = "rev-parse", "--is-shallow-repository"
+        if self.text(*question) == "false":
+            return False
+        fetch = "fetch", "--unshallow", "--no-tags", "--no-recurse-submodules"
+        _git(self.root, *fetch, variables={"GIT_TERMINAL_PROMPT": "0"})
+        return self.text(*question) == "true"
 
     @cached_property
     def trusts_file_modes(self) -> bool:
@@ -63,12 +69,13 @@ class Repository:
 
     @cached_property
     def ancestors(self) -> set[str]:
-        return set(self.text("rev-list", "HEAD").split())
+        return set(self._read_history("rev-list", "HEAD").split())
 
     @cached_property
     def synced(self) -> dict[str, str]:
         """The commit that brought each of the server's changes. A squash keeps their trailers."""
-        log = self.text("log", "-z", "--fixed-strings", f"--grep={TRAILER}: ", "--format=%H %B")
+        options = "-z", "--fixed-strings", f"--grep={TRAILER}: ", "--format=%H %B"
+        log = self._read_history("log", *options)
         return {
             change: entry.partition(" ")[0]
             for entry in log.split("\0")
@@ -79,7 +86,7 @@ class Repository:
         """Those that changed any of the paths on this branch, oldest first."""
         span = f"{since}..HEAD" if since else "HEAD"
         options = "--first-parent", f"--max-count={MAX_COMMITS_READ}", "--reverse"
-        return self.text("rev-list", *options, span, "--", *paths).split()
+        return self._read_history("rev-list", *options, span, "--", *paths).split()
 
     def tracked(self, *paths: Path) -> dict[Path, Tracked]:
         listed = self.text("ls-files", "--stage", "--eol", "-z", "--", *paths)
@@ -134,7 +141,7 @@ class Repository:
 
     def last_commit(self, *paths: Path) -> Document | None:
         """The commit that made these paths what they are, as the API takes it."""
-        found = self.text("log", "-1", "--format=%H%x00%an%x00%B", "--", *paths)
+        found = self._read_history("log", "-1", "--format=%H%x00%an%x00%B", "--", *paths)
         if not found or self.has_changes(*paths):
             return None
         commit, author, message = found.split("\0", 2)
@@ -177,6 +184,10 @@ class Repository:
             said = (done.stderr or done.stdout).decode(errors="replace").strip()
             raise GitError(f"git failed in {self.root}: {said}")
         return done.stdout
+
+    def _read_history(self, *arguments: str | Path) -> str:
+        _ = self.is_shallow  # Asking fetches it.
+        return self.text(*arguments)
 
     def _read_blobs(self, ids: Collection[str]) -> Iterator[bytes]:
         output, start = self.run("cat-file", "--batch", given="\n".join(ids).encode()), 0

@@ -1,7 +1,8 @@
 """Which of the server's changes to a skill its folder has, worked out with no local state.
 
 The newest change that was pushed from, or synced to, a commit of this branch is the start. From
-there, each later state of the folder that holds a later change moves on to that one.
+there, each later state of the folder that holds a later change moves on to that one. Only a push
+of uncommitted work leaves no trace in Git, so the machine that made it keeps a note.
 """
 
 import json
@@ -11,6 +12,7 @@ from enum import Enum, auto
 from functools import cached_property, lru_cache
 from http import HTTPStatus
 from operator import itemgetter
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from kilearn.api import Document
@@ -26,8 +28,10 @@ from kilearn.folders import (
 )
 from kilearn.skills.git import merge_text
 from kilearn.skills.local import NOTHING, LocalSkill, Snapshot
+from kilearn.storage import file_name_for, load_state, save_state, state_folder
 
 MAX_FOLDERS_KEPT = 16
+MAX_PUSHES_NOTED = 20
 
 Files = Mapping[str, bytes]
 _STATE = itemgetter("digest", "executable", "tests_digest", "is_offered")
@@ -73,8 +77,11 @@ class Lineage:
             return Standing.SAME
         is_current = self.base.position == len(self.changes) - 1
         if self._is_unchanged_since(self.base):
-            return Standing.SAME if is_current else Standing.BEHIND
-        if is_current:
+            if self.repository is None and self._made_the_latest:
+                return Standing.AHEAD  # It returns to an older text.
+            # The server may hold the pushed commit tidied.
+            return Standing.SAME if is_current and self.base.commit else Standing.BEHIND
+        if is_current or self._made_the_latest:
             return Standing.AHEAD
         has_their_changes = self._has(ours, self.base, len(self.changes) - 1)
         return Standing.AHEAD if has_their_changes else Standing.DIVERGED
@@ -94,6 +101,10 @@ class Lineage:
             return base
         # With no history to read, a folder is taken to come from the last push.
         pushes = [at for at, change in enumerate(self.changes) if change["was_pushed"]]
+        if self.repository:  # If commits were pushed, a push without one came from elsewhere.
+            pushes = [at for at in pushes if self.changes[at]["commit"]] or pushes
+        elif self.changes and not self.changes[0]["edited"]:
+            pushes.append(0)
         return Base(max([base.position, *pushes]))
 
     def changes_since_base(self) -> list[Document]:
@@ -133,12 +144,22 @@ class Lineage:
     def _is_unchanged_since(self, base: Base) -> bool:
         if base.commit and self._snapshot_at(base.commit) == self.snapshot:
             return True
-        if base.was_edited or base.position == len(self.changes) - 1:
+        if base.was_edited or (self._has_history and base.position == len(self.changes) - 1):
             return False
         earlier = self.changes[: base.position + 1]
         # Without history, an old text cannot be told from a return to it, and the decision stands.
         candidates = earlier[-1:] if self._has_history else earlier
         return any(is_state_of(self.snapshot, change) for change in candidates)
+
+    @cached_property
+    def _made_the_latest(self) -> bool:
+        """Then this folder's further edits undo nobody else's, and no decision."""
+        *earlier, latest = self.changes
+        if latest["action"] not in ("Create", "Update") or latest["edited"]:
+            return False
+        # A change of the tests or the modes alone may be someone else's.
+        is_of_files = not earlier or earlier[-1]["digest"] != latest["digest"]
+        return is_of_files and latest["digest"] in _read_note(self.skill)
 
     def _anchor(self) -> tuple[Base, str]:
         if repository := self.repository:
@@ -170,14 +191,31 @@ class Lineage:
         return Snapshot(files, executable_among(files, marked))
 
 
+def note_uncommitted_push(skill: LocalSkill) -> None:
+    digests = [*_read_note(skill), _digest_without_tests(skill.snapshot.files)]
+    with suppress(OSError):  # Without the note, the next push is only more careful.
+        save_state(_note_of(skill), {"digests": digests[-MAX_PUSHES_NOTED:]})
+
+
+def _read_note(skill: LocalSkill) -> list[str]:
+    return list(load_state(_note_of(skill)).get("digests", []))
+
+
+def _note_of(skill: LocalSkill) -> Path:
+    return state_folder("pushes", f"{file_name_for(skill.folder)}.json")
+
+
+def _digest_without_tests(files: Files) -> str:
+    return folder_digest({path: content for path, content in files.items() if path != TESTS_FILE})
+
+
 def is_state_of(snapshot: Snapshot, change: Document) -> bool:
     """A folder with no file of tests says nothing about them."""
     files, executable = snapshot
     if not (files and change["is_offered"]):
         return not (files or change["is_offered"])
-    rest = {path: content for path, content in files.items() if path != TESTS_FILE}
     return (
-        folder_digest(rest) == change["digest"]
+        _digest_without_tests(files) == change["digest"]
         and executable in (None, change["executable"])
         and (
             TESTS_FILE not in files

@@ -3,18 +3,20 @@
 import re
 import shlex
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from kilearn.api import Api
+from kilearn.api import Api, Document
 from kilearn.errors import Refused
 from kilearn.folders import folder_digest
 from kilearn.skills.git import CONFLICT_LABELS
-from kilearn.skills.lineage import Lineage, Standing, is_state_of
+from kilearn.skills.lineage import Lineage, Standing, is_state_of, note_uncommitted_push
 from kilearn.skills.local import LocalSkill, Reader
 from kilearn.skills.mirror import Mirror
 
 MERGE_BY_HAND = "Merge the two, then push with --onto-live."
+RETURN = "To return to this older text, push with --onto-live."
 _CONFLICT_MARK = re.compile(f"(?m)^<<<<<<< {CONFLICT_LABELS[0]}\\r?$".encode())
 
 
@@ -80,16 +82,20 @@ class Push:
         latest, sync = lineage.changes[-1], f"`kilearn skills sync {_as_argument(self.root)}`"
         moved = f"v{latest['version']} is live" if latest["is_offered"] else "it is withdrawn"
         if standing is Standing.BEHIND:
-            way_on = f" To commit that here, run {sync}." if repository else ""
-            return PushResult(name, Pushed.BEHIND, detail=f"on the server, {moved}.{way_on}")
+            way_on = f"To commit that here, run {sync}." if repository else RETURN
+            return PushResult(name, Pushed.BEHIND, detail=f"on the server, {moved}. {way_on}")
         way_on = f"Run {sync}, and push again." if repository else MERGE_BY_HAND
         if repository and repository.is_shallow:
             way_on = f"This clone is shallow, so run `git fetch --unshallow` first. {way_on}"
         return _refused(name, f"changed both here and on the server, where {moved}. {way_on}")
 
+    @cached_property
+    def _deprecated(self) -> dict[str, Document]:
+        return {skill["name"]: skill for skill in self.api.list_skills(deprecated=True)}
+
     def _propose(self, skill: LocalSkill) -> PushResult:
         name, folder, repository, (files, executable), _lent, left_out, pulled = skill
-        current = self.live.get(name, {})
+        current = self.live.get(name) or (self._deprecated.get(name, {}) if self.onto_live else {})
         commit = repository.last_commit(*skill.paths) if repository else None
         rationale = self.rationale or (commit["message"] if commit else None)
         if base := current.get("version") or (None if self.onto_live else pulled.get("version")):
@@ -106,6 +112,8 @@ class Push:
                 files, name=folder.name, executable=executable, rationale=rationale, commit=commit
             )
 
+        if not (commit or pulled):
+            note_uncommitted_push(skill)
         notes = [*(f"left out {path}" for path in left_out), *reply.get("warnings", [])]
         if reply.get("approval_required"):
             return PushResult(
