@@ -60,7 +60,8 @@ class Server:
         tree = {pid for pid, stat in stats.items() if int(stat[3]) == self._process.pid}
         while children := {pid for pid, stat in stats.items() if int(stat[1]) in tree} - tree:
             tree |= children
-        return {pid: stats[pid] for pid in tree if stats[pid][0] != "Z"}
+        # A zombie whose other threads are still ending holds the port yet.
+        return {pid: stats[pid] for pid in tree if stats[pid][0] != "Z" or stats[pid][17] != "1"}
 
     def settle(self, limit_s: float = 60) -> None:
         """Wait until the server has used under a tenth of a core for two seconds."""
