@@ -17,22 +17,35 @@ from skills.models import Origin, Skill, SkillQuerySet
 from skills.queries import check_name, no_such_skill, no_such_version
 from skills.services import review_canaries
 
+_HISTORY = """
+    SELECT s.id, s.canary_id, s.deleted_at, live.number, live.released_at,
+        s.numbers_reserved, oldest.number, p.origin, {}
+    FROM skills_skill s JOIN skills_version live ON live.id = s.live_id
+    LEFT JOIN skills_release r ON r.id = (
+        SELECT id FROM skills_release WHERE skill_id = s.id ORDER BY created_at, id LIMIT 1
+    )
+    LEFT JOIN skills_version oldest ON oldest.id = r.version_id
+    LEFT JOIN skills_proposal p ON p.id = r.proposal_id
+    WHERE s.name = %s
+"""
 _NUMBERED_AT = "SELECT released_at FROM skills_version WHERE skill_id = %s AND number = %s"
 _CANARY_SPANS = "SELECT started_at, ended_at FROM skills_canary WHERE skill_id = %s"
 _RELEASES = """
-    SELECT r.created_at, v.number, p.origin FROM skills_release r
-    JOIN skills_version v ON v.id = r.version_id JOIN skills_proposal p ON p.id = r.proposal_id
+    SELECT r.created_at, v.number FROM skills_release r JOIN skills_version v ON v.id = r.version_id
     WHERE r.skill_id = %s ORDER BY r.created_at, r.id
 """
 
 
 class ServingHistory:
-    """Read for each report that names a skill, so in plain SQL, and only as far as it is needed."""
+    """Read for each report that names a skill, so in plain SQL. The live version needs no more."""
 
     def __init__(self, row: Row) -> None:
-        self.skill_id, self.canary_id, deleted_at, self.numbers_reserved, is_visible = row
+        self.skill_id, self.canary_id, deleted_at, live, live_since = row[:5]
+        reserved, first, origin, is_visible = row[5:]
         self.deleted_at, self.is_visible = in_utc(deleted_at), bool(is_visible)
-        self._numbered_at: dict[int, datetime | None] = {}
+        self._numbered_at: dict[int, datetime | None] = {live: in_utc(live_since)}
+        # The versions up to this one were in use before the skill was imported.
+        self._imported_number = max(first or 0, reserved) if origin == Origin.IMPORT else 0
 
     def existed(self, number: int, at: datetime) -> bool:
         if self.deleted_at and at >= self.deleted_at:
@@ -48,7 +61,7 @@ class ServingHistory:
         """None during a canary, when a use could be of either version."""
         if any(start <= at and (end is None or at < end) for start, end in self._canaries):
             return None
-        earlier = [number for since, number, _ in self._releases if since <= at]
+        earlier = [number for since, number in self._releases if since <= at]
         return earlier[-1] if earlier else self._releases[0][1]
 
     def uses_recorded(self) -> None:
@@ -56,25 +69,18 @@ class ServingHistory:
             review_canaries(skill_id=self.skill_id)
 
     @cached_property
-    def _releases(self) -> list[tuple[datetime, int | None, str]]:
-        return [(in_utc(at), *rest) for at, *rest in fetch_all(_RELEASES, [self.skill_id])]
+    def _releases(self) -> list[tuple[datetime, int | None]]:
+        return [(in_utc(at), number) for at, number in fetch_all(_RELEASES, [self.skill_id])]
 
     @cached_property
     def _canaries(self) -> list[tuple[datetime, datetime | None]]:
         spans = fetch_all(_CANARY_SPANS, [self.skill_id])
         return [(in_utc(start), in_utc(end)) for start, end in spans]
 
-    @property
-    def _imported_number(self) -> int:
-        """The versions up to this one were in use before the skill was imported."""
-        _, first, origin = self._releases[0]
-        return max(first or 0, self.numbers_reserved) if origin == Origin.IMPORT else 0
-
 
 def read_history(name: str, project_id: int) -> ServingHistory | None:
     is_visible, params = _visibility_sql(project_id, deleted_too=True)
-    columns = f"s.id, s.canary_id, s.deleted_at, s.numbers_reserved, {is_visible}"
-    row = fetch_one(f"SELECT {columns} FROM skills_skill s WHERE s.name = %s", [*params, name])  # noqa: S608
+    row = fetch_one(_HISTORY.format(is_visible), [*params, name])
     return ServingHistory(row) if row else None
 
 

@@ -172,7 +172,7 @@ def _memory_pages() -> Pages:
     yield "memory", _url("memory:list")
     yield from _searches("memory", "memory:list")
     yield "memory, add", _url("memory:add")
-    yield "memory, edit", MemoryEntry.objects.latest("pk").get_absolute_url()
+    yield "memory, edit", MemoryEntry.objects.without_lessons().latest("pk").get_absolute_url()
     yield "learner", _url("skills:learner")
     yield "transcripts", _url("transcripts:list")
     yield from _searches("transcripts", "transcripts:list")

@@ -11,7 +11,6 @@ OBJECTS_PER_COLLECTION = 100_000
 _PRAGMAS = {
     "synchronous": 1,  # At checkpoints only. A power cut undoes the last commits, each as a whole.
     "temp_store": 2,  # A savepoint keeps its copies of pages in memory, and not in a file.
-    "cache_size": -8000,  # In KiB.
 }
 
 

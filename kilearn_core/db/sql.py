@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from datetime import UTC
 from typing import Any
 
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.backends.utils import CursorWrapper
 from django.db.models import Field, Lookup, Q
 
@@ -29,10 +29,16 @@ def fetch_one(sql: str, params: Sequence[Any] = ()) -> Row | None:
 
 
 def fetch_all(sql: str, params: Sequence[Any] = ()) -> list[Row]:
-    with prepared_cursor() if len(params) <= MAX_PREPARED_PARAMS else connection.cursor() as cursor:
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    is_long = len(params) > MAX_PREPARED_PARAMS
+    # Django's cursor costs as much as a short query, so it is used only where it has work to do.
+    if database.connection and not (is_long or database.queries_logged or database.in_atomic_block):
+        with database.wrap_database_errors:
+            rows: list[Row] = database.fetch_directly(sql, params)
+            return rows
+    with database.cursor() if is_long else database.prepared_cursor() as cursor:
         cursor.execute(sql, params)
-        rows: list[Row] = cursor.fetchall()
-        return rows
+        return list(cursor.fetchall())
 
 
 def execute(sql: str, params: Sequence[Any] = ()) -> int:

@@ -28,10 +28,15 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def prepared_cursor(self) -> Any:
         """For hot paths, where planning a statement costs the server more than running it."""
         self.ensure_connection()
-        if self.is_pooled:
-            return self.cursor()
         with self.wrap_database_errors:
-            return self._prepare_cursor(base.ServerBindingCursor(self.connection))  # type: ignore[attr-defined]
+            return self._prepare_cursor(self._driver_cursor())  # type: ignore[attr-defined]
+
+    def fetch_directly(self, sql: str, params: Any) -> Any:
+        return self._driver_cursor().execute(sql, params).fetchall()
+
+    def _driver_cursor(self) -> Any:
+        kind: Any = base.Cursor if self.is_pooled else base.ServerBindingCursor
+        return kind(self.connection)
 
     def close_if_dropped(self) -> None:
         """An idle connection has something to read only if the server has hung up."""

@@ -10,7 +10,8 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -25,6 +26,12 @@ _WRITES = re.compile(
 FIRST_PAUSE_SECONDS = 0.00005
 MAX_PAUSE_SECONDS = 0.005
 IMPATIENT_SECONDS = 0.05
+
+
+@lru_cache(maxsize=256)
+def _as_read(sql: str) -> str | None:
+    """With the driver's own placeholders, unless it writes or needs Django's escapes."""
+    return None if _WRITES.match(sql) or "%%" in sql else sql.replace("%s", "?")
 
 
 class Turn:
@@ -126,6 +133,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def prepared_cursor(self) -> Any:
         """Python's driver keeps every recent statement prepared."""
         return self.cursor()
+
+    def fetch_directly(self, sql: str, params: Any) -> Any:
+        if read := _as_read(sql):
+            return self.connection.execute(read, params).fetchall()
+        with closing(self.create_cursor()) as cursor:
+            return cursor.execute(sql, params).fetchall()
 
     def take_turn(self) -> None:
         if self.turn:
