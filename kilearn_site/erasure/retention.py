@@ -17,6 +17,7 @@ from learning.models.events import EXPIRED
 from learning.transcripts.models import Transcript
 from learning.transcripts.services import delete_transcript
 from skills.automation.learner.excerpt import erase_quotations
+from skills.models.drafts import Suggestion
 
 
 @job("projects.apply_retention", every=timedelta(hours=1))
@@ -32,6 +33,8 @@ def _expire(project: Project, age: timedelta) -> None:
     cutoff = timezone.now() - age
     events = expire_events(project.pk, before=cutoff)
     _forget_examples(project)
+    expired = Event.objects.filter(project=project, details__has_key=EXPIRED)
+    Suggestion.objects.made_from(expired).delete()
     old = Transcript.objects.filter(project=project, last_message_at__lt=cutoff)
     transcripts = list(old.only("project", "name"))
     for transcript in transcripts:

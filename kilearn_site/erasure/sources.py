@@ -1,12 +1,10 @@
 """Removes a transcript, or a key's data, with all that came from it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
-from django.urls import resolve
+from django.db.models import CharField, Q, QuerySet
+from django.db.models.functions import Cast
 from django.utils.translation import gettext_noop
 
 from approvals.models import ApprovalRequest
@@ -14,11 +12,11 @@ from approvals.services import mark_stale
 from approvals.vocabulary import Phrase
 from kilearn_core.auth.actors import Actor
 from kilearn_core.models import Erasure
+from kilearn_site.erasure.lessons import lessons_checked
 from kilearn_site.erasure.reports import Report
 from learning.events.erasing import EventEraser
-from learning.memory.lessons.search import forget_deleted_events, search_lessons
-from learning.memory.models import CORRECTION, Lesson, MemoryEntry, MemoryProposal, Sighting
-from learning.memory.services import delete_entry, remove_entry
+from learning.memory.models import Lesson, MemoryEntry, MemoryProposal, Sighting
+from learning.memory.services import delete_entry
 from learning.models import Event
 from learning.transcripts.models import Message, Transcript
 from learning.transcripts.services import delete_transcript
@@ -45,8 +43,15 @@ class Source:
         written = Q(author_key=self.key_id) | Q(transcript__in=self.transcripts)
         self.entries = MemoryEntry.objects.without_lessons().filter(written)
         self.proposed_entries = MemoryProposal.objects.filter(written)
+        quoted = Evidence.objects.filter(
+            kind=EvidenceKind.TRANSCRIPT,
+            reference__in=self.transcripts.values_list(Cast("pk", CharField())),
+        )
+        self.taught = quoted.values("proposal")
         self.requests = ApprovalRequest.objects.filter(
-            Q(author_key=self.key_id) | Q(pk__in=self.proposed_entries.values("request"))
+            Q(author_key=self.key_id)
+            | Q(pk__in=self.proposed_entries.values("request"))
+            | Q(proposal__in=self.taught)
         )
         sightings = Sighting.objects.filter(
             Q(event_id__in=self.events.values("event_id")) | Q(session__in=names),
@@ -60,15 +65,14 @@ class Source:
         parts: list[QuerySet[Any]] = [self.events, self.transcripts, messages, self.entries]
         for rows in (*parts, self.lessons, self.requests.pending()):
             report.count(rows.model, rows.count())
-        quoted = Evidence.objects.filter(kind=EvidenceKind.TRANSCRIPT)
-        own = set(map(str, self.transcripts.values_list("pk", flat=True)))
-        taught = [pk for pk, of in quoted.values_list("proposal", "reference") if of in own]
-        versions = Version.objects.filter(Q(author_key=self.key_id) | Q(proposals__in=taught))
+        versions = Version.objects.filter(Q(author_key=self.key_id) | Q(proposals__in=self.taught))
         report.name_versions(versions.order_by("name", "pk"))
+        for suggestion in Suggestion.objects.made_from(self.events):
+            report.name_versions(suggestion.versions_holding())
         return report
 
     def remove(self, actor: Actor, eraser: EventEraser) -> None:
-        with self._lessons_checked(actor):
+        with lessons_checked(actor, self.project_id, self.events, self.lessons):
             self._remove_events(eraser)
             self._remove_memory(actor)
             for transcript in list(self.transcripts.only("project", "name")):
@@ -77,12 +81,8 @@ class Source:
                 delete_transcript(transcript)
 
     def _remove_events(self, eraser: EventEraser) -> None:
-        pks = set(self.events.values_list("pk", flat=True))
-        made_from_failures = Suggestion.objects.exclude(failure_url="")
-        for pk, url in list(made_from_failures.values_list("pk", "failure_url")):
-            if resolve(url).kwargs["pk"] in pks:
-                Suggestion.objects.filter(pk=pk).delete()
-        eraser.remove(sorted(pks))
+        Suggestion.objects.made_from(self.events).delete()
+        eraser.remove(sorted(self.events.values_list("pk", flat=True)))
         eraser.remove(list(self.events.values_list("pk", flat=True)))  # Those that came meanwhile.
 
     def _remove_memory(self, actor: Actor) -> None:
@@ -93,32 +93,3 @@ class Source:
             self.requests.filter(memory_proposal__isnull=False).update(stored_findings=[])
             self.proposed_entries.update(text="")
             MemoryEntry.source_keys.through.objects.filter(apikey=self.key_id).delete()
-
-    @contextmanager
-    def _lessons_checked(self, actor: Actor) -> Iterator[None]:
-        """A lesson that quotes erased data stays only if the rest gives it the same words."""
-        ids = self.events.values("event_id")
-        quoting = Q(failing_event_id__in=ids) | Q(working_event_id__in=ids)
-        lessons = Lesson.objects.filter(project=self.project_id)
-        worded = dict(lessons.filter(quoting).values_list("pk", "suggestion"))
-        seen = list(self.lessons.values_list("pk", flat=True))
-        _remove_lessons(actor, self.lessons.filter(mistake=CORRECTION))  # A model worded these.
-        yield
-        forget_deleted_events(self.project_id)
-        search_lessons(self.project_id)
-        unfounded = [
-            lesson.pk
-            for lesson in lessons.filter(pk__in=worded)
-            if not lesson.failing_event_id or lesson.suggestion != worded[lesson.pk]
-        ]
-        unfounded += lessons.filter(pk__in=seen, sightings=None).values_list("pk", flat=True)
-        if _remove_lessons(actor, lessons.filter(pk__in=unfounded)):
-            search_lessons(self.project_id)  # It proposes whatever the remaining events teach.
-
-
-def _remove_lessons(actor: Actor, lessons: QuerySet[Lesson]) -> bool:
-    found = list(lessons)
-    for lesson in found:
-        with transaction.atomic():
-            remove_entry(actor=actor, entry=lesson)
-    return bool(found)

@@ -1,6 +1,8 @@
+from typing import Self
+
 from django.db import models
 from django.db.models import Q
-from django.urls import reverse
+from django.urls import resolve, reverse
 from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -9,7 +11,8 @@ from approvals.vocabulary import Phrase
 from kilearn_core.auth.actors import Actor
 from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Authored
-from skills.models.library import Skill
+from learning.models import Event
+from skills.models.library import Skill, Version
 from skills.models.proposals import Proposal
 from skills.vocabulary import NO_SEARCH, CaseMark, SearchEnding
 
@@ -68,6 +71,14 @@ class Search(models.Model):
         return self.max_runs - self.runs
 
 
+class SuggestionQuerySet(models.QuerySet["Suggestion"]):
+    def made_from(self, events: models.QuerySet[Event]) -> Self:
+        urls = self.exclude(failure_url="").values_list("pk", "failure_url")
+        failures = {pk: resolve(url).kwargs["pk"] for pk, url in urls}
+        found = events.only("pk").in_bulk(failures.values())
+        return self.filter(pk__in=[pk for pk, failure in failures.items() if failure in found])
+
+
 class Suggestion(Authored):
     """Test cases that are no part of a skill until a person accepts them."""
 
@@ -89,7 +100,7 @@ class Suggestion(Authored):
     problem = models.JSONField(_("why it failed"), null=True, blank=True)
     created_at = models.DateTimeField(_("created"), default=timezone.now)
 
-    objects = ScopedManager["Suggestion"]()
+    objects = ScopedManager.from_queryset(SuggestionQuerySet)()
 
     class Meta:
         verbose_name = _("suggestion of tests")
@@ -112,6 +123,16 @@ class Suggestion(Authored):
     @property
     def problem_phrase(self) -> Phrase | None:
         return Phrase.from_json(self.problem) if self.problem else None
+
+    def versions_holding(self) -> list[Version]:
+        """Released or not. Whoever accepts a test may edit it, so its name or its task will do."""
+        marks = {case[key] for case in self.cases for key in ("name", "input")}
+        later = Version.objects.filter(name=self.skill.name, created_at__gte=self.created_at)
+        return [
+            version
+            for version in later.order_by("pk")
+            if any(marks & {test["name"], test["input"]} for test in version.tests)
+        ]
 
     @staticmethod
     def visible_rows(actor: Actor) -> Q:

@@ -23,6 +23,9 @@ from learning.models import BannedFix, Event, Pattern
 from learning.patterns.decisions import mute_pattern
 from learning.patterns.fix_reviews import ban_fix
 from learning.transcripts.models import Message, Transcript
+from skills.automation.repair import suggest_case_from_lesson
+from skills.content.cases import read_cases
+from skills.services import accept_tests
 from tests.support.core import signed_in
 from tests.support.erasing import erase, tables_holding
 from tests.support.events import REFUSED, failure, record, report, statistics
@@ -213,6 +216,42 @@ def test_a_lesson_stays_only_while_other_sessions_teach_it(api, project):
 
     assert not tables_holding(TRACE)
     assert list(Lesson.objects.values_list("status", "session_count")) == [(Status.APPROVED, 2)]
+
+
+def guess(project, name):
+    missing = f"Exit code 1\ncat: data/{name}.yml: No such file or directory"
+    return work(project, (f"cat data/{name}.yml", missing), (f"cat data/{name}.yaml", None))
+
+
+@pytest.mark.parametrize("approved_first", [TRACE, "orders"])
+def test_a_lesson_that_grew_keeps_no_word_of_erased_sessions(api, project, approved_first):
+    for name in sorted([TRACE, "orders"], key=lambda name: name != approved_first):
+        for _ in range(2):
+            guess(project, name)
+        search_lessons(project.pk)
+        Lesson.objects.update(status=Status.APPROVED)
+    Event.objects.filter(intent__contains=TRACE).update(key=api.key)
+    rebuild_statistics()
+
+    erase(api.key)
+
+    assert not tables_holding(TRACE)
+    lesson = Lesson.objects.get()
+    assert (lesson.session_count, "orders.yaml" in lesson.text) == (2, True)
+
+
+def test_a_test_made_from_an_erased_session_is_named(api, project, admin):
+    for name in ("one", "two"):
+        send_lines(api, session_log(name), name=name)
+    search_lessons(project.pk)
+    asked = {"actor": admin.actor, "lesson": Lesson.objects.get(), "skill": make_skill()}
+    accepted, _draft = (suggest_case_from_lesson(**asked) for _ in range(2))
+    accept_tests(actor=admin.actor, suggestion=accepted, cases=read_cases(accepted.cases))
+
+    holders = erase(api.key).holders
+
+    assert tables_holding(TRACE) == {"skills_version"}
+    assert holders == [("version", "send-mail v2")]
 
 
 def test_a_keys_data_goes_and_the_counter_does_not_fall(api, maintainer_api):

@@ -13,16 +13,19 @@ from kilearn_core.transfer import ImportRun, import_path
 from kilearn_site.erasure.retention import apply_retention
 from kilearn_site.importers import IMPORTERS
 from kilearn_site.storage.exporting import export_database
+from learning.events.erasing import EventEraser
 from learning.events.rebuild import rebuild_statistics
 from learning.memory.lessons.search import search_lessons
 from learning.memory.models import Lesson
 from learning.models import Event, Pattern, Tally
 from learning.models.events import EXPIRED
 from learning.transcripts.models import Transcript
+from skills.automation.repair import suggest_case
 from tests.support.core import signed_in
 from tests.support.erasing import tables_holding
 from tests.support.events import NOT_FOUND, REFUSED, ago, failure, record, report, statistics
 from tests.support.lessons import MISTAKE, REMEDY, ROUTINE, work
+from tests.support.skills import make_skill
 from tests.support.transcripts import claude_line, send, send_lines, user
 
 DETAIL = "quillfeather"
@@ -118,6 +121,31 @@ def test_lessons_keep_their_sums_and_go_on_counting(project, admin, run_jobs):
 
     work(project, MISTAKE, REMEDY)
     assert sums()[1:4] == (4, 4, 5)
+
+
+def test_a_deleted_event_takes_only_its_share_of_expired_sums(project, admin, run_jobs):
+    for _ in range(4):
+        work(project, MISTAKE, REMEDY, at=timezone.now() - timedelta(days=40))
+    keep_for(project, 30, admin)
+    run_jobs()
+    eraser = EventEraser()
+    eraser.remove([Event.objects.filter(outcome="FAILURE").earliest("pk").pk])
+    eraser.recount()
+
+    search_lessons(project.pk)
+
+    assert Lesson.objects.values_list("session_count", "wasted_calls").get() == (3, 3)
+
+
+def test_a_draft_test_expires_with_its_failure(project, admin, run_jobs):
+    record(project, failure(ts_end=ago(days=40), intent=DETAIL))
+    suggest_case(actor=admin.actor, pattern=Pattern.objects.get(), skill=make_skill())
+    assert "skills_suggestion" in tables_holding(DETAIL)
+
+    keep_for(project, 30, admin)
+    run_jobs()
+
+    assert not tables_holding(DETAIL)
 
 
 def test_a_key_cannot_pass_its_events_off_as_expired(api):

@@ -41,7 +41,7 @@ MAX_PROPOSED = 500
 PAUSE_FACTOR = 10
 MAX_NEW_SIGHTINGS = 5000  # For one lesson in one search.
 _ROWS_AT_A_TIME = 500
-_COUNTS = ("session_count", "wasted_calls", "wasted_seconds", "wasted_tokens", "cost")
+_COSTS = ("wasted_calls", "wasted_seconds", "wasted_tokens", "cost")
 
 Seen = dict[str, str]  # The session of each sighting, by event id.
 
@@ -239,11 +239,18 @@ def forget_deleted_events(project_id: int) -> None:
 
     lessons = Lesson.objects.filter(project=project_id).exclude(mistake=CORRECTION)
     orphans = Sighting.objects.filter(~is_stored("event_id"), lesson__in=lessons)
-    # The search counts again whatever is left of them.
-    uncounted = dict.fromkeys(_COUNTS, 0)
-    changed = lessons.filter(pk__in=orphans.values("lesson"))
-    changed.update(bypasses=[], is_worded_by_model=False, **uncounted)
+    lost = dict(orphans.values_list("lesson").annotate(Count("pk")))
     orphans.delete()
+    for lesson in lessons.filter(pk__in=lost):
+        # The search counts again what it can read. Of expired calls, only their share is known.
+        left = lesson.sightings.aggregate(
+            calls=Count("pk"), sessions=Count("session", distinct=True)
+        )
+        share = left["calls"] / (left["calls"] + lost[lesson.pk])
+        costs = {name: getattr(lesson, name) * share for name in _COSTS}
+        lessons.filter(pk=lesson.pk).update(
+            bypasses=[], is_worded_by_model=False, session_count=left["sessions"], **costs
+        )
     lessons.filter(~is_stored("failing_event_id")).update(failing="", error="", failing_event_id="")
     lost_remedy = lessons.exclude(working_event_id="").filter(~is_stored("working_event_id"))
     lost_remedy.update(working="", working_event_id="", has_remedy=False)
