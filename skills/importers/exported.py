@@ -30,6 +30,7 @@ class Record(BaseModel):
     last_evaluation_score: float | None = Field(None, ge=0, le=1)
     pass_threshold: float = Field(1.0, gt=0, le=1)
     projects: list[str] | None = None  # None stands for all.
+    owner: str | None = None  # Blank for none. Older exports do not say.
     files: list[str] = []
     executable: list[str] = []  # Here too, since a copy of the folder may lose its modes.
     tests: list[Any] = []
@@ -59,6 +60,7 @@ def _record_of(skill: Skill, highest_version: int) -> Record:
         last_evaluation_score=skill.last_evaluation_score,
         pass_threshold=skill.pass_threshold,
         projects=sorted(each.name for each in skill.projects.all()) if skill.is_limited else None,
+        owner=skill.owner.name if skill.owner else "",
         files=sorted(skill.live.files),
         executable=skill.live.executable,
         tests=skill.live.tests,
@@ -96,6 +98,7 @@ def _read(folder: Path, run: ImportRun) -> ImportedSkill:
         numbers_reserved=record.highest_version,
         pass_threshold=record.pass_threshold,
         projects=record.projects,
+        owner=record.owner,
     )
     return ImportedSkill(
         files,

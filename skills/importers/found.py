@@ -22,6 +22,7 @@ class ImportedHistory:
     numbers_reserved: int = 0
     pass_threshold: float = 1.0
     projects: Sequence[str] | None = None  # The names of those it was limited to.
+    owner: str | None = None  # Blank if it had none.
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from kilearn.redaction import redact
 from kilearn_core.audit import record_audit
 from kilearn_core.errors import Refusal
 from kilearn_core.models import Project
+from kilearn_core.text import storable
 from kilearn_core.transfer import ImportRun
 from kilearn_core.web.links import absolute_url
 from learning.events.ingest import record_events
@@ -135,6 +136,10 @@ def _carry_over(history: ImportedHistory, skill: Skill, where: Path, run: Import
     if history.deprecated_at:
         skill.deprecated_at = history.deprecated_at
         skill.deprecation_reason = redact(history.deprecation_reason)
+    if history.owner is not None:
+        # A project that is imported under a new name is the one that imports.
+        owner = Project.objects.filter(name=storable(history.owner)).first()
+        skill.owner = (owner or run.project) if history.owner else None
     skill.save()
     if history.projects is not None:
         projects = [each for each in Project.objects.all() if each.name in history.projects]

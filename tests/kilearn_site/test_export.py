@@ -224,6 +224,9 @@ def test_several_projects_are_not_merged_and_the_commands_shown_work(project, tm
     record(project, report())
     record(other, report(), report())
     limit_to_projects(actor=OPERATOR, skill=make_skill(), projects=[other])
+    owners = {"ours": project, "theirs": other, "nobodys": None}
+    for name, owner in owners.items():
+        services.set_owner(actor=OPERATOR, skill=make_skill(name), owner=owner)
     export_database(tmp_path / "export")
     move_to_a_new_home()
 
@@ -239,7 +242,10 @@ def test_several_projects_are_not_merged_and_the_commands_shown_work(project, tm
         "shop": 1,
         other.name: 2,
     }
-    assert Skill.objects.get().projects.get().name == other.name
+    assert Skill.objects.get(is_limited=True).projects.get().name == other.name
+    assert dict(Skill.objects.filter(name__in=owners).values_list("name", "owner__name")) == {
+        name: owner and owner.name for name, owner in owners.items()
+    }
 
 
 def test_a_refused_or_fruitless_import_leaves_no_project_behind(home, project, tmp_path):
