@@ -17,6 +17,8 @@ from django.utils.translation import gettext_noop
 from approvals.services import was_rejected
 from approvals.vocabulary import Phrase
 from kilearn_core import llm
+from kilearn_core.auth.actors import ActorKind
+from kilearn_core.auth.projects import projects_hidden_from
 from kilearn_core.errors import Refusal
 from kilearn_core.jobs import JobAttempt, enqueue_by_name
 from skills import proposals
@@ -165,7 +167,11 @@ class Step:
     def _failures_in_use(self) -> list[dict[str, str]]:
         patterns = self.proposal.evidence.filter(kind=EvidenceKind.PATTERN)
         pattern_ids = list(patterns.values_list("reference", flat=True))
-        return briefing.describe_failures(self.base.name, pattern_ids, self.proposal.project_id)
+        project_id, skill = self.proposal.project_id, self.proposal.skill
+        # The owner's people read the draft. Only a project that asks lends them its failures.
+        is_lent = project_id and self.proposal.author_kind != ActorKind.SYSTEM
+        hidden = projects_hidden_from(skill.owner_id) if skill and not is_lent else ()
+        return briefing.describe_failures(self.base.name, pattern_ids, project_id, hidden)
 
     def _why_not_run(self, draft: Draft) -> DraftState | None:
         """A draft runs only if the gate would take it, and would run it with no person asking."""

@@ -1,4 +1,5 @@
 from django.db import transaction
+from django.db.models import Count, Q
 from django.forms.models import model_to_dict
 from django.utils.translation import gettext as _
 
@@ -6,7 +7,7 @@ from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import Actor, Role, require_role
 from kilearn_core.errors import Conflict, save_valid
 from kilearn_core.jobs import enqueue_by_name
-from kilearn_core.models import Project
+from kilearn_core.models import Membership, Project
 
 
 @transaction.atomic
@@ -67,3 +68,13 @@ def update_project(
         before=before,
         after=model_to_dict(project, exclude=["id"]),
     )
+
+
+def projects_hidden_from(project_id: int | None) -> set[int]:
+    """The projects that someone who is in this one may not see."""
+    members = Membership.objects.filter(project=project_id, person__role="", person__is_active=True)
+    if not (people := list(members.values_list("person", flat=True))):
+        return set()
+    shared = Count("memberships", filter=Q(memberships__person__in=people))
+    hidden = Project._base_manager.annotate(shared=shared).filter(shared__lt=len(people))
+    return set(hidden.values_list("pk", flat=True))

@@ -3,12 +3,14 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
 from itertools import accumulate
 
 from django.db.models import Count, Exists, F, OuterRef, Q, Sum
 from django.utils import timezone
 
 from kilearn_core.auth.actors import ActorKind
+from kilearn_core.auth.projects import projects_hidden_from
 from learning.models import Event, Pattern, PatternStatus, SkillDay, SkillTotal
 from learning.stats.rates import UseCounts
 from learning.stats.trends import first_of_last
@@ -63,12 +65,13 @@ def find_failing_skills() -> list[FailingSkill]:
     failing = {name: number for name, number in lives if number and (name, number) in usage}
     days, occurrences = _uses_by_day(failing), _count_failures(failing)
     patterns = Pattern.objects.in_bulk({pk for counts in occurrences.values() for pk in counts})
+    hidden_from = cache(projects_hidden_from)
     failing_skills = [
         FailingSkill(
             skill,
             usage[name, failing[name]],
             days[name],
-            _worth_fixing(occurrences[name], patterns),
+            _worth_fixing(occurrences[name], patterns, hidden_from(skill.owner_id)),
         )
         for skill in Skill.objects.filter(name__in=failing).select_related("live")
         if skill.live.number == failing[name := skill.name]  # Unless it has just moved.
@@ -111,12 +114,14 @@ def _count_failures(versions: dict[str, int]) -> dict[str, Counter[int]]:
 
 
 def _worth_fixing(
-    occurrences: Counter[int], patterns: dict[int, Pattern]
+    occurrences: Counter[int], patterns: dict[int, Pattern], hidden: set[int]
 ) -> list[tuple[Pattern, int]]:
+    """A repair quotes failures to the owner's people, so it takes none of `hidden` projects."""
     active = [
         (patterns[pk], times)
         for pk, times in occurrences.most_common()
         if pk in patterns and patterns[pk].status in (PatternStatus.OPEN, PatternStatus.REGRESSED)
     ]
+    active = [pair for pair in active if pair[0].project_id not in hidden]
     of_one_project = [pair for pair in active if pair[0].project_id == active[0][0].project_id]
     return of_one_project[:PATTERNS_AS_EVIDENCE]

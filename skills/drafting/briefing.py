@@ -1,6 +1,6 @@
 """What the drafting model is shown: what went wrong, and some of the skill's cases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
 from difflib import unified_diff
 from typing import Any
@@ -92,10 +92,10 @@ def diff_between(parent: Draft, draft: Draft) -> str:
 
 
 def describe_failures(
-    name: str, pattern_ids: Sequence[str], project_id: int | None
+    name: str, pattern_ids: Sequence[str], project_id: int | None, hidden: Collection[int] = ()
 ) -> list[dict[str, str]]:
-    """The skill's recent failures in use, one for each pattern."""
-    examples = _one_event_per_pattern(name, pattern_ids, project_id)
+    """The skill's recent failures in use, one for each pattern, and none of `hidden` projects."""
+    examples = _one_event_per_pattern(name, pattern_ids, project_id, hidden)
     fixes = fixes_that_followed(list(examples))
     described = [
         {
@@ -113,11 +113,11 @@ def describe_failures(
 
 
 def _one_event_per_pattern(
-    name: str, pattern_ids: Sequence[str], project_id: int | None
+    name: str, pattern_ids: Sequence[str], project_id: int | None, hidden: Collection[int]
 ) -> dict[int, Event]:
     """The given patterns come first, then the skill's newest failures."""
     patterns = Pattern.objects.filter(pk__in=pattern_ids[:FAILURES_SHOWN])
-    failures = failures_under(name, since=timezone.now() - RECENT)
+    failures = failures_under(name, since=timezone.now() - RECENT).exclude(project__in=hidden)
     if project_id:  # Its keys may read the draft, and no other project's events.
         patterns = patterns.filter(project=project_id)
         failures = failures.filter(project=project_id)

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
 
 from approvals.views.review import leads_to_review
-from kilearn_core.auth.actors import Actor, Role
+from kilearn_core.auth.actors import Actor, Role, require_role
 from kilearn_core.errors import Conflict, Invalid
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on
@@ -42,10 +42,11 @@ class SectionForm(forms.Form):
 @leads_to_review
 def add_to_skill(request: PageRequest, pk: int) -> HttpResponse:
     lesson = get_object_or_404(Lesson, pk=pk)
+    require_role(request.user.actor, Role.REVIEWER, lesson.project_id)
     form = SectionForm(request.POST or None, initial={"heading": lesson.title, "text": lesson.text})
     if form.is_valid():
         with refusals_shown_on(form):
-            return announce(request, _propose(request.user.actor, **form.cleaned_data))
+            return announce(request, _propose(request.user.actor, lesson, **form.cleaned_data))
     words = f"{lesson.title}\n{lesson.text}"
     names = [lesson.project.name, *lesson.repository.split("/")]
     context = {
@@ -57,7 +58,9 @@ def add_to_skill(request: PageRequest, pk: int) -> HttpResponse:
     return render(request, "skills/add_lesson.html", context)
 
 
-def _propose(actor: Actor, *, skill: str, description: str, heading: str, text: str) -> Proposal:
+def _propose(
+    actor: Actor, lesson: Lesson, *, skill: str, description: str, heading: str, text: str
+) -> Proposal:
     section = Section(f"## {one_line(heading)}", text.replace("\r\n", "\n"))
     if (existing := Skill.objects.offered().filter(name=skill).first()) is None:
         if not description:
@@ -65,7 +68,7 @@ def _propose(actor: Actor, *, skill: str, description: str, heading: str, text: 
         skill_md = write_skill_md(
             name=skill, description=description, body=join_sections([section])
         )
-        return create_skill(actor=actor, files={SKILL_FILE: skill_md})
+        return create_skill(actor=actor, files={SKILL_FILE: skill_md}, owner=lesson.project)
     live = existing.live
     if section.text in live.text:
         raise Conflict(_("%(name)s already holds this section.") % {"name": skill}, field="skill")

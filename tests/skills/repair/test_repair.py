@@ -8,6 +8,8 @@ from django.contrib.messages import get_messages
 from django.utils import timezone
 
 from approvals.services import reject_request
+from kilearn_core.auth.actors import OPERATOR
+from kilearn_core.auth.people import create_user
 from learning.events.rebuild import rebuild_statistics
 from learning.models import Pattern
 from learning.patterns.decisions import mute_pattern
@@ -89,6 +91,21 @@ def test_a_request_with_no_pattern_behind_it_can_be_followed_by_key(
     assert [each["action"] for each in api.get("/api/approvals").json()["items"]] == ["Improve"]
 
 
+@pytest.mark.parametrize("is_in_both", [True, False])
+def test_the_owners_people_are_shown_no_failure_that_they_may_not_see(
+    project, other_project, model, skill, sweep, is_in_both
+):
+    services.set_owner(actor=OPERATOR, skill=skill, owner=other_project)
+    roles = {each.pk: "viewer" for each in [other_project, project][: 1 + is_in_both]}
+    create_user(actor=OPERATOR, username="ours", role="", project_roles=roles, password=None)
+    record_uses(project, skill, successes=2, failures=10, error_message=ERROR)
+    model.reply = "Open the composer, fill in the address, then press Send. Check it."
+
+    sweep()
+
+    assert (ERROR in model.prompts[0]) == is_in_both
+
+
 def test_a_long_good_record_does_not_hide_a_slump(project, model, skill, sweep):
     record_uses(project, skill, successes=300, ts_end=ago(days=3))
     record_uses(project, skill, successes=8)
@@ -154,7 +171,7 @@ def test_an_outage_does_not_flood_the_inbox(
     model.reply = "Open the composer, fill in the address, then press Send. Retry."
     for name in ["one", "two", "three"]:
         record_uses(project, make_skill(name), failures=5, error_message=ERROR)
-    with django_assert_num_queries(6):
+    with django_assert_num_queries(7):
         assert len(find_failing_skills()) == 3
 
     assert len(sweep()) == len(sweep()) == 2

@@ -182,7 +182,7 @@ def test_home_leads_with_the_cost_and_with_what_has_stopped(client, project, api
     assert "20 →</span> 0" in page.text
 
 
-def test_a_lesson_becomes_a_section_of_a_skill_or_a_new_skill(client, lesson):
+def test_a_lesson_becomes_a_section_of_a_skill_or_a_new_skill(client, lesson, other_project):
     skill = make_skill()
     form = {"heading": lesson.title, "text": lesson.text}
     url = f"/lessons/{lesson.pk}/skill/"
@@ -192,6 +192,7 @@ def test_a_lesson_becomes_a_section_of_a_skill_or_a_new_skill(client, lesson):
 
     section = f"## {lesson.title}\n\n{lesson.text}"
     assert [each.live.text.count(section) for each in Skill.objects.all()] == [1, 1]
+    assert Skill.objects.get(name="npm-scripts").owner == lesson.project
 
 
 def test_ten_lessons_are_reviewed_by_keyboard_alone(page, project, check_page):
