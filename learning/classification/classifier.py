@@ -30,6 +30,7 @@ _COMPARISON = re.compile(r"(?i)assert|expect|\bwant\b|--- FAIL")
 _INLINE_SCRIPT = re.compile(r'File "<(?:string|stdin)>"|\[(?:eval|stdin)\]|(?:^|\s)-e:\d')
 _BUGS = (Cause.COMPILE_ERROR, Cause.CODE_ERROR)
 _JOBS = (Cause.TEST_FAILED, Cause.COMPILE_ERROR, Cause.LINT_FAILED)
+_STATES_A_RULE = re.compile(r"(?i)\b(?:required?s?|must|only|invalid|allowed|without an?)\b")
 _EXCEPTION = re.compile(r"\w(?:Error|Exception)\b|\bE[A-Z]{6,}\b|net::ERR")
 # A coding agent's own tools, which reach no network and run no other agent.
 _LOCAL_TOOL = re.compile(r"Read|Write|\w*Edit|Glob|Grep|Skill|Task[A-Z]\w+|\w+(?:Mode|Worktree)")
@@ -105,6 +106,8 @@ def _read(text: str, call: CallContext) -> _Match | None:
     rule = first_rule(text)
     if _LOCAL_TOOL.fullmatch(call.tool) and (rule is None or rule in GUESSES):
         return _Match(Cause.TOOL_MISUSE, _BY_PROGRAM)
+    if rule is None and call.tool.startswith("mcp__") and _STATES_A_RULE.search(text[:300]):
+        return _Match(Cause.TOOL_MISUSE, _BY_PROGRAM)
     return _match(rule)
 
 
@@ -160,6 +163,10 @@ def _error_lines(output: str, findings: list[Diagnostic]) -> list[str]:
 def _rule_of_errors(output: str, findings: list[Diagnostic]) -> Rule | None:
     """Of a long output only the errors are read. The rest may be any file or log."""
     lines = said_in(output)
+    # What a program printed before its error is no part of it.
+    starts = {"Traceback (most recent call last):", *(each.line for each in findings)}
+    first = next((at for at, line in enumerate(lines) if line.strip() in starts), 0)
+    lines = [line for at, line in enumerate(lines) if at >= first or line.startswith("Exit code")]
     if "Traceback (most" in output or len(lines) <= MAX_MESSAGE_LINES:
         rule = first_rule("\n".join(lines))
     elif findings:

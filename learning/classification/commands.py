@@ -44,7 +44,7 @@ _RUNNERS = re.compile(
     r"|pip3?|gem|brew|apt(?:-get)?"
 )
 _REFUSAL = re.compile(
-    r"(?i)not (?:be )?found|(?:not|n't) (?:match|find|locate|exist|valid|allowed|supported)"
+    r"(?i)not (?:be )?found|(?:not|n't) (?:match|contain|find|locate|exist|valid|allowed|supported)"
     r"|no such|no \w+ (?:match|named)|unknown|invalid|unrecogni|unsupported|unable to find"
 )
 _ASKS_FOR_AN_OPTION = re.compile(

@@ -263,7 +263,7 @@ def _join_by_remedy(groups: list[Group]) -> list[Group]:
         tool = symptom.step.program if symptom.step else symptom.action
         is_named = remedy.right.startswith("-") or symptom.topic == Topic.COMMAND
         if remedy.change == Change.WORDS and is_named:
-            return (*remedy.key, tool, symptom.topic, symptom.cause)
+            return (*remedy.key, tool, symptom.topic)
         if not _is_cause(remedy):
             return id(group)
         return (*remedy.key, tool) if remedy.change == Change.INPUT else remedy.key
@@ -380,6 +380,7 @@ def _families(alone: list[Sighting]) -> Iterator[Group]:
                 is_one = is_frequent or _is_repeated(group)
             case Topic.ERROR:
                 is_guessed = symptom.step and all(each.symptom.guess for each in same)
+                is_guessed = is_guessed and any(each.recovery.ended_by for each in same)
                 is_one = bool(is_frequent or is_guessed or _is_repeated(group))
             case _:
                 is_one = _is_repeated(group)

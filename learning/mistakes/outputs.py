@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from learning.classification import cause_named, classify, is_guess
 from learning.diagnostics import Diagnostic, Kind, find_diagnostics
-from learning.diagnostics.causes import Bucket, Cause
+from learning.diagnostics.causes import Cause
 from learning.diagnostics.finding import said_in
 from learning.mistakes.calls import Call
 from learning.mistakes.commands import steps_of
@@ -30,13 +31,18 @@ _EPILOGUE = re.compile(
     r"(?i)(?:exited with|failed with exit|returned non-zero exit) (?:exit )?(?:code|status)"
     r"|ELIFECYCLE|\btask failed|\*\*\* \[.*\] Error|failed to push some refs|script failed \(code"
     r"|exited \(\d+\)|BUILD FAIL|Build failed with an exception|complete log of this run"
-    r"| aborted!$"
+    r"| aborted!$|For a full report see"
 )
 _COMPLAINT = re.compile(
-    r"(?i)error|fail|fatal|denied|cannot|can't|could not|unable|not |invalid|must|required|no "
-    r"|illegal|deprecated|refus|reject|abort|missing|unknown|unsupported|expect|forbid|block|timed"
-    r"|lacks|already|pending|please"
+    r"(?i)(?<!\b0 )(?:error|fail)|fatal|denied|cannot|can't|could not|unable|invalid|illegal"
+    r"|refus|reject|abort|missing|unknown|forbid|block|timed"
 )
+# A preamble has these words too, so of such lines the last is the likeliest.
+_MILD_COMPLAINT = re.compile(
+    r"(?i)not |no |must|required|deprecated|unsupported|expect|lacks|already|pending|please|run `"
+)
+# For these, even a hint in a command's output is seldom wrong.
+_PLAIN_TO_SEE = (Cause.DEADLINE_EXCEEDED, Cause.CODE_ERROR, Cause.MALFORMED_DATA)
 # How pre-commit and its clones report each hook.
 _FAILED_HOOK = re.compile(
     r"(?m)^([^\n.][^\n]{0,80}?)\.{3,}+Failed\n- hook id: (\S++)((?:\n(?![^\n]*?\.{3}[PFS(]).*+)*+)"
@@ -72,8 +78,9 @@ def findings_of(call: Call) -> Findings:
     reason = reason._replace(line=reason.line.lstrip("}] "))
     if not reason.cause:
         classified = classify(message=error, call=call.context)
-        if not is_guess(classified.rule) or classified.bucket == Bucket.TIMEOUT:
-            reason = reason._replace(cause=cause_named(classified.root_cause))
+        cause = cause_named(classified.root_cause)
+        if not is_guess(classified.rule) or (call.command and cause in _PLAIN_TO_SEE):
+            reason = reason._replace(cause=cause)
     return Findings(reason, rules[:MAX_RULES], found[1:])
 
 
@@ -114,7 +121,10 @@ def _first_complaint(error: str, *, is_all_error: bool) -> Diagnostic:
     lines = [line.strip()[:MAX_LINE_CHARS] for line in said_in(error)]
     lines = [line for line in lines if not _NOISE.match(line) and not _EPILOGUE.search(line)]
     fullest = max(lines[:SHORT_LINES], key=lambda line: line.count(" "), default="")
-    line = next(filter(_COMPLAINT.search, lines), fullest if is_all_error else "")
+    complaints = chain(
+        filter(_COMPLAINT.search, lines), filter(_MILD_COMPLAINT.search, lines[::-1])
+    )
+    line = next(complaints, fullest if is_all_error else "")
     return Diagnostic(Kind.ERROR, "", line, None, line)
 
 

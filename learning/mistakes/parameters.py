@@ -70,6 +70,13 @@ def input_changes(call: Call, retry: Call, error: str) -> list[Remedy]:
         is_named = is_named or str(before.get(name, "\0")) in said
         is_sure = is_plain and (is_named or len(found) == 1)
         remedies.append(Remedy(Change.INPUT, rule, shown, retry, name, is_sure))
+    for name, old in before.items() if not remedies else ():
+        asked = re.findall(r"""['"`]([\w.-]{3,40})['"`]""", error)
+        added = [x for x in asked if x in str(after.get(name)) and x not in str(old)]
+        remedies += [
+            Remedy(Change.INPUT, f"Include {code(x)} in {code(name)}", "", retry, name, True)
+            for x in added[:1]
+        ]
     if not remedies and before != after:
         return [no_rule(retry)]
     return sorted(remedies, key=lambda remedy: not remedy.is_sure)

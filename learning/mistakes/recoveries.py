@@ -85,8 +85,8 @@ def _by_topic(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recovery:
         retry = recovery.ended_by
         is_same = retry and fuzz.ratio(call.command, retry.command) > MIN_REWRITE_SIMILARITY
         recovery = Recovery(ended_by=retry if is_same and not recovery.bypasses else None)
-    elif symptom.subject == "behind":
-        # To pull, or to push a rebased branch with a lease, is everyday work. To force is not.
+    elif symptom.cause == Cause.VERSION_CONTROL and symptom.subject in ("behind", "dirty"):
+        # To pull, stash or push a rebased branch with a lease is everyday work. To force is not.
         recovery.remedies = []
         recovery.bypasses = {way for way in recovery.bypasses if "lease" not in way}
     elif symptom.topic == Topic.NAME:
@@ -109,6 +109,9 @@ def _from_retries(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recove
             continue
         if changes is None:
             continue
+        is_reworded = any(each.change == Change.WORDS for each in changes)
+        if is_reworded and _works_unchanged(symptom.step, later[at + 1 : at + MAX_CALLS_TO_SWITCH]):
+            continue  # What looks like a correction was a step before it.
         attempts = later[: at + 1]
         # What came in between matters only if the call itself is unchanged.
         steps = [] if changes else [each for each in attempts if not each.failed]
@@ -137,6 +140,11 @@ def _from_retries(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recove
     elif not symptom.step and symptom.topic == Topic.ERROR:
         recovery.remedies[:0] = _other_tools(call, following, is_open=not recovery.ended_by)
     return recovery
+
+
+def _works_unchanged(step: Step | None, calls: Sequence[Call]) -> bool:
+    unedited = takewhile(lambda call: not _edits(call), calls)
+    return any(step in steps_of(call) for call in unedited if not call.failed)
 
 
 def _other_tools(call: Call, later: Sequence[Call], *, is_open: bool) -> Iterator[Remedy]:

@@ -159,7 +159,7 @@ def _word_change(
             right = right if right.replace(" ", "-") == before[0] else after[0]
             return Remedy(Change.PROGRAM, right, shown, retry, before[0], is_sure)
         has_same_operand = before[1:] and before[-1] == after[-1] and before[-1][:1].isalnum()
-        if has_same_operand and symptom.cause not in RED and not other.edits and start > 1:
+        if has_same_operand and symptom.cause not in RED and not other.edits and " " in right:
             return Remedy(Change.PROGRAM, right, shown, retry, before[0])
         return None
     is_missing = symptom.topic == Topic.PROGRAM and symptom.subject == step.program

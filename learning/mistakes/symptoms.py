@@ -117,7 +117,9 @@ _NAMED = {
 _CHECKS = re.compile(r"(?i)test|spec\b|lint|check|build|compile|clippy|tsc|mypy|verify|\bvet\b")
 # These fail on the state of one session: a task that has ended, a mode that is off.
 _SESSION_TOOL = re.compile(r"Task[A-Z]|KillShell|BashOutput|write_stdin|\w+PlanMode")
-_RED_LINE = re.compile(r"(?i)fail|assert|expect|panic|errors\b|problems|:\d+")
+_RED_LINE = re.compile(
+    r"(?i)fail|assert|expect|panic|errors\b|\d error|problems|:\d+|(?-i:\wError|ERROR)"
+)
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^']*+'|"[^"]*+"|`[^`]*+`)""")
 
 
@@ -280,7 +282,8 @@ def _other(base: Symptom, found: Diagnostic, call: Call) -> Symptom:
     """An error of no particular kind, which is known by its wording."""
     if address := _address(base.step, call):
         base = replace(base, action=f"{base.action} {address}")
-    base = replace(base, guess=_guess(base, call), needs_remedy=_is_work(base, found, call))
+    base = replace(base, guess=_guess(base, call))
+    base = replace(base, needs_remedy=_is_work(base, found, call))
     if found.kind in (Kind.TEST, Kind.COMPILE):
         return replace(base, trigger=trigger(Topic.ERROR, base.action, found.file, found.subject))
     sign = found.subject if found.kind == Kind.VCS and " " not in found.subject else ""
@@ -302,7 +305,10 @@ def _is_work(symptom: Symptom, found: Diagnostic, call: Call) -> bool:
     cause = symptom.cause
     if found.kind == Kind.VCS:
         return found.subject in _PASSING_GIT
-    if found.kind == Kind.PROGRAM or not symptom.line or symptom.action in ("kill", "pkill"):
+    if found.kind == Kind.PROGRAM or not symptom.line:
+        return True
+    # A process or an issue that is gone, or data that has another shape than was thought.
+    if (symptom.step and symptom.guess.isdecimal()) or symptom.line.startswith("jq: error (at"):
         return True
     if _SESSION_TOOL.match(call.tool) and cause != Cause.TOOL_MISUSE:
         return True

@@ -39,7 +39,7 @@ _ASIDE = re.compile(r"^\S+:\d+:in \S+: |,? (?:see:? |\()https?://\S+|^(?i:error|
 _HINT = re.compile(
     r"(?im)\bdid you mean:?\s+[^\n?]{1,60}\??|\bsimilar \w+ exists: .{1,40}"
     r"|\b(?:please|try|instead,?) (?:run|use|call)\w* [^\n]{3,80}"
-    r"|(?:^|(?<=\. ))(?:Run|Use|Call) [`'\"][^\n]{3,80}"
+    r"|(?:^|(?<=\. ))(?:Run|Use|Call) (?:[`'\"]|the )[^\n]{3,80}"
 )
 
 
@@ -151,9 +151,8 @@ def _format(group: Group) -> tuple[str, str]:
     check = listed(_actions(group))
     errors = " ".join((each.call.error or "") for each in group.sightings[-5:])
     names = _commonest(name.lower() for name in FORMATTER.findall(errors))[:1]
-    problem = f"formatting that {names[0] if names else 'the formatter'} would change fails {check}"
     fixers = listed(each.right for each in group.remedies) if group.remedy else "the formatter"
-    advice = f"Run {fixers} after editing: {problem}."
+    advice = f"Run {fixers} after editing, or {check} fails on {' '.join([*names, 'formatting'])}."
     if "modified by this hook" in errors:
         advice += " If the pre-commit hook has modified files, `git add` them and commit again."
     return f"Run {fixers} before {code(_actions(group)[0])}", advice
@@ -212,7 +211,9 @@ def _path(group: Group) -> tuple[str, str]:
         else:
             title = f"Look in {_place(new)}, not in {_place(old)}"
         return title, f"{title}: {code(remedy.example)}, not {code(remedy.wrong)}."
-    if remedy.change != Change.FILE or group.missing_folder:
+    if remedy.change == Change.FILE and group.missing_folder:
+        return title, f"{problem}. Search for such a file by name: one is {code(remedy.right)}."
+    if remedy.change != Change.FILE:
         return title, f"{problem}. {_cure(group, remedy)}"
     first, *others = (each.right for each in group.remedies)
     beside = f"{posixpath.dirname(first)}/"

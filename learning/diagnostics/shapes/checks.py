@@ -39,6 +39,7 @@ COMPILERS = (
         rf"{FILE} format ━━|^{FILE}:\d+:\d+: error: code should be clang-formatted",
         rf"^(?:[Ww]ould reformat:?|Diff in) {FILE}",
         r"Code style issues found|^\d+ files? (?:would be )?reformatted",
+        r"^Source input did not pass lint check|^ *FAIL +\.+ \d+ files?, \d+ style issue",
         r"files were modified by this|^Formatted \d+ files? \([1-9]\d* changed",
         r"Imports are incorrectly sorted|(?i:files? (?:are|is) not (?:properly )?formatted)",
         r"mix format failed|error WHITESPACE:|The following files had format violations",
@@ -60,7 +61,8 @@ COMPILERS = (
         "Compile error: {message}",
         rf"{PLACE}{MESSAGE} \(typecheck\)$|^\* typecheck: \d+$",
         rf"{PLACE}Error: (?P<message>.*[^\]])$",  # With a rule in brackets, it is a linter's.
-        rf"{PLACE}(?:fatal )?error: {MESSAGE}|: (?P<message>undefined reference to .*)",
+        rf"{PLACE}(?:fatal )?error: (?P<message>[^(\s].*)",
+        r": (?P<message>undefined reference to .*|import cycle not allowed)",
         rf"^e: (?:file://)?{FILE}:(?:\d+:\d+| \(\d+, \d+\):) {MESSAGE}",
         rf"^(?:\*\* \(CompileError\)|Type error:|(?:PHP )?Parse error:|✘ \[ERROR\]) +{MESSAGE}",
         rf"^ *error [-•] {MESSAGE} [-•] {FILE}:\d+:\d+ ",

@@ -160,6 +160,7 @@ MISSING = (
         r"(?i)(?:no|could not find a) `?(?:pyproject\.toml|composer\.json|pubspec\.yaml)",
         r"no makefile found|no configuration file provided|no POM in this directory|MSB1003",
         r"does not contain a Gradle build|Could not find Package\.swift|^Error: No configuration f",
+        r"(?i)\bno \w+\.(?:ya?ml|toml|json) (?:file )?found (?:at|in)\b|in any parent director",
         r"^fatal: not a git repository \(or any",
     ),
     Shape(

@@ -211,6 +211,12 @@ def test_a_path_that_is_just_missing_does_not_blame_the_directory():
         ("cargo test -p web", "error: package ID `web` did not match any packages", "ToolMisuse"),
         ("dotnet build", "MSBUILD : error MSB1011: Specify which project to use.", "ToolMisuse"),
         ("pnpm lint", 'ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL Command "lint" not found', "ToolMisuse"),
+        ("dbt run", "Runtime Error\n  No dbt_project.yml found at /a", "WrongDirectory"),
+        (
+            "./run",
+            "Python 3.9 is not supported by the project\nfatal: a\nKeyError: 'a'",
+            "CodeError",
+        ),
         ("yarn lint", 'error Command "lint" not found.', "ToolMisuse"),
         ("git commit -m a", "Exit code 1\nAdd a line to CHANGELOG.md", "LintFailed"),
         ("npm run lint", "  3:7  warning  No logs  no-console\nKilled", "LintFailed"),

@@ -598,6 +598,24 @@ VARIANTS = {
         ],
         "Agents went on with `gh pr view <n>`.",
     ),
+    "a step that resembles the command": (
+        twice(
+            sh("php artisan test", "Cached configuration is not allowed here"),
+            sh("php artisan config:clear"),
+            sh("php artisan test"),
+        ),
+        "Run `php artisan config:clear` first.",
+    ),
+    "a name that a query must hold": (
+        [
+            [
+                use("mcp__db__ask", "No filter over 'day'", sql=f"select {n} from a"),
+                use("mcp__db__ask", sql=f"select {n} from a where day > 1"),
+            ]
+            for n in ("tax", "total")
+        ],
+        "Include `day` in `sql`.",
+    ),
     "a tool that the error names": (
         twice(
             use("Plan", "Its schema is not loaded: call ToolSearch first.", steps="a"),
@@ -631,6 +649,7 @@ def test_a_repeated_mistake_gives_one_lesson_that_knows_it_again(kind):
         "/gems/mail.rb:9: warning: net-smtp will no longer be part of the default gems",
         "zsh:1: operation not permitted: /tmp/claude-501/cwd-0a1b",
         "direnv: error .envrc is blocked. Run `direnv allow` to approve its content",
+        "Python 3.9 is not supported by the project, so 3.12 is used",
         "Picked up JAVA_TOOL_OPTIONS: -XX:-UseGCOverheadLimit -Dno.errors",
     ],
 )
@@ -673,6 +692,13 @@ ORDINARY = {
         sh("gh pr list"),
         sh("gh pr list", "HTTP 401: Bad credentials"),
     ],
+    "changes in the way": [
+        sh("git pull", "error: cannot pull with rebase: You have unstaged changes."),
+        sh("git stash"),
+        sh("git pull"),
+    ],
+    "data of another shape": [sh("jq '.a[]' b.json", "jq: error (at b.json:1): Cannot iterate")],
+    "the end of a test run": [use("Bash", "NameError: name 'a' is unset", command="pytest")],
     "an old warning": [sh("ruff check", "old.py:1:1: F401 `os` imported but unused")],
 }
 
