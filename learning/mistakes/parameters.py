@@ -70,7 +70,7 @@ def input_changes(call: Call, retry: Call, error: str) -> list[Remedy]:
         is_named = is_named or str(before.get(name, "\0")) in said
         is_sure = is_plain and (is_named or len(found) == 1)
         remedies.append(Remedy(Change.INPUT, rule, shown, retry, name, is_sure))
-    for name, old in before.items() if not remedies else ():
+    for name, old in before.items() if not any(each.is_sure for each in remedies) else ():
         asked = re.findall(r"""['"`]([\w.-]{3,40})['"`]""", error)
         added = [x for x in asked if x in str(after.get(name)) and x not in str(old)]
         remedies += [
