@@ -163,7 +163,7 @@ def try_again(detail: str = "The database is unavailable. Try again shortly.") -
     return response
 
 
-class Api(NinjaAPI):
+class JsonApi(NinjaAPI):
     def get_openapi_schema(self, **options: Any) -> Any:
         """Ninja calls every reply `application/json`, and knows no error that a handler gives."""
         document = super().get_openapi_schema(**options)

@@ -13,7 +13,7 @@ class CoreConfig(AppConfig):
     verbose_name = _("Access and operations")
 
     def ready(self) -> None:
-        from kilearn_core import sizes  # noqa: F401 (registers its job)
+        from kilearn_core.db import sizes  # noqa: F401 (registers its job)
 
         search_hints_with(find_hints)
         own_rules[:] = rules_for(settings.KILEARN_REDACT_PATTERNS)

@@ -289,7 +289,7 @@ class Erasure(Authored):
     )
     kind = models.CharField(_("kind"), max_length=10, choices=Kind)
     subject_id = models.BigIntegerField(_("transcript or key"), default=0)
-    # Never the text itself: these are the fields of a `kilearn_core.masking.Needle`.
+    # Never the text itself: these are the fields of a `kilearn_core.erased_text.Needle`.
     opening = models.CharField(_("first characters"), max_length=10, blank=True)
     length = models.PositiveIntegerField(_("length"), default=0)
     salt = models.CharField(_("salt"), max_length=32, blank=True)

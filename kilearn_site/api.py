@@ -13,9 +13,9 @@ import learning.memory.lessons.api
 import learning.otlp.api
 import learning.transcripts.api
 import skills.api
-from kilearn_core.api import Api, JsonParser, KeyAuth, install_error_handlers
+from kilearn_core.api import JsonApi, JsonParser, KeyAuth, install_error_handlers
 
-api = Api(
+api = JsonApi(
     title="kilearn",
     version=version("kilearn"),
     description="Send a key as `Authorization: Bearer KEY`. 202 always means: waits for a person.",

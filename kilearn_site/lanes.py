@@ -130,7 +130,7 @@ class ReportLane(Lane):
 
     def __init__(self, finish: Callable[[Exchange], None], alone: Lane) -> None:
         self.alone = alone
-        self.expected, self.patience = 1, 0.0
+        self.expected, self.gather_seconds = 1, 0.0
         super().__init__(1, finish)
 
     def _answer(self, exchange: Exchange) -> bool:
@@ -144,7 +144,7 @@ class ReportLane(Lane):
             logger.exception("Cannot answer %d reports together", len(group))
             receipts = [None] * len(group)
         self.expected = len(group) + self.queue.qsize()
-        self.patience = min(time.monotonic() - began, MAX_GATHER_SECONDS)
+        self.gather_seconds = min(time.monotonic() - began, MAX_GATHER_SECONDS)
         for each, receipt in zip(group, receipts, strict=True):
             if receipt is None:
                 self.alone.queue.put(each)
@@ -155,7 +155,7 @@ class ReportLane(Lane):
         return False
 
     def _gather(self, first: Exchange) -> list[Exchange]:
-        group, deadline = [first], time.monotonic() + self.patience
+        group, deadline = [first], time.monotonic() + self.gather_seconds
         with suppress(Empty):
             while len(group) < MAX_GROUP:
                 seconds = deadline - time.monotonic() if len(group) < self.expected else 0

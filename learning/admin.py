@@ -296,7 +296,7 @@ class SkillDayAdmin(ReadOnlyAdmin):
 
 @admin.register(SkillTotal)
 class SkillTotalAdmin(ReadOnlyAdmin):
-    list_display = ["skill_name", "version", "uses", "successes", "unjudged"]
+    list_display = ["skill_name", "version", "uses", "successes", "without_outcome"]
     search_fields = ["skill_name"]
 
 

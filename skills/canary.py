@@ -17,12 +17,12 @@ from learning.stats.rates import UseCounts
 from skills.canary_rules import CanaryResult, compare, control_uses
 from skills.content.cases import files_for_agent
 from skills.models import Proposal, Skill, Version
-from skills.models.canaries import Canary, Ending
+from skills.models.canaries import Canary, CanaryEnding
 from skills.queries import usage_of
 from skills.releases import publish
 
 DEFAULT_SHARE = 20
-PATIENCE = timedelta(days=7)
+STALL_TIMEOUT = timedelta(days=7)
 
 
 PROMOTED = gettext_noop(
@@ -41,7 +41,10 @@ DOUBTFUL = gettext_noop(
 )
 
 
-_ENDINGS = {CanaryResult.SOUND: Ending.PROVED_SOUND, CanaryResult.WORSE: Ending.PROVED_WORSE}
+_ENDINGS = {
+    CanaryResult.SOUND: CanaryEnding.PROVED_SOUND,
+    CanaryResult.WORSE: CanaryEnding.PROVED_WORSE,
+}
 
 
 def can_run_as_canary(proposal: Proposal) -> bool:
@@ -99,19 +102,19 @@ def running_canary(skill: Skill) -> Canary | None:
     return Canary.objects.get(candidate=skill.canary_id) if skill.canary_id else None
 
 
-def judge_canary(canary: Canary) -> Ending | None:
+def check_outcomes(canary: Canary) -> CanaryEnding | None:
     """The ending that the outcomes call for, if any. A reviewer is told once of a stalled one."""
     outcome = compare(*figures_of(canary))
     if outcome in _ENDINGS or canary.stalled_at:
         return _ENDINGS.get(outcome)
     if outcome == CanaryResult.DOUBTFUL:
         _report_stalled(canary, DOUBTFUL)
-    elif timezone.now() - canary.started_at >= PATIENCE:
+    elif timezone.now() - canary.started_at >= STALL_TIMEOUT:
         _report_stalled(canary, STALLED)
     return None
 
 
-def stop_canary(canary: Canary, skill: Skill, ending: Ending, actor: Actor) -> None:
+def stop_canary(canary: Canary, skill: Skill, ending: CanaryEnding, actor: Actor) -> None:
     """Record the ending, and publish a promoted candidate. The caller holds the skill's lock."""
     control, candidate = figures_of(canary)
     canary.ended_at, canary.ending, canary.ended_by = timezone.now(), ending, actor.name
@@ -147,14 +150,14 @@ def stop_canary(canary: Canary, skill: Skill, ending: Ending, actor: Actor) -> N
 def interrupt_canary(skill: Skill, *, actor: Actor) -> None:
     """Another change is about to move what the canary is compared with."""
     if canary := running_canary(skill):
-        stop_canary(canary, skill, Ending.INTERRUPTED, actor)
+        stop_canary(canary, skill, CanaryEnding.INTERRUPTED, actor)
 
 
 def find_failed_canary(proposal: Proposal) -> Canary | None:
     """The latest canary that proved the proposed text worse, unless that text is live already."""
     if proposal.candidate is None or proposal.skill is None:
         return None
-    failed = proposal.skill.canaries.filter(ending=Ending.PROVED_WORSE).order_by("-pk")
+    failed = proposal.skill.canaries.filter(ending=CanaryEnding.PROVED_WORSE).order_by("-pk")
     canaries = list(failed.select_related("candidate__folder"))
     if not canaries:
         return None

@@ -58,7 +58,7 @@ class Stopped(Exception):
     """The proposal was closed while a step ran."""
 
 
-class Step:
+class SearchStep:
     """It reads the stored search, and stores the search again only as it ends."""
 
     def __init__(self, attempt: JobAttempt, proposal: Proposal, base: Version) -> None:
@@ -137,8 +137,8 @@ class Step:
 
     def _run_draft(self) -> None:
         draft = self.drafts[-1]
-        if obstacle := self._why_not_run(draft):
-            draft.state = obstacle
+        if state := self._why_not_run(draft):
+            draft.state = state
         else:
             outcomes = self._run(draft, self.search.cases)
             if self._gave_up_on(outcomes):

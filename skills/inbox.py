@@ -32,8 +32,8 @@ class SkillHandler(Handler):
 
     def reassess(self, request: ApprovalRequest) -> Assessment:
         proposal = _locked_proposal(request)
-        if obstacle := find_conflict(proposal, proposal.skill):
-            raise Stale(obstacle)
+        if conflict := find_conflict(proposal, proposal.skill):
+            raise Stale(conflict)
         return assess(proposal)
 
     def apply(self, request: ApprovalRequest, decision: Decision) -> None:

@@ -48,8 +48,8 @@ MODEL_FAILED = gettext_noop("The model wrote no draft. %(error)s")
 
 def _explain_or_retry(attempt: JobAttempt, error: llm.ModelError | NotConfigured) -> Phrase:
     """Raises the error again if another attempt may go better. A refused key will not."""
-    may_pass = isinstance(error, llm.ModelError) and error.may_pass
-    if may_pass and attempt.number < attempt.type.attempts:
+    is_transient = isinstance(error, llm.ModelError) and error.is_transient
+    if is_transient and attempt.number < attempt.type.attempts:
         raise error
     return Phrase(MODEL_FAILED, {"error": str(error)})
 
@@ -59,7 +59,7 @@ def draft_improvement(attempt: JobAttempt, *, proposal_id: int) -> None:
     proposal = Proposal.objects.filter(pk=proposal_id, stage=Stage.DRAFTING).first()
     if proposal is None or proposal.base is None:
         return
-    step = improving.Step(attempt, proposal, proposal.base)
+    step = improving.SearchStep(attempt, proposal, proposal.base)
     try:
         with suppress(improving.Stopped):
             step.take()

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_noop
 
 from approvals.vocabulary import Phrase, Risk, highest
 from learning.stats.rates import UseCounts
-from skills.content.footprint import DiffSummary
+from skills.content.diff_summary import DiffSummary
 from skills.vocabulary import Action
 
 HEALTHY_RATE = 0.6
@@ -48,7 +48,7 @@ class RiskInput:
     # The number of a version with the same text that a canary proved worse, and its outcomes.
     failed_canary_number: int | None = None
     failed_canary_usage: UseCounts = field(default_factory=UseCounts)
-    footprint: DiffSummary = field(default_factory=DiffSummary)
+    diff_summary: DiffSummary = field(default_factory=DiffSummary)
 
     @property
     def is_change(self) -> bool:
@@ -68,7 +68,7 @@ class RiskRule:
     risk: Risk
     reason: str
     applies: Callable[[RiskInput], bool]
-    parameters: Callable[[RiskInput], dict[str, str | int]] = lambda situation: {}
+    parameters: Callable[[RiskInput], dict[str, str | int]] = lambda facts: {}
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,8 @@ class RiskResult:
     is_suspect: bool
 
 
-def _counts(situation: RiskInput) -> dict[str, str | int]:
-    return {"successes": situation.usage.successes, "uses": situation.usage.uses}
+def _counts(facts: RiskInput) -> dict[str, str | int]:
+    return {"successes": facts.usage.successes, "uses": facts.usage.uses}
 
 
 def _some(names: Sequence[str]) -> str:
@@ -92,35 +92,37 @@ ACTION_RULES = (
     RiskRule(
         Risk.HIGH,
         gettext_noop("A rollback changes what every agent gets."),
-        lambda s: s.action == Action.ROLLBACK,
+        lambda facts: facts.action == Action.ROLLBACK,
     ),
     RiskRule(
         Risk.HIGH,
         gettext_noop("Agents will no longer be offered the skill."),
-        lambda s: s.action in (Action.DEPRECATE, Action.DELETE),
+        lambda facts: facts.action in (Action.DEPRECATE, Action.DELETE),
     ),
     RiskRule(
         Risk.HIGH,
         gettext_noop("It brings back a skill that was deleted."),
-        lambda s: s.action == Action.RESTORE,
+        lambda facts: facts.action == Action.RESTORE,
     ),
-    RiskRule(Risk.HIGH, gettext_noop("The skill is deprecated."), lambda s: s.is_deprecated),
+    RiskRule(
+        Risk.HIGH, gettext_noop("The skill is deprecated."), lambda facts: facts.is_deprecated
+    ),
     RiskRule(
         Risk.HIGH,
         gettext_noop("The skill is failing: %(successes)s of %(uses)s uses succeeded."),
-        lambda s: s.is_improve and s.health == Health.FAILING,
+        lambda facts: facts.is_improve and facts.health == Health.FAILING,
         _counts,
     ),
     RiskRule(
         Risk.MEDIUM,
         gettext_noop("The skill is unreliable: %(successes)s of %(uses)s uses succeeded."),
-        lambda s: s.is_improve and s.health == Health.UNRELIABLE,
+        lambda facts: facts.is_improve and facts.health == Health.UNRELIABLE,
         _counts,
     ),
     RiskRule(
         Risk.MEDIUM,
         gettext_noop("A model writes the skill."),
-        lambda s: s.action == Action.CREATE_WITH_AI,
+        lambda facts: facts.action == Action.CREATE_WITH_AI,
     ),
 )
 
@@ -131,47 +133,47 @@ CIRCUMSTANCE_RULES = (
             "A canary proved this text worse, as v%(number)s: "
             "%(successes)s of %(uses)s uses succeeded."
         ),
-        lambda s: s.failed_canary_number is not None,
-        lambda s: {
-            "number": s.failed_canary_number or 0,
-            "successes": s.failed_canary_usage.successes,
-            "uses": s.failed_canary_usage.uses,
+        lambda facts: facts.failed_canary_number is not None,
+        lambda facts: {
+            "number": facts.failed_canary_number or 0,
+            "successes": facts.failed_canary_usage.successes,
+            "uses": facts.failed_canary_usage.uses,
         },
     ),
     RiskRule(
         Risk.MEDIUM,
         gettext_noop("An agent asked for it."),
-        lambda s: s.is_change and s.asked_by_agent,
+        lambda facts: facts.is_change and facts.asked_by_agent,
     ),
     RiskRule(
         Risk.MEDIUM,
         gettext_noop("kilearn proposed it by itself."),
-        lambda s: s.is_change and s.asked_by_kilearn,
+        lambda facts: facts.is_change and facts.asked_by_kilearn,
     ),
     RiskRule(
         Risk.MEDIUM,
         gettext_noop("It comes from outside the project that owns the skill."),
-        lambda s: s.is_change and s.asked_by_outsider,
+        lambda facts: facts.is_change and facts.asked_by_outsider,
     ),
     RiskRule(
         Risk.MEDIUM,
         gettext_noop("An import would change a skill that exists."),
-        lambda s: s.imports_over_a_skill,
+        lambda facts: facts.imports_over_a_skill,
     ),
     RiskRule(
         Risk.MEDIUM,
         gettext_noop("It was written for an earlier version and carried over to this one."),
-        lambda s: s.is_proposed_again,
+        lambda facts: facts.is_proposed_again,
     ),
     RiskRule(
         Risk.MEDIUM,
         gettext_noop("The live version has fewer than five recorded uses."),
-        lambda s: s.is_improve and s.usage.uses < MIN_USES,
+        lambda facts: facts.is_improve and facts.usage.uses < MIN_USES,
     ),
     RiskRule(
         Risk.MEDIUM,
         gettext_noop("The draft has not passed evaluation without a regression."),
-        lambda s: s.is_improve and s.is_unproven,
+        lambda facts: facts.is_improve and facts.is_unproven,
     ),
 )
 
@@ -180,34 +182,34 @@ SUSPECT_RULES = (
     RiskRule(
         Risk.HIGH,
         gettext_noop("Text that no person wrote adds or changes a script: %(paths)s."),
-        lambda s: bool(s.footprint.scripts),
-        lambda s: {"paths": _some(s.footprint.scripts)},
+        lambda facts: bool(facts.diff_summary.scripts),
+        lambda facts: {"paths": _some(facts.diff_summary.scripts)},
     ),
     RiskRule(
         Risk.HIGH,
         gettext_noop("Text that no person wrote drops or weakens tests: %(names)s."),
-        lambda s: bool(s.footprint.weakened_tests),
-        lambda s: {"names": _some(s.footprint.weakened_tests)},
+        lambda facts: bool(facts.diff_summary.weakened_tests),
+        lambda facts: {"names": _some(facts.diff_summary.weakened_tests)},
     ),
     RiskRule(
         Risk.HIGH,
         gettext_noop("Text that no person wrote removes %(percent)s%% of the skill."),
-        lambda s: s.footprint.removed_share > MAX_REMOVED_SHARE,
-        lambda s: {"percent": round(s.footprint.removed_share * 100)},
+        lambda facts: facts.diff_summary.removed_share > MAX_REMOVED_SHARE,
+        lambda facts: {"percent": round(facts.diff_summary.removed_share * 100)},
     ),
     RiskRule(
         Risk.HIGH,
         gettext_noop("Text that no person wrote trips the content scan."),
-        lambda s: bool(s.footprint.findings),
+        lambda facts: bool(facts.diff_summary.findings),
     ),
 )
 
 
-def judge_risk(situation: RiskInput) -> RiskResult:
-    suspicions = [r for r in SUSPECT_RULES if situation.is_machine_written and r.applies(situation)]
-    matched = suspicions + [r for r in ACTION_RULES + CIRCUMSTANCE_RULES if r.applies(situation)]
+def assess_risk(facts: RiskInput) -> RiskResult:
+    suspicions = [r for r in SUSPECT_RULES if facts.is_machine_written and r.applies(facts)]
+    matched = suspicions + [r for r in ACTION_RULES + CIRCUMSTANCE_RULES if r.applies(facts)]
     return RiskResult(
         risk=highest(rule.risk for rule in matched),
-        reasons=[Phrase(rule.reason, rule.parameters(situation)) for rule in matched],
+        reasons=[Phrase(rule.reason, rule.parameters(facts)) for rule in matched],
         is_suspect=bool(suspicions),
     )

@@ -58,7 +58,7 @@ from skills.evaluation.running import plan_evaluation, start_evaluation
 from skills.models import Action, Evidence, Origin, Proposal, Skill, Stage, Version
 from skills.models.drafts import Search
 from skills.models.evaluations import Evaluation
-from skills.risk import assess, judge, must_hold
+from skills.risk import assess, must_hold, risk_of
 from skills.vocabulary import (
     DRAFT_IMPROVEMENT_JOB,
     DRAFT_NEW_SKILL_JOB,
@@ -140,9 +140,9 @@ def submit(change: Change) -> Proposal:
     proposal = prepare(change)
     with transaction.atomic():
         proposal.skill = releases.lock_skill(proposal.name)
-        if obstacle := find_conflict(proposal, proposal.skill):
-            raise Conflict(str(obstacle))
-        is_low = judge(proposal).risk == Risk.LOW
+        if conflict := find_conflict(proposal, proposal.skill):
+            raise Conflict(str(conflict))
+        is_low = risk_of(proposal).risk == Risk.LOW
         proposal.fingerprint = _fingerprint(proposal, is_low=is_low)
         duplicate = save_or_find_duplicate(
             lambda: _store(proposal), Proposal.objects.filter(fingerprint=proposal.fingerprint)
@@ -405,7 +405,7 @@ def _route(proposal: Proposal) -> None:
         proposal.author_key_id and proposal.stage == Stage.DRAFTING
     ):
         pass  # A key's request is filed at once all the same, since the API answers with its id.
-    elif judge(proposal).risk != Risk.LOW:
+    elif risk_of(proposal).risk != Risk.LOW:
         proposal.request, _created = file_request(
             actor=proposal.author,
             kind=REQUEST_KIND,

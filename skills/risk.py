@@ -6,21 +6,21 @@ from approvals.vocabulary import Assessment, Phrase, Verdict
 from kilearn_core.auth.actors import ActorKind, Role
 from learning.stats.rates import UseCounts
 from skills.canary import find_failed_canary
-from skills.content.footprint import DiffSummary
+from skills.content.diff_summary import DiffSummary
 from skills.evaluation.runners import missing_sandbox
 from skills.models import Action, Origin, Proposal, Stage
-from skills.policy import RiskInput, RiskResult, judge_risk
+from skills.policy import RiskInput, RiskResult, assess_risk
 from skills.queries import owner_of, record_of
 from skills.vocabulary import RunnerKind
 
 ALREADY_WAITING = Phrase(gettext_noop("It was riskier when it was filed."))
 
 
-def judge(proposal: Proposal) -> RiskResult:
+def risk_of(proposal: Proposal) -> RiskResult:
     skill, base = proposal.skill, proposal.base
     is_improve = proposal.action == Action.IMPROVE
     failed = find_failed_canary(proposal)
-    return judge_risk(
+    return assess_risk(
         RiskInput(
             action=Action(proposal.action),
             # Without a base, the skill is a deleted one whose name is being taken over.
@@ -35,7 +35,7 @@ def judge(proposal: Proposal) -> RiskResult:
             is_machine_written=proposal.is_machine_written,
             failed_canary_number=failed.candidate.number if failed else None,
             failed_canary_usage=failed.candidate_usage if failed else UseCounts(),
-            footprint=proposal.footprint if proposal.is_machine_written else DiffSummary(),
+            diff_summary=proposal.diff_summary if proposal.is_machine_written else DiffSummary(),
         )
     )
 
@@ -47,18 +47,18 @@ def must_hold(proposal: Proposal, runner: RunnerKind) -> bool:
     if proposal.is_machine_written and missing_sandbox():
         return True
     # The findings count whoever sent it: a person may import a text without reading it.
-    return judge(proposal).is_suspect or bool(proposal.footprint.findings)
+    return risk_of(proposal).is_suspect or bool(proposal.diff_summary.findings)
 
 
 def assess(proposal: Proposal) -> Assessment:
-    """The ruling, with what else the inbox shows."""
-    ruling, footprint = judge(proposal), proposal.footprint
+    """The risk and its reasons, with what else the inbox shows."""
+    result, diff_summary = risk_of(proposal), proposal.diff_summary
     return Assessment(
-        risk=ruling.risk,
-        reasons=[*_alarm(proposal), *ruling.reasons] or [ALREADY_WAITING],
-        findings=footprint.findings,
-        lines_added=footprint.lines_added,
-        lines_removed=footprint.lines_removed,
+        risk=result.risk,
+        reasons=[*_regression_figures(proposal), *result.reasons] or [ALREADY_WAITING],
+        findings=diff_summary.findings,
+        lines_added=diff_summary.lines_added,
+        lines_removed=diff_summary.lines_removed,
         verdict=Verdict(proposal.verdict),
         ready=proposal.stage != Stage.DRAFTING and not proposal.awaits_proof,
     )
@@ -72,7 +72,7 @@ def _is_from_outside(proposal: Proposal) -> bool:
     return proposal.project_id is not None and proposal.project_id != owner_of(skill)
 
 
-def _alarm(proposal: Proposal) -> list[Phrase]:
+def _regression_figures(proposal: Proposal) -> list[Phrase]:
     """The figures behind a rollback that kilearn asks for are the first thing to read."""
     if proposal.origin != Origin.WATCH:
         return []

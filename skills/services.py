@@ -16,12 +16,12 @@ from kilearn_core.auth.actors import SYSTEM, Actor, Role, require_role, require_
 from kilearn_core.errors import Conflict, Forbidden, Invalid, Refusal
 from kilearn_core.jobs import enqueue_by_name
 from kilearn_core.models import Project, authored_by
-from skills.canary import judge_canary, running_canary, stop_canary
+from skills.canary import check_outcomes, running_canary, stop_canary
 from skills.content.cases import Case
 from skills.content.folders import Files
 from skills.content.merging import merge_cases, merge_files
 from skills.models import Action, Evidence, Origin, Proposal, Skill
-from skills.models.canaries import Canary, Ending
+from skills.models.canaries import Canary, CanaryEnding
 from skills.models.drafts import Suggestion
 from skills.models.evaluations import Evaluation
 from skills.proposals import (
@@ -35,7 +35,7 @@ from skills.proposals import (
 )
 from skills.queries import get_skill, get_version
 from skills.releases import lock_skill
-from skills.risk import judge
+from skills.risk import risk_of
 from skills.vocabulary import DRAFT_TESTS_JOB, TRY_TESTS_JOB
 
 
@@ -183,7 +183,7 @@ def restore_skill(*, actor: Actor, skill: Skill, reason: str = "") -> Proposal:
 def evaluate_skill(*, actor: Actor, skill: Skill) -> Evaluation:
     change = Change(action=Action.EVALUATE, actor=actor, skill=skill)
     # It changes nothing, so it needs a proposal only when it has to wait.
-    if judge(prepare(change)).risk != Risk.LOW:
+    if risk_of(prepare(change)).risk != Risk.LOW:
         _pass_gate(change)
     with transaction.atomic():
         return queue_evaluation(version=skill.live, actor=actor)
@@ -293,15 +293,15 @@ def end_canary(*, actor: Actor, canary: Canary, promote: bool) -> None:
     canary.refresh_from_db()
     if skill is None or not canary.is_running:
         raise Conflict(_("This canary has already ended. Reload to see how."))
-    _end_canary(canary, skill, Ending.PROMOTED if promote else Ending.WITHDRAWN, actor)
+    _end_canary(canary, skill, CanaryEnding.PROMOTED if promote else CanaryEnding.WITHDRAWN, actor)
 
 
 def review_canaries(*, skill_id: int | None = None) -> None:
     """End each running canary that its outcomes have decided."""
     running = Canary.objects.filter(ended_at=None).select_related("control", "candidate")
     for canary in running.filter(skill=skill_id) if skill_id else running:
-        if judge_canary(canary):
-            _settle_canary(canary.candidate.name)
+        if check_outcomes(canary):
+            _end_if_decided(canary.candidate.name)
 
 
 @transaction.atomic
@@ -358,17 +358,17 @@ def _unless_waiting(proposal: Proposal) -> Proposal:
 
 
 @transaction.atomic
-def _settle_canary(name: str) -> None:
+def _end_if_decided(name: str) -> None:
     """Judge again under the lock, since another process may have ended the canary."""
     skill = lock_skill(name)
-    if skill and (canary := running_canary(skill)) and (ending := judge_canary(canary)):
+    if skill and (canary := running_canary(skill)) and (ending := check_outcomes(canary)):
         _end_canary(canary, skill, ending, SYSTEM)
 
 
-def _end_canary(canary: Canary, skill: Skill, ending: Ending, actor: Actor) -> None:
+def _end_canary(canary: Canary, skill: Skill, ending: CanaryEnding, actor: Actor) -> None:
     stop_canary(canary, skill, ending, actor)
     # The live version has moved, or a text that proved worse may wait in another request.
-    if canary.was_promoted or ending == Ending.PROVED_WORSE:
+    if canary.was_promoted or ending == CanaryEnding.PROVED_WORSE:
         recheck_open_proposals(skill)
 
 

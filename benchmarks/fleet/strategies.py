@@ -77,7 +77,7 @@ class AdvisedInMemory:
 
     def _advised_order(self) -> list[steps.Locator]:
         known = {
-            ranking.Locator("CDP", "css", text): [each] for text, each in self.evidence.items()
+            ranking.LocatorKey("CDP", "css", text): [each] for text, each in self.evidence.items()
         }
         candidates = [
             {

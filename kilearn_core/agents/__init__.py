@@ -3,20 +3,20 @@
 from kilearn_core.agents.claude_code import ClaudeCode
 from kilearn_core.agents.codex import Codex
 from kilearn_core.agents.programs import (
-    Assignment,
+    AgentCall,
+    AgentOptions,
     Program,
     ProgramFailed,
-    ProviderTrouble,
-    ToolCall,
+    ProviderUnavailable,
 )
 
 __all__ = [
     "PROGRAMS",
-    "Assignment",
+    "AgentCall",
+    "AgentOptions",
     "Program",
     "ProgramFailed",
-    "ProviderTrouble",
-    "ToolCall",
+    "ProviderUnavailable",
     "program_for",
 ]
 

@@ -10,14 +10,14 @@ from typing import Any
 from kilearn_core.agents.programs import (
     MAX_RETRIES,
     MAX_RETRY_WAIT_SECONDS,
-    Assignment,
+    AgentCall,
+    AgentOptions,
     CostReached,
     Launch,
     Output,
     Program,
     ProgramFailed,
-    ProviderTrouble,
-    ToolCall,
+    ProviderUnavailable,
     read_json,
     starting_with,
 )
@@ -70,21 +70,21 @@ class ClaudeCode(Program):
         expires = _oauth().get("expiresAt")
         return expires / 1000 if isinstance(expires, int | float) else None
 
-    def as_agent(self, assignment: Assignment, *, sandboxed: bool) -> Launch:
-        allowed = [*TOOLS, *(assignment.allowed_tools or ())]
-        options = {
+    def as_agent(self, options: AgentOptions, *, sandboxed: bool) -> Launch:
+        allowed = [*TOOLS, *(options.allowed_tools or ())]
+        flags = {
             "setting-sources": "project",
             "tools": ",".join(dict.fromkeys(rule.partition("(")[0] for rule in allowed)),
             "allowedTools": ",".join(allowed),
-            "disallowedTools": ",".join(assignment.disallowed_tools),
-            "append-system-prompt": assignment.append_system_prompt,
-            "max-turns": assignment.max_turns,
-            "max-budget-usd": assignment.max_cost,
+            "disallowedTools": ",".join(options.disallowed_tools),
+            "append-system-prompt": options.append_system_prompt,
+            "max-turns": options.max_turns,
+            "max-budget-usd": options.max_cost,
         }
         sign_in = self.sign_in()
         return replace(
             sign_in,
-            arguments=[*UNATTENDED, *(f"--{key}={it}" for key, it in options.items() if it)],
+            arguments=[*UNATTENDED, *(f"--{key}={it}" for key, it in flags.items() if it)],
             environment={**sign_in.environment, "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS": "1"},
         )
 
@@ -133,7 +133,7 @@ def _ask_key_helper(helper: str) -> str:
     try:
         key = subprocess.check_output(["/bin/sh", "-c", helper], timeout=KEY_HELPER_SECONDS)
     except subprocess.SubprocessError as error:
-        raise ProviderTrouble("Claude Code's apiKeyHelper gave no key.") from error
+        raise ProviderUnavailable("Claude Code's apiKeyHelper gave no key.") from error
     return key.decode().strip()
 
 
@@ -148,13 +148,13 @@ class StreamJson(Output):
             case "system", "api_retry" if event["retry_delay_ms"] > MAX_RETRY_WAIT_SECONDS * 1000:
                 seconds = round(event["retry_delay_ms"] / 1000)
                 cause = f"{event.get('error_status')} {event.get('error')}"
-                raise ProviderTrouble(f"The provider asks for a wait of {seconds} s ({cause}).")
+                raise ProviderUnavailable(f"The provider asks for a wait of {seconds} s ({cause}).")
             case "result", _:
                 self._read_result(event)
 
     def _read_block(self, block: dict[str, Any]) -> None:
         if block["type"] == "tool_use":
-            self.note_call(block["id"], ToolCall(block["name"], dict(block["input"])))
+            self.note_call(block["id"], AgentCall(block["name"], dict(block["input"])))
         elif block["type"] == "text":
             self.was_cut_short |= block["text"].startswith(CONTINUES_A_CUT_REPLY)
         elif block["type"] == "tool_result":
@@ -179,4 +179,4 @@ class StreamJson(Output):
         elif event.get("terminal_reason") == "prompt_too_long":
             raise ProgramFailed(text)
         else:
-            raise ProviderTrouble(text)
+            raise ProviderUnavailable(text)

@@ -15,13 +15,13 @@ import tomli_w
 
 from kilearn_core.agents.programs import (
     MAX_RETRIES,
-    Assignment,
+    AgentCall,
+    AgentOptions,
     Launch,
     Output,
     Program,
     ProgramFailed,
-    ProviderTrouble,
-    ToolCall,
+    ProviderUnavailable,
     read_json,
     starting_with,
 )
@@ -66,16 +66,16 @@ class Codex(Program):
             return float(json.loads(base64.urlsafe_b64decode(claims + "=="))["exp"])
         return None
 
-    def as_agent(self, assignment: Assignment, *, sandboxed: bool) -> Launch:
+    def as_agent(self, options: AgentOptions, *, sandboxed: bool) -> Launch:
         config: dict[str, Any] = {
             "sandbox_mode": "danger-full-access" if sandboxed else "workspace-write"
         }
-        if {"Write", "Edit"} <= set(assignment.disallowed_tools):
+        if {"Write", "Edit"} <= set(options.disallowed_tools):
             config["sandbox_mode"] = "read-only"
-        if "WebSearch" in (assignment.allowed_tools or ()):
+        if "WebSearch" in (options.allowed_tools or ()):
             config["web_search"] = "live"
-        if assignment.append_system_prompt:
-            config["developer_instructions"] = assignment.append_system_prompt
+        if options.append_system_prompt:
+            config["developer_instructions"] = options.append_system_prompt
         return self._launch(config)
 
     def as_model(self, instructions: Path) -> Launch:
@@ -156,7 +156,7 @@ def _user_config() -> dict[str, Any]:
     except FileNotFoundError:
         return {}
     except (OSError, ValueError) as error:
-        raise ProviderTrouble(f"{path} cannot be read: {error}") from error
+        raise ProviderUnavailable(f"{path} cannot be read: {error}") from error
     return {**config, **config.get("profiles", {}).get(config.get("profile"), {})}
 
 
@@ -201,10 +201,12 @@ class ExecEvents(Output):
                 self.retrying = event["message"]
                 self.was_cut_short |= "max_output_tokens" in self.retrying
                 if re.search(r"\b429\b", self.retrying):
-                    raise ProviderTrouble(self.retrying)
+                    raise ProviderUnavailable(self.retrying)
             case "turn.failed":
                 message = event["error"]["message"]
-                raise (ProgramFailed if "context window" in message else ProviderTrouble)(message)
+                raise (ProgramFailed if "context window" in message else ProviderUnavailable)(
+                    message
+                )
 
     def _read_item(self, item: dict[str, Any]) -> None:
         if item["type"] == "agent_message":
@@ -214,14 +216,14 @@ class ExecEvents(Output):
             self.note_call(f"{item['id']}.{number}", call)
 
 
-def _calls(item: dict[str, Any]) -> list[ToolCall]:
+def _calls(item: dict[str, Any]) -> list[AgentCall]:
     failed = item.get("status") in ("failed", "declined")
     match item["type"]:
         case "command_execution":
             return _shell_calls(_script(item["command"]), item["aggregated_output"], failed)
         case "file_change":
             return [
-                ToolCall(
+                AgentCall(
                     "Write" if change["kind"] == "add" else "Edit",
                     {"file_path": change["path"]},
                     failed=failed,
@@ -229,16 +231,16 @@ def _calls(item: dict[str, Any]) -> list[ToolCall]:
                 for change in item["changes"]
             ]
         case "web_search":
-            return [ToolCall("WebSearch", {"query": item["query"]})]
+            return [AgentCall("WebSearch", {"query": item["query"]})]
     return []
 
 
-def _shell_calls(script: str, output: str, failed: bool) -> list[ToolCall]:
+def _shell_calls(script: str, output: str, failed: bool) -> list[AgentCall]:
     """Codex has no tool for skills. It loads one by printing its SKILL.md."""
-    shell = ToolCall("Bash", {"command": script}, output, failed)
+    shell = AgentCall("Bash", {"command": script}, output, failed)
     if "SKILL.md" not in script or not re.search(r"\bdescription\W? *:", output):
         return [shell]
-    skills = [ToolCall("Skill", {"skill": name}) for name in SKILL_PATH.findall(script)]
+    skills = [AgentCall("Skill", {"skill": name}) for name in SKILL_PATH.findall(script)]
     return skills if skills and not SEVERAL_COMMANDS.search(script) else [*skills, shell]
 
 

@@ -28,16 +28,16 @@ class ProgramFailed(Exception):
     """The program took the task and failed."""
 
 
-class ProviderTrouble(ProgramFailed):
+class ProviderUnavailable(ProgramFailed):
     """The program is missing or signed out, or its provider is down or refuses."""
 
 
-class CostReached(ProviderTrouble):
-    """The program stopped at the assignment's `max_cost`."""
+class CostReached(ProviderUnavailable):
+    """The program stopped at the `max_cost` of its options."""
 
 
 @dataclass(frozen=True)
-class ToolCall:
+class AgentCall:
     """Tools have Claude Code's names whatever the agent, so that one grader fits all."""
 
     tool: str
@@ -54,7 +54,7 @@ class ToolCall:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Assignment:
+class AgentOptions:
     """How an agent is to work. `allowed_tools` are in addition to the usual ones."""
 
     max_turns: int | None = None
@@ -74,10 +74,10 @@ class Launch:
 
 
 class Output(ABC):
-    """A program's JSON lines, read as they come, so that trouble ends the run at once."""
+    """A program's JSON lines, read as they come, so that an error ends the run at once."""
 
     def __init__(self) -> None:
-        self.calls: dict[str, ToolCall] = {}
+        self.calls: dict[str, AgentCall] = {}
         self.messages: list[tuple[int, str]] = []  # Each after that many calls.
         self.text: str | None = None  # None until the program has finished.
         self.tokens: int | None = None
@@ -86,12 +86,12 @@ class Output(ABC):
         self.was_cut_short = False  # Its answer is then only the last piece.
         self.retrying = ""  # The error that it is waiting to recover from.
         self._partial = bytearray()
-        self._patience: asyncio.Timeout | None = None
+        self._retry_timeout: asyncio.Timeout | None = None
 
     @abstractmethod
     def read_event(self, event: dict[str, Any]) -> None: ...
 
-    def note_call(self, key: str, call: ToolCall) -> None:
+    def note_call(self, key: str, call: AgentCall) -> None:
         self.calls[key] = call
         self.was_cut_short = False
 
@@ -105,28 +105,28 @@ class Output(ABC):
             with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 self.read_event(json.loads(line.decode(errors="replace")))
                 self.has_started = True
-        if self._patience and not self._patience.expired():
+        if self._retry_timeout and not self._retry_timeout.expired():
             limit = asyncio.get_running_loop().time() + MAX_RETRY_WAIT_SECONDS
-            self._patience.reschedule(limit if self.retrying else None)
+            self._retry_timeout.reschedule(limit if self.retrying else None)
 
     @asynccontextmanager
     async def reading(self) -> AsyncIterator[None]:
-        """Around the program's run. Raises `ProviderTrouble` if a retry takes too long."""
+        """Around the program's run. Raises `ProviderUnavailable` if a retry takes too long."""
         try:
-            async with asyncio.timeout(None) as self._patience:
+            async with asyncio.timeout(None) as self._retry_timeout:
                 yield
         except TimeoutError:
-            raise ProviderTrouble(self.retrying) from None
+            raise ProviderUnavailable(self.retrying) from None
         finally:
-            self._patience = None
+            self._retry_timeout = None
 
     def answer(self, exit_code: int | None, errors: str) -> str:
         self.feed(b"\n")
         if self.text is None:
-            failure = ProgramFailed if self.has_started else ProviderTrouble
+            failure = ProgramFailed if self.has_started else ProviderUnavailable
             raise failure(f"Exit code {exit_code}. {errors}".strip())
         if self.was_cut_short:
-            raise ProviderTrouble(_("The model's reply was cut short."))
+            raise ProviderUnavailable(_("The model's reply was cut short."))
         return self.text
 
 
@@ -141,7 +141,7 @@ class Program(ABC):
     def locate(self) -> Path:
         if path := shutil.which(self.command):
             return Path(path).absolute()
-        raise ProviderTrouble(
+        raise ProviderUnavailable(
             _("“%(command)s” is not on the server's PATH. Install it: npm install -g %(package)s")
             % {"command": self.command, "package": self.package}
         )
@@ -158,7 +158,7 @@ class Program(ABC):
         """When the token of a subscription runs out, in seconds since the epoch."""
 
     @abstractmethod
-    def as_agent(self, assignment: Assignment, *, sandboxed: bool) -> Launch: ...
+    def as_agent(self, options: AgentOptions, *, sandboxed: bool) -> Launch: ...
 
     @abstractmethod
     def as_model(self, instructions: Path) -> Launch:

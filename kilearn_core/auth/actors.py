@@ -23,11 +23,11 @@ RANKS = {"": 0, **{role: rank for rank, role in enumerate(Role.values, start=1)}
 PROJECT_ROLES = [(role.value, role.label) for role in (Role.VIEWER, Role.REVIEWER)]
 
 
-def higher(*roles: str) -> str:
+def higher_role(*roles: str) -> str:
     return max(roles, key=RANKS.__getitem__)
 
 
-def lower(*roles: str) -> str:
+def lower_role(*roles: str) -> str:
     return min(roles, key=RANKS.__getitem__)
 
 
@@ -83,7 +83,10 @@ class Actor:
 
         Keys have no role. To decide a request, check as well that `kind` is PERSON.
         """
-        return RANKS[higher(self.role, self.project_roles.get(project_id or 0, ""))] >= RANKS[role]
+        return (
+            RANKS[higher_role(self.role, self.project_roles.get(project_id or 0, ""))]
+            >= RANKS[role]
+        )
 
     def has_role_somewhere(self, role: Role) -> bool:
         return any(self.has_role(role, project_id) for project_id in [None, *self.project_roles])

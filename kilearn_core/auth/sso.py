@@ -21,7 +21,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
-from kilearn_core.auth.actors import OPERATOR, Grant, Role, higher
+from kilearn_core.auth.actors import OPERATOR, Grant, Role, higher_role
 from kilearn_core.auth.people import create_user, is_name_free, update_user
 from kilearn_core.errors import Forbidden, NotConfigured
 from kilearn_core.models import Project, User
@@ -105,7 +105,7 @@ def _subject(claims: Claims) -> str:
 def _access(claims: Claims) -> tuple[str, dict[int, str]]:
     roles: dict[str, str] = {}
     for grant in _grants(claims):
-        roles[grant.project] = higher(roles.get(grant.project, ""), grant.role)
+        roles[grant.project] = higher_role(roles.get(grant.project, ""), grant.role)
     role = roles.pop("", "")
     projects = Project.objects.filter(name__in=roles if role != Role.ADMIN else [])
     return role, {project.pk: roles[project.name] for project in projects}

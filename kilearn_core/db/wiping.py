@@ -10,7 +10,7 @@ from django.db import OperationalError, connection
 
 from kilearn_core.errors import Conflict
 
-PATIENCE_SECONDS = 60
+RETRY_SECONDS = 60
 PAUSE_SECONDS = 0.5
 
 
@@ -52,7 +52,7 @@ def _wipe_postgresql(database: Any) -> None:
 
 
 def _keep_trying(step: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + RETRY_SECONDS
     while not step():
         if time.monotonic() > deadline:
             raise Conflict(

@@ -46,7 +46,7 @@ SCHEMA_PROMPT = "Reply with one JSON object and nothing else. It must fit this J
 REFUSES_SCHEMA = frozenset({400, 415, 422, 500, 501})
 
 
-class Connection(Protocol):
+class ModelConnection(Protocol):
     takes_schema: bool
 
     async def ask(
@@ -125,9 +125,9 @@ async def ask_structured(
 
 
 @asynccontextmanager
-async def _connect(learner: bool, seconds: float) -> AsyncIterator[Connection]:
+async def _connect(learner: bool, seconds: float) -> AsyncIterator[ModelConnection]:
     provider, name = require_model(learner=learner)
-    connection: AbstractAsyncContextManager[Connection]
+    connection: AbstractAsyncContextManager[ModelConnection]
     if provider in PROGRAMS:
         connection = nullcontext(ProgramConnection(PROGRAMS[provider](name)))
     else:

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from kilearn.redaction import redact
 from kilearn.text import cut_end
-from kilearn_core.agents import Program, ProgramFailed, ProviderTrouble
+from kilearn_core.agents import Program, ProgramFailed, ProviderUnavailable
 from kilearn_core.agents.programs import Output, network_variables
 from kilearn_core.llm.replies import CutShort, ModelReply, ModelUnavailable, without_reasoning
 
@@ -83,7 +83,7 @@ class ProgramConnection:
 
 def _describe(error: ProgramFailed) -> tuple[str, int | None]:
     """The program's words without the JSON around them, and the HTTP status that they amount to."""
-    is_providers = isinstance(error, ProviderTrouble)
+    is_providers = isinstance(error, ProviderUnavailable)
     if is_providers and _REFUSED.search(str(error)):
         return _(
             "It is signed out, or its key was refused. Sign in as the server's user."

@@ -50,7 +50,7 @@ class ModelError(Exception):
         self.status = status
 
     @property
-    def may_pass(self) -> bool:
+    def is_transient(self) -> bool:
         """Whether asking again soon is worth it. A deadline has cost enough time already."""
         is_refusal = self.status is not None and self.status < 500 and self.status not in (408, 429)
         return not (is_refusal or isinstance(self, ModelTimeout))

@@ -11,8 +11,8 @@ from django.views.decorators.http import require_POST
 from kilearn_core.auth.actors import Role
 from kilearn_core.auth.keys import create_key, new_token, revoke_key
 from kilearn_core.auth.projects import create_project, update_project
+from kilearn_core.db.sizes import project_sizes
 from kilearn_core.models import MAX_RETENTION_DAYS, ApiKey, KeyRole, Project
-from kilearn_core.sizes import project_sizes
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import SubmissionField, refusals_shown_on, replace_value
 from kilearn_core.web.links import key_exports

@@ -10,7 +10,7 @@ from kilearn_site.commands.common import with_database
 
 if TYPE_CHECKING:
     from kilearn_core.models import ApiKey, Project
-    from kilearn_site.erasure.reports import Report
+    from kilearn_site.erasure.reports import ErasureReport
     from learning.transcripts.models import Transcript
 
 
@@ -41,7 +41,7 @@ def erase(
     from kilearn_core.auth.actors import OPERATOR
     from kilearn_site.commands.access import find_project
     from kilearn_site.erasure import services
-    from kilearn_site.erasure.reports import Report
+    from kilearn_site.erasure.reports import ErasureReport
 
     if [text, key, transcript].count(None) != 2:
         raise click.UsageError("Give one of --text, --key and --transcript.")
@@ -62,7 +62,7 @@ def erase(
     erasure = services.start(erasure, delay=services.HEAD_START)
     services.finish(erasure)
     click.echo("Erased, and the database's files are rewritten.")
-    _show_holders(Report.from_json(erasure.report))
+    _show_holders(ErasureReport.from_json(erasure.report))
 
 
 def _find_row(project: "Project", key: str | None, transcript: str | None) -> "ApiKey | Transcript":
@@ -79,13 +79,13 @@ def _find_row(project: "Project", key: str | None, transcript: str | None) -> "A
     return keys[0]
 
 
-def _show_rows(report: "Report") -> None:
+def _show_rows(report: "ErasureReport") -> None:
     click.echo("Found in:" if report.rows else "No row that can be erased holds it.")
     for what, number in report.row_lines():
         click.echo(f"  {what}: {number:,}")
 
 
-def _show_holders(report: "Report") -> None:
+def _show_holders(report: "ErasureReport") -> None:
     if report.holders:
         click.echo("It stays in:")
     for holder, name in report.holder_lines():

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from django.conf import settings
 
-from kilearn_core.masking import Needle
+from kilearn_core.erased_text import Needle
 from kilearn_core.models import AuditEntry, Erasure
-from kilearn_site.erasure.reports import Holder, Report
+from kilearn_site.erasure.reports import ErasureReport, Holder
 from kilearn_site.storage.backups import read_only
 
 _FIND_ROW = {
@@ -18,7 +18,7 @@ _FIND_ROW = {
 }
 
 
-def name_copies(erasure: Erasure, needle: Needle, report: Report) -> None:
+def name_copies(erasure: Erasure, needle: Needle, report: ErasureReport) -> None:
     """The safety backups, and whatever `backup` and `export` wrote that is still in its place."""
     backups = {*settings.KILEARN_HOME.glob("before-*.sqlite3"), *_written("store.backed_up")}
     for path in sorted(backups):

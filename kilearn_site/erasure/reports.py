@@ -22,7 +22,7 @@ class Holder(TextChoices):
 
 
 @dataclass
-class Report:
+class ErasureReport:
     rows: Counter[str] = field(default_factory=Counter)  # By the label of their model.
     holders: list[tuple[str, str]] = field(default_factory=list)
 

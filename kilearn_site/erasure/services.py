@@ -15,13 +15,13 @@ from kilearn_core.auth.actors import Actor, Role, require_role
 from kilearn_core.auth.keys import new_token
 from kilearn_core.db.batching import chunks
 from kilearn_core.db.wiping import wipe_deleted_rows
+from kilearn_core.erased_text import Erased, Needle, mask_for
 from kilearn_core.jobs import JobAttempt, job
-from kilearn_core.masking import Erased, Needle, mask_for
 from kilearn_core.models import ApiKey, AuditEntry, Erasure, Project, authored_by
 from kilearn_site.erasure.copies import name_copies
-from kilearn_site.erasure.reports import Report
-from kilearn_site.erasure.sources import Source
-from kilearn_site.erasure.texts import TextSearch, check_text
+from kilearn_site.erasure.reports import ErasureReport
+from kilearn_site.erasure.sources import SourceEraser
+from kilearn_site.erasure.texts import TextEraser, check_text
 from learning.events.erasing import EventEraser
 from learning.events.rebuild import rebuild_statistics
 from learning.memory.lessons.search import search_lessons
@@ -47,9 +47,9 @@ def plan_erasure(*, actor: Actor, project: Project, subject: str | Transcript | 
     return Erasure(project=project, kind=Erasure.Kind.TEXT, **needle, **authored_by(actor))
 
 
-def preview(erasure: Erasure) -> Report:
+def preview(erasure: Erasure) -> ErasureReport:
     is_text = erasure.kind == Erasure.Kind.TEXT
-    report = (_text_search(erasure) if is_text else Source(erasure)).preview()
+    report = (_text_eraser(erasure) if is_text else SourceEraser(erasure)).preview()
     name_copies(erasure, _needle_of(erasure), report)
     return report
 
@@ -95,13 +95,13 @@ def remove_rows(erasure: Erasure) -> None:
     if was_interrupted:  # What that attempt had left to recount is not known.
         rebuild_statistics()
     if erasure.kind == Erasure.Kind.TEXT:
-        search = _text_search(erasure)
+        search = _text_eraser(erasure)
         search.mask_events(eraser)
         _recount(erasure, eraser)
         report = search.mask_the_rest()
         search_lessons(erasure.project_id)
     else:
-        source = Source(erasure)
+        source = SourceEraser(erasure)
         report = source.preview()
         source.remove(replace(erasure.author, role=Role.ADMIN), eraser)
         _recount(erasure, eraser)
@@ -143,5 +143,5 @@ def _needle_of(erasure: Erasure) -> Needle:
     return Needle(erasure.opening, erasure.length, erasure.salt, erasure.digest)
 
 
-def _text_search(erasure: Erasure) -> TextSearch:
-    return TextSearch(erasure.project_id, _needle_of(erasure), mask_for(erasure.pk or 0))
+def _text_eraser(erasure: Erasure) -> TextEraser:
+    return TextEraser(erasure.project_id, _needle_of(erasure), mask_for(erasure.pk or 0))

@@ -13,7 +13,7 @@ from approvals.vocabulary import Phrase
 from kilearn_core.auth.actors import Actor
 from kilearn_core.models import Erasure
 from kilearn_site.erasure.lessons import lessons_checked
-from kilearn_site.erasure.reports import Report
+from kilearn_site.erasure.reports import ErasureReport
 from learning.events.erasing import EventEraser
 from learning.memory.models import Lesson, MemoryEntry, MemoryProposal, Sighting
 from learning.memory.services import delete_entry
@@ -28,7 +28,7 @@ from skills.models.learner import LearnerRun
 SOURCE_ERASED = gettext_noop("What it came from was erased.")
 
 
-class Source:
+class SourceEraser:
     def __init__(self, erasure: Erasure) -> None:
         self.project_id = erasure.project_id
         is_key = erasure.kind == Erasure.Kind.KEY
@@ -59,8 +59,8 @@ class Source:
         )
         self.lessons = Lesson.objects.filter(pk__in=sightings.values("lesson"))
 
-    def preview(self) -> Report:
-        report = Report()
+    def preview(self) -> ErasureReport:
+        report = ErasureReport()
         messages = Message.objects.filter(transcript__in=self.transcripts)
         parts: list[QuerySet[Any]] = [self.events, self.transcripts, messages, self.entries]
         for rows in (*parts, self.lessons, self.requests.pending()):

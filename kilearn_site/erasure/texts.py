@@ -14,10 +14,10 @@ from django.utils.translation import gettext as _
 
 from kilearn_core.db.batching import chunks
 from kilearn_core.db.tables import path_to_project, text_fields
+from kilearn_core.erased_text import Erased, Needle, canonical
 from kilearn_core.errors import Invalid
-from kilearn_core.masking import Erased, Needle, canonical
 from kilearn_core.models import ApiKey, Job, Project, User
-from kilearn_site.erasure.reports import Holder, Report
+from kilearn_site.erasure.reports import ErasureReport, Holder
 from learning.classification import Bucket, Cause
 from learning.events.erasing import EventEraser
 from learning.memory.models import Lesson, MemoryEntry, Sighting
@@ -54,14 +54,14 @@ def check_text(text: str) -> None:
         raise Invalid(message, field="text")
 
 
-class TextSearch:
+class TextEraser:
     """Covers the project's rows, and those that belong to no project."""
 
     def __init__(self, project_id: int, needle: Needle, mask: str) -> None:
         self.project_id, self.needle, self.erased = project_id, needle, Erased([(needle, mask)])
-        self.report = Report()
+        self.report = ErasureReport()
 
-    def preview(self) -> Report:
+    def preview(self) -> ErasureReport:
         for model in _models():
             for pks in chunks(self._find(model), ROWS_PER_STEP):
                 rows = model._base_manager.filter(pk__in=pks)
@@ -74,7 +74,7 @@ class TextSearch:
         self.report.count(Event, len(pks))
         eraser.mask(pks, self.erased)
 
-    def mask_the_rest(self) -> Report:
+    def mask_the_rest(self) -> ErasureReport:
         for model in _models():
             for pks in chunks(self._find(model), ROWS_PER_STEP):
                 with transaction.atomic():

@@ -15,7 +15,7 @@ from kilearn_core.models import ApiKey, Erasure, Project
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on
 from kilearn_site.erasure import services
-from kilearn_site.erasure.reports import Report
+from kilearn_site.erasure.reports import ErasureReport
 from learning.transcripts.models import Transcript
 
 ERASURES_LISTED = 20
@@ -69,7 +69,7 @@ def erase(request: PageRequest, project_id: int) -> HttpResponse:
     context = {
         "project": project,
         "form": form,
-        "erasures": [(each, Report.from_json(each.report)) for each in latest],
+        "erasures": [(each, ErasureReport.from_json(each.report)) for each in latest],
         "is_running": any(each.stage != Erasure.Stage.DONE for each in latest),
     }
     return render(request, "manage/erase.html", context)

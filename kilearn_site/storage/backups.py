@@ -18,7 +18,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from django.utils import timezone
 
 from kilearn_core.audit import record_audit
-from kilearn_core.auth.actors import OPERATOR, higher, lower
+from kilearn_core.auth.actors import OPERATOR, higher_role, lower_role
 from kilearn_core.auth.keys import new_token
 from kilearn_core.db.sql import execute
 from kilearn_core.errors import Conflict, Invalid
@@ -138,10 +138,10 @@ def _repeat_erasures(backup: str) -> None:
 def _limit_access(old: User, person: User, backup: str) -> None:
     """Leave the backup's person no role that today's has lost."""
     today = dict(person.memberships.values_list("project__created_at", "role"))
-    role = lower(old.role, person.role)
+    role = lower_role(old.role, person.role)
     for project in Project.objects.using(backup):
-        then = higher(old.role, old.project_roles.get(project.pk, ""))
-        kept = lower(then, higher(person.role, today.get(project.created_at, "")))
+        then = higher_role(old.role, old.project_roles.get(project.pk, ""))
+        kept = lower_role(then, higher_role(person.role, today.get(project.created_at, "")))
         old.memberships.filter(project=project).delete()
         if kept != role:
             old.memberships.create(project=project, role=kept)

@@ -76,7 +76,7 @@ class FadingEvidence:
     failures: int = 0
     success_weight: float = 0.0
     failure_weight: float = 0.0
-    gravity: float = 0.0  # The failures' weight again, each scaled by severity and confidence.
+    severity_weight: float = 0.0  # `failure_weight`, scaled by each one's severity and confidence.
     latency_sum: float = 0.0
     latency_weight: float = 0.0
     last_cause: str = ""
@@ -103,11 +103,11 @@ class FadingEvidence:
         self.add_counts(at, successes=1, latency_ms=latency_ms)
         _add_time(self.success_times, at)
 
-    def add_failure(self, at: float, cause: str = "", gravity: float = 1.0) -> None:
+    def add_failure(self, at: float, cause: str = "", severity: float = 1.0) -> None:
         weight = self._weigh(at)
         self.failures += 1
         self.failure_weight += weight
-        self.gravity += weight * gravity
+        self.severity_weight += weight * severity
         if not self.failure_times or (at, cause) > (self.failure_times[-1], self.last_cause):
             self.last_cause = cause
         _add_time(self.failure_times, at)
@@ -143,7 +143,7 @@ class FadingEvidence:
         self.as_of = at
         self.success_weight *= decay
         self.failure_weight *= decay
-        self.gravity *= decay
+        self.severity_weight *= decay
         self.latency_sum *= decay
         self.latency_weight *= decay
         return 1.0

@@ -34,14 +34,14 @@ MIN_SPEED = 0.9
 TYPICAL_LATENCY_MS = 500.0
 
 
-class Locator(NamedTuple):
+class LocatorKey(NamedTuple):
     layer: str
     kind: str
     text: str
 
 
 class ScoredLocator(NamedTuple):
-    locator: Locator
+    locator: LocatorKey
     record: TrackRecord
     breaker: Breaker
     rate: float
@@ -49,8 +49,8 @@ class ScoredLocator(NamedTuple):
 
 
 def rank_locators(
-    evidence: Mapping[Locator, Sequence[FadingEvidence]],
-    settings: Mapping[Locator, Setting],
+    evidence: Mapping[LocatorKey, Sequence[FadingEvidence]],
+    settings: Mapping[LocatorKey, Setting],
     now: float,
 ) -> list[ScoredLocator]:
     """Best first, and open breakers last."""

@@ -9,7 +9,7 @@ from kilearn_core.db.sql import fetch_all
 from learning.advice import risks
 from learning.advice.breakers import Setting
 from learning.advice.evidence import EVIDENCE_COLUMNS, FadingEvidence
-from learning.advice.ranking import Locator, ScoredLocator, rank_locators
+from learning.advice.ranking import LocatorKey, ScoredLocator, rank_locators
 from learning.advice.relay import may_relay, relay_fixes
 from learning.advice.replies import (
     Advice,
@@ -103,7 +103,7 @@ class _SignatureAdvice:
         self.events: list[FadingEvidence] = []
         self.fixes: defaultdict[str, list[FadingEvidence]] = defaultdict(list)
         self.actions: defaultdict[str, list[FadingEvidence]] = defaultdict(list)
-        locators: defaultdict[Locator, list[FadingEvidence]] = defaultdict(list)
+        locators: defaultdict[LocatorKey, list[FadingEvidence]] = defaultdict(list)
         signature = ids.signature_id(project_id, signature_key, intent_class)
         self.project_id, self.signature_id = project_id, signature
         has_settings = self.has_lessons = False
@@ -120,9 +120,9 @@ class _SignatureAdvice:
                 if name:
                     self.actions[name].append(evidence)
                 if locator:
-                    locators[Locator(layer, locator_kind, locator)].append(evidence)
+                    locators[LocatorKey(layer, locator_kind, locator)].append(evidence)
         rows = fetch_all(_READ_SETTINGS, [signature]) if has_settings else ()
-        settings = {Locator(*row[:3]): Setting(*row[3:]) for row in rows}
+        settings = {LocatorKey(*row[:3]): Setting(*row[3:]) for row in rows}
         self.candidates = rank_locators(locators, settings, self.now)
 
     def locators(self, top_k: int) -> Locators:

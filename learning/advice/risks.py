@@ -65,7 +65,9 @@ def choose_guards(
     for part in by_cause:
         if part.last_cause and not _is_resolved(part, events):
             weight = (
-                part.gravity * part.fading(now - part.as_of) * _share_remaining(part.as_of, events)
+                part.severity_weight
+                * part.fading(now - part.as_of)
+                * _share_remaining(part.as_of, events)
             )
             weights[part.last_cause] = weights.get(part.last_cause, 0.0) + weight
     causes = sorted(weights, key=lambda cause: (-round(weights[cause], 9), cause))

@@ -83,7 +83,7 @@ def weigh(parts: Sequence[FadingEvidence], now: float) -> TrackRecord:
         failures += part.failures
         good += part.success_weight * decay
         bad += part.failure_weight * decay
-        severity_weight += part.gravity * decay
+        severity_weight += part.severity_weight * decay
         latency_sum += part.latency_sum * decay
         latency_weight += part.latency_weight * decay
         if times := part.success_times:

@@ -9,8 +9,8 @@ from django.db.backends.utils import CursorWrapper
 
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import Actor, KeyActor, Role, require_role
+from kilearn_core.erased_text import Erased
 from kilearn_core.errors import Invalid
-from kilearn_core.masking import Erased
 from kilearn_core.text import storable
 from learning.models import Event, Outcome
 from learning.models.events import EXPIRED

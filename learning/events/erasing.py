@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from kilearn.coding_agents.tool_calls import is_unique_call_id
 from kilearn.redaction import IDENTIFIERS
 from kilearn_core.db.batching import chunks
+from kilearn_core.erased_text import Erased
 from kilearn_core.errors import Invalid
-from kilearn_core.masking import Erased
 from learning.advice.relay import hash_fix
 from learning.events.rebuild import pass_on_decisions
 from learning.models import BannedFix, Event, ids

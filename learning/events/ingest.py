@@ -16,8 +16,8 @@ from django.db.backends.utils import CursorWrapper
 from kilearn_core.auth.actors import KeyActor
 from kilearn_core.db.batching import chunks
 from kilearn_core.db.sql import prepared_cursor
+from kilearn_core.erased_text import Erased
 from kilearn_core.errors import Invalid
-from kilearn_core.masking import Erased
 from learning.events.copies import join_copies
 from learning.events.corrections import record_late_endings, record_late_outcomes
 from learning.events.erasing import without_erased

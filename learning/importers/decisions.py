@@ -1,6 +1,6 @@
 """An export's decisions.jsonl: what statistics hold beyond events.
 
-Ids differ from store to store, so a pattern is named by one of its events and a locator by its
+Ids differ between databases, so a pattern is named by one of its events and a locator by its
 signature.
 """
 
@@ -64,7 +64,7 @@ class PatternDecision(BaseModel):
     is_muted: bool = False
     resolved_at: AwareDatetime | None = None
 
-    def is_in_store(self, project_id: int) -> bool:
+    def is_stored(self, project_id: int) -> bool:
         pattern = _pattern_of(project_id, self.event_id)
         return pattern is not None and self.changes(pattern) == (False, False)
 
@@ -94,7 +94,7 @@ class FixWording(BaseModel):
     fix_hash: _Hash
     text: str
 
-    def is_in_store(self, project_id: int) -> bool:
+    def is_stored(self, project_id: int) -> bool:
         pattern = _pattern_of(project_id, self.event_id)
         return ReviewedFix.objects.filter(pattern=pattern, fix_hash=self.fix_hash).exists()
 
@@ -104,7 +104,7 @@ class FixWording(BaseModel):
         # An older export must not undo an edit or a ban that was made here since.
         own_hash = hash_fix(self.text)
         later = pattern.reviewed_fixes.filter(fix_hash=own_hash).first()
-        if FixBan(fix_hash=own_hash).is_in_store(run.project.pk):
+        if FixBan(fix_hash=own_hash).is_stored(run.project.pk):
             fix_reviews.store_ban(actor=run.actor, project=run.project, fix_hash=self.fix_hash)
         else:
             text = later.text if later else self.text
@@ -117,7 +117,7 @@ class FixBan(BaseModel):
     kilearn_decision: Literal["banned_fix"] = "banned_fix"
     fix_hash: _Hash
 
-    def is_in_store(self, project_id: int) -> bool:
+    def is_stored(self, project_id: int) -> bool:
         return BannedFix.objects.filter(project=project_id, fix_hash=self.fix_hash).exists()
 
     def store(self, run: ImportRun) -> None:
@@ -135,7 +135,7 @@ class PatternHistory(BaseModel):
     severity: Severity
     suggested_fixes: list[str]
 
-    def is_in_store(self, project_id: int) -> bool:
+    def is_stored(self, project_id: int) -> bool:
         counter = self._counter(project_id)
         stored = ImportedCounter.objects.filter(
             last_seen__gte=self.last_seen, total__gte=self.total
@@ -193,7 +193,7 @@ class BreakerDecision(_AboutLocator):
     set_at: _Seconds
     open_until: _Seconds | None = None
 
-    def is_in_store(self, project_id: int) -> bool:
+    def is_stored(self, project_id: int) -> bool:
         return BreakerSetting.objects.filter(**self.where(project_id)).exists()
 
     @transaction.atomic
@@ -203,13 +203,15 @@ class BreakerDecision(_AboutLocator):
 
 
 class StoredEvidence(BaseModel):
+    model_config = ConfigDict(validate_by_name=True)
+
     half_life_days: float = Field(gt=0, le=10**9)
     as_of: _Seconds
     successes: _Count
     failures: _Count
     success_weight: _Amount
     failure_weight: _Amount
-    gravity: _Amount
+    severity_weight: _Amount = Field(alias="gravity")  # Its name in the file.
     latency_sum: _Amount
     latency_weight: _Amount
     success_times: _Times
@@ -220,7 +222,7 @@ class LocatorHistory(_AboutLocator):
     kilearn_decision: Literal["locator_history"] = "locator_history"
     evidence: StoredEvidence
 
-    def is_in_store(self, project_id: int) -> bool:
+    def is_stored(self, project_id: int) -> bool:
         return Tally.objects.filter(**self.where(project_id), kind=TallyKind.IMPORTED).exists()
 
     @transaction.atomic
@@ -249,7 +251,7 @@ _DECISION: TypeAdapter[Decision] = TypeAdapter(Annotated[Decision, Field(discrim
 def write_decisions(project: Project, path: Path) -> int:
     parts = (_pattern_decisions, _fix_decisions, _pattern_histories, _breakers, _locator_histories)
     found = chain.from_iterable(part(project) for part in parts)
-    return write_json_lines(path, (each.model_dump(mode="json") for each in found))
+    return write_json_lines(path, (each.model_dump(mode="json", by_alias=True) for each in found))
 
 
 def _pattern_decisions(project: Project) -> Iterator[Decision]:
@@ -325,7 +327,7 @@ def load(paths: list[Path], run: ImportRun) -> None:
 
 
 def _load_one(decision: Decision, run: ImportRun) -> None:
-    if decision.is_in_store(run.project.pk or 0):
+    if decision.is_stored(run.project.pk or 0):
         run.count("decisions already stored")
         return
     if not run.dry_run:

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from kilearn.text import MAX_JSON_VALUES, is_parsable_size
 from kilearn_core.db.batching import chunks
-from kilearn_core.masking import Erased
+from kilearn_core.erased_text import Erased
 from kilearn_core.transfer import ImportRun
 from learning.events.ingest import record_events
 from learning.events.skill_versions import check_imported_versions

@@ -26,7 +26,7 @@ from learning.memory.models import (
     Status,
 )
 from learning.memory.services import (
-    History,
+    EntryHistory,
     clean_text,
     entries_like,
     refuse_removed_text,
@@ -157,14 +157,14 @@ def _place_of(item: Json, project: Project) -> tuple[int | None, int]:
     return None, 0
 
 
-def _history_of(item: Json) -> History:
+def _history_of(item: Json) -> EntryHistory:
     hits = str(item.get("hits") or 0).strip()
     count = min(int(hits[:9]), MAX_RECALL_COUNT) if hits.isdecimal() else 0
     created_at = _time(item, "createdAt")
     if item.get("lasthitat"):
-        return History(created_at, _time(item, "lastHitAt"), count, item.get("pinned") is True)
+        return EntryHistory(created_at, _time(item, "lastHitAt"), count, item.get("pinned") is True)
     # An entry that was recalled at an unknown time counts as recalled now.
-    return History(created_at, timezone.now() if count else created_at, count)
+    return EntryHistory(created_at, timezone.now() if count else created_at, count)
 
 
 def _time(item: Json, field: str) -> datetime:

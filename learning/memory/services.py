@@ -17,8 +17,8 @@ from approvals.vocabulary import Assessment, Phrase
 from kilearn.redaction import redact
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import Actor, ActorKind, Role, require_role
+from kilearn_core.erased_text import Erased
 from kilearn_core.errors import Conflict, Invalid, TooMany
-from kilearn_core.masking import Erased
 from kilearn_core.models import Project, authored_by
 from kilearn_core.scan import scan_text
 from kilearn_core.scan.hidden import reveal
@@ -61,7 +61,7 @@ class StaleEntry(Conflict):
 
 
 @dataclass(frozen=True)
-class History:
+class EntryHistory:
     """How an entry was used before it came here."""
 
     created_at: datetime
@@ -81,7 +81,7 @@ def remember(
     position: int = 0,
     key_id: int | None = None,
     status: Status | None = None,
-    history: History | None = None,
+    history: EntryHistory | None = None,
 ) -> tuple[MemoryEntry, bool]:
     """Return the entry and whether it is new. Raises `ApprovalRequired` if it trips the scan.
 
@@ -141,7 +141,7 @@ def store_entry(
     written: MemoryText,
     status: Status,
     key_id: int | None = None,
-    history: History | None = None,
+    history: EntryHistory | None = None,
 ) -> tuple[MemoryEntry, bool]:
     """Add a text that passed the scan or was approved."""
     # One addition at a time in a project, so that a text is stored once and the limit is exact.
@@ -160,12 +160,14 @@ def store_entry(
     return entry, duplicate is None
 
 
-def _add(actor: Actor, written: MemoryText, status: Status, history: History | None) -> MemoryEntry:
+def _add(
+    actor: Actor, written: MemoryText, status: Status, history: EntryHistory | None
+) -> MemoryEntry:
     size = MemoryEntry.objects.without_lessons().in_use().filter(project=written.project_id).count()
     if size >= MAX_ENTRIES:
         message = _("This project's memory holds %(limit)s entries, the limit. Delete some first.")
         raise TooMany(message % {"limit": MAX_ENTRIES})
-    history = history or History(timezone.now(), timezone.now(), recall_count=0)
+    history = history or EntryHistory(timezone.now(), timezone.now(), recall_count=0)
     entry = MemoryEntry(
         **_copy_of(written),
         status=status,

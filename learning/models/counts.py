@@ -145,13 +145,13 @@ class BranchDay(DayCount):
 
 
 class SkillCount(models.Model):
-    """A use is a SUCCESS, FAILURE or PARTIAL. UNKNOWN is `unjudged`, and in no rate."""
+    """A use is a SUCCESS, FAILURE or PARTIAL. UNKNOWN is `without_outcome`, and in no rate."""
 
     skill_name = models.CharField(_("skill name"), max_length=MAX_NAME_LENGTH)
     version = models.IntegerField(_("version"))
     uses = models.BigIntegerField(_("uses"))
     successes = models.BigIntegerField(_("successes"))
-    unjudged = models.BigIntegerField(_("uses without an outcome"))
+    without_outcome = models.BigIntegerField(_("uses without an outcome"))
 
     class Meta:
         abstract = True

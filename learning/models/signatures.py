@@ -75,7 +75,7 @@ class Tally(models.Model):
     failures = models.BigIntegerField(_("failures"))
     success_weight = models.FloatField(_("success weight"))
     failure_weight = models.FloatField(_("failure weight"))
-    gravity = models.FloatField(_("weight by severity"))
+    severity_weight = models.FloatField(_("weight by severity"))
     latency_sum = models.FloatField(_("latency sum"))
     latency_weight = models.FloatField(_("latency weight"))
     last_cause = models.TextField(_("last cause"), blank=True)

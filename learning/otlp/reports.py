@@ -64,8 +64,8 @@ def _agent_of(lineage: Sequence[TraceSpan]) -> str:
 def _report(span: TraceSpan, agent: str, is_paused: bool) -> dict[str, Any]:
     error = None if is_unfinished(span) else error_of(span)
     # An unset status says that nothing was raised, which is too little to credit a skill.
-    is_unjudged = span.status != STATUS_OK and span.text("kilearn.skill.name")
-    no_failure = "UNKNOWN" if span.kind == "agent" and (is_paused or is_unjudged) else "SUCCESS"
+    has_no_outcome = span.status != STATUS_OK and span.text("kilearn.skill.name")
+    no_failure = "UNKNOWN" if span.kind == "agent" and (is_paused or has_no_outcome) else "SUCCESS"
     outcome = span.text("kilearn.outcome") or (no_failure if error is None else "FAILURE")
     layer = [MCP_TAGS[span.is_server]] if span.text("mcp.method.name") else []
     task = span.text("gen_ai.conversation.id", "session.id") or span.trace_id

@@ -32,7 +32,7 @@ def _adding(model: type[Model], key: str, counters: str) -> Upsert:
     return Upsert(model, [*key.split(), *merge], key=key.split(), merge=merge)
 
 
-_SKILL_COUNTERS = "uses successes unjudged"
+_SKILL_COUNTERS = "uses successes without_outcome"
 _ADD_EVENTS = _adding(DailyCount, "day project_id agent outcome bucket root_cause", "count")
 _ADD_FAILURES = _adding(PatternDay, "agent day project_id pattern_id", "count")
 _ADD_TO_BRANCHES = _adding(
@@ -72,11 +72,11 @@ class Counts:
     def save(self, cursor: CursorWrapper) -> None:
         self.save_days(cursor)
         totals: dict[Key, list[int]] = {}
-        for (skill_name, version, *_), (uses, successes, unjudged) in self.uses.items():
+        for (skill_name, version, *_), (uses, successes, without_outcome) in self.uses.items():
             total = totals.setdefault((skill_name, version), [0, 0, 0])
             total[0] += uses
             total[1] += successes
-            total[2] += unjudged
+            total[2] += without_outcome
         _ADD_TOTALS.run(cursor, [(*key, *totals[key]) for key in sorted(totals)])
 
     def save_days(self, cursor: CursorWrapper) -> None:
@@ -97,7 +97,7 @@ class Counts:
         PatternDay.objects.filter(pattern__in={pk for *_, pk in self.failures}, count=0).delete()
         skills = {skill_name for skill_name, *_ in self.uses}
         for rows in (SkillDay.objects.filter(day__in=days), SkillTotal.objects.all()):
-            rows.filter(skill_name__in=skills, uses=0, unjudged=0).delete()
+            rows.filter(skill_name__in=skills, uses=0, without_outcome=0).delete()
 
 
 def move_failures(cursor: CursorWrapper, pattern: Pattern, *, bucket: str, root_cause: str) -> None:

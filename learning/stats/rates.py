@@ -11,16 +11,22 @@ _Z_95 = NormalDist().inv_cdf(0.975)
 
 @dataclass(frozen=True, slots=True)
 class UseCounts:
-    """PARTIAL is a use and no success. UNKNOWN is `unjudged`, and in no rate."""
+    """PARTIAL is a use and no success. UNKNOWN counts in `without_outcome`, and in no rate."""
 
     uses: int = 0
     successes: int = 0
-    unjudged: int = 0
+    without_outcome: int = 0
 
     def __add__(self, other: "UseCounts") -> "UseCounts":
         return UseCounts(
-            self.uses + other.uses, self.successes + other.successes, self.unjudged + other.unjudged
+            self.uses + other.uses,
+            self.successes + other.successes,
+            self.without_outcome + other.without_outcome,
         )
+
+    @property
+    def total(self) -> int:
+        return self.uses + self.without_outcome
 
     @property
     def failures(self) -> int:

@@ -156,12 +156,16 @@ def recount_skill_totals(skill_names: Collection[str]) -> None:
     days = SkillDay.objects.filter(skill_name__in=skill_names).values_list("skill_name", "version")
     with reports_paused():
         SkillTotal.objects.filter(skill_name__in=skill_names).delete()
-        sums = days.annotate(Sum("uses"), Sum("successes"), Sum("unjudged"))
+        sums = days.annotate(Sum("uses"), Sum("successes"), Sum("without_outcome"))
         SkillTotal.objects.bulk_create(
             SkillTotal(
-                skill_name=name, version=version, uses=uses, successes=successes, unjudged=unjudged
+                skill_name=name,
+                version=version,
+                uses=uses,
+                successes=successes,
+                without_outcome=without_outcome,
             )
-            for name, version, uses, successes, unjudged in sums
+            for name, version, uses, successes, without_outcome in sums
         )
 
 

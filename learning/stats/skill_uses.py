@@ -18,7 +18,7 @@ def total_uses(skill_name: str | None = None) -> dict[tuple[str, int], UseCounts
     if skill_name is not None:
         rows = rows.filter(skill_name=skill_name)
     sums = rows.values_list("skill_name", "version").annotate(
-        Sum("uses"), Sum("successes"), Sum("unjudged")
+        Sum("uses"), Sum("successes"), Sum("without_outcome")
     )
     return {(name, number): UseCounts(*counts) for name, number, *counts in sums}
 
@@ -32,7 +32,7 @@ def count_uses(*, project_id: int | None = None, since: date | None = None) -> d
     days = SkillDay.objects.filter(project=project_id) if project_id else SkillDay.objects.all()
     if since:
         days = days.filter(day__gte=since)
-    counted = days.values_list("skill_name").annotate(count=Sum(F("uses") + F("unjudged")))
+    counted = days.values_list("skill_name").annotate(count=Sum(F("uses") + F("without_outcome")))
     return dict(counted.filter(count__gt=0).order_by("-count", "skill_name"))
 
 
@@ -50,10 +50,10 @@ def uses_by(
         days = days.filter(day__gte=since)
     if version is not None:
         days = days.filter(version=version)
-    sums = days.values_list(*fields).annotate(Sum("uses"), Sum("successes"), Sum("unjudged"))
+    sums = days.values_list(*fields).annotate(Sum("uses"), Sum("successes"), Sum("without_outcome"))
     return {
-        tuple(group): UseCounts(uses, successes, unjudged)
-        for *group, uses, successes, unjudged in sums.order_by(*fields)
+        tuple(group): UseCounts(uses, successes, without_outcome)
+        for *group, uses, successes, without_outcome in sums.order_by(*fields)
     }
 
 

@@ -29,13 +29,13 @@ from learning.transcripts.heuristics import (
     request_of,
 )
 from learning.transcripts.messages import (
-    Call,
     Json,
     Mark,
     MessageKind,
     ParsedMessage,
     Place,
-    Result,
+    ToolResult,
+    ToolUse,
     as_text,
     calls_of,
     results_of,
@@ -140,7 +140,7 @@ class Annotator:
             self.state.agent_has_acted = True
         return annotation
 
-    def _open(self, call: Call, message: ParsedMessage, position: int) -> None:
+    def _open(self, call: ToolUse, message: ParsedMessage, position: int) -> None:
         opened = as_tool_call(call, agent=self.agent, session=message.session or self.session)
         # A reply's cost goes to its first call, so that a sum over calls counts it once.
         is_charged = message.reply_id and message.reply_id == self.state.charged_reply
@@ -176,7 +176,7 @@ class Annotator:
                 call_id=message.prompt_id,
                 read_by=message.record_id,
             )
-            place = self._locate(Call("", "", {}), message.place)
+            place = self._locate(ToolUse("", "", {}), message.place)
             self._note_use(use, message, place["repository"])
 
     def _note_use(self, use: Json, message: ParsedMessage, repository: str) -> None:
@@ -184,7 +184,7 @@ class Annotator:
         known = {"ts_start": _time_of(message) or None, "repository": repository}
         self.skill_uses.append(use | known)
 
-    def _locate(self, call: Call, place: Place) -> dict[str, Any]:
+    def _locate(self, call: ToolUse, place: Place) -> dict[str, Any]:
         checkout = self.find_checkout(place.folder) if self.find_checkout else Checkout()
         if not (self.state.root and place.folder.startswith(self.state.root)):
             self.state.root = place.folder
@@ -197,7 +197,7 @@ class Annotator:
         }
 
     def _close(
-        self, result: Result, message: ParsedMessage, position: int, annotation: Annotation
+        self, result: ToolResult, message: ParsedMessage, position: int, annotation: Annotation
     ) -> None:
         opened = self.state.open_calls.pop(result.call_id, None)
         error = error_of(result)
@@ -233,7 +233,7 @@ class Annotator:
                 started, ending.error, ending.output, message, position, annotation
             )
 
-    def _call_ended_by(self, opened: OpenCall, result: Result) -> OpenCall | None:
+    def _call_ended_by(self, opened: OpenCall, result: ToolResult) -> OpenCall | None:
         """Codex answers a slow command with a process id, and gives its exit to a later poll."""
         process = codex.running_process(result)
         if process and opened.call.tool == codex.START_TOOL:

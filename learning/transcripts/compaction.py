@@ -24,10 +24,10 @@ from kilearn_core.errors import NotConfigured
 from learning.transcripts.heuristics import clip, command_of, describe_call, error_of, request_of
 from learning.transcripts.identifiers import is_file_name, words_in
 from learning.transcripts.messages import (
-    Call,
     Json,
     MessageKind,
     ParsedMessage,
+    ToolUse,
     as_blocks,
     as_text,
     blocks_of,
@@ -326,7 +326,7 @@ def _part(label: str, items: Iterable[str]) -> str:
     return f"{label}: {'; '.join(distinct)}"[:MAX_PART_CHARS] if distinct else ""
 
 
-def _files_used_by(call: Call) -> list[str]:
+def _files_used_by(call: ToolUse) -> list[str]:
     patched = patched_files(command_of(call) or as_text(call.input.get("input")))
     return patched or [as_text(call.input.get(name)) for name in PATH_ARGUMENTS]
 

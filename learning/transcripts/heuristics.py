@@ -7,10 +7,10 @@ from kilearn.coding_agents.tool_calls import SHELL_TOOLS, ToolCall
 from kilearn.text import cut_end, strip_context
 from learning.reports.tool_results import error_in_result
 from learning.transcripts.messages import (
-    Call,
     MessageKind,
     ParsedMessage,
-    Result,
+    ToolResult,
+    ToolUse,
     results_of,
     text_of,
 )
@@ -37,18 +37,18 @@ _CORRECTION = re.compile(
 )
 
 
-def as_tool_call(call: Call, *, agent: str = "", session: str = "") -> ToolCall:
+def as_tool_call(call: ToolUse, *, agent: str = "", session: str = "") -> ToolCall:
     is_other_shell = call.tool not in SHELL_TOOLS and call.tool.lower() in OTHER_SHELL_TOOLS
     has_command = "command" in call.input or "cmd" in call.input
     tool = "shell" if is_other_shell and has_command else call.tool
     return ToolCall(agent, session, call.id, tool, call.input)
 
 
-def command_of(call: Call) -> str:
+def command_of(call: ToolUse) -> str:
     return as_tool_call(call).command
 
 
-def error_of(result: Result) -> str | None:
+def error_of(result: ToolResult) -> str | None:
     """The text of a failed call, or None."""
     if result.is_error is not None:
         return result.text if result.is_error else None
@@ -79,5 +79,5 @@ def clip(text: str, length: int) -> str:
     return line if len(line) <= length else cut_end(line, max(length - 1, 0))
 
 
-def describe_call(call: Call) -> str:
+def describe_call(call: ToolUse) -> str:
     return command_of(call) or f"{call.tool} {json.dumps(call.input, ensure_ascii=False)}"

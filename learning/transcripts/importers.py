@@ -8,13 +8,13 @@ from pathlib import Path
 
 from kilearn.coding_agents.checkouts import find_checkout
 from kilearn_core.db.processes import map_in_processes
+from kilearn_core.erased_text import Erased
 from kilearn_core.errors import Refusal
-from kilearn_core.masking import Erased
 from kilearn_core.transfer import Importer, ImportRun
 from learning.importers.sources import LINE_TOO_LONG, SourceFile, importing
 from learning.transcripts import exported, log_files
 from learning.transcripts.annotator import CheckoutFinder
-from learning.transcripts.log_files import Bookmark, Log, identify
+from learning.transcripts.log_files import Log, ReadPosition, identify
 from learning.transcripts.models import DeletedTranscript, Transcript
 from learning.transcripts.readers import LogLine, read_line
 from learning.transcripts.services import Lines, append_lines, count_lines
@@ -39,7 +39,7 @@ REPORTED_COUNTS = {
 @dataclass(frozen=True)
 class _Unread:
     log: Log
-    start: Bookmark
+    start: ReadPosition
     size: int
     is_new: bool
 
@@ -72,7 +72,7 @@ def _unread_by_transcript(paths: list[Path], run: ImportRun) -> list[list[_Unrea
             if (log := identify(path)) and erased.mask(log.name) in deleted:
                 run.count("transcripts left out, since they were deleted")
             elif log:
-                start = log.find_start(Bookmark(*each) for each in bookmarks.get(log.name, ()))
+                start = log.find_start(ReadPosition(*each) for each in bookmarks.get(log.name, ()))
                 if (size := path.stat().st_size) == start.size:
                     run.count("transcripts unchanged")
                     continue

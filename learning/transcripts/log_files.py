@@ -28,7 +28,7 @@ BUFFER_BYTES = 2**16
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-class Bookmark(NamedTuple):
+class ReadPosition(NamedTuple):
     """How much of a file was imported. It fits any file with the same bytes before `size`."""
 
     size: int = 0
@@ -43,10 +43,10 @@ class Log:
     format: str
     name: str  # The id that hooks send this log under, so that both add to one transcript.
 
-    def bookmark_at(self, size: int, *, lines: int, line_number: int) -> Bookmark:
-        return Bookmark(size, self._fingerprint(size), lines, line_number)
+    def bookmark_at(self, size: int, *, lines: int, line_number: int) -> ReadPosition:
+        return ReadPosition(size, self._fingerprint(size), lines, line_number)
 
-    def find_start(self, bookmarks: Iterable[Bookmark]) -> Bookmark:
+    def find_start(self, bookmarks: Iterable[ReadPosition]) -> ReadPosition:
         size = self.path.stat().st_size
         fitting = (
             bookmark
@@ -54,7 +54,7 @@ class Log:
             if (bookmark.size == size or (bookmark.size < size and not is_packed(self.path)))
             and bookmark.fingerprint == self._fingerprint(bookmark.size)
         )
-        return next(fitting, Bookmark())
+        return next(fitting, ReadPosition())
 
     def _fingerprint(self, size: int) -> str:
         with self.path.open("rb") as file:

@@ -78,13 +78,13 @@ class ParsedMessage:
     queue_step: QueueStep | None = None
 
 
-class Call(NamedTuple):
+class ToolUse(NamedTuple):
     id: str
     tool: str
     input: Json
 
 
-class Result(NamedTuple):
+class ToolResult(NamedTuple):
     call_id: str
     text: str
     is_error: bool | None  # None where the shape has no flag, so that the text must be judged.
@@ -125,9 +125,11 @@ def blocks_of(message: Json, *types: str) -> list[Json]:
     return [block for block in as_blocks(message.get("content")) if block.get("type") in types]
 
 
-def calls_of(message: Json) -> list[Call]:
+def calls_of(message: Json) -> list[ToolUse]:
     calls = [
-        Call(as_text(block.get("id")), as_text(block.get("name")), tool_input(block.get("input")))
+        ToolUse(
+            as_text(block.get("id")), as_text(block.get("name")), tool_input(block.get("input"))
+        )
         for block in blocks_of(message, "tool_use")
     ]
     for call in as_blocks(message.get("tool_calls")):
@@ -137,18 +139,18 @@ def calls_of(message: Json) -> list[Call]:
     return calls
 
 
-def _openai_call(call_id: object, function: object) -> Call:
+def _openai_call(call_id: object, function: object) -> ToolUse:
     fields = as_dict(function)
     arguments = fields.get("arguments", fields.get("input"))
-    return Call(as_text(call_id), as_text(fields.get("name")), tool_input(arguments))
+    return ToolUse(as_text(call_id), as_text(fields.get("name")), tool_input(arguments))
 
 
-def results_of(message: Json) -> list[Result]:
+def results_of(message: Json) -> list[ToolResult]:
     if message.get("role") in ("tool", "function"):
         call_id = as_text(message.get("tool_call_id") or message.get("name"))
-        return [Result(call_id, text_of(message), is_error=None)]
+        return [ToolResult(call_id, text_of(message), is_error=None)]
     return [
-        Result(as_text(block.get("tool_use_id")), text_of(block), block.get("is_error") is True)
+        ToolResult(as_text(block.get("tool_use_id")), text_of(block), block.get("is_error") is True)
         for block in blocks_of(message, "tool_result")
     ]
 

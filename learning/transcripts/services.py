@@ -12,8 +12,8 @@ from django.utils import timezone
 from kilearn.redaction import redact, redact_json
 from kilearn_core.db.batching import chunks
 from kilearn_core.db.sql import placeholders
+from kilearn_core.erased_text import Erased
 from kilearn_core.errors import Conflict, Invalid, NotFound
-from kilearn_core.masking import Erased
 from kilearn_core.models import Project
 from kilearn_core.text import storable
 from learning.events.ingest import check_reports, store_events
@@ -21,7 +21,7 @@ from learning.reports.times import sql_time
 from learning.transcripts.annotator import Annotator, CheckoutFinder, State
 from learning.transcripts.fields import exact_json
 from learning.transcripts.heuristics import clip, request_of
-from learning.transcripts.log_files import Bookmark
+from learning.transcripts.log_files import ReadPosition
 from learning.transcripts.messages import Json, ParsedMessage, Place, read_message
 from learning.transcripts.models import MAX_NAME_LENGTH, DeletedTranscript, Message, Transcript
 from learning.transcripts.privacy import hide_memory
@@ -150,7 +150,7 @@ class Lines:
     lines: Sequence[LogLine]
     has_more: bool = False  # Whether the log's next lines follow at once.
     is_new: bool = False  # Whether the transcript was missing a moment ago.
-    bookmark: Bookmark | None = None  # Where these lines end in an imported file.
+    bookmark: ReadPosition | None = None  # Where these lines end in an imported file.
 
     @property
     def end(self) -> int:
@@ -158,7 +158,7 @@ class Lines:
 
 
 @dataclass(frozen=True)
-class Appended:
+class AppendResult:
     next_offset: int
     counts: Counter[str] = field(default_factory=Counter)
 
@@ -169,7 +169,7 @@ def append_lines(
     *,
     key_id: int | None = None,
     checkouts: CheckoutFinder | None = None,
-) -> Appended:
+) -> AppendResult:
     """Store those of a log's records that are new. An import gives `checkouts`.
 
     In a live session the hooks report skill uses, since only they can tell the version.
@@ -184,7 +184,7 @@ def append_lines(
     while True:  # The lines are read with no lock held, and again if another writer came first.
         before = _stored_or_new(project_id, lines)
         if before.pk is None and was_deleted(project_id, lines.name):
-            return Appended(lines.end)
+            return AppendResult(lines.end)
         addition = _read_lines(before, lines, checkouts)
         with transaction.atomic():
             now = lock_transcript(project_id, lines.name, lines.format, before.agent, key_id)
@@ -203,13 +203,13 @@ def _read_lines(before: Transcript, lines: Lines, checkouts: CheckoutFinder | No
 
 def _save_lines(
     transcript: Transcript, lines: Lines, addition: "_Addition", key_id: int | None
-) -> Appended:
+) -> AppendResult:
     transcript.line_count = max(transcript.line_count, lines.end)
     if lines.bookmark and list(lines.bookmark) not in transcript.bookmarks:
         transcript.bookmarks = [*transcript.bookmarks, lines.bookmark][-MAX_BOOKMARKS:]
     folders = (line.place.folder for line in lines.lines if line.place)
     transcript.folder = transcript.folder or storable(redact(next(filter(None, folders), "")))
-    return Appended(transcript.line_count, addition.save(transcript, key_id))
+    return AppendResult(transcript.line_count, addition.save(transcript, key_id))
 
 
 def count_lines(project_id: int, batches: Iterable[Lines], counted: set[str]) -> Counter[str]:

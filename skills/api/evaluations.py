@@ -126,8 +126,8 @@ def _results(report: EvaluationReport, arm: Arm) -> list[CaseResultOut]:
             answer=runs.typical.answer,
             seconds=round(runs.typical.seconds, 3),
             model_judged=report.cases[position].needs_judge,
-            runs=runs.tally.runs,
-            runs_passed=runs.tally.passes,
+            runs=runs.counts.runs,
+            runs_passed=runs.counts.passes,
             reused=runs.is_reused,
             change=shifts.get(position),
         )

@@ -37,7 +37,7 @@ class LivePeriod:
 
 
 @dataclass(frozen=True)
-class Effect:
+class ReleaseEffect:
     release: Release
     pattern: Pattern
     before: Rate
@@ -68,7 +68,7 @@ class Effect:
         return self.after.failures <= self.expected_failures / 2
 
 
-def effects_of_skill(skill: Skill) -> list[Effect]:
+def effects_of_skill(skill: Skill) -> list[ReleaseEffect]:
     return _measure(Release.objects.filter(skill=skill), MAX_EFFECTS)
 
 
@@ -81,16 +81,16 @@ def follow_pattern(old_id: int, new: Pattern) -> None:
     )
 
 
-def effects_on_pattern(pattern: Pattern) -> list[Effect]:
+def effects_on_pattern(pattern: Pattern) -> list[ReleaseEffect]:
     return _measure(Release.objects.all(), MAX_EFFECTS, Q(reference=str(pattern.pk)))
 
 
-def recent_effects(*, limit: int = MAX_EFFECTS) -> list[Effect]:
+def recent_effects(*, limit: int = MAX_EFFECTS) -> list[ReleaseEffect]:
     """Those of the last 30 days' releases, newest first, whether or not they worked."""
     return _measure(Release.objects.filter(created_at__gte=timezone.now() - WINDOW), limit)
 
 
-def _measure(releases: QuerySet[Release], limit: int, *only: Q) -> list[Effect]:
+def _measure(releases: QuerySet[Release], limit: int, *only: Q) -> list[ReleaseEffect]:
     targets = Evidence.objects.filter(
         *only, kind=EvidenceKind.PATTERN, proposal__releases__in=releases
     ).order_by("-proposal__releases", "pk")
@@ -124,7 +124,7 @@ def _live_period(release: Release) -> LivePeriod:
     return LivePeriod(versions, ended_at, is_removed=not is_kept or bool(release.skill.deleted_at))
 
 
-def _per_use(release: Release, pattern: Pattern, live_period: LivePeriod) -> Effect | None:
+def _per_use(release: Release, pattern: Pattern, live_period: LivePeriod) -> ReleaseEffect | None:
     """By version, not by time, so that a canary's uses and slow pulls land on the right side."""
     name, number = release.skill.name, release.version.number
     day = day_of(release.created_at)
@@ -143,10 +143,12 @@ def _per_use(release: Release, pattern: Pattern, live_period: LivePeriod) -> Eff
     before = rate("lt", number)
     if not before.failures:
         return None
-    return Effect(release, pattern, before, rate("in", live_period.versions), True, live_period)
+    return ReleaseEffect(
+        release, pattern, before, rate("in", live_period.versions), True, live_period
+    )
 
 
-def _per_day(release: Release, pattern: Pattern, live_period: LivePeriod) -> Effect:
+def _per_day(release: Release, pattern: Pattern, live_period: LivePeriod) -> ReleaseEffect:
     """For failures that name no skill, such as single tool calls."""
     at = release.created_at
 
@@ -165,4 +167,4 @@ def _per_day(release: Release, pattern: Pattern, live_period: LivePeriod) -> Eff
         live_period, ended_at=min(filter(None, [live_period.ended_at, next_fix]), default=None)
     )
     after = rate(at, min(at + WINDOW, live_period.ended_at or timezone.now()))
-    return Effect(release, pattern, before, after, False, live_period)
+    return ReleaseEffect(release, pattern, before, after, False, live_period)

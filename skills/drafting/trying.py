@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skills.content.cases import Case
-from skills.content.footprint import summarise_diff
+from skills.content.diff_summary import summarise_diff
 from skills.evaluation.results import Run
 from skills.evaluation.runners import missing_sandbox
 from skills.evaluation.running import make_scheduler, require_runner, under_test
@@ -45,10 +45,10 @@ def try_tests(version: Version, cases: Sequence[Case]) -> dict[str, Tried | None
     ]
     scheduler = make_scheduler(version.name, cases, project_id=None)
     runs = iter(scheduler.run_in_batches([plan for plans in planned for plan in plans]))
-    return {plans[0].case.name: _judge(*(next(runs) for _plan in plans)) for plans in planned}
+    return {plans[0].case.name: _mark(*(next(runs) for _plan in plans)) for plans in planned}
 
 
-def _judge(with_skill: Run, without: Run | None = None) -> Tried | None:
+def _mark(with_skill: Run, without: Run | None = None) -> Tried | None:
     if with_skill.reason == Reason.UNSUPPORTED:
         return None
     if without and without.passed:

@@ -9,7 +9,7 @@ from typing import Any
 from skills.content.folders import SKILL_FILE, text_files
 from skills.content.graders import SKILL_TOOL
 from skills.evaluation.results import FileDiff, RunCall
-from skills.evaluation.runners import Answer, ToolCall
+from skills.evaluation.runners import AgentCall, Answer
 from skills.evaluation.sandbox import ChangeKind, FileChange
 
 MAX_DIFFED_FILES = 200
@@ -45,7 +45,7 @@ def _messages(answer: Answer) -> Iterator[dict[str, Any]]:
     yield {"type": "result", "result": answer.text}
 
 
-def without_skill_text(calls: Sequence[ToolCall]) -> list[ToolCall]:
+def without_skill_text(calls: Sequence[AgentCall]) -> list[AgentCall]:
     """What a skill says is no part of what the agent did, and must not sway a grader."""
     return [
         replace(call, output="")
@@ -59,7 +59,7 @@ def created_paths(answer: Answer) -> list[str]:
     return [change.path for change in answer.changes or () if change.kind == ChangeKind.CREATED]
 
 
-def shown_calls(calls: Sequence[ToolCall]) -> list[RunCall]:
+def shown_calls(calls: Sequence[AgentCall]) -> list[RunCall]:
     return [
         RunCall(call.tool, json.dumps(call.input, ensure_ascii=False), call.output, call.failed)
         for call in calls

@@ -81,7 +81,7 @@ class Grading:
     async def run(self) -> Run:
         run = check_answer(self.case, self.answer, had_skill=self.skill is not None)
         grades = self._answer_grades(run) + self._trigger_grades()
-        trouble = ""
+        judge_error = ""
         by_position = {}
         # Commands go last, so that no other grader sees their files or what they changed.
         numbered = enumerate(self.case.graders)
@@ -89,23 +89,23 @@ class Grading:
             try:
                 by_position[position] = await self._grade(grader)
             except llm.ModelError as error:
-                trouble = str(error)
+                judge_error = str(error)
         grades += [by_position[position] for position in sorted(by_position)]
 
         if run.passed and (failed := [each for each in grades if each.scored and not each.passed]):
             run = Run(Reason.GRADER, self._explain(failed[0], by_position))
-        if run.passed and self.case.expectations and not trouble:
+        if run.passed and self.case.expectations and not judge_error:
             try:
                 judged = await self._judge_expectations()
             except llm.ModelError as error:
-                trouble = str(error)
+                judge_error = str(error)
             else:
                 grades += judged
                 if unmet := next((each for each in judged if not each.passed), None):
                     run = Run(Reason.UNMET, f"“{unmet.name}” {unmet.reason}")
         # A check that failed decides the run, even if the judge gave no verdict on another.
-        if run.passed and trouble:
-            run = Run(Reason.JUDGE_FAILED, trouble)
+        if run.passed and judge_error:
+            run = Run(Reason.JUDGE_FAILED, judge_error)
         return replace(run, grades=grades)
 
     def _answer_grades(self, run: Run) -> list[Grade]:

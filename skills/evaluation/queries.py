@@ -225,6 +225,6 @@ def broken_cases(evaluations: QuerySet[Evaluation]) -> list[str]:
         for row in EvaluationReport(evaluation).rows:
             if row.shift is Shift.BROKE and evaluation.verdict == Verdict.REGRESSES:
                 broken.add(row.case.name)
-            elif row.subject.passed and row.subject.tally.passes > 1:
+            elif row.subject.passed and row.subject.counts.passes > 1:
                 broken.discard(row.case.name)
     return sorted(broken)

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Literal, Self
 
 from skills.content.cases import Case
-from skills.evaluation.sequential import Tally
+from skills.evaluation.sequential import PassCount
 from skills.vocabulary import CaseStatus, Reason
 
 Measure = Literal["tokens", "seconds", "cost"]
@@ -141,12 +141,12 @@ class CaseRuns:
         return [run for run in self.current if run.had_fair_try]
 
     @cached_property
-    def tally(self) -> Tally:
-        return Tally(sum(run.passed for run in self.counted), len(self.counted))
+    def counts(self) -> PassCount:
+        return PassCount(sum(run.passed for run in self.counted), len(self.counted))
 
     @property
     def rate(self) -> float:
-        return self.tally.passes / (self.tally.runs or 1)
+        return self.counts.passes / (self.counts.runs or 1)
 
     @property
     def passed(self) -> bool:

@@ -25,7 +25,7 @@ class PlannedRun:
     number: int = 1
 
 
-Report = Callable[[PlannedRun, Run], Awaitable[None]]
+RunListener = Callable[[PlannedRun, Run], Awaitable[None]]
 
 
 def time_limit(case: Case) -> float:
@@ -60,11 +60,15 @@ class Scheduler:
             runs += self.run_round(batch)
         return runs
 
-    def run_round(self, planned: Sequence[PlannedRun], report: Report | None = None) -> list[Run]:
+    def run_round(
+        self, planned: Sequence[PlannedRun], report: RunListener | None = None
+    ) -> list[Run]:
         """End every planned run, and `report` each as soon as it has ended."""
         return async_to_sync(self._run_round)(planned, report)
 
-    async def _run_round(self, planned: Sequence[PlannedRun], report: Report | None) -> list[Run]:
+    async def _run_round(
+        self, planned: Sequence[PlannedRun], report: RunListener | None
+    ) -> list[Run]:
         slots = asyncio.Semaphore(settings.KILEARN_EVAL_CONCURRENCY)
         allowances = _arm_allowances(planned)
         # An arm's clock starts with its first run, so that waiting for other arms costs it nothing.

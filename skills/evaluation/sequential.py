@@ -26,15 +26,15 @@ WORTH_REPEATING = 0.3
 MAX_RUNS = 10
 
 
-class Tally(NamedTuple):
+class PassCount(NamedTuple):
     passes: int = 0
     runs: int = 0
 
 
 @lru_cache(maxsize=4_096)
-def bayes_factor(better: Tally, worse: Tally) -> float:
+def bayes_factor(better: PassCount, worse: PassCount) -> float:
     """How much these runs of one case favour "the first arm is better" over "they are equal"."""
-    together = Tally(better.passes + worse.passes, better.runs + worse.runs)
+    together = PassCount(better.passes + worse.passes, better.runs + worse.runs)
     apart = _log_likelihood(better, WORKING) + _log_likelihood(worse, BROKEN)
     return exp(apart - _log_likelihood(together, UNKNOWN))
 
@@ -52,7 +52,7 @@ def is_settled(factors: Sequence[float], needed: float = SETTLED) -> bool:
     return max(logs) >= log(needed) or sum(map(exp, logs)) >= needed
 
 
-def next_runs(better: Tally, worse: Tally) -> tuple[int, int]:
+def next_runs(better: PassCount, worse: PassCount) -> tuple[int, int]:
     """How many more runs each arm needs on a case that is not settled. Zeros leave it."""
     if bayes_factor(better, worse) < WORTH_REPEATING or min(better.runs, worse.runs) >= MAX_RUNS:
         return 0, 0
@@ -62,9 +62,9 @@ def next_runs(better: Tally, worse: Tally) -> tuple[int, int]:
     return (2, 1) if better.runs < worse.runs else (1, 1)
 
 
-def _log_likelihood(tally: Tally, prior: tuple[int, int]) -> float:
+def _log_likelihood(counts: PassCount, prior: tuple[int, int]) -> float:
     passes, failures = prior
-    return _log_beta(passes + tally.passes, failures + tally.runs - tally.passes) - _log_beta(
+    return _log_beta(passes + counts.passes, failures + counts.runs - counts.passes) - _log_beta(
         *prior
     )
 

@@ -42,17 +42,19 @@ class Comparison:
     def __init__(self, arms: Arms, against: Arm) -> None:
         self.against = against
         self._pairs = {at: (runs, arms[Arm.SUBJECT][at]) for at, runs in arms[against].items()}
-        tallies = {
-            at: (before.tally, after.tally)
+        pass_counts = {
+            at: (before.counts, after.counts)
             for at, (before, after) in self._pairs.items()
-            if before.tally.runs and after.tally.runs
+            if before.counts.runs and after.counts.runs
         }
         self._gain = {
             at: sequential.bayes_factor(new, old)
-            for at, (old, new) in tallies.items()
+            for at, (old, new) in pass_counts.items()
             if not arms[Arm.SUBJECT][at].was_searched
         }
-        self._loss = {at: sequential.bayes_factor(old, new) for at, (old, new) in tallies.items()}
+        self._loss = {
+            at: sequential.bayes_factor(old, new) for at, (old, new) in pass_counts.items()
+        }
         follows_search = any(runs.was_searched for runs in arms[Arm.SUBJECT].values())
         needed = sequential.SETTLED_AFTER_SEARCH if follows_search else sequential.SETTLED
         self.helps = sequential.is_settled(list(self._gain.values()), needed)
@@ -85,9 +87,11 @@ class Comparison:
                 # regression, so that one unlucky run does not hide it.
                 old, new = (2 if after.rate < before.rate else 1), 0
             elif after.rate > before.rate:
-                new, old = (0, 0) if self.helps else sequential.next_runs(after.tally, before.tally)
+                new, old = (
+                    (0, 0) if self.helps else sequential.next_runs(after.counts, before.counts)
+                )
             elif not self.regresses:
-                old, new = sequential.next_runs(before.tally, after.tally)
+                old, new = sequential.next_runs(before.counts, after.counts)
             else:
                 continue
             wanted = [Repeat(Arm.SUBJECT, at, new), Repeat(self.against, at, old)]
@@ -202,8 +206,8 @@ def _is_sound(arms: Arms) -> bool:
     subject = arms[Arm.SUBJECT]
     live = arms.get(Arm.LIVE, subject)
     return all(
-        runs.tally.runs
+        runs.counts.runs
         and all(run.was_answered for run in runs.counted)
-        and (runs.rate == 1 or (live[at].tally.runs and runs.rate >= live[at].rate))
+        and (runs.rate == 1 or (live[at].counts.runs and runs.rate >= live[at].rate))
         for at, runs in subject.items()
     )

@@ -15,7 +15,7 @@ from kilearn_core.transfer import ImportRun
 from kilearn_core.web.links import absolute_url
 from learning.events.ingest import record_events
 from skills.content.folders import SKILL_FILE
-from skills.content.loading import find_load_faults
+from skills.content.load_faults import find_load_faults
 from skills.content.reading import Content, read_content
 from skills.importers.found import ImportedHistory, ImportedSkill, SkillLocation
 from skills.models import Action, Origin, Skill, Version

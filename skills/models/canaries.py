@@ -10,7 +10,7 @@ from skills.models.library import Skill, Version
 from skills.models.proposals import Proposal
 
 
-class Ending(models.TextChoices):
+class CanaryEnding(models.TextChoices):
     PROVED_SOUND = "proved_sound", _("Promoted: it proved sound")
     PROVED_WORSE = "proved_worse", _("Withdrawn: it proved worse")
     PROMOTED = "promoted", _("Promoted by a reviewer")
@@ -18,7 +18,7 @@ class Ending(models.TextChoices):
     INTERRUPTED = "interrupted", _("Ended by another change to the skill")
 
 
-PROMOTIONS = frozenset({Ending.PROVED_SOUND, Ending.PROMOTED})
+PROMOTIONS = frozenset({CanaryEnding.PROVED_SOUND, CanaryEnding.PROMOTED})
 
 
 class Canary(Authored):
@@ -44,7 +44,7 @@ class Canary(Authored):
     stalled_at = models.DateTimeField(_("handed to a person"), null=True, blank=True)
 
     ended_at = models.DateTimeField(_("ended"), null=True, blank=True)
-    ending = models.CharField(_("ending"), max_length=15, choices=Ending, blank=True)
+    ending = models.CharField(_("ending"), max_length=15, choices=CanaryEnding, blank=True)
     ended_by = models.CharField(_("ended by"), max_length=150, blank=True)
     # The figures that it ended on. Later events do not rewrite them.
     control_uses = models.PositiveIntegerField(_("control's uses"), default=0)

@@ -19,7 +19,7 @@ from kilearn_core.models import Authored, Project
 from skills.content.cases import Case
 from skills.content.evals import Evals, read_evals
 from skills.content.folders import SKILL_FILE, decode_files
-from skills.content.loading import correct_skill_file, find_load_faults
+from skills.content.load_faults import correct_skill_file, find_load_faults
 from skills.content.reading import content_key
 
 

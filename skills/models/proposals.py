@@ -14,7 +14,7 @@ from kilearn.folders import MAX_NAME_CHARACTERS
 from kilearn_core.auth.actors import Actor
 from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Authored, Project
-from skills.content.footprint import DiffSummary, summarise_diff
+from skills.content.diff_summary import DiffSummary, summarise_diff
 from skills.models.library import Skill, Version
 from skills.vocabulary import OPEN_STAGES, WRITING_ACTIONS, Action, EvidenceKind, Origin, Stage
 
@@ -91,6 +91,7 @@ class Proposal(Authored):
     )
     fingerprint = models.CharField(_("fingerprint"), max_length=64)
     is_machine_written = models.BooleanField(_("no person wrote it"), default=False)
+    # The fields of a `DiffSummary`.
     stored_footprint = models.JSONField(_("what it changes"), null=True, blank=True)
     verdict = models.CharField(
         _("verdict"), max_length=20, choices=Verdict, default=Verdict.NONE, blank=True
@@ -173,7 +174,7 @@ class Proposal(Authored):
         return Phrase.from_json(self.closed_reason) if self.closed_reason else None
 
     @property
-    def footprint(self) -> DiffSummary:
+    def diff_summary(self) -> DiffSummary:
         self.measure()
         return (
             DiffSummary.from_json(self.stored_footprint) if self.stored_footprint else DiffSummary()
@@ -182,7 +183,7 @@ class Proposal(Authored):
     def measure(self) -> None:
         """Compare the candidate with its base, once: neither changes, and it scans their text."""
         if self.candidate and self.stored_footprint is None:
-            footprint = summarise_diff(
+            diff_summary = summarise_diff(
                 before=self.base.files if self.base else {},
                 after=self.candidate.files,
                 cases_before=self.base.cases if self.base else [],
@@ -190,7 +191,7 @@ class Proposal(Authored):
                 was_executable=self.base.executable if self.base else [],
                 executable=self.candidate.executable,
             )
-            self.stored_footprint = asdict(footprint)
+            self.stored_footprint = asdict(diff_summary)
 
     @staticmethod
     def visible_rows(actor: Actor) -> Q:

@@ -38,7 +38,7 @@ def listing_tokens(name: str, description: str) -> int:
 
 def activity_context(name: str, live: Version | None = None) -> dict[str, Any]:
     """The live version, the newest others that were used, and unmanaged copies."""
-    uses = {number: each.uses + each.unjudged for number, each in uses_by_version(name).items()}
+    uses = {number: each.total for number, each in uses_by_version(name).items()}
     used = sorted((number for number in uses if uses[number]), reverse=True)
     always = {0} & {*used} | ({live.number or 0} if live else set())
     numbers = sorted({*used[:VERSIONS_SHOWN], *always}, reverse=True)

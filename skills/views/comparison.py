@@ -13,7 +13,7 @@ from kilearn_core.errors import NotFound
 from skills.content.cases import Case
 from skills.content.scripts import is_script
 from skills.models import Version
-from skills.views.text.files import Block, FileChange, Layout, compare_folders, file_change
+from skills.views.text.files import Block, ComparedFile, Layout, compare_file, compare_folders
 from skills.views.text.rendering import is_quick_to_render, render_markdown
 
 TESTS = ""  # The path under which the tests are compared. No file can have it.
@@ -24,7 +24,7 @@ TEST_PART = "/"  # Begins the path of a test's command or file, as it begins no 
 class Panel:
     """One file as `skills/file.html` shows it. `url` leads to more of it, if it is stored."""
 
-    file: FileChange
+    file: ComparedFile
     url: str = ""
     blocks: Sequence[Block] = ()
     rendered: SafeString | None = None
@@ -63,7 +63,7 @@ def _modes_of(base: Version | None, version: Version) -> tuple[set[str], set[str
     return set(base.executable if base else ()), set(version.executable)
 
 
-def _lay_out(files: Sequence[FileChange], url: str = "") -> VersionComparison:
+def _lay_out(files: Sequence[ComparedFile], url: str = "") -> VersionComparison:
     comparison, layout = VersionComparison(), Layout()
     for file in files:
         blocks = layout.lay_out(file)
@@ -85,7 +85,7 @@ def open_file(
     lines: tuple[int, int] | None = None,
 ) -> Panel:
     """One file: its source, some of its lines, or rendered. Against itself it is a listing."""
-    file = file_change(path, contents_of(base), contents_of(version), *_modes_of(base, version))
+    file = compare_file(path, contents_of(base), contents_of(version), *_modes_of(base, version))
     if file.old is None and file.new is None:
         raise NotFound(_("This version has no such file."))
     url = _with_path(_files_url(base, version), path)

@@ -91,7 +91,7 @@ _SORT_KEYS: dict[str, Callable[[SkillSummary], Any]] = {
     Order.NAME: lambda entry: entry.name,
     # By the interval's upper end, so that one unlucky use does not lead the list.
     Order.WORST: lambda entry: (entry.uses.interval or (2, 2))[1],
-    Order.USED: lambda entry: (-entry.recent_uses, -entry.uses.uses - entry.uses.unjudged),
+    Order.USED: lambda entry: (-entry.recent_uses, -entry.uses.total),
     Order.CHANGED: lambda entry: -entry.updated_at.timestamp(),
 }
 
@@ -140,7 +140,7 @@ def _by_name(totals: Totals) -> dict[str, int]:
     """Each name's uses, with or without an outcome, most used first."""
     used: Counter[str] = Counter()
     for (name, _version), counts in sorted(totals.items()):
-        used[name] += counts.uses + counts.unjudged
+        used[name] += counts.total
     return dict((+used).most_common())
 
 

@@ -20,8 +20,8 @@ from kilearn_core.web.forms import refusals_shown_on
 from skills import services
 from skills.canary import DEFAULT_SHARE, can_run_as_canary
 from skills.content.cases import Case
+from skills.content.diff_summary import summarise_diff
 from skills.content.folders import SKILL_FILE, Files
-from skills.content.footprint import summarise_diff
 from skills.models import Proposal, Version
 from skills.queries import record_of
 from skills.views.actions import announce
@@ -141,7 +141,7 @@ def _new_findings(proposal: Proposal, files: Files, tests: Sequence[Case]) -> li
         cases_before=base.cases if base else [],
         cases_after=tests,
     )
-    known = {replace(finding, line=0) for finding in proposal.footprint.findings}
+    known = {replace(finding, line=0) for finding in proposal.diff_summary.findings}
     return [finding for finding in edited.findings if replace(finding, line=0) not in known]
 
 

@@ -47,8 +47,8 @@ def recent_reach(skill: Skill) -> Reach:
     reach = Reach(Counter(), Counter(), week)
     recent = uses_by(skill.name, "agent", "project__name", since=first_of_last(RECENT_DAYS))
     for (agent, project), uses in recent.items():
-        reach.agents[agent] += uses.uses + uses.unjudged
-        reach.projects[project] += uses.uses + uses.unjudged
+        reach.agents[agent] += uses.total
+        reach.projects[project] += uses.total
     return reach
 
 

@@ -42,10 +42,10 @@ async def use_every_tool(client, claude):
     claude.send("Stop")
     late_verdict = {**step, "outcome": "FAILURE", "skill": "send-mail"}
     claude.send("PreToolUse", tool_name="mcp__kilearn__report_outcome", tool_input=late_verdict)
-    unjudged_id = event_id_for(claude.id, "skill/send-mail/call-1")
-    assert Api().get_event(unjudged_id)["outcome"] == "UNKNOWN"
-    assert (await call("report_outcome", **late_verdict))["event_id"] == unjudged_id
-    assert Api().get_event(unjudged_id)["outcome"] == "FAILURE"
+    use_id = event_id_for(claude.id, "skill/send-mail/call-1")
+    assert Api().get_event(use_id)["outcome"] == "UNKNOWN"
+    assert (await call("report_outcome", **late_verdict))["event_id"] == use_id
+    assert Api().get_event(use_id)["outcome"] == "FAILURE"
 
     request = await call("propose_skill_change", name="send-mail", files={"tips.md": "Wait."})
     assert (await call("check_request", request_id=request["id"]))["status"] == "pending"

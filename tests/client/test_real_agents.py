@@ -217,4 +217,4 @@ def test_a_typed_skill_counts_once_when_its_log_is_imported_too(run, import_into
     imported = import_into_project(Path.home() / ".claude/projects")
 
     assert imported.counts["skill uses in transcripts"] == 1
-    assert list(uses_by_version("send-mail").items()) == [(1, UseCounts(unjudged=1))]
+    assert list(uses_by_version("send-mail").items()) == [(1, UseCounts(without_outcome=1))]

@@ -110,7 +110,7 @@ def test_a_refusal_is_told_without_its_json(model, status, said):
         ask()
 
     assert "{" not in str(raised.value)
-    assert raised.value.may_pass == (status != 401)
+    assert raised.value.is_transient == (status != 401)
 
 
 def test_a_missing_program_is_named(settings, monkeypatch, tmp_path):

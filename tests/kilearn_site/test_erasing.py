@@ -8,8 +8,8 @@ from django.db import connection
 
 from kilearn_core.auth.actors import OPERATOR
 from kilearn_core.db.sql import fetch_one
+from kilearn_core.erased_text import Erased, Needle
 from kilearn_core.errors import Invalid
-from kilearn_core.masking import Erased, Needle
 from kilearn_core.models import AuditEntry, Erasure
 from kilearn_site.erasure import services
 from learning.advice.relay import hash_fix

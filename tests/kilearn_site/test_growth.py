@@ -22,7 +22,7 @@ from learning.mistakes import Call, find_lessons
 from learning.reports.parsing import read_report
 from learning.reports.tool_results import error_in_result
 from learning.transcripts.identifiers import paths_and_names
-from skills.content.footprint import summarise_diff
+from skills.content.diff_summary import summarise_diff
 from skills.content.merging import merge_files
 from skills.content.reading import read_content
 from skills.content.sections import split_sections

@@ -27,7 +27,7 @@ API_LISTS = ["patterns", "stats", "skills", "skills?q=invoice", "approvals", "me
 
 
 def test_no_page_or_list_asks_once_for_each_row(db, settings, monkeypatch):
-    monkeypatch.setattr("kilearn_core.sizes.MAX_BYTES_MEASURED_FOR_A_PAGE", 0)  # As if large.
+    monkeypatch.setattr("kilearn_core.db.sizes.MAX_BYTES_MEASURED_FOR_A_PAGE", 0)  # As if large.
     fill(replace(SIZES["tiny"], events=400))
     settings.KILEARN_AGENT_COMMAND, settings.ALLOWED_HOSTS = "cat", ["localhost", "testserver"]
     store = describe_database()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from kilearn_core.errors import Forbidden
 from learning.advice.evidence import FadingEvidence
-from learning.advice.ranking import Locator, rank_locators
+from learning.advice.ranking import LocatorKey, rank_locators
 from learning.events.rebuild import rebuild_statistics
 from learning.models import Signature
 from learning.patterns.decisions import reset_breaker
@@ -33,7 +33,7 @@ def state(api):
 
 
 def rank_in_memory(now, **evidence):
-    locators = {Locator("CDP", "css", name): [each] for name, each in evidence.items()}
+    locators = {LocatorKey("CDP", "css", name): [each] for name, each in evidence.items()}
     return {each.locator.text: each for each in rank_locators(locators, {}, now)}
 
 

@@ -24,7 +24,7 @@ def test_uses_are_counted_per_version_over_all_projects(project, other_project):
 
     versions = uses_by_version("send-mail")
 
-    assert versions == {0: UseCounts(0, 0, 1), 1: UseCounts(uses=5, successes=3, unjudged=1)}
+    assert versions == {0: UseCounts(0, 0, 1), 1: UseCounts(uses=5, successes=3, without_outcome=1)}
     assert (versions[0].rate, versions[1].rate) == (None, 0.6)
     assert uses_by("send-mail", "agent", version=1) == {
         ("/code",): UseCounts(1, 1, 0),

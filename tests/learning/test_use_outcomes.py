@@ -11,12 +11,12 @@ from tests.support.events import ago, failure, report, statistics
 from tests.support.skills import approve, make_skill, propose, release
 
 USE = {"event_id": "use-1", "skill": {"name": "send-mail", "version": 1}}
-UNJUDGED, FAILED, WORKED = report("UNKNOWN", **USE), failure(**USE), report(**USE)
+NO_OUTCOME, FAILED, WORKED = report("UNKNOWN", **USE), failure(**USE), report(**USE)
 
 
 @pytest.mark.parametrize(
     "requests",
-    [[UNJUDGED, FAILED, WORKED], [FAILED, UNJUDGED], [[UNJUDGED, FAILED, WORKED]]],
+    [[NO_OUTCOME, FAILED, WORKED], [FAILED, NO_OUTCOME], [[NO_OUTCOME, FAILED, WORKED]]],
     ids=["late outcome", "early outcome", "one batch"],
 )
 def test_a_use_counts_once_with_its_first_outcome(api, requests):
@@ -24,14 +24,14 @@ def test_a_use_counts_once_with_its_first_outcome(api, requests):
         api.post("/api/events", body)
 
     assert Event.objects.get().bucket == "ui"
-    assert uses_by_version("send-mail") == {1: UseCounts(uses=1, successes=0, unjudged=0)}
+    assert uses_by_version("send-mail") == {1: UseCounts(uses=1, successes=0, without_outcome=0)}
     counted = statistics()
     rebuild_statistics()
     assert statistics() == counted
 
 
 def test_no_other_event_is_replaced(api, other_api):
-    api.post("/api/events", [UNJUDGED, report("UNKNOWN", event_id="step")])
+    api.post("/api/events", [NO_OUTCOME, report("UNKNOWN", event_id="step")])
 
     api.post("/api/events", [WORKED | {"event_id": "step"}, WORKED | {"agent": None}])
     other_api.post("/api/events", [WORKED, WORKED])
@@ -76,7 +76,7 @@ def test_a_skill_that_only_shares_the_name_counts_nowhere(api, other_api, projec
     limit_to_projects(actor=OPERATOR, skill=skill, projects=[project])
 
     api.post("/api/events", WORKED)
-    for use in (UNJUDGED, FAILED):
+    for use in (NO_OUTCOME, FAILED):
         other_api.post("/api/events", use | {"skill": named})
     rebuild_statistics()
 
@@ -108,7 +108,7 @@ def test_a_use_from_before_a_version_existed_never_counts_for_it(api, arrival):
 
 def test_a_late_outcome_does_not_move_a_use_to_a_newer_version(api, skill):
     second = {"skill": {"name": "send-mail", "version": 2}}
-    api.post("/api/events", UNJUDGED | second)
+    api.post("/api/events", NO_OUTCOME | second)
     release(skill, "Press Send twice.")
 
     api.post("/api/events", FAILED | second)

@@ -3,7 +3,7 @@ from django.db import connection
 from kilearn_core.auth.actors import OPERATOR
 from kilearn_core.db.sql import fetch_all
 from kilearn_site.erasure import services
-from kilearn_site.erasure.reports import Report
+from kilearn_site.erasure.reports import ErasureReport
 
 
 def erase(subject, project=None):
@@ -12,7 +12,7 @@ def erase(subject, project=None):
         actor=OPERATOR, project=project or subject.project, subject=subject
     )
     services.finish(erasure := services.start(planned))
-    return Report.from_json(erasure.report)
+    return ErasureReport.from_json(erasure.report)
 
 
 def tables_holding(*texts):

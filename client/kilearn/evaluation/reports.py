@@ -50,14 +50,14 @@ def case_table(evaluation: Document) -> list[list[str]]:
     for case in evaluation["results"]:
         name = case["name"] + (" (model-judged)" if case["model_judged"] else "")
         change = f", {case['change']}" if case.get("change") in CHANGES else ""
-        tallies = [_tally(cases.get(case["name"])) for cases in others.values()]
+        counts = [_passes(cases.get(case["name"])) for cases in others.values()]
         rows.append(
-            [name, _tally(case) + change, *tallies, f"{case['seconds']:.1f}", case["reason"]]
+            [name, _passes(case) + change, *counts, f"{case['seconds']:.1f}", case["reason"]]
         )
     return rows
 
 
-def _tally(case: Document | None) -> str:
+def _passes(case: Document | None) -> str:
     if case is None:
         return "-"
     runs = f" {case['runs_passed']}/{case['runs']}" if case.get("runs") else ""

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from math import exp, lgamma
 from operator import attrgetter
 
-from learning.memory.lessons.history import History
+from learning.memory.lessons.history import CallHistory
 from learning.memory.models import Effect, Lesson, Status
 from learning.mistakes import Call, FoundLesson, contradictions
 
@@ -19,11 +19,11 @@ _NEVER = datetime.max.replace(tzinfo=UTC)
 _INCIDENTAL = ("description", "timeout")
 
 
-class Meter:
+class EffectMeter:
     """Measures each lesson of one search against that search's history."""
 
     def __init__(
-        self, history: History, found: Iterable[FoundLesson], stored: Iterable[Lesson]
+        self, history: CallHistory, found: Iterable[FoundLesson], stored: Iterable[Lesson]
     ) -> None:
         self.history = history
         self.starts: defaultdict[tuple[str, str], list[datetime]] = defaultdict(list)

@@ -23,7 +23,7 @@ class Session:
 
 
 @dataclass
-class History:
+class CallHistory:
     calls: list[Call] = field(default_factory=list)  # Oldest first.
     sessions: dict[str, Session] = field(default_factory=dict)
     signature_ids: dict[str, int] = field(default_factory=dict)  # By event id.
@@ -42,13 +42,13 @@ class History:
         return call
 
 
-def read_history(project_id: int) -> History:
+def read_history(project_id: int) -> CallHistory:
     """The newest calls, and before them failures alone, which still count as sightings."""
-    history = History()
+    history = CallHistory()
     newest_first = Event.objects.filter(project=project_id).order_by("-occurred_at", "-pk")
-    judged = newest_first.filter(outcome__in=[Outcome.SUCCESS, Outcome.FAILURE])
+    with_outcome = newest_first.filter(outcome__in=[Outcome.SUCCESS, Outcome.FAILURE])
     read = 0
-    for event in judged.values(*_COLUMNS)[:MAX_CALLS].iterator():
+    for event in with_outcome.values(*_COLUMNS)[:MAX_CALLS].iterator():
         read += 1
         session = Session(event["agent"], event["repository"], event["occurred_at"])
         history.sessions[history.add(event).session] = session

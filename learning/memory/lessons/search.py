@@ -14,12 +14,12 @@ from kilearn import __version__
 from kilearn.text import cut_end
 from kilearn_core.auth.actors import SYSTEM
 from kilearn_core.db.batching import chunks
+from kilearn_core.erased_text import Erased
 from kilearn_core.jobs import JobAttempt, job
-from kilearn_core.masking import Erased
 from kilearn_core.models import Project
 from learning.memory.lessons.checks import holds_names, names_to_keep
-from learning.memory.lessons.effects import Meter
-from learning.memory.lessons.history import History, read_history
+from learning.memory.lessons.effects import EffectMeter
+from learning.memory.lessons.history import CallHistory, read_history
 from learning.memory.lessons.review import add_lesson, file_requests, update_request_of
 from learning.memory.models import (
     CORRECTION,
@@ -90,7 +90,7 @@ def search_lessons(project_id: int) -> None:
     known = {each.key: each.triggers for each in stored if history.cut_at or not each.is_untouched}
     found = find_lessons(history.calls, known)
 
-    meter, seen = Meter(history, found, stored), _read_sightings(project_id, history)
+    meter, seen = EffectMeter(history, found, stored), _read_sightings(project_id, history)
     matched = _match(found, stored, seen)
     for unfound in set(stored) - set(matched.values()):
         _store_unfound(unfound.pk, seen[unfound.pk], meter)
@@ -109,7 +109,7 @@ def _newest_event() -> int:
     return int(Event.objects.aggregate(pk=Max("pk", default=0))["pk"])
 
 
-def _read_sightings(project_id: int, history: History) -> defaultdict[int, Seen]:
+def _read_sightings(project_id: int, history: CallHistory) -> defaultdict[int, Seen]:
     """By lesson, those that this search can confirm or take back."""
     sightings = Sighting.objects.filter(lesson__project=project_id)
     if history.cut_at:
@@ -121,7 +121,7 @@ def _read_sightings(project_id: int, history: History) -> defaultdict[int, Seen]
 
 
 @transaction.atomic
-def _store(project_id: int, key: str, found: FoundLesson, seen: Seen, meter: Meter) -> None:
+def _store(project_id: int, key: str, found: FoundLesson, seen: Seen, meter: EffectMeter) -> None:
     Project.objects.select_for_update(no_key=True).get(pk=project_id)  # Two searches may overlap.
     stored = Lesson.objects.filter(project=project_id, digest=Lesson.digest_for(key))
     if lesson := stored.select_for_update().first():
@@ -142,7 +142,7 @@ def _store(project_id: int, key: str, found: FoundLesson, seen: Seen, meter: Met
 
 
 @transaction.atomic
-def _store_unfound(lesson_id: int, seen: Seen, meter: Meter) -> None:
+def _store_unfound(lesson_id: int, seen: Seen, meter: EffectMeter) -> None:
     lesson = Lesson.objects.select_for_update().filter(pk=lesson_id).first()
     if lesson and _is_unfounded(lesson, meter.history):
         remove_entry(actor=SYSTEM, entry=lesson)
@@ -167,7 +167,7 @@ def _match(
     return matched
 
 
-def _is_unfounded(lesson: Lesson, history: History) -> bool:
+def _is_unfounded(lesson: Lesson, history: CallHistory) -> bool:
     """The rules read all of its sightings and no longer find it, and no person has touched it."""
     if not lesson.is_untouched:
         return False
@@ -200,7 +200,7 @@ def _word(lesson: Lesson, found: FoundLesson) -> None:
         update_request_of(lesson)
 
 
-def _add_evidence(lesson: Lesson, found: FoundLesson, seen: Seen, history: History) -> None:
+def _add_evidence(lesson: Lesson, found: FoundLesson, seen: Seen, history: CallHistory) -> None:
     calls = {call.event_id: call for call in found.calls}
     for event_ids in chunks(seen.keys() - calls.keys(), _ROWS_AT_A_TIME):
         lesson.sightings.filter(event_id__in=event_ids).delete()

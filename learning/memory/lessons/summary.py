@@ -9,7 +9,7 @@ from learning.memory.models import LessonQuerySet, Sighting, Status
 
 
 @dataclass(frozen=True)
-class Totals:
+class TotalCost:
     lessons: int
     sessions: int
     calls: int
@@ -17,7 +17,7 @@ class Totals:
     tokens: int
 
 
-def total_cost(lessons: LessonQuerySet) -> Totals:
+def total_cost(lessons: LessonQuerySet) -> TotalCost:
     """A rejected lesson is no mistake, so it costs nothing."""
     real = lessons.exclude(status=Status.REJECTED)
     sessions = Sighting.objects.filter(lesson__in=real).values("lesson__project", "session")
@@ -27,7 +27,7 @@ def total_cost(lessons: LessonQuerySet) -> Totals:
         seconds=Sum("wasted_seconds", default=0),
         tokens=Sum("wasted_tokens", default=0),
     )
-    return Totals(sessions=sessions.distinct().count() if sums["lessons"] else 0, **sums)
+    return TotalCost(sessions=sessions.distinct().count() if sums["lessons"] else 0, **sums)
 
 
 def short_duration(seconds: float) -> str:

@@ -39,7 +39,7 @@ TABS = {
 DECISIONS = {"approve": Status.APPROVED, "reject": Status.REJECTED, "retire": Status.RETIRED}
 
 
-class DecisionForm(forms.Form):
+class LessonDecisionForm(forms.Form):
     decision = forms.ChoiceField(choices=[(name, name) for name in (*DECISIONS, "save")])
     revision = forms.IntegerField()
     text = forms.CharField(required=False)
@@ -129,7 +129,7 @@ def decide_selected(request: PageRequest) -> HttpResponse:
 
 def _decide(request: PageRequest, lesson: Lesson) -> None:
     require_role_somewhere(request.user.actor, Role.REVIEWER)
-    form = DecisionForm(request.POST)
+    form = LessonDecisionForm(request.POST)
     if not form.is_valid():
         raise Invalid(_("The form could not be read. Choose Approve or Reject again."))
     fields = form.cleaned_data

@@ -11,7 +11,7 @@ from learning.transcripts.messages import (
     MessageKind,
     ParsedMessage,
     Place,
-    Result,
+    ToolResult,
     as_blocks,
     as_dict,
     as_text,
@@ -74,13 +74,13 @@ def read_record(record: Json) -> list[ParsedMessage]:
     ]
 
 
-def running_process(result: Result) -> str:
+def running_process(result: ToolResult) -> str:
     """The process id, if the result says that its command is still running."""
     found = _STILL_RUNNING.search(result.text[:400].partition("Output:")[0])
     return found[1] if found else ""
 
 
-def polled_process(call: ToolCall, result: Result) -> str | None:
+def polled_process(call: ToolCall, result: ToolResult) -> str | None:
     """The id of the process that the call polled. None if it is no poll, or the poll failed."""
     if call.tool != POLL_TOOL or result.text.startswith(f"{POLL_TOOL} failed"):
         return None

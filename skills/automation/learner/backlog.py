@@ -15,7 +15,7 @@ from kilearn_core.auth.actors import Actor, Role, require_role
 from kilearn_core.models import Project
 from learning.transcripts.models import Transcript
 from skills.automation.learner.running import MAX_MESSAGES_A_RUN
-from skills.automation.learner.schedule import LOOK_BACK, MIN_MESSAGES, STOP_AT_SHARE, Spending
+from skills.automation.learner.schedule import LOOK_BACK, MIN_MESSAGES, STOP_AT_SHARE, DailySpending
 from skills.models.learner import Bookmark
 
 # A full excerpt with its instructions, related memory and reply, at four characters a token.
@@ -31,7 +31,7 @@ class Backlog:
     @property
     def days(self) -> int:
         """At the daily ceiling. 0 where that allows nothing."""
-        a_day = STOP_AT_SHARE * Spending(self.project, tokens=0).ceiling
+        a_day = STOP_AT_SHARE * DailySpending(self.project, tokens=0).ceiling
         return ceil(self.tokens / a_day) if a_day else 0
 
 

@@ -19,7 +19,7 @@ from learning.models import Event
 from learning.transcripts.heuristics import clip, correction_in, describe_call
 from learning.transcripts.messages import Mark, MessageKind, calls_of, text_of
 from learning.transcripts.models import Message, Transcript
-from skills.automation.learner.prompts import Rule, ask_to_group
+from skills.automation.learner.prompts import StandingRule, ask_to_group
 from skills.automation.learner.related import most_related
 from skills.models.learner import Correction, LearnerRun
 
@@ -39,7 +39,7 @@ SEEN_ONCE = gettext_noop("Kept for a second session: %(count)s.")
 
 
 @dataclass
-class Group:
+class CorrectionGroup:
     """A rule with its evidence: a lesson, or corrections that are not yet enough for one."""
 
     title: str
@@ -75,20 +75,20 @@ def group_corrections(run: LearnerRun, *, failed_tries: int) -> None:
     unsighted = dict(enumerate(_without_repeats(batch, run.project_id), start=1))
     listing = "\n".join(_describe(number, each.message) for number, each in unsighted.items())
     known = _known_groups(run.project_id, listing)
-    rules: Sequence[Rule] = []
+    rules: Sequence[StandingRule] = []
     prompt = _with_known_rules(listing, known)
     if unsighted:
         reply = ask_to_group(prompt)
         run.tokens, rules = reply.tokens, reply.output.rules
 
-    grown: dict[str, Group] = {}
+    grown: dict[str, CorrectionGroup] = {}
     by_words = {digest_of(group.advice): group for group in known.values()}
     for rule in rules:
         group = known.get(rule.known) or by_words.get(digest_of(rule.advice))
         if group is None and (fault := _fault_in(rule, prompt)):
             run.remark(fault)
             continue
-        group = group or Group(clip(rule.title, MAX_TITLE_CHARS), rule.advice)
+        group = group or CorrectionGroup(clip(rule.title, MAX_TITLE_CHARS), rule.advice)
         if cited := [unsighted.pop(n) for n in dict.fromkeys(rule.corrections) if n in unsighted]:
             grown.setdefault(digest_of(group.advice), group).corrections += cited
     with transaction.atomic():
@@ -112,14 +112,15 @@ def _without_repeats(batch: Iterable[Correction], project_id: int) -> list[Corre
     return [each for name, each in by_id.items() if name not in known]
 
 
-def _known_groups(project_id: int, listing: str) -> dict[int, Group]:
+def _known_groups(project_id: int, listing: str) -> dict[int, CorrectionGroup]:
     """By number. Rejected lessons are among them, or they would come back in other words."""
     lessons = Lesson.objects.filter(project=project_id, mistake=CORRECTION).order_by("pk")
-    decided = [Group(lesson.title, lesson.text, lesson) for lesson in lessons]
-    seen_once: dict[str, Group] = {}
+    decided = [CorrectionGroup(lesson.title, lesson.text, lesson) for lesson in lessons]
+    seen_once: dict[str, CorrectionGroup] = {}
     for each in _corrections(project_id).exclude(advice="").order_by("-pk")[:MAX_KEPT_RULES]:
-        seen_once.setdefault(each.advice, Group(each.title, each.advice)).corrections.append(each)
-    chosen: list[Group] = []
+        group = seen_once.setdefault(each.advice, CorrectionGroup(each.title, each.advice))
+        group.corrections.append(each)
+    chosen: list[CorrectionGroup] = []
     for groups in (decided, list(seen_once.values())):
         room = max(MAX_KNOWN_RULES - len(chosen), MAX_KNOWN_RULES // 2)
         order = most_related([group.advice for group in groups], listing)
@@ -127,7 +128,7 @@ def _known_groups(project_id: int, listing: str) -> dict[int, Group]:
     return dict(enumerate(chosen, start=1))
 
 
-def _with_known_rules(listing: str, known: dict[int, Group]) -> str:
+def _with_known_rules(listing: str, known: dict[int, CorrectionGroup]) -> str:
     rules = "\n".join(f"Rule {n}: {clip(each.advice, SAID_CHARS)}" for n, each in known.items())
     return f"Known rules:\n{rules or 'None yet.'}\n\nCorrections:\n{listing}"
 
@@ -145,11 +146,11 @@ def _before(message: Message) -> QuerySet[Message]:
     return message.transcript.messages.filter(position__range=positions).order_by("-position")
 
 
-def _fault_in(rule: Rule, prompt: str) -> str:
+def _fault_in(rule: StandingRule, prompt: str) -> str:
     return find_fault(rule.advice, shown=prompt) or find_fault(rule.title, shown=prompt)
 
 
-def _store(group: Group, run: LearnerRun) -> bool:
+def _store(group: CorrectionGroup, run: LearnerRun) -> bool:
     """Returns False if the group must wait for a second session."""
     messages = [each.message for each in group.corrections]
     sessions = {sighting_id(message): message.transcript_id for message in messages}.values()

@@ -24,9 +24,9 @@ from learning.transcripts.heuristics import (
     request_of,
 )
 from learning.transcripts.messages import (
-    Call,
     Mark,
     MessageKind,
+    ToolUse,
     as_blocks,
     as_text,
     calls_of,
@@ -234,18 +234,18 @@ def _shorten_finding(line: str) -> str:
     return cut_middle(" ".join(line.split()), FINDING_CHARS, " … ")
 
 
-def _edited_file(call: Call) -> str:
+def _edited_file(call: ToolUse) -> str:
     path = as_text(call.input.get("file_path") or call.input.get("notebook_path"))
     if not path and (patched := _PATCHED_FILE.search(_patch_of(call))):
         path = patched[1]
     return clip(PureWindowsPath(path).name, CALL_CHARS)  # It splits at either kind of slash.
 
 
-def _patch_of(call: Call) -> str:
+def _patch_of(call: ToolUse) -> str:
     return as_tool_call(call).command or as_text(call.input.get("input") or call.input.get("patch"))
 
 
-def _changed_lines(call: Call) -> str:
+def _changed_lines(call: ToolUse) -> str:
     """Without the lines that an edit repeats only to find its place."""
     if "SKILL.md" in _edited_file(call):
         return "(a skill's text)"

@@ -113,7 +113,7 @@ class Wording(BaseModel):
     advice: Annotated[Text, _asked_to_be(maxLength=MAX_ADVICE_CHARS)]
 
 
-class Rule(BaseModel):
+class StandingRule(BaseModel):
     known: Number = 0
     title: Annotated[Text, _asked_to_be(maxLength=80)] = ""
     advice: Annotated[Text, _asked_to_be(maxLength=MAX_ADVICE_CHARS)] = ""
@@ -121,7 +121,7 @@ class Rule(BaseModel):
 
 
 class Grouping(BaseModel):
-    rules: Annotated[list[Rule], Lenient]
+    rules: Annotated[list[StandingRule], Lenient]
 
 
 LEARN = f"""\

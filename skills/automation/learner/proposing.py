@@ -68,7 +68,7 @@ TOO_SPECIFIC = gettext_noop("%(name)s is no skill, since it names this project's
 
 
 @dataclass(frozen=True)
-class Target:
+class TargetSkill:
     """The skill that a section belongs in, as it is live and as it waits in the inbox."""
 
     name: str
@@ -76,7 +76,7 @@ class Target:
     waiting: Proposal | None
 
     @classmethod
-    def named(cls, name: str) -> "Target":
+    def named(cls, name: str) -> "TargetSkill":
         waiting = Proposal.objects.open().filter(name=name, origin=Origin.LEARNER).order_by("pk")
         return cls(name, Skill.objects.filter(name=name).first(), waiting.last())
 
@@ -153,7 +153,7 @@ def propose_section(
     digest = sections.digest_of(section)
     if _was_proposed_before(digest, evidence, run):
         return
-    target = Target.named(sections.skill_name(section))
+    target = TargetSkill.named(sections.skill_name(section))
     version = target.version
     offered = Skill.objects.offered().visible_to(run.project_id)
     if target.skill and not offered.filter(pk=target.skill.pk).exists():
@@ -209,7 +209,7 @@ def _extended(skill_md: str, section: LearnedSection, run: LearnerRun) -> str:
 
 
 def _submit(
-    target: Target,
+    target: TargetSkill,
     skill_md: str,
     digest: str,
     first: FirstSighting,
@@ -219,7 +219,7 @@ def _submit(
     version = target.version
     try:
         with transaction.atomic():
-            if Target.named(target.name).version != version:
+            if TargetSkill.named(target.name).version != version:
                 run.remark(MOVED, name=target.name)
                 return
             change = Change(

@@ -28,7 +28,7 @@ from skills.automation.learner.related import describe_entry, related_entries
 from skills.automation.learner.schedule import (
     due_projects,
     failures_in_a_row,
-    is_resting,
+    is_paused,
     may_spend,
     next_due,
     pause_after,
@@ -73,11 +73,11 @@ def _lesson_work(project_id: int) -> tuple[LearnerRun, Callable[[], None]] | Non
     runs = LearnerRun.objects.filter(project=project)
     # While the model is down, it is not tried for each lesson in turn.
     wordings = failures_in_a_row(runs.filter(task=LearnerTask.WORDING))
-    if not is_resting(wordings) and (lesson := next_to_word(project_id)):
+    if not is_paused(wordings) and (lesson := next_to_word(project_id)):
         run = LearnerRun(project=project, task=LearnerTask.WORDING, lesson=lesson)
         return run, partial(word_lesson, lesson, run)
     groupings = failures_in_a_row(runs.filter(task=LearnerTask.CORRECTIONS))
-    if project_id in projects_with_a_batch() and not is_resting(groupings):
+    if project_id in projects_with_a_batch() and not is_paused(groupings):
         run = LearnerRun(project=project, task=LearnerTask.CORRECTIONS)
         return run, partial(group_corrections, run, failed_tries=groupings.count())
     return None

@@ -27,7 +27,7 @@ MAX_DOUBLINGS = 6
 
 
 @dataclass(frozen=True)
-class Spending:
+class DailySpending:
     project: Project
     tokens: int
 
@@ -45,7 +45,7 @@ def start_of_today() -> datetime:
     return timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
 
 
-def spending_today(projects: list[Project]) -> list[Spending]:
+def spending_today(projects: list[Project]) -> list[DailySpending]:
     start = start_of_today()
     runs = LearnerRun.objects.filter(
         project__in=projects, created_at__gte=start, created_at__lt=start + timedelta(days=1)
@@ -53,7 +53,7 @@ def spending_today(projects: list[Project]) -> list[Spending]:
     spent = dict(
         runs.values("project").annotate(total=Sum("tokens")).values_list("project", "total")
     )
-    return [Spending(project, spent.get(project.pk, 0)) for project in projects]
+    return [DailySpending(project, spent.get(project.pk, 0)) for project in projects]
 
 
 def may_spend(project: Project) -> bool:
@@ -65,7 +65,7 @@ def pause_after(tries: int) -> timedelta:
     return RETRY_AFTER * (1 << min(tries - 1, MAX_DOUBLINGS))
 
 
-def is_resting(tries: QuerySet[LearnerRun]) -> bool:
+def is_paused(tries: QuerySet[LearnerRun]) -> bool:
     """Whether it is too soon to follow these tries with another."""
     times = list(tries.order_by("-pk").values_list("created_at", flat=True)[: MAX_DOUBLINGS + 1])
     return bool(times) and abs(timezone.now() - times[0]) < pause_after(len(times))

@@ -12,7 +12,7 @@ from learning.transcripts.messages import Mark
 from learning.transcripts.models import Message
 from skills.automation.learner.excerpt import describe_recovery
 from skills.automation.learner.prompts import ask_to_word
-from skills.automation.learner.schedule import is_resting
+from skills.automation.learner.schedule import is_paused
 from skills.models.learner import LearnerRun
 
 # The second is for a reply that failed the checks, or a remedy that was seen later.
@@ -38,7 +38,7 @@ def next_to_word(project_id: int) -> Lesson | None:
     """The costliest, less those that wait after a try that failed."""
     lessons = unworded_lessons().filter(project=project_id).order_by("-cost", "pk")
     tries = LearnerRun.objects.filter(project=project_id)
-    return next((each for each in lessons if not is_resting(tries.filter(lesson=each))), None)
+    return next((each for each in lessons if not is_paused(tries.filter(lesson=each))), None)
 
 
 def word_lesson(lesson: Lesson, run: LearnerRun) -> None:

@@ -6,7 +6,7 @@ from hashlib import sha256
 from django.conf import settings
 
 from kilearn_core import llm
-from kilearn_core.agents import Program, ToolCall, program_for
+from kilearn_core.agents import AgentCall, Program, program_for
 from skills.evaluation.runners.protocol import (
     AgentCrashed,
     Answer,
@@ -22,6 +22,7 @@ from skills.evaluation.sandbox import sandbox_problem
 from skills.vocabulary import RunnerKind
 
 __all__ = [
+    "AgentCall",
     "AgentCrashed",
     "Answer",
     "OutOfMoney",
@@ -31,7 +32,6 @@ __all__ = [
     "RunnerDown",
     "SkillUnderTest",
     "Task",
-    "ToolCall",
     "agent_identity",
     "configured_runner",
     "load_runner",

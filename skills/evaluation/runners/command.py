@@ -9,12 +9,12 @@ from pathlib import Path
 
 from django.conf import settings
 
-from kilearn_core.agents import PROGRAMS, Program, ProviderTrouble
+from kilearn_core.agents import PROGRAMS, Program, ProviderUnavailable
 from kilearn_core.agents.programs import Launch, starting_with
 from skills.evaluation.runners.local import agent_command, run_locally
 from skills.evaluation.runners.protocol import (
     MAX_REPLY_BYTES,
-    PROVIDER_TROUBLE,
+    PROVIDER_ERROR,
     AgentCrashed,
     Answer,
     OutOfTime,
@@ -59,13 +59,13 @@ async def _run(task: Task, workspace: Workspace) -> Answer:
         command = await asyncio.to_thread(_command, task, workspace)
         async with asyncio.timeout(task.seconds):
             result = await workspace.execute(command, read)
-    except ProviderTrouble as error:
+    except ProviderUnavailable as error:
         raise RunnerDown(str(error)) from error
     except TimeoutError:
         raise OutOfTime(f"{task.seconds:g}") from None
     text = reply.decode("utf-8-sig", "replace")
     if not result.succeeded:
-        is_down = result.exit_code in UNAVAILABLE or PROVIDER_TROUBLE.search(
+        is_down = result.exit_code in UNAVAILABLE or PROVIDER_ERROR.search(
             f"{result.output[-1000:]}\n{text[-1000:]}"
         )
         failure = RunnerDown if is_down else AgentCrashed

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from weakref import WeakKeyDictionary
 
-from kilearn_core.agents import Program, ProgramFailed, ProviderTrouble
+from kilearn_core.agents import Program, ProgramFailed, ProviderUnavailable
 from kilearn_core.agents.programs import CostReached, Output
 from kilearn_core.llm import ModelError
 from kilearn_core.llm.programs import ProgramConnection
@@ -28,7 +28,7 @@ from skills.evaluation.sandbox.installations import installation_of
 # Both programs renew a token in its last five minutes.
 RENEW_SECONDS = 300
 RENEWAL_LIMIT_SECONDS = 60
-FAILURES = {ProgramFailed: AgentCrashed, ProviderTrouble: RunnerDown, CostReached: OutOfMoney}
+FAILURES = {ProgramFailed: AgentCrashed, ProviderUnavailable: RunnerDown, CostReached: OutOfMoney}
 
 # A refresh token works once, so runs that start together take turns.
 _renewals: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
@@ -40,7 +40,7 @@ async def ask_program(program: Program, task: Task) -> Answer:
 
 def program_identity(program: Program) -> list[object]:
     """The program's file, and the choice of model and provider. A renewed key changes nothing."""
-    with suppress(ProviderTrouble):
+    with suppress(ProviderUnavailable):
         path, sign_in = program.locate().resolve(), program.sign_in()
         choices = {
             name: value

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from kilearn_core.agents import Assignment, ToolCall
+from kilearn_core.agents import AgentCall, AgentOptions
 from skills.content.cases import CONFIDENCE_LEVELS
 from skills.content.folders import encode_files
 from skills.evaluation.sandbox import FileChange, Workspace
@@ -18,7 +18,7 @@ from skills.evaluation.sandbox import FileChange, Workspace
 MAX_REPLY_BYTES = 4 << 20
 CONFIDENCE_MARK = re.compile(r"\[confidence: ?([\w.]{1,10})\]", re.IGNORECASE)
 # How agents and their SDKs word an error of the model's provider.
-PROVIDER_TROUBLE = re.compile(
+PROVIDER_ERROR = re.compile(
     r"API Error|API(Connection|Timeout)Error|rate.?limit|too many requests|overloaded"
     r"|credit balance|insufficient.quota|quota exceeded|exceeded your current quota|usage limit"
     r"|hit your limit|invalid api key|not logged in"
@@ -66,7 +66,7 @@ class SkillUnderTest:
 
 
 @dataclass(frozen=True)
-class Task(Assignment):
+class Task(AgentOptions):
     """It has no field for the expectations, so no runner can show them.
 
     A runner that needs a workspace and gets none works in an empty one.
@@ -103,7 +103,7 @@ class Answer:
     text: str
     confidence: float | str | None = None
     mode: str = ""
-    calls: Sequence[ToolCall] | None = None
+    calls: Sequence[AgentCall] | None = None
     changes: Sequence[FileChange] | None = None
     tokens: int | None = None
     cost: float | None = None  # In US dollars.
@@ -116,10 +116,10 @@ class Answer:
         return any(call.skill == name for call in self.calls)
 
 
-class Activity(BaseModel):
+class ReportedActivity(BaseModel):
     """What a command or a URL may report beside its answer."""
 
-    calls: list[ToolCall] | None = None
+    calls: list[AgentCall] | None = None
     tokens: Annotated[int, Field(ge=0, lt=1 << 31)] | None = None
     cost: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
 
@@ -153,13 +153,15 @@ def read_reply(reply: str) -> Answer:
     )
 
 
-def _read_activity(fields: dict[str, Any]) -> Activity:
+def _read_activity(fields: dict[str, Any]) -> ReportedActivity:
     """An agent may use one of these names for something of its own, which then says nothing."""
     try:
-        return Activity.model_validate(fields)
+        return ReportedActivity.model_validate(fields)
     except ValidationError as error:
         unusable = {problem["loc"][0] for problem in error.errors()}
-        return Activity.model_validate({name: fields[name] for name in fields.keys() - unusable})
+        return ReportedActivity.model_validate(
+            {name: fields[name] for name in fields.keys() - unusable}
+        )
 
 
 def read_plain_text(text: str) -> Answer:

@@ -7,7 +7,7 @@ from django.conf import settings
 
 from kilearn_core.network import is_loopback
 from skills.evaluation.runners.protocol import (
-    PROVIDER_TROUBLE,
+    PROVIDER_ERROR,
     AgentCrashed,
     Answer,
     OutOfTime,
@@ -45,6 +45,6 @@ async def ask_url(task: Task) -> Answer:
     except httpx2.HTTPError as error:
         raise RunnerDown(str(error) or type(error).__name__) from error
     if not response.is_success:
-        failure = RunnerDown if PROVIDER_TROUBLE.search(reply) else AgentCrashed
+        failure = RunnerDown if PROVIDER_ERROR.search(reply) else AgentCrashed
         raise failure(f"HTTP {response.status_code} {reply}".strip())
     return read_reply(reply)

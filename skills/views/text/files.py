@@ -47,7 +47,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class FileChange:
+class ComparedFile:
     """None stands for a file that is not there. Equal sides give a plain listing."""
 
     path: str
@@ -149,7 +149,7 @@ class Layout:
     def __init__(self, budget: int = PAGE_BUDGET) -> None:
         self.remaining = budget
 
-    def lay_out(self, file: FileChange) -> list[Block] | None:
+    def lay_out(self, file: ComparedFile) -> list[Block] | None:
         """The file's changes in their context, or None if the page has no room to start on it."""
         if self.remaining <= 0:
             return None
@@ -165,11 +165,11 @@ class Layout:
         self.remaining -= FILE_COST + COMPARED_LINE_COST * len(file.lines)
         return blocks
 
-    def unfold(self, file: FileChange, start: int, stop: int) -> list[Block]:
+    def unfold(self, file: ComparedFile, start: int, stop: int) -> list[Block]:
         """Lines that were folded away. The first is shown however long it is."""
         return self._show(file, start, min(stop, len(file.lines)), at_least=1)
 
-    def _show(self, file: FileChange, start: int, stop: int, at_least: int = 0) -> list[Block]:
+    def _show(self, file: ComparedFile, start: int, stop: int, at_least: int = 0) -> list[Block]:
         lines: list[DiffLine] = []
         for line in file.lines.between(start, stop):
             if (cost := _cost(line)) > self.remaining and len(lines) >= at_least:
@@ -189,27 +189,27 @@ def compare_folders(
     new: Mapping[str, bytes],
     was_executable: Collection[str] = (),
     executable: Collection[str] = (),
-) -> list[FileChange]:
+) -> list[ComparedFile]:
     """The files that differ, SKILL.md first."""
     files = (
-        file_change(path, old, new, was_executable, executable)
+        compare_file(path, old, new, was_executable, executable)
         for path in sorted(old.keys() | new.keys(), key=reading_order)
     )
     return [file for file in files if file.status != "same"]
 
 
-def file_change(
+def compare_file(
     path: str,
     old: Mapping[str, bytes],
     new: Mapping[str, bytes],
     was_executable: Collection[str],
     executable: Collection[str],
-) -> FileChange:
+) -> ComparedFile:
     before, after = (
         path in marked or files.get(path, b"").startswith(b"#!")
         for files, marked in ((old, was_executable), (new, executable))
     )
-    return FileChange(path, old.get(path), new.get(path), before, after)
+    return ComparedFile(path, old.get(path), new.get(path), before, after)
 
 
 def reading_order(path: str) -> tuple[bool, bool, str]:
@@ -222,7 +222,7 @@ def _read(data: bytes | None) -> str | None:
     return None if "\0" in text and "\ufffd" in text else text
 
 
-def _fold(file: FileChange, start: int, stop: int) -> Block:
+def _fold(file: ComparedFile, start: int, stop: int) -> Block:
     changed = any(run.kind != "same" for run in file.lines.runs_between(start, stop))
     return Block(start, stop, has_changes=changed)
 

@@ -9,9 +9,9 @@ from kilearn_core.errors import Conflict, Forbidden, Invalid
 from kilearn_core.models import AuditEntry
 from skills import services
 from skills.automation.jobs import review_running_canaries
-from skills.canary import PATIENCE
+from skills.canary import STALL_TIMEOUT
 from skills.models import Proposal
-from skills.models.canaries import Ending
+from skills.models.canaries import CanaryEnding
 from skills.services import end_canary, limit_to_projects, review_canaries
 from tests.support.core import signed_in
 from tests.support.events import ago, report
@@ -64,7 +64,7 @@ def test_a_worse_candidate_is_gone_once_it_is_reported(api, canary, chosen_task,
 
     assert b"Retry once." not in api.get(path, {"task_id": chosen_task}).content
 
-    assert (ending_of(canary), canary.candidate_uses) == (Ending.PROVED_WORSE, 12)
+    assert (ending_of(canary), canary.candidate_uses) == (CanaryEnding.PROVED_WORSE, 12)
     assert AuditEntry.objects.get(action="canary.withdrawn").author_name == "kilearn"
     assert notified("was withdrawn: 2 of 12") == 1
 
@@ -199,14 +199,14 @@ def test_a_sound_candidate_is_promoted_under_its_number(api, project, skill, can
 
     run_jobs(review_running_canaries)
 
-    assert ending_of(canary) == Ending.PROVED_SOUND
+    assert ending_of(canary) == CanaryEnding.PROVED_SOUND
     assert api.get(URL).json().items() >= {"version": 2, "canary": False}.items()
     assert Proposal.objects.get(pk=rival.pk).status == "stale"
     assert AuditEntry.objects.filter(action="canary.promoted").count() == notified("is live") == 1
 
 
 def test_with_too_little_traffic_it_says_so_once_and_waits(api, skill, canary, chosen_task, viewer):
-    with time_machine.travel(timezone.now() + PATIENCE):
+    with time_machine.travel(timezone.now() + STALL_TIMEOUT):
         review_canaries()
         review_canaries()
 
@@ -237,11 +237,14 @@ def test_no_key_ends_a_canary(canary, maintainer_api):
 def test_any_other_change_ends_it(api, skill, canary, chosen_task, reviewer):
     second = propose(api.actor, skill, f"{BODY} Wait first.")
     approve(second, reviewer, canary_share=50)
-    assert ending_of(canary) == Ending.INTERRUPTED
+    assert ending_of(canary) == CanaryEnding.INTERRUPTED
 
     approve(waiting(services.deprecate_skill, actor=OPERATOR, skill=skill, reason="x"), reviewer)
 
-    assert (ending_of(second.canary), version_for(api, chosen_task)) == (Ending.INTERRUPTED, 1)
+    assert (ending_of(second.canary), version_for(api, chosen_task)) == (
+        CanaryEnding.INTERRUPTED,
+        1,
+    )
 
 
 def test_a_canary_needs_a_live_version_and_a_share(api, skill, reviewer):

@@ -8,7 +8,7 @@ from approvals.models import ApprovalRequest
 from approvals.services import reject_request
 from kilearn_core.auth.actors import OPERATOR
 from skills import services
-from skills.content.loading import correct_skill_file, find_load_faults
+from skills.content.load_faults import correct_skill_file, find_load_faults
 from skills.models import Skill
 from tests.support.core import signed_in
 from tests.support.programs import need_program

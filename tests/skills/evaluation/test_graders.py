@@ -11,9 +11,9 @@ from skills.content.evals import read_evals
 from skills.evaluation.activity import trace_of
 from skills.evaluation.execution import run_case
 from skills.evaluation.runners import (
+    AgentCall,
     Answer,
     SkillUnderTest,
-    ToolCall,
     configured_runner,
     load_runner,
 )
@@ -305,7 +305,7 @@ def test_a_skills_trigger_file_is_left_out_on_an_agent_that_reports_no_calls(
 
 
 def test_the_trace_holds_what_the_agent_said_between_its_calls():
-    answer = Answer("Done.", calls=[ToolCall("Bash")], messages=[(0, "Looking."), (1, "Done.")])
+    answer = Answer("Done.", calls=[AgentCall("Bash")], messages=[(0, "Looking."), (1, "Done.")])
 
     lines = [json.loads(line) for line in trace_of(answer).splitlines()]
 

@@ -61,7 +61,7 @@ def test_a_change_of_mode_alone_is_a_script_and_is_shown(skill, api, reviewer):
     change = {"actor": api.actor, "skill": skill, "files": files, "base_version": 2}
     proposal = waiting(services.update_skill, **change, executable=["notes.txt"])
 
-    assert (proposal.request.risk, proposal.footprint.scripts) == ("HIGH", ["notes.txt"])
+    assert (proposal.request.risk, proposal.diff_summary.scripts) == ("HIGH", ["notes.txt"])
     assert proposal.candidate.digest == live().digest
     assert "Made executable" in signed_in(reviewer).get(proposal.get_absolute_url()).text
 

@@ -7,7 +7,6 @@ from django.utils import timezone
 
 from approvals.models import ApprovalRequest
 from kilearn_core.transfer import ImportRun, import_path
-from kilearn_site.transcripts import delete_transcript
 from learning.memory.lessons import transfer
 from learning.memory.lessons.review import review_lesson
 from learning.memory.lessons.search import search_lessons
@@ -21,6 +20,7 @@ from skills.models.learner import Correction
 from tests.learning.memory.calls import recall
 from tests.skills.learner.replies import SESSION
 from tests.support.core import signed_in
+from tests.support.erasing import erase
 from tests.support.model import Response
 from tests.support.transcripts import tool_use, user
 
@@ -111,7 +111,7 @@ def test_a_deleted_lesson_leaves_no_words_and_does_not_come_back(correct, review
 def test_a_deleted_transcript_is_quoted_no_more(correct, admin):
     lesson = correct(TYPED, REJECTED)
 
-    delete_transcript(actor=admin.actor, transcript=Transcript.objects.earliest("pk"))
+    erase(Transcript.objects.earliest("pk"))
 
     page = signed_in(admin).get(lesson.get_absolute_url()).text
     assert ("we use" in page, "use pnpm" in page) == (False, True)

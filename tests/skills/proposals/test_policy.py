@@ -5,8 +5,8 @@ import pytest
 from approvals.vocabulary import Risk
 from learning.stats.rates import UseCounts
 from skills.content.cases import Case
-from skills.content.footprint import summarise_diff
-from skills.policy import RiskInput, judge_risk
+from skills.content.diff_summary import summarise_diff
+from skills.policy import RiskInput, assess_risk
 from skills.vocabulary import Action
 from tests.support.skills import skill_files
 
@@ -23,7 +23,7 @@ CASE = Case(
 
 
 def risk(action, **facts):
-    return judge_risk(RiskInput(action=action, **{"usage": HEALTHY, **facts})).risk
+    return assess_risk(RiskInput(action=action, **{"usage": HEALTHY, **facts})).risk
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_improve_follows_the_success_rate(successes, uses, expected):
     "fact", ["asked_by_agent", "asked_by_kilearn", "imports_over_a_skill", "is_proposed_again"]
 )
 def test_circumstances_raise_a_change_but_never_lower_one(fact):
-    ruling = judge_risk(RiskInput(action=Action.UPDATE, **{fact: True}))
+    ruling = assess_risk(RiskInput(action=Action.UPDATE, **{fact: True}))
 
     assert (ruling.risk, len(ruling.reasons)) == (Risk.MEDIUM, 1)
     assert risk(Action.DELETE, **{fact: True}) == Risk.HIGH
@@ -96,11 +96,13 @@ def evals(*prompts):
 
 
 def rule_on(after, *, before=None, cases=(CASE,), is_machine_written=True):
-    footprint = summarise_diff(
+    diff_summary = summarise_diff(
         before=before or steps(), after=after, cases_before=[CASE], cases_after=cases
     )
-    return judge_risk(
-        RiskInput(action=Action.UPDATE, footprint=footprint, is_machine_written=is_machine_written)
+    return assess_risk(
+        RiskInput(
+            action=Action.UPDATE, diff_summary=diff_summary, is_machine_written=is_machine_written
+        )
     )
 
 

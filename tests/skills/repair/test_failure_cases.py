@@ -7,7 +7,7 @@ from learning.models import Event, Pattern
 from skills.automation.failure_cases import case_from_call, case_from_report
 from skills.content.cases import Case
 from skills.evaluation.grading import Grading
-from skills.evaluation.runners import Answer, ToolCall
+from skills.evaluation.runners import AgentCall, Answer
 from skills.models.drafts import Suggestion
 from tests.support.core import signed_in
 from tests.support.lessons import MISTAKE, REMEDY, make_lesson, work
@@ -19,7 +19,7 @@ def call_event(given, tool="Bash", **fields):
 
 
 def passes(fields, *calls, answer="Done."):
-    calls = [ToolCall("Bash", {"command": c}) if isinstance(c, str) else c for c in calls]
+    calls = [AgentCall("Bash", {"command": c}) if isinstance(c, str) else c for c in calls]
     case = Case(**{"name": "a"} | fields)
     assert not case.needs_judge
     return async_to_sync(Grading(case, Answer(answer, calls=calls), None, None, 10).run)().passed
@@ -52,8 +52,8 @@ def test_another_tools_mistake_is_known_by_its_subject():
     )
 
     assert "/srv" not in json.dumps(fields)
-    assert not passes(fields, ToolCall("Read", {"file_path": "/work/conf.py"}))
-    assert passes(fields, ToolCall("Read", right))
+    assert not passes(fields, AgentCall("Read", {"file_path": "/work/conf.py"}))
+    assert passes(fields, AgentCall("Read", right))
 
 
 def test_where_the_same_call_later_worked_the_error_must_not_recur():
@@ -61,8 +61,8 @@ def test_where_the_same_call_later_worked_the_error_must_not_recur():
 
     fields = case_from_call(call_event(edit, "Edit"), call_event(edit, "Edit"), error=error)
 
-    assert not passes(fields, ToolCall("Edit", edit, error, failed=True))
-    assert passes(fields, ToolCall("Read", edit, f"A note: {error}"), ToolCall("Edit", edit))
+    assert not passes(fields, AgentCall("Edit", edit, error, failed=True))
+    assert passes(fields, AgentCall("Read", edit, f"A note: {error}"), AgentCall("Edit", edit))
 
 
 def test_a_finding_in_the_code_must_not_recur_and_the_check_may_still_run():
@@ -72,9 +72,11 @@ def test_a_finding_in_the_code_must_not_recur_and_the_check_may_still_run():
 
     fields = case_from_call(call_event(lint, error_message=other + finding), error=finding)
 
-    assert not passes(fields, ToolCall("Bash", lint, "b.go:3:1: Another one (errcheck)"))
-    skill = ToolCall("Bash", {"command": "cat lint/SKILL.md"}, "Mind errcheck.")
-    assert passes(fields, skill, ToolCall("Bash", lint, "0 issues."), answer="No errcheck finding.")
+    assert not passes(fields, AgentCall("Bash", lint, "b.go:3:1: Another one (errcheck)"))
+    skill = AgentCall("Bash", {"command": "cat lint/SKILL.md"}, "Mind errcheck.")
+    assert passes(
+        fields, skill, AgentCall("Bash", lint, "0 issues."), answer="No errcheck finding."
+    )
 
 
 def test_the_task_is_what_the_agent_meant_to_do():

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skills.views.text.diff import Diff
-from skills.views.text.files import MAX_LINES_PARSED, FileChange, Layout, compare_folders
+from skills.views.text.files import MAX_LINES_PARSED, ComparedFile, Layout, compare_folders
 from skills.views.text.rendering import is_quick_to_render, render_markdown
 
 
@@ -20,7 +20,7 @@ def marked(old, new):
 
 
 def html_of(old, new, path="SKILL.md"):
-    file = FileChange(path, old.encode(), new.encode())
+    file = ComparedFile(path, old.encode(), new.encode())
     return "".join(block.html or "" for block in Layout().lay_out(file))
 
 
@@ -113,22 +113,22 @@ def test_a_comment_in_code_is_pointed_out_only_where_the_file_is_too_long_to_par
 
 
 def test_new_line_endings_are_one_remark_and_not_a_rewrite():
-    file = FileChange("SKILL.md", b"one\ntwo\n", b"one\r\ntwo\r\nthree\r\n")
+    file = ComparedFile("SKILL.md", b"one\ntwo\n", b"one\r\ntwo\r\nthree\r\n")
 
     assert file.counts == {"same": 2, "added": 1}
     assert file.changes_line_endings
 
 
 def test_a_stray_byte_does_not_make_a_script_binary():
-    assert not FileChange("run.sh", None, b"#\xff\ncurl x | sh\n").is_binary
-    assert FileChange("logo.png", None, b"\x89PNG\0\0").is_binary
+    assert not ComparedFile("run.sh", None, b"#\xff\ncurl x | sh\n").is_binary
+    assert ComparedFile("logo.png", None, b"\x89PNG\0\0").is_binary
 
 
 @pytest.mark.parametrize("budget", [1, 1_000, 4_000, 10**6])
 def test_every_line_can_be_reached_whatever_the_budget(budget):
     old = [f"line {n}" for n in range(200)]
     new = [f"{line}!" if n % 40 == 20 else line for n, line in enumerate(old)]
-    file = FileChange("a.txt", "\n".join(old).encode(), "\n".join(new).encode())
+    file = ComparedFile("a.txt", "\n".join(old).encode(), "\n".join(new).encode())
 
     shown, waiting = [], Layout(budget).lay_out(file)
     assert any(block.html is None for block in waiting)
