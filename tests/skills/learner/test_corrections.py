@@ -108,13 +108,12 @@ def test_a_deleted_lesson_leaves_no_words_and_does_not_come_back(correct, review
     assert "pnpm" not in str(list(Correction.objects.values()))
 
 
-def test_a_deleted_transcript_is_quoted_no_more(correct, admin):
+def test_a_lesson_that_a_model_worded_from_an_erased_transcript_goes(correct):
     lesson = correct(TYPED, REJECTED)
 
     erase(Transcript.objects.earliest("pk"))
 
-    page = signed_in(admin).get(lesson.get_absolute_url()).text
-    assert ("we use" in page, "use pnpm" in page) == (False, True)
+    assert not Lesson.objects.filter(pk=lesson.pk).exists()
 
 
 def test_a_way_round_a_guard_is_no_lesson_even_if_people_ask_for_it(correct, model):

@@ -67,7 +67,7 @@ def test_no_other_module_writes_the_stage():
         path.relative_to(ROOT).as_posix()
         for package in ("skills", "kilearn_site")
         for path in (ROOT / package).rglob("*.py")
-        if "migrations" not in path.parts
+        if {"migrations", "erasure"}.isdisjoint(path.parts)  # An erasure has a stage of its own.
         and any(map(writes_stage, ast.walk(ast.parse(path.read_bytes()))))
     }
 
