@@ -49,6 +49,8 @@ def paths_of_command(line: str) -> tuple[set[Path], set[Path]]:
     programs, named = installation_of(*_programs_in(line), *on_path), set[Path]()
     for previous, word in _words(line):
         for path in filter(os.path.exists, filter(Path.is_absolute, _paths_in(word))):
+            if path.is_relative_to("/dev") or path.is_relative_to("/proc"):
+                continue  # The sandbox has its own. Shown read-only, /dev/null would not open.
             is_code = previous == "cd" or word.startswith(("PYTHONPATH=", "NODE_PATH="))
             (programs if is_code else named).add(path)
     return programs, named - programs

@@ -74,6 +74,12 @@ def test_it_finds_only_the_skill_and_none_of_our_settings(
     assert [name for name in seen["environment"] if name.startswith(("KILEARN", "DJANGO"))] == []
 
 
+def test_it_may_send_output_to_devices(api, run_jobs, settings):
+    settings.KILEARN_AGENT_COMMAND = "echo done 2>/dev/null </dev/zero >/dev/stdout"
+
+    assert statuses(evaluate(api, make_skill(tests=cases("speak")), run_jobs)) == ["passed"]
+
+
 def test_its_key_reaches_it_but_is_not_stored(api, run_jobs, settings, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "done-at-the-gateway")
     settings.KILEARN_AGENT_COMMAND = "echo $OPENAI_API_KEY"
