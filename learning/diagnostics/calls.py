@@ -9,8 +9,10 @@ from typing import Any, NamedTuple, Self
 from kilearn.coding_agents.shell import SimpleCommand, simple_commands
 
 MAX_PARAMETERS = 30
+MAX_TOKENS = 10**9
 ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:")
 
+_PARTS = {"tool": str, "input": dict, "cwd": str, "root": str, "tokens": int}
 _PATH_PARAMETERS = ("file_path", "path", "notebook_path", "filePath", "relative_path")
 _WORKTREE = re.compile(r"^(?:.*?/)?\.?worktrees/[^/]++/?")
 _HOME = re.compile(r"^(?:(?:[A-Za-z]:)?/(?:Users|home)/[^/]++|/root)(?=/|$)")
@@ -29,6 +31,16 @@ _SUBCOMMAND_DEPTHS = {
 }
 
 
+def well_formed(call: object) -> dict[str, Any]:
+    """An event keeps its `call` as it was sent, so it may be anything. This is what can be read."""
+    if not isinstance(call, Mapping):
+        return {}
+    parts = {name: call[name] for name, kind in _PARTS.items() if type(call.get(name)) is kind}
+    if not 0 <= parts.get("tokens", 0) <= MAX_TOKENS:
+        del parts["tokens"]
+    return parts
+
+
 class CallContext(NamedTuple):
     """The parts of an event's `call` that diagnostics depend on. Any of them may be unknown."""
 
@@ -40,12 +52,9 @@ class CallContext(NamedTuple):
     parameters: tuple[str, ...] = ()
 
     @classmethod
-    def from_details(cls, call: object) -> Self:
-        """`call` is `{tool, input, cwd, root}` as an agent sent it, so it may be anything."""
-        if not isinstance(call, Mapping):
-            return cls()
-        given = call.get("input")
-        given = given if isinstance(given, Mapping) else {}
+    def from_details(cls, sent: object) -> Self:
+        call = well_formed(sent)
+        given = call.get("input", {})
         return cls(
             tool=_text(call, "tool"),
             command=_text(given, "command"),

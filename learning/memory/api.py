@@ -114,7 +114,8 @@ def match_lessons(request: KeyRequest, subagent: Label = "") -> dict[str, Any]:
     """
     project_id = request.auth.project_id
     event = read_report(parse_json(request.body), project_id=project_id, received_at=timezone.now())
-    call = Call.from_report(event.details | {key: getattr(event, key) for key in REPORTED_COLUMNS})
+    checked = {key: getattr(event, key) for key in (*REPORTED_COLUMNS, "call_id", "repository")}
+    call = Call.from_report(event.details | checked)
     told = tell_after_failure(project_id=project_id, call=call, subagent=redact(subagent))
     return {"lessons": [{"id": each.pk, "title": each.title, "advice": each.text} for each in told]}
 

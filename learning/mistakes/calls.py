@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 
 from kilearn.coding_agents.tool_calls import EDIT_TOOLS, SHELL_TOOLS
 from learning.diagnostics import CallContext
+from learning.diagnostics.calls import well_formed
 
 _INPUT_FIELDS = (
     *("input", "inputs", "tool_input", "arguments", "args", "params", "parameters"),
@@ -41,7 +42,7 @@ class Call:
     @classmethod
     def from_report(cls, report: Mapping[str, Any], at: datetime | None = None) -> Self:
         """`report` is `Event.as_report()`, or a report as an agent sends it."""
-        details = report.get("call") or {}
+        details = well_formed(report.get("call"))
         event_id = report.get("event_id") or ""
         steps = report.get("action_trace") or []
         errors = (report.get("error_message"), *(step.get("error") for step in reversed(steps)))

@@ -9,6 +9,7 @@ import regress
 from kilearn.coding_agents.shell import SimpleCommand, program_of, simple_commands
 from kilearn.text import one_line
 from learning.diagnostics import Diagnostic, Kind, find_diagnostics
+from learning.diagnostics.calls import well_formed
 from learning.models import Event
 from learning.transcripts.messages import MessageKind, text_of
 from learning.transcripts.models import Message
@@ -43,7 +44,8 @@ def case_from_call(
     failing: Event, working: Event | None = None, *, error: str = ""
 ) -> dict[str, Any]:
     """For a coding agent's call. `working` is a call that did the same job without the mistake."""
-    call, remedy = failing.details["call"], working.details.get("call") if working else None
+    call = well_formed(failing.details["call"])
+    remedy = well_formed(working.details.get("call")) if working else None
     # One output may hold several findings, and a lesson's `error` is the line of its own.
     stated = [each for each in find_diagnostics(error, call) if each.kind != Kind.ERROR]
     finding = next(iter(stated or find_diagnostics(failing.error_message, call)), None)

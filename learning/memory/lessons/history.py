@@ -12,7 +12,7 @@ MAX_CALLS = 50_000
 MAX_FAILURES = 5000
 
 # Making a model of each row would double the time.
-_COLUMNS = (*REPORTED_COLUMNS, "details", "repository", "occurred_at", "signature_id")
+_COLUMNS = (*REPORTED_COLUMNS, "details", "call_id", "repository", "occurred_at", "signature_id")
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class CallHistory:
     expired_at: datetime | None = None  # Retention took the details of calls up to this time.
 
     def add(self, event: dict[str, Any]) -> Call:
-        call = Call.from_report(event | event["details"], event["occurred_at"])
+        call = Call.from_report(event["details"] | event, event["occurred_at"])
         if EXPIRED in event["details"]:  # It teaches nothing more, but its session still counts.
             self.expired_at = self.expired_at or event["occurred_at"]
         else:
