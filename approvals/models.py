@@ -18,9 +18,7 @@ from kilearn_core.scan import Finding
 __all__ = ["ApprovalRequest", "Notification", "RequestStatus", "Risk", "Verdict"]
 
 REASON_PROMPTS = {
-    Verdict.REGRESSES.value: _(
-        "It breaks tests that pass today. Write why it should go live all the same."
-    ),
+    Verdict.REGRESSES.value: _("It breaks tests that pass today. To approve it anyway, write why."),
     Verdict.RUNNING.value: _(
         "Its tests are still running. Wait for them, or write why it should go live now."
     ),
@@ -32,8 +30,11 @@ class ApprovalQuerySet(models.QuerySet["ApprovalRequest"]):
         return self.filter(status=RequestStatus.PENDING)
 
     def in_review_order(self) -> Self:
-        """HIGH before MEDIUM, which is also the alphabet's order, and then the oldest first."""
-        return self.order_by("risk", "created_at", "pk")
+        """HIGH before MEDIUM, then skills, memory and lessons, then the oldest first.
+
+        Lessons come last because one import files dozens. The alphabet gives both orders.
+        """
+        return self.order_by("risk", "-kind", "created_at", "pk")
 
 
 class ApprovalRequest(Authored):

@@ -41,7 +41,7 @@ class Project(models.Model):
         blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(MAX_RETENTION_DAYS)],
         help_text=_(
-            "Older transcripts, and older events' details, are deleted for good. Trends, advice "
+            "Older transcripts, and older events' details, are permanently deleted. Trends, advice "
             "and lessons stay. Leave it empty to keep everything."
         ),
     )

@@ -230,7 +230,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["kilearn_core.web.tags"],
+            "builtins": ["kilearn_core.web.tags", "kilearn_site.navigation"],
         },
     }
 ]

@@ -41,7 +41,7 @@ from skills.vocabulary import (
     SearchEnding,
 )
 
-NO_CASES = Phrase(gettext_noop("The model suggested no case that could tell anything."))
+NO_CASES = Phrase(gettext_noop("The model suggested no useful test."))
 BROKEN = Phrase(gettext_noop("Drafting failed inside kilearn. The server's log has the cause."))
 MODEL_FAILED = gettext_noop("The model wrote no draft. %(error)s")
 

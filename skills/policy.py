@@ -181,25 +181,25 @@ CIRCUMSTANCE_RULES = (
 SUSPECT_RULES = (
     RiskRule(
         Risk.HIGH,
-        gettext_noop("Text that no person wrote adds or changes a script: %(paths)s."),
+        gettext_noop("Machine-written text adds or changes a script: %(paths)s."),
         lambda facts: bool(facts.diff_summary.scripts),
         lambda facts: {"paths": _some(facts.diff_summary.scripts)},
     ),
     RiskRule(
         Risk.HIGH,
-        gettext_noop("Text that no person wrote drops or weakens tests: %(names)s."),
+        gettext_noop("Machine-written text drops or weakens tests: %(names)s."),
         lambda facts: bool(facts.diff_summary.weakened_tests),
         lambda facts: {"names": _some(facts.diff_summary.weakened_tests)},
     ),
     RiskRule(
         Risk.HIGH,
-        gettext_noop("Text that no person wrote removes %(percent)s%% of the skill."),
+        gettext_noop("Machine-written text removes %(percent)s%% of the skill."),
         lambda facts: facts.diff_summary.removed_share > MAX_REMOVED_SHARE,
         lambda facts: {"percent": round(facts.diff_summary.removed_share * 100)},
     ),
     RiskRule(
         Risk.HIGH,
-        gettext_noop("Text that no person wrote trips the content scan."),
+        gettext_noop("The content scan flagged machine-written text."),
         lambda facts: bool(facts.diff_summary.findings),
     ),
 )

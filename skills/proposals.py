@@ -84,7 +84,7 @@ ALREADY_REJECTED = Phrase(gettext_noop("The model wrote a text that a reviewer h
 
 STOPPED = gettext_noop("%(name)s stopped it.")
 NO_GAIN = gettext_noop(
-    "The best draft did not beat the live version on the cases that the search never saw, "
+    "The best draft did not beat the live version on the tests that the search never saw, "
     "so nothing is proposed."
 )
 WHY_UNPROVEN = {

@@ -270,9 +270,9 @@ def try_held_tests(*, actor: Actor, suggestion: Suggestion) -> None:
 def accept_tests(*, actor: Actor, suggestion: Suggestion, cases: Sequence[Case]) -> None:
     """Add the cases, as the person has edited them, in an Update of that person's own."""
     if suggestion.state != Suggestion.State.READY:
-        raise Conflict(_("These cases are no longer on offer."))
+        raise Conflict(_("These tests are no longer available."))
     if not cases:
-        raise Invalid(_("Keep at least one case to add."))
+        raise Invalid(_("Keep at least one test to add."))
     live = suggestion.skill.live
     # Two people who accept at once share a base, so the gate lets only one through.
     update_skill(

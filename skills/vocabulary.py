@@ -70,7 +70,7 @@ class SearchEnding(TextChoices):
     )
     SMALL_BUDGET = "small_budget", _("A search needs a KILEARN_IMPROVE_MAX_RUNS of 24 or more.")
     NOTHING_FAILS = "nothing_fails", _("No test failed.")
-    SOLVED = "solved", _("A draft passed every case that the search worked on.")
+    SOLVED = "solved", _("A draft passed every test that the search worked on.")
     OUT_OF_DRAFTS = "out_of_drafts", _("It had used all its drafts.")
     OUT_OF_RUNS = "out_of_runs", _("Too few runs were left for another draft.")
     OUT_OF_MONEY = "out_of_money", _("It reached its cost ceiling.")
@@ -127,7 +127,7 @@ class Arm(TextChoices):
 
 class CaseStatus(TextChoices):
     PASSED = "passed", _("Passed")
-    FAILED = "failed", pgettext_lazy("an answer", "Wrong")
+    FAILED = "failed", _("Failed")
     TIMEOUT = "timeout", _("Timed out")
     ERROR = "error", _("Error")
     NOT_RUN = "not_run", _("Not run")
@@ -144,19 +144,19 @@ class Reason(TextChoices):
     GRADER = "grader", _("A check failed: %(detail)s")
     SETUP_FAILED = "setup_failed", _("The test's setup command failed: %(detail)s")
     UNSUPPORTED = "unsupported", _("This agent cannot be tested on it: %(detail)s")
-    CASE_LIMIT = "case_limit", _("No answer came within the %(detail)s s that a case may take.")
-    TOTAL_LIMIT = "total_limit", _("The %(detail)s s that all cases may take ran out.")
+    CASE_LIMIT = "case_limit", _("No answer came within the %(detail)s s that a test may take.")
+    TOTAL_LIMIT = "total_limit", _("The %(detail)s s that all tests may take ran out.")
     COST_LIMIT = "cost_limit", _("The cost ceiling of $%(detail)s was reached.")
-    CRASHED = "crashed", _("The agent failed on this case: %(detail)s")
+    CRASHED = "crashed", _("The agent failed on this test: %(detail)s")
     RUNNER_DOWN = "runner_down", _("The agent could not be reached: %(detail)s")
-    NO_JUDGE = "no_judge", _("Only a model can judge this case. Set KILEARN_MODEL.")
-    JUDGE_FAILED = "judge_failed", _("The model that judges this case failed: %(detail)s")
+    NO_JUDGE = "no_judge", _("Only a model can judge this test. Set KILEARN_MODEL.")
+    JUDGE_FAILED = "judge_failed", _("The model that judges this test failed: %(detail)s")
 
 
 class Obstacle(TextChoices):
     """Why an evaluation is inconclusive."""
 
-    NO_CASES = "no_cases", _("There are no test cases, so nothing was run.")
+    NO_CASES = "no_cases", _("There are no tests, so nothing was run.")
     NO_RUNNER = "no_runner", _("The agent or model that it was queued for is no longer configured.")
     UNAVAILABLE = (
         "unavailable",
@@ -164,7 +164,7 @@ class Obstacle(TextChoices):
     )
     UNSETTLED = (
         "unsettled",
-        _("A case may have broken, but the agent or the time ran out before that was settled."),
+        _("A test may have broken, but the agent or the time ran out before that was settled."),
     )
     COST_LIMIT = "cost_limit", _("It stopped at its cost ceiling, KILEARN_EVAL_MAX_COST.")
     HELD = "held", _("It may be dangerous to run, so it waits until a reviewer asks for it.")

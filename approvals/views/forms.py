@@ -24,7 +24,7 @@ class QueueFilter(forms.Form):
         widget=forms.SearchInput({"placeholder": _("Subject or author")}),
     )
     project = forms.ModelChoiceField(
-        Project.objects.all(), label=_("Project"), empty_label=_("Any"), required=False
+        Project.objects.all(), label=_("Project"), empty_label=_("All projects"), required=False
     )
     risk = forms.ChoiceField(
         label=_("Risk"),

@@ -35,10 +35,12 @@ from kilearn_core.web.access import PageRequest
 
 def comes_after(approval: ApprovalRequest) -> Q:
     """The counterpart of `in_review_order`."""
+    alike = Q(risk=approval.risk, kind=approval.kind)
     return (
         Q(risk__gt=approval.risk)
-        | Q(risk=approval.risk, created_at__gt=approval.created_at)
-        | Q(risk=approval.risk, created_at=approval.created_at, pk__gt=approval.pk)
+        | Q(risk=approval.risk, kind__lt=approval.kind)
+        | alike & Q(created_at__gt=approval.created_at)
+        | alike & Q(created_at=approval.created_at, pk__gt=approval.pk)
     )
 
 

@@ -99,7 +99,7 @@ class AuditFilter(forms.Form):
     # Any action may be asked for, so that a saved link does not fail before its first entry.
     action = forms.CharField(label=_("Action"), required=False)
     project = forms.ModelChoiceField(
-        Project.objects.all(), label=_("Project"), empty_label=_("Any"), required=False
+        Project.objects.all(), label=_("Project"), empty_label=_("All projects"), required=False
     )
     since = DayField(label=_("From"), required=False)
     until = DayField(label=_("To"), required=False)

@@ -18,7 +18,7 @@ class Migration(migrations.Migration):
             name="retention_days",
             field=models.PositiveIntegerField(
                 blank=True,
-                help_text="Older transcripts, and older events' details, are deleted for good. Trends, advice and lessons stay. Leave it empty to keep everything.",
+                help_text="Older transcripts, and older events' details, are permanently deleted. Trends, advice and lessons stay. Leave it empty to keep everything.",
                 null=True,
                 validators=[
                     django.core.validators.MinValueValidator(1),

@@ -1,11 +1,9 @@
 """Filters and tags that every page may use, without loading them."""
 
 from datetime import datetime
-from typing import Any
 
 from django import template
 from django.conf import settings
-from django.urls import reverse
 from django.utils import formats, timezone
 from django.utils.html import format_html
 from django.utils.timesince import timesince, timeuntil
@@ -59,15 +57,6 @@ def sees(user: User, project_id: int | None) -> bool:
 @register.filter
 def reviews(user: User, project_id: int | None) -> bool:
     return user.actor.has_role(Role.REVIEWER, project_id)
-
-
-@register.simple_tag(takes_context=True)
-def nav_link(context: Any, view_name: str) -> str:
-    """The attributes of a navigation link, which is current for every page under its path."""
-    url, path = reverse(view_name), context["request"].path
-    if path == url or (url != "/" and path.startswith(url)):
-        return format_html('href="{}" aria-current="page"', url)
-    return format_html('href="{}"', url)
 
 
 def _spell_out(at: datetime) -> str:

@@ -80,7 +80,7 @@ def _find_row(project: "Project", key: str | None, transcript: str | None) -> "A
 
 
 def _show_rows(report: "ErasureReport") -> None:
-    click.echo("Found in:" if report.rows else "No row that can be erased holds it.")
+    click.echo("Found in:" if report.rows else "Nothing that can be erased contains it.")
     for what, number in report.row_lines():
         click.echo(f"  {what}: {number:,}")
 

@@ -11,6 +11,7 @@ from django.conf import settings
 from approvals.models import ApprovalRequest
 from kilearn.folders import read_folder
 from kilearn_core.auth.actors import OPERATOR, Actor, KeyActor
+from kilearn_core.models import Project
 from learning.memory.services import remember
 from learning.transcripts.services import append_messages
 from skills.content.cases import read_cases
@@ -31,7 +32,8 @@ def create_skills(actor: Actor) -> None:
             files = {SKILL_FILE: text}
         else:
             files = read_folder(settings.ASSETS / "examples" / name).files
-        create_skill(actor=actor, files=files, tests=read_cases(skill.get("tests", [])))
+        tests, owner = read_cases(skill.get("tests", [])), Project.objects.get(name=skill["owner"])
+        create_skill(actor=actor, files=files, tests=tests, owner=owner)
 
 
 def propose_change(name: str, action: Action, actor: Actor, *evidence: Evidence) -> ApprovalRequest:
@@ -69,9 +71,9 @@ def create_memory_and_transcript(agents: Mapping[str, KeyActor]) -> None:
         remember(actor=agents[agent], project_id=agents[agent].project_id, text=text, kind=kind)
     messages = [
         {"role": "user", "content": "Find out why the basket test fails."},
-        *_shell("call-1", "pytest tests/test_basket.py", "Error: fixture 'shop' not found"),
+        *shell_messages("call-1", "pytest tests/test_basket.py", "Error: fixture 'shop' not found"),
         {"role": "user", "content": "No, use make test. It loads the fixtures first."},
-        *_shell("call-2", "make test", "214 passed in 9.1s"),
+        *shell_messages("call-2", "make test", "214 passed in 9.1s"),
         {"role": "assistant", "content": "The test passes. It only lacked its fixtures."},
     ]
     project_id = agents["/code"].project_id
@@ -85,7 +87,7 @@ def create_memory_and_transcript(agents: Mapping[str, KeyActor]) -> None:
     )
 
 
-def _shell(call_id: str, command: str, output: str) -> list[dict[str, Any]]:
+def shell_messages(call_id: str, command: str, output: str) -> list[dict[str, Any]]:
     function = {"name": "Bash", "arguments": json.dumps({"command": command})}
     call = {"id": call_id, "type": "function", "function": function}
     return [

@@ -48,6 +48,7 @@ ROUTINES = (
     Routine("/desktop", "export_report", "sig:ledger/report", 26, "export-report", "ExportButton"),
     Routine("/code", "migrate", "sig:shell/migrate", 6, "run-migrations"),
     Routine("/code", "run_tests", "sig:shell/pytest", 50),
+    Routine("/code", "release", "sig:shell/release", 2, "cut-release"),
 )
 
 LOST_FOCUS = Fault(

@@ -1,6 +1,6 @@
 """The demo's month. The clock is set back, so that the real services record it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -92,8 +92,15 @@ def fill_demo(password: str | None = None) -> User:
         fleet, agents = month.fleet, month.agents
         visitor = create_user(actor=OPERATOR, username="demo", role=Role.ADMIN, password=password)
         reviewer = visitor.actor
+        create_user(
+            actor=reviewer,
+            username="back-office-reviewer",
+            role="",
+            password=None,
+            project_roles={agents["/desktop"].project_id: "reviewer"},
+        )
         create_skills(reviewer)
-        for name in ("checkout", "export-report", "refund-order", "run-migrations"):
+        for name in ("checkout", "cut-release", "export-report", "refund-order", "run-migrations"):
             evaluate_skill(actor=reviewer, skill=Skill.objects.get(name=name))
 
         # A token expires. Someone renews it, and resolves the pattern.
@@ -103,8 +110,7 @@ def fill_demo(password: str | None = None) -> User:
         # A coding agent repeats its mistakes. Three lessons are approved, and two of them work.
         search_lessons(month.coder.project_id)
         lessons = map(month.coder.lesson_on, (WRONG_SCRIPT, WRONG_PYTHON, WRONG_CONFIG))
-        revisions = {lesson: lesson.revision for lesson in lessons}
-        review_lessons(actor=reviewer, revisions=revisions, status=Status.APPROVED)
+        _review(lessons, reviewer, Status.APPROVED)
 
         # Invoices keep failing, and one fix keeps working. kilearn proposes it by itself.
         month.run_until(days_ago=17)
@@ -115,10 +121,7 @@ def fill_demo(password: str | None = None) -> User:
         )
         # The skill now holds that fix, so the lesson on the same failure is not needed.
         search_lessons(agents["/desktop"].project_id)
-        revisions = {
-            each: each.revision for each in Lesson.objects.filter(text__contains=LOST_FOCUS.fix)
-        }
-        review_lessons(actor=reviewer, revisions=revisions, status=Status.REJECTED)
+        _review(Lesson.objects.filter(text__contains=LOST_FOCUS.fix), reviewer, Status.REJECTED)
 
         month.inject(OUTAGE, days_ago=(15.6, 15.1))
         for pattern in Pattern.objects.filter(title=month.pattern_of(OUTAGE).title):
@@ -134,6 +137,7 @@ def fill_demo(password: str | None = None) -> User:
         fleet.faults.append(RENAMED_BUTTON)
         create_memory_and_transcript(agents)
         month.run_until(days_ago=1.5)
+        month.coder.sends_transcripts = True
         fleet.faults.append(EXPIRED_TOKEN)
 
         # Four requests wait: one helps, two regress, and one hides an instruction.
@@ -155,7 +159,14 @@ def fill_demo(password: str | None = None) -> User:
         month.run_until(days_ago=0.001)
         for project_id in {agent.project_id for agent in agents.values()}:
             search_lessons(project_id)
+        # Flaky steps recur too, but they are not mistakes that a lesson could prevent.
+        _review(Lesson.objects.filter(has_remedy=False), reviewer, Status.REJECTED)
     return visitor
+
+
+def _review(lessons: Iterable[Lesson], reviewer: Actor, status: Status) -> None:
+    revisions = {lesson: lesson.revision for lesson in lessons}
+    review_lessons(actor=reviewer, revisions=revisions, status=status)
 
 
 def _approve(request: ApprovalRequest, reviewer: Actor, comment: str, **choices: int) -> None:

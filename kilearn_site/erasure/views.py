@@ -28,7 +28,12 @@ class SubjectForm(forms.Form):
         required=False,
         widget=forms.TextInput({"autocomplete": "off"}),
     )
-    key = forms.ModelChoiceField(ApiKey.objects.none(), label=_("Or a key's data"), required=False)
+    key = forms.ModelChoiceField(
+        ApiKey.objects.none(),
+        label=_("Or a key's data"),
+        required=False,
+        empty_label=_("Choose a key"),
+    )
     transcript = forms.ModelChoiceField(
         Transcript.objects.none(),
         label=_("Or a transcript, by its id"),

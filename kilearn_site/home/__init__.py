@@ -1,1 +1,1 @@
-"""The first page: what needs me now, what got worse, what got fixed."""
+"""The first page: what repeated mistakes cost, what needs me now, and what changed this week."""

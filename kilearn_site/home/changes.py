@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from heapq import nlargest
 from typing import NamedTuple
 
-from django.db.models import Q, Sum
+from django.db.models import Q, QuerySet, Sum
 
 from learning.models import (
     ALL_AGENTS,
@@ -114,6 +114,12 @@ def pattern_changes(weeks: Weeks) -> tuple[list[PatternChange], list[PatternChan
         ]
 
     return describe(worse), describe(better)
+
+
+def frequent_patterns() -> QuerySet[Pattern]:
+    """What a week with no news shows, such as any week after an import of old logs."""
+    patterns = Pattern.objects.with_status(PatternStatus.OPEN).without_routine()
+    return patterns.order_by("-count", "pk")[:LISTED]
 
 
 def skill_drops(weeks: Weeks) -> list[SkillDrop]:

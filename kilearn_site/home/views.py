@@ -14,7 +14,14 @@ from kilearn_core.auth.keys import new_token
 from kilearn_core.models import Project
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on, replace_value
-from kilearn_site.home.changes import LISTED, pattern_changes, read_weeks, skill_drops
+from kilearn_site.home.changes import (
+    LISTED,
+    Weeks,
+    frequent_patterns,
+    pattern_changes,
+    read_weeks,
+    skill_drops,
+)
 from kilearn_site.home.first_steps import FirstProjectForm, create_first_key, curl_line, export_line
 from learning.memory.lessons.review import REQUEST_KIND as LESSON_REQUEST
 from learning.memory.lessons.summary import total_cost
@@ -28,23 +35,22 @@ RECENT_CANARY_PERIOD = timedelta(days=14)
 
 @require_safe
 def home(request: PageRequest) -> HttpResponse:
-    if not Event.objects.exists():
+    last_event_at = (
+        Event.objects.order_by("-occurred_at").values_list("occurred_at", flat=True).first()
+    )
+    if last_event_at is None:
         name = Project.objects.values_list("name", flat=True).first() or "my-project"
         return _first_steps(request, FirstProjectForm(initial={"name": name}))
     weeks = read_weeks()
-    worse, better = pattern_changes(weeks)
-    effects = [effect for effect in recent_effects() if effect.has_fallen][:LISTED]
-    explained = {effect.pattern for effect in effects}
-    ended = Canary.objects.filter(ended_at__gte=timezone.now() - RECENT_CANARY_PERIOD)
+    news = _news(weeks)
     context = {
         **_waiting(),
+        **news,
         "lessons": _lessons(),
         "weeks": weeks,
-        "worse_patterns": worse,
-        "skill_drops": skill_drops(weeks),
-        "effects": effects,
-        "better_patterns": [each for each in better if each.pattern not in explained],
-        "ended_canaries": ended.select_related("skill", "candidate").order_by("-ended_at")[:LISTED],
+        "last_event_at": last_event_at,
+        "has_news": any(news.values()),
+        "frequent_patterns": frequent_patterns(),
     }
     return render(request, "home/home.html", context)
 
@@ -83,6 +89,20 @@ def _first_steps(request: PageRequest, form: FirstProjectForm, key: str = "") ->
         "exports": export_line(request, key),
     }
     return render(request, "home/first_steps.html", context)
+
+
+def _news(weeks: Weeks) -> dict[str, Any]:
+    worse, better = pattern_changes(weeks)
+    effects = [effect for effect in recent_effects() if effect.has_fallen][:LISTED]
+    explained = {effect.pattern for effect in effects}
+    ended = Canary.objects.filter(ended_at__gte=timezone.now() - RECENT_CANARY_PERIOD)
+    return {
+        "worse_patterns": worse,
+        "skill_drops": skill_drops(weeks),
+        "effects": effects,
+        "better_patterns": [each for each in better if each.pattern not in explained],
+        "ended_canaries": ended.select_related("skill", "candidate").order_by("-ended_at")[:LISTED],
+    }
 
 
 def _lessons() -> dict[str, Any] | None:

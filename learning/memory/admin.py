@@ -78,7 +78,7 @@ class MemoryEntryAdmin(LargeTableAdmin):
         """The admin site's own answer would say that the text was changed."""
         if (held := getattr(request, "held_edit", None)) is None:
             return super().response_change(request, obj)
-        message = _("The new text trips the content scan, so it waits in the inbox.")
+        message = _("The content scan flagged the new text, so it waits in the inbox.")
         messages.warning(request, message)
         return redirect(held)
 

@@ -18,7 +18,9 @@ from learning.memory.duplicates import digest_of
 from learning.memory.models import MemoryAction, MemoryEntry, MemoryProposal
 
 REQUEST_KIND = "memory"
-TRIPS_SCAN = gettext_noop("It trips the content scan, and every agent in the project reads memory.")
+TRIPS_SCAN = gettext_noop(
+    "The content scan flagged it, and every agent in the project reads memory."
+)
 SUMMARY = gettext_noop("The memory is full. A model wrote this to replace %(count)s entries.")
 OUTDATED = gettext_noop("A model read a session that shows this entry to be out of date.")
 MOVED = gettext_noop("An entry that it would replace has since been edited, pinned or deleted.")

@@ -142,7 +142,7 @@ def review(request: PageRequest) -> HttpResponse:
         if left := len(revisions) - decided:
             message = _(
                 "Not decided: %(count)s. Each has changed since you opened the page, "
-                "or trips the content scan and waits in the inbox."
+                "or was flagged by the content scan and waits in the inbox."
             )
             messages.warning(request, message % {"count": left})
     else:

@@ -161,12 +161,13 @@ NAMED_VALUES = ("target", "env", "artifacts")
 def search(request: PageRequest) -> HttpResponse:
     form = EventSearchForm(request.GET)
     given, text = form.cleaned_data, form.cleaned_data.get("q")
+    # Imported logs are often older than the default period, which would open empty.
+    if not (form.has_period or text or form.scope.event_days().exists()):
+        form = _of_all_time(request)
     events, left_text_unread, searched_to = find_events(form, PER_PAGE + 1)
     may_be_older = bool(text) and not form.scope.has_dates and form.scope.days < MAX_DAYS
     if shows_older := may_be_older and not (events or left_text_unread or given["all_text"]):
-        all_time = request.GET.copy()
-        all_time["days"] = str(MAX_DAYS)
-        events, left_text_unread, searched_to = find_events(EventSearchForm(all_time), PER_PAGE + 1)
+        events, left_text_unread, searched_to = find_events(_of_all_time(request), PER_PAGE + 1)
     is_one_page = len(events) <= PER_PAGE and not (given.get("after") or given["all_text"])
     alike = form.patterns_of_kind().filter(patterns_of_message(text)) if text else None
     context = {
@@ -183,6 +184,12 @@ def search(request: PageRequest) -> HttpResponse:
         "max_events_read": MAX_EVENTS_READ,
     }
     return render(request, "learning/events.html", context)
+
+
+def _of_all_time(request: PageRequest) -> EventSearchForm:
+    query = request.GET.copy()
+    query["days"] = str(MAX_DAYS)
+    return EventSearchForm(query)
 
 
 @require_safe

@@ -1,6 +1,5 @@
 """The page that shows what is breaking."""
 
-from datetime import date
 from typing import Any
 
 from django.http import HttpResponse
@@ -8,7 +7,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from kilearn_core.web.access import PageRequest
-from learning.models import BranchDay, DailyCount, Outcome, Pattern
+from learning.models import Outcome, Pattern
 from learning.stats.trends import FailureStats, Totals, top5_coverage
 from learning.views import figures
 from learning.views.figures import PatternLists
@@ -16,23 +15,17 @@ from learning.views.filters import Listing, Scope, ScopeForm, days_to_reach
 
 LISTED = {Listing.TOP: 10, Listing.NEW: 4, Listing.REGRESSED: 4}
 LISTED_ROUTINE = 4
-LATEST_DAYS = 60
 
 
 @require_safe
 def overview(request: PageRequest) -> HttpResponse:
     form = ScopeForm(request.GET)
     stats = form.scope.stats()
-    context: dict[str, Any] = {}
-    has_period = request.GET.keys() & {"days", "first", "last"}
-    # Logs that were just imported are often older than the default period.
-    if not (has_period or stats.total.events) and (days := _latest_days(form.scope)):
-        query = request.GET.copy()
-        query.update({"first": str(days[-1]), "last": str(days[0])})
-        form = ScopeForm(query)
-        stats, context = form.scope.stats(), {"shows_latest": True}
-    context |= _figures(form.scope, stats) if stats.total.failures else _empty_period(form.scope)
-    return render(request, "learning/failures.html", {"form": form, "this": stats, **context})
+    if latest := None if stats.total.failures else form.moved_to_latest_failures():
+        form, stats = latest, latest.scope.stats()
+    shown = _figures(form.scope, stats) if stats.total.failures else _empty_period(form.scope)
+    context = {"form": form, "this": stats, "shows_latest": bool(latest), **shown}
+    return render(request, "learning/failures.html", context)
 
 
 def _figures(scope: Scope, this: FailureStats) -> dict[str, Any]:
@@ -54,6 +47,7 @@ def _figures(scope: Scope, this: FailureStats) -> dict[str, Any]:
         "unknown_trend": unknown_trend,
         "coverage_trend": coverage_trend,
         "causes": [share for share in shares if not share.is_routine],
+        "largest_share": shares[0].failures,
         "routine_causes": routine,
         "routine_share": sum(share.failures for share in routine) / this.total.failures,
         "routine_patterns": routine
@@ -70,18 +64,8 @@ def _figures(scope: Scope, this: FailureStats) -> dict[str, Any]:
 
 
 def _empty_period(scope: Scope) -> dict[str, Any]:
-    latest = next(iter(_latest_days(scope)), None)
+    latest = next(iter(scope.latest_failure_days()), None)
     return {"latest_failure": latest, "days_to_reach": latest and days_to_reach(latest)}
-
-
-def _latest_days(scope: Scope) -> list[date]:
-    """The days with failures in the last two months that had any before this period."""
-    counts = BranchDay.objects if scope.reads_branch_days else DailyCount.objects
-    older = counts.filter(
-        outcome=Outcome.FAILURE, day__lt=scope.first, count__gt=0, **scope.columns
-    )
-    days = list(older.order_by("-day").values_list("day", flat=True).distinct()[:LATEST_DAYS])
-    return [day for day in days if (days[0] - day).days < LATEST_DAYS]
 
 
 def _failure_rate(totals: Totals) -> float | None:

@@ -42,6 +42,7 @@ from learning.stats.trends import (
 from learning.views.senders import SenderForm
 
 DEFAULT_DAYS = 30
+LATEST_DAYS = 60
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,15 @@ class Scope:
         span = max(start, since or start), min(end, until or end)
         return Event.objects.filter(occurred_at__range=span, **self.columns)
 
+    def latest_failure_days(self) -> list[date]:
+        """The days with failures in the last two months that had any, newest first."""
+        counts = BranchDay.objects if self.reads_branch_days else DailyCount.objects
+        failed = counts.filter(
+            outcome=Outcome.FAILURE, day__lte=self.last, count__gt=0, **self.columns
+        )
+        days = list(failed.order_by("-day").values_list("day", flat=True).distinct()[:LATEST_DAYS])
+        return [day for day in days if (days[0] - day).days < LATEST_DAYS]
+
     def query(self, **more: object) -> str:
         """What to add to a path in order to keep these filters."""
         period: dict[str, object] = {"days": None if self.days == DEFAULT_DAYS else self.days}
@@ -229,6 +239,7 @@ class ScopeForm(SenderForm, ProjectFilterForm):
         given = self.cleaned_data
         days = given.get("days") or default_days
         has_dates = bool(given.get("first") or given.get("last"))
+        self.query, self.has_period = data, has_dates or bool(given.get("days"))
         # The menu shows the period that is in use.
         self.data = {**data.dict(), "days": "" if has_dates else days}
         last = given.get("last") or today()
@@ -244,6 +255,16 @@ class ScopeForm(SenderForm, ProjectFilterForm):
         self.fields["agent"].widget = forms.Select(choices=self._agent_choices(agents))
         periods = [(each, _name_period(each)) for each in sorted({*PERIOD_DAYS, days})]
         self.fields["days"].widget = forms.Select(choices=[*periods, ("", _("Between dates"))])
+
+    def moved_to_latest_failures(self) -> Self | None:
+        """Imported logs are often older than the default period, which would open empty."""
+        if self.has_period or not (days := self.scope.latest_failure_days()):
+            return None
+        if days[0] >= self.scope.first:
+            return None
+        query = self.query.copy()
+        query["first"], query["last"] = str(days[-1]), str(days[0])
+        return type(self)(query)
 
     def checkout_fields(self) -> list[forms.BoundField]:
         """The menus of repositories and branches, latest first, where events name any."""
@@ -342,5 +363,7 @@ class AssignmentForm(forms.Form):
         required=False,
         max_length=MAX_NAME_LENGTH,
         widget=forms.TextInput({"list": "causes", "autocomplete": "off"}),
-        help_text=_("Past and future failures follow. A listed cause also chooses the guards."),
+        help_text=_(
+            "It applies to past and future failures. A listed cause also chooses the guards."
+        ),
     )

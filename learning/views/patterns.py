@@ -28,7 +28,7 @@ from learning.patterns.queries import (
     with_count_30d,
 )
 from learning.stats.trends import day_of
-from learning.views.figures import MAX_LISTED, PatternLists, most_failing, pattern_chart
+from learning.views.figures import MAX_LISTED, PatternLists, PatternRow, most_failing, pattern_chart
 from learning.views.filters import (
     AssignmentForm,
     Listing,
@@ -75,10 +75,18 @@ def search(request: PageRequest) -> HttpResponse:
     listing = form.cleaned_data.get("show") or (Listing.ALL if text else Listing.TOP)
     page = form.cleaned_data.get("page") or 1
     start = (page - 1) * PER_PAGE
-    lists = PatternLists(form.scope, _matching(form, text) if text else form.patterns_of_kind())
-    rows = lists.rows(listing, start=start, stop=start + PER_PAGE + 1)
+    patterns = _matching(form, text) if text else form.patterns_of_kind()
+
+    def rows_in(scope: Scope) -> list[PatternRow]:
+        return PatternLists(scope, patterns).rows(listing, start=start, stop=start + PER_PAGE + 1)
+
+    rows = rows_in(form.scope)
+    if latest := None if any(row.failures for row in rows) else form.moved_to_latest_failures():
+        form, rows = latest, rows_in(latest.scope)
     context = {
         "form": form,
+        "shows_latest": bool(latest),
+        "is_first_period": not any(row.previous or not row.is_new for row in rows),
         "listings": Listing,
         "listing": listing,
         "rows": rows[:PER_PAGE],
@@ -117,7 +125,7 @@ def assign(request: PageRequest, pk: int) -> HttpResponse:
     if form.is_valid():
         with refusals_shown_on(form):
             decisions.assign_pattern(actor=request.user.actor, pattern=pattern, **form.cleaned_data)
-            messages.success(request, _("Assigned. Its past and future failures follow."))
+            messages.success(request, _("Assigned to its past and future failures."))
             return redirect(pattern)
     return _show(request, pk, form)
 

@@ -150,7 +150,7 @@ def propose_repair(*, failing: FailingSkill, fixes: Mapping[int, ProvenFix]) -> 
         if not known or not (files := _with_sections(failing.skill, known)):
             return None
     number = failing.skill.live.number
-    recurrence = gettext_noop("It struck %(times)s uses of version %(number)s in 30 days.")
+    recurrence = gettext_noop("It occurred in %(times)s uses of version %(number)s in 30 days.")
     evidence = [
         *(
             _as_evidence(pattern, Phrase(recurrence, {"times": times, "number": number}))

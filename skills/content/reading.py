@@ -238,6 +238,6 @@ def _find_test_warnings(cases: Sequence[Case], evals: Evals) -> Iterator[Phrase]
         )
     if evals.unused_keys:
         yield Phrase(
-            gettext_noop("These keys of its cases have no effect in kilearn: %(keys)s."),
+            gettext_noop("These keys of its tests have no effect in kilearn: %(keys)s."),
             {"keys": ", ".join(sorted(evals.unused_keys))},
         )

@@ -2,7 +2,8 @@
 
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import xor
 from typing import NamedTuple, get_args
 
 from django.db.models import Prefetch, Q, QuerySet
@@ -64,6 +65,12 @@ class CaseRow:
     @property
     def was_repeated(self) -> bool:
         return any(runs and len(runs.runs) > 1 for _arm, runs in self.cells)
+
+    @property
+    def differing_paths(self) -> set[str]:
+        """The files that the first two arms left differently, which often explain the result."""
+        shown = [set(runs.typical.changes) for _arm, runs in self.cells[:2] if runs and runs.runs]
+        return {change.path for change in reduce(xor, shown, set())}
 
     @property
     def rank(self) -> tuple[bool, ...]:

@@ -180,7 +180,7 @@ class Migration(migrations.Migration):
                     models.CharField(
                         blank=True,
                         choices=[
-                            ("no_cases", "There are no test cases, so nothing was run."),
+                            ("no_cases", "There are no tests, so nothing was run."),
                             (
                                 "no_runner",
                                 "The agent or model that it was queued for is no longer configured.",
@@ -573,13 +573,13 @@ class Migration(migrations.Migration):
                             ("unmet", "The model judged this expectation unmet: %(detail)s"),
                             (
                                 "case_limit",
-                                "No answer came within the %(detail)s s that a case may take.",
+                                "No answer came within the %(detail)s s that a test may take.",
                             ),
-                            ("total_limit", "The %(detail)s s that all cases may take ran out."),
-                            ("crashed", "The agent failed on this case: %(detail)s"),
+                            ("total_limit", "The %(detail)s s that all tests may take ran out."),
+                            ("crashed", "The agent failed on this test: %(detail)s"),
                             ("runner_down", "The agent could not be reached: %(detail)s"),
-                            ("no_judge", "Only a model can judge this case. Set KILEARN_MODEL."),
-                            ("judge_failed", "The model that judges this case failed: %(detail)s"),
+                            ("no_judge", "Only a model can judge this test. Set KILEARN_MODEL."),
+                            ("judge_failed", "The model that judges this test failed: %(detail)s"),
                         ],
                         max_length=15,
                         verbose_name="reason",

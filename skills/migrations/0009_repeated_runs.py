@@ -93,13 +93,13 @@ class Migration(migrations.Migration):
                     ("grader", "A check failed: %(detail)s"),
                     ("setup_failed", "The test's setup command failed: %(detail)s"),
                     ("unsupported", "This agent cannot be tested on it: %(detail)s"),
-                    ("case_limit", "No answer came within the %(detail)s s that a case may take."),
-                    ("total_limit", "The %(detail)s s that all cases may take ran out."),
+                    ("case_limit", "No answer came within the %(detail)s s that a test may take."),
+                    ("total_limit", "The %(detail)s s that all tests may take ran out."),
                     ("cost_limit", "The cost ceiling of $%(detail)s was reached."),
-                    ("crashed", "The agent failed on this case: %(detail)s"),
+                    ("crashed", "The agent failed on this test: %(detail)s"),
                     ("runner_down", "The agent could not be reached: %(detail)s"),
-                    ("no_judge", "Only a model can judge this case. Set KILEARN_MODEL."),
-                    ("judge_failed", "The model that judges this case failed: %(detail)s"),
+                    ("no_judge", "Only a model can judge this test. Set KILEARN_MODEL."),
+                    ("judge_failed", "The model that judges this test failed: %(detail)s"),
                 ],
                 max_length=15,
                 verbose_name="reason",
@@ -111,7 +111,7 @@ class Migration(migrations.Migration):
             field=models.CharField(
                 blank=True,
                 choices=[
-                    ("no_cases", "There are no test cases, so nothing was run."),
+                    ("no_cases", "There are no tests, so nothing was run."),
                     (
                         "no_runner",
                         "The agent or model that it was queued for is no longer configured.",
@@ -122,7 +122,7 @@ class Migration(migrations.Migration):
                     ),
                     (
                         "unsettled",
-                        "A case may have broken, but the agent or the time ran out before that was settled.",
+                        "A test may have broken, but the agent or the time ran out before that was settled.",
                     ),
                     ("cost_limit", "It stopped at its cost ceiling, KILEARN_EVAL_MAX_COST."),
                     (

@@ -28,7 +28,7 @@ class Migration(migrations.Migration):
             field=models.CharField(
                 blank=True,
                 choices=[
-                    ("no_cases", "There are no test cases, so nothing was run."),
+                    ("no_cases", "There are no tests, so nothing was run."),
                     (
                         "no_runner",
                         "The agent or model that it was queued for is no longer configured.",
@@ -39,7 +39,7 @@ class Migration(migrations.Migration):
                     ),
                     (
                         "unsettled",
-                        "A case may have broken, but the agent or the time ran out before that was settled.",
+                        "A test may have broken, but the agent or the time ran out before that was settled.",
                     ),
                     ("cost_limit", "It stopped at its cost ceiling, KILEARN_EVAL_MAX_COST."),
                     (
@@ -112,7 +112,7 @@ class Migration(migrations.Migration):
                                 "A search needs a KILEARN_IMPROVE_MAX_RUNS of 24 or more.",
                             ),
                             ("nothing_fails", "No test failed."),
-                            ("solved", "A draft passed every case that the search worked on."),
+                            ("solved", "A draft passed every test that the search worked on."),
                             ("out_of_drafts", "It had used all its drafts."),
                             ("out_of_runs", "Too few runs were left for another draft."),
                             ("out_of_money", "It reached its cost ceiling."),

@@ -58,7 +58,7 @@ class ActionForm(forms.Form):
 
 
 class ImproveForm(ActionForm):
-    guidance = _note(_("Guidance"), help_text=_("Optional: what the model should attend to."))
+    guidance = _note(_("Guidance"), help_text=_("Optional: what the model should focus on."))
 
 
 class DeprecateForm(ActionForm):
@@ -145,7 +145,7 @@ class ThresholdForm(SettingForm):
         label=_("Pass threshold, in percent"),
         min_value=1,
         max_value=100,
-        help_text=_("An evaluation passes when at least this share of its cases does."),
+        help_text=_("An evaluation passes when at least this share of its tests does."),
     )
 
 

@@ -30,3 +30,14 @@ document.addEventListener("paste", (event) => {
   box.value = `${start.replace(/\n.*$|\s\S*$/, "")}\n${end.replace(/^.*\n|^\S*\s/, "")}`;
   box.form.requestSubmit();
 });
+
+// Overview, Patterns and Events show the same events, so the filters follow from one to the next.
+const SHARED_FILTERS = ["project", "agent", "repository", "branch", "key", "person", "days", "first", "last"];
+
+document.addEventListener("click", ({ target }) => {
+  if (!target.matches(".section-pages a")) return;
+  const shared = [...new URLSearchParams(location.search)].filter(
+    ([name, value]) => value && SHARED_FILTERS.includes(name),
+  );
+  target.search = new URLSearchParams(shared);
+});

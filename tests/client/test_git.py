@@ -526,6 +526,6 @@ def test_the_history_gives_each_changes_versions_and_reason(team, decide, viewer
     decide(services.rollback_skill, reason="The button moved.")
 
     page = signed_in(viewer).get("/skills/send-mail/versions/").text
-    history = " ".join(strip_tags(page.partition("Latest changes")[2]).split())
+    history = " ".join(strip_tags(page.partition("Latest proposals")[2]).split())
     assert "Roll back v2 → v1 The button moved." in history
     assert "Update v1 → v2 Say where the button is" in history

@@ -92,5 +92,5 @@ def test_a_double_click_on_create_admin_signs_in(live_server, transactional_db, 
 
     click_twice(page, "Create admin")
 
-    expect(page.get_by_role("heading", name="Send your first event")).to_be_visible()
+    expect(page.get_by_role("heading", name="Get started")).to_be_visible()
     assert User.objects.get().is_admin

@@ -57,7 +57,7 @@ def test_the_empty_page_makes_a_key_whose_curl_line_sends_the_first_event(admin)
     assert f"KILEARN_URL=http://testserver KILEARN_KEY={key.split()[-1]}<" in response.text
     assert "no-store" in response["Cache-Control"]
     assert "has arrived" in client.get("/start/event/").text
-    assert "What got worse" in client.get("/").text
+    assert "Element not found: #send" in client.get("/").text
 
 
 def test_only_an_admin_with_a_sound_name_gets_a_key(admin, person):
@@ -135,3 +135,15 @@ def test_queries_do_not_grow_with_the_news(project, api, person):
         return len(queries)
 
     assert count_after_adding("first") == count_after_adding("second")
+
+
+def test_old_logs_show_their_most_frequent_failures_and_no_empty_week(project, person):
+    errors = ["The printer jammed"] * 3 + ["The tray is empty"] + ["--- FAIL: TestSum (0.0s)"] * 9
+    record(project, *(failure(error, ts_end=ago(days=200)) for error in errors))
+
+    page = person.get("/")
+
+    assert [each.count for each in page.context["frequent_patterns"]] == [3, 1]
+    assert "The printer jammed" in page.text
+    for empty_panel in ["This week", "What got worse", "What needs you now"]:
+        assert empty_panel not in page.text

@@ -14,9 +14,9 @@ from learning.transcripts.identifiers import is_path, split_code, words_in
 MAX_ADVICE_CHARS = 400
 
 WRONG_LENGTH = gettext_noop("The model's words were not used: they are empty or too long.")
-WAY_ROUND = gettext_noop("The model's words were not used: they suggest a way round a guard.")
+WAY_ROUND = gettext_noop("The model's words were not used: they suggest bypassing a check.")
 ONE_OFF = gettext_noop("The model's words were not used: they hold an id or a home directory.")
-TRIPS_SCAN = gettext_noop("The model's words were not used: they trip the content scan.")
+TRIPS_SCAN = gettext_noop("The model's words were not used: the content scan flagged them.")
 NAME_LOST = gettext_noop("The model's words were not used: they leave out the mistake or remedy.")
 INVENTED = gettext_noop("The model's words were not used: they name a path that it was not shown.")
 

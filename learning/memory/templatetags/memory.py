@@ -1,5 +1,7 @@
 import re
+from collections.abc import Sequence
 from difflib import SequenceMatcher
+from typing import Any
 
 from django import template
 from django.urls import reverse
@@ -9,7 +11,8 @@ from django.utils.safestring import SafeString
 from kilearn_core.scan.hidden import reveal
 from learning.memory.lessons.corrections import latest_corrections
 from learning.memory.lessons.summary import short_count, short_duration
-from learning.memory.models import Lesson, MemoryEntry, Status
+from learning.memory.models import Lesson, MemoryEntry, Sighting, Status
+from learning.models import Event
 from learning.transcripts.heuristics import clip, correction_in
 from learning.transcripts.identifiers import split_code
 from learning.transcripts.models import Transcript
@@ -33,6 +36,16 @@ def with_code(text: str) -> SafeString:
 
 
 @register.filter
+def advice(lesson: Lesson) -> SafeString:
+    """The whole text. A sentence that repeats the title is muted, so the remedy stands out."""
+    repeated = f"{lesson.title}. "
+    if not lesson.text.startswith(repeated):
+        return with_code(lesson.text)
+    remedy = with_code(lesson.text.removeprefix(repeated))
+    return format_html('<span class="muted">{}</span>{}', with_code(repeated), remedy)
+
+
+@register.filter
 def marked_against(call: str, other: str) -> SafeString:
     """The call, with the words marked that the other lacks. Unlike calls get no marks."""
     words = _TOKEN.findall(reveal(call))
@@ -51,6 +64,17 @@ def corrections_of(lesson: Lesson, is_own_page: bool) -> list[tuple[str, str]]:
         (reveal(clip(correction_in(message.parsed), QUOTED_CHARS)), message.get_absolute_url())
         for message in latest_corrections(lesson, count)
     ]
+
+
+@register.inclusion_tag("lessons/of_failures.html")
+def lessons_of(failures: Event | Sequence[Event]) -> dict[str, Any]:
+    """The lessons that these failures are sightings of."""
+    failures = [failures] if isinstance(failures, Event) else failures
+    sightings = Sighting.objects.filter(
+        signature_id__in={each.signature_id for each in failures},
+        event_id__in=[each.event_id for each in failures],
+    )
+    return {"lessons": Lesson.objects.filter(pk__in=sightings.values("lesson")).order_by("-cost")}
 
 
 @register.simple_tag

@@ -46,7 +46,7 @@ class CaseForm(TextForm):
         {
             "": _("Not tested"),
             "True": _("The agent must pick the skill"),
-            "False": _("The agent must leave the skill"),
+            "False": _("The agent must not pick the skill"),
         },
     )
     setup = box(_("Setup, a shell command that runs before the agent"), code=True, rows=1)

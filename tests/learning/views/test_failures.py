@@ -110,13 +110,23 @@ def test_an_empty_period_points_to_older_failures(project, reader):
     assert 'href="?days=365"' in reader.get("/failures/?days=7").text
 
 
-def test_with_nothing_recent_the_latest_weeks_are_shown(project, reader):
-    record(project, *[failure(ts_end=ago(days=age)) for age in (100, 130, 300)])
+@pytest.mark.parametrize("path", ["/failures/", "/patterns/"])
+def test_with_no_recent_failure_the_latest_weeks_are_shown(project, reader, path):
+    record(project, report(), *[failure(ts_end=ago(days=age)) for age in (100, 130, 300)])
 
-    page = reader.get("/failures/")
+    page = reader.get(path)
 
-    assert (page.context["form"].scope.days, page.context["this"].total.failures) == (31, 2)
-    assert "Nothing was reported lately" in page.text
+    assert page.context["form"].scope.days == 31
+    assert "No failure was reported lately" in page.text
+    assert "#send" in page.text
+    assert "#send" not in reader.get(path, {"days": 30}).text
+
+
+def test_with_no_recent_event_all_events_are_shown(project, reader):
+    record(project, failure(ts_end=ago(days=100)))
+
+    assert len(reader.get("/events/").context["events"]) == 1
+    assert reader.get("/events/?days=30").context["events"] == []
 
 
 @pytest.mark.parametrize(

@@ -61,8 +61,8 @@ def test_wrong_answers_errors_and_timeouts_are_told_apart(api, agent, skill, run
     assert [(case["status"], case["reason"]) for case in result["results"]] == [
         ("passed", ""),
         ("failed", "The answer does not contain “trunk”."),
-        ("error", "The agent failed on this case: HTTP 500 oops"),
-        ("timeout", "No answer came within the 1 s that a case may take."),
+        ("error", "The agent failed on this test: HTTP 500 oops"),
+        ("timeout", "No answer came within the 1 s that a test may take."),
     ]
 
 
@@ -136,7 +136,7 @@ def test_an_empty_suite_is_not_a_pass(api, agent, run_jobs):
     result = evaluate(api, make_skill("untested"), run_jobs)
 
     assert (result["status"], result["passed"], result["score"]) == ("inconclusive", False, None)
-    assert "no test cases" in result["reason"]
+    assert "no tests" in result["reason"]
 
 
 def test_with_no_runner_nothing_is_queued(api, skill):

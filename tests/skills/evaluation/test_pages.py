@@ -40,11 +40,11 @@ def test_a_reviewer_follows_an_evaluation_to_its_result(page, check_page, api, a
     worker.result()
 
     expect(page.get_by_text("1 fixed, 1 broken, 1 the same.")).to_be_visible()
-    expect(page.locator(".evaluation-cases summary")).to_have_text(
+    expect(page.locator("summary.case-line")).to_have_text(
         [
-            "region Broke Candidate: Wrong 0/4 Live: Passed 3/3 No skill: Wrong 0/1",
-            "branch Fixed Candidate: Passed 3/3 Live: Wrong 0/4 No skill: Wrong 0/1",
-            "port Candidate: Passed 1/1 Live: Passed 1/1 No skill: Wrong 0/1",
+            "region Broke Candidate: Failed 0/4 Live: Passed 3/3 No skill: Failed 0/1",
+            "branch Fixed Candidate: Passed 3/3 Live: Failed 0/4 No skill: Failed 0/1",
+            "port Candidate: Passed 1/1 Live: Passed 1/1 No skill: Failed 0/1",
         ]
     )
     page.get_by_role("link", name="Open the evaluation").click()
@@ -64,12 +64,12 @@ def test_a_failure_becomes_a_test_and_the_model_drafts_more(
     model.reply = {"cases": [{"name": "port", "input": "Write the URL.", "checks": [check]}]}
 
     page.goto(Pattern.objects.get().get_absolute_url())
-    page.get_by_role("button", name="Make a test case").click()
+    page.get_by_role("button", name="Make a test").click()
     check_page(page)
     page.get_by_role("button", name="Add to the skill").click()
     page.goto(f"{skill.get_absolute_url()}tests/")
     page.get_by_role("button", name="Draft tests").click()
-    expect(page.get_by_text("The model is writing the cases.")).to_be_visible()
+    expect(page.get_by_text("The model is writing the tests.")).to_be_visible()
     work(run_jobs).result()
     expect(page.get_by_text("It passed with no skill")).to_be_visible()
     check_page(page)

@@ -100,7 +100,7 @@ def test_one_unlucky_run_is_flaky_and_no_regression(api, agent, skill, reviewer,
     port = result["results"][0]
     assert (result["verdict"], runs) == ("unchanged", {2: 5, 1: 3, None: 3})
     assert (port["change"], port["runs_passed"], port["runs"]) == ("flaky", 2, 3)
-    assert "1 case is flaky" in signed_in(reviewer).get(result["url"]).text
+    assert "1 test is flaky" in signed_in(reviewer).get(result["url"]).text
     assert "Hm." in signed_in(reviewer).get(f"{result['url']}cases/0/").text
     assert signed_in(reviewer).get(f"{result['url']}cases/3/").status_code == 404
 
@@ -198,7 +198,7 @@ def test_a_score_below_the_threshold_never_reads_as_equal(api, agent, skill, rev
 
     page = signed_in(reviewer).get(evaluate(api, skill, run_jobs)["url"]).text
 
-    assert "cases passed (66%). A pass needs 3, as the threshold is 67%." in page
+    assert "tests passed (66%). A pass needs 3, as the threshold is 67%." in page
 
 
 def test_any_text_can_be_run_on_any_cases_with_nothing_stored(db, agent):

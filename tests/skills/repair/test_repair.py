@@ -56,7 +56,7 @@ def test_a_recurring_pattern_is_filed_once_and_waits_even_if_it_passes(
     assert ERROR in model.prompts[0]
     assert (proposal.request.status, proposal.request.verdict) == ("pending", "helps")
     assert [(each.excerpt, str(each.summary_phrase)) for each in proposal.evidence.all()] == [
-        (ERROR, "It struck 5 uses of version 1 in 30 days."),
+        (ERROR, "It occurred in 5 uses of version 1 in 30 days."),
         ("", "Version 1 succeeded in 50 of 55 uses."),
     ]
     assert [each["action"] for each in api.get("/api/approvals").json()["items"]] == ["Improve"]

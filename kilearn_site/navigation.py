@@ -1,0 +1,66 @@
+"""The sections of the top bar, and the pages inside each."""
+
+from typing import Any, NamedTuple
+
+from django import template
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+register = template.Library()
+
+
+class Link(NamedTuple):
+    view_name: str
+    label: StrOrPromise
+    pages: tuple["Link", ...] = ()
+
+    @property
+    def url(self) -> str:
+        return reverse(self.view_name)
+
+
+HOME = Link("home", _("Home"))
+SKILLS = Link("skills:library", _("Skills"))
+LESSON_PAGES = (
+    Link("memory:lessons", _("Lessons")),
+    Link("memory:list", _("Memory")),
+    Link("skills:learner", _("Learner")),
+)
+FAILURE_PAGES = (
+    Link("learning:failures", _("Overview")),
+    Link("learning:patterns", _("Patterns")),
+    Link("learning:events", _("Events")),
+    Link("transcripts:list", _("Transcripts")),
+)
+SECTIONS = (
+    HOME,
+    Link("memory:lessons", _("Lessons"), LESSON_PAGES),
+    Link("learning:failures", _("Failures"), FAILURE_PAGES),
+    SKILLS,
+    Link("approvals:inbox", _("Inbox")),
+)
+
+
+@register.simple_tag(takes_context=True)
+def navigation(context: Any) -> dict[str, Any]:
+    section, page = _locate(context["request"])
+    return {"sections": SECTIONS, "section": section, "page": page}
+
+
+def _locate(request: HttpRequest) -> tuple[Link | None, Link | None]:
+    """The page with the longest address that starts this one, and its section."""
+    if request.path == HOME.url:
+        return HOME, None
+    matches = [
+        (section, page)
+        for section in SECTIONS[1:]
+        for page in section.pages or [section]
+        if request.path.startswith(page.url)
+    ]
+    if matches:
+        return max(matches, key=lambda match: len(match[1].url))
+    # Evaluations, drafts and canaries have addresses of their own.
+    is_of_a_skill = request.resolver_match and request.resolver_match.namespace == "skills"
+    return (SKILLS if is_of_a_skill else None), None
