@@ -161,10 +161,11 @@ NAMED_VALUES = ("target", "env", "artifacts")
 def search(request: PageRequest) -> HttpResponse:
     form = EventSearchForm(request.GET)
     given, text = form.cleaned_data, form.cleaned_data.get("q")
-    # Imported logs are often older than the default period, which would open empty.
-    if not (form.has_period or text or form.scope.event_days().exists()):
-        form = _of_all_time(request)
     events, left_text_unread, searched_to = find_events(form, PER_PAGE + 1)
+    # Imported logs are often older than the default period, which would open empty.
+    if not (events or text or form.has_period or form.scope.event_days().exists()):
+        form = _of_all_time(request)
+        events = find_events(form, PER_PAGE + 1).events
     may_be_older = bool(text) and not form.scope.has_dates and form.scope.days < MAX_DAYS
     if shows_older := may_be_older and not (events or left_text_unread or given["all_text"]):
         events, left_text_unread, searched_to = find_events(_of_all_time(request), PER_PAGE + 1)

@@ -65,10 +65,12 @@ def test_a_person_follows_an_entry_to_its_transcript_and_curates_memory(
     page.get_by_role("button", name="Erase").click()
     expect(page.get_by_text("The transcript is deleted.")).to_be_visible()
     check_page(page)
+    page.get_by_role("link", name="Failures").click()
     page.get_by_role("link", name="Transcripts").click()
     expect(page.get_by_text("No transcripts yet")).to_be_visible()
 
-    page.get_by_role("button", name="Learner").click()
+    page.get_by_role("link", name="Lessons").click()
+    page.get_by_role("link", name="Learner").click()
     expect(page.get_by_text("Read by the model")).to_be_visible()
     check_page(page)
 
@@ -85,7 +87,7 @@ def test_a_reviewer_approves_and_rejects_many_entries_at_once(page, api, project
         add(api, text)
 
     page.goto("/memory/")
-    page.get_by_role("link", name="Proposed").click()
+    page.get_by_role("link", name="To review").click()
     check_page(page)
     page.get_by_label("Select all").check()
     page.get_by_label("Send refunds").uncheck()

@@ -17,6 +17,7 @@ from learning.memory.services import delete_entry
 from learning.mistakes import find_lessons
 from learning.models import Event
 from tests.learning.test_otlp import export, span
+from tests.support.core import signed_in
 from tests.support.lessons import MISSING_SCRIPT, MISTAKE, REMEDY, ROUTINE, work
 from tests.support.programs import wait_for
 
@@ -299,3 +300,16 @@ def test_a_running_server_finds_a_lesson_in_spans_by_itself(server):
 
     [lesson] = wait_for(lambda: client.get("/api/lessons").json()["items"])
     assert (lesson["sessions"], "ORD-" in lesson["advice"]) == (2, True), lesson["advice"]
+
+
+def test_a_failure_and_its_pattern_lead_to_the_lesson(project, viewer):
+    lesson = learn(project)
+    work(project, ("make", "Exit code 2\nmake: *** No targets specified."))
+    sighted, other = Event.objects.filter(outcome="FAILURE").order_by("pk")[1:]
+
+    def leads_there(row):
+        return lesson.get_absolute_url() in signed_in(viewer).get(row.get_absolute_url()).text
+
+    assert leads_there(sighted)
+    assert leads_there(sighted.pattern)
+    assert not leads_there(other)
