@@ -4,8 +4,7 @@ from django.utils.module_loading import autodiscover_modules
 from django.utils.translation import gettext_lazy as _
 
 from kilearn.redaction import own_rules, search_hints_with
-from kilearn_core.own_patterns import rules_for
-from kilearn_core.secret_hints import find_hints
+from kilearn_core.redaction import find_hints, rules_for
 
 
 class CoreConfig(AppConfig):

@@ -9,7 +9,7 @@ import django_stubs_ext
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
-from kilearn_core.own_patterns import parse_patterns
+from kilearn_core.redaction import parse_patterns
 from kilearn_site import environment as env
 from kilearn_site.environment import open_data_directory, read_secret_key
 

@@ -13,9 +13,9 @@ from django.db import connection
 from kombu.exceptions import OperationalError as BrokerError
 
 from kilearn_core.jobs import run_job
-from kilearn_core.jobs.fairness import MAX_RUNNING_PER_TYPE
 from kilearn_core.jobs.queue import JOB_TYPES, schedule_periodic_jobs
-from kilearn_core.jobs.running import Sweeper, abandon_running_jobs
+from kilearn_core.jobs.running import abandon_running_jobs
+from kilearn_core.jobs.sweeper import MAX_RUNNING_PER_TYPE, Sweeper
 from kilearn_site.disk import has_room, keep_reserve
 from kilearn_site.erasure import retention, services  # noqa: F401 (they register jobs)
 

@@ -1,7 +1,7 @@
 """Durable jobs. A job is a database row; a Celery message only says "look at row N".
 
     @job("skills.evaluate")
-    def evaluate(attempt: Attempt, *, evaluation_id: int) -> None:
+    def evaluate(attempt: JobAttempt, *, evaluation_id: int) -> None:
         results = run_cases(evaluation_id)  # Slow, so no transaction is open.
         with attempt.finishing():
             save(results)

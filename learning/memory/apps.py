@@ -8,7 +8,8 @@ class MemoryConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals.handlers import register
-        from learning.memory.lessons import search  # noqa: F401 (registers its jobs)
+        from learning.memory import summaries  # noqa: F401 (registers its jobs)
+        from learning.memory.lessons import search  # noqa: F401 (likewise)
         from learning.memory.lessons.review import LessonHandler
         from learning.memory.services import MemoryHandler
 

@@ -24,7 +24,6 @@ from kilearn_core.scan import scan_text
 from kilearn_core.scan.hidden import reveal
 from kilearn_core.text import storable
 from learning.memory.duplicates import digest_of, normalise
-from learning.memory.jobs import suggest_summaries_if_full
 from learning.memory.models import (
     LIFETIME,
     MAX_TEXT_LENGTH,
@@ -46,6 +45,7 @@ from learning.memory.proposals import (
     erase_lesson_request,
     propose,
 )
+from learning.memory.summaries import suggest_summaries_if_full
 
 MAX_ENTRIES = 5000
 

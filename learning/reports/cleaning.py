@@ -8,7 +8,7 @@ from pydantic_core import PydanticSerializationError, to_json
 from kilearn.excerpts import MAX_SCANNED_CHARS, excerpt
 from kilearn.redaction import find_secret_identifier, redact_json, secret_refusal
 from kilearn_core.errors import Invalid
-from kilearn_core.secret_hints import may_hold_secret
+from kilearn_core.redaction import may_hold_secret
 from kilearn_core.text import storable
 from learning.reports.schema import Report
 

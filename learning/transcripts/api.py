@@ -9,8 +9,9 @@ from kilearn.text import MAX_JSON_VALUES, count_json_values
 from kilearn_core.api import KeyRequest, Page, Problem, problem_response
 from kilearn_core.auth.quotas import charge, check_quota
 from kilearn_core.errors import Invalid, TooLarge
-from learning.transcripts.compaction import BudgetTooSmall, compact, summarise_with_model
+from learning.transcripts.compaction import BudgetTooSmall, compact
 from learning.transcripts.messages import Json, check_message
+from learning.transcripts.notes import summarise_with_model
 from learning.transcripts.readers import read_line
 from learning.transcripts.services import (
     Gap,

@@ -8,9 +8,9 @@ from django.views.decorators.http import require_safe
 
 from kilearn_core.web.access import PageRequest
 from learning.stats.skill_uses import uses_by_version
-from learning.transcripts.compaction import text_tokens
 from learning.transcripts.models import message_url
 from learning.transcripts.skill_activity import FOLLOWING, MAX_USES_READ, Activity, read_activity
+from learning.transcripts.tokens import text_tokens
 from skills.models import Skill, Version
 
 VERSIONS_SHOWN = 4

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from approvals.models import ApprovalRequest
 from kilearn_core.jobs import queue, run_job
-from kilearn_core.jobs.running import Sweeper
+from kilearn_core.jobs.sweeper import Sweeper
 
 
 def test_a_clock_that_jumps_a_year_ahead_and_back_expires_no_request(ask, run_jobs):

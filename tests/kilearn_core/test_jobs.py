@@ -8,9 +8,8 @@ from django.utils import timezone
 
 from kilearn_core.auth.actors import Actor, ActorKind
 from kilearn_core.jobs import JobAttempt, LeaseLost, job, queue, run_job
-from kilearn_core.jobs.fairness import MAX_RUNNING_PER_TYPE
 from kilearn_core.jobs.queue import LEASE
-from kilearn_core.jobs.running import SETTLING_TIME, Sweeper
+from kilearn_core.jobs.sweeper import MAX_RUNNING_PER_TYPE, SETTLING_TIME, Sweeper
 from kilearn_core.models import Job, Project
 
 pytestmark = pytest.mark.django_db

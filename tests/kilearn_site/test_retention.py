@@ -8,7 +8,7 @@ from django.utils import timezone
 from kilearn.redaction import own_rules
 from kilearn_core.auth import quotas
 from kilearn_core.db import sizes
-from kilearn_core.own_patterns import parse_patterns, rules_for
+from kilearn_core.redaction import parse_patterns, rules_for
 from kilearn_core.transfer import ImportRun, import_path
 from kilearn_site.erasure.retention import apply_retention
 from kilearn_site.importers import IMPORTERS

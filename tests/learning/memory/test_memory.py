@@ -9,9 +9,9 @@ from django.utils import timezone
 from kilearn_core.errors import Conflict, Forbidden
 from kilearn_core.models import AuditEntry
 from learning.memory import services
-from learning.memory.jobs import check_sizes
 from learning.memory.models import MemoryEntry
 from learning.memory.services import delete_entry, edit_entry, pin_entry, remember
+from learning.memory.summaries import check_sizes
 from tests.learning.memory.calls import add, edit, recall
 
 

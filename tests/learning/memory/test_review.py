@@ -3,7 +3,6 @@ import pytest
 from approvals.errors import ApprovalRequired, Stale
 from approvals.models import ApprovalRequest
 from approvals.services import approve_request, reject_request
-from learning.memory import jobs
 from learning.memory.models import MemoryEntry
 from learning.memory.services import pin_entry
 from tests.learning.memory.calls import SUSPECT, add, edit, recall
@@ -47,7 +46,7 @@ def test_an_edit_that_trips_the_scan_leaves_the_old_text_until_approved(api, rev
 
 @pytest.fixture
 def fill_store(maintainer_api, model, run_jobs, monkeypatch):
-    monkeypatch.setattr(jobs, "FULL_AT_ENTRIES", 3)
+    monkeypatch.setattr(summaries, "FULL_AT_ENTRIES", 3)
 
     def fill(summary):
         model.reply = summary
@@ -70,7 +69,7 @@ def test_a_full_store_gets_a_summary_that_waits_for_a_person(api, reviewer, fill
 
 
 def test_no_proposed_entry_goes_into_a_summary(api, model, run_jobs, monkeypatch):
-    monkeypatch.setattr(jobs, "FULL_AT_ENTRIES", 2)
+    monkeypatch.setattr(summaries, "FULL_AT_ENTRIES", 2)
     for text in RELATED:
         add(api, text)
 
@@ -97,6 +96,6 @@ def test_a_summary_is_stale_once_an_entry_of_its_is_pinned(api, reviewer, fill_s
 def test_a_rejected_summary_is_not_asked_for_again(model, reviewer, fill_store, run_jobs):
     reject_request(request=fill_store(SUMMARY), actor=reviewer.actor, comment="Keep both.")
 
-    run_jobs(jobs.check_sizes)
+    run_jobs(summaries.check_sizes)
 
     assert len(model.prompts) == 1

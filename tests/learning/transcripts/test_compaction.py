@@ -6,9 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kilearn.text import strip_context
-from learning.transcripts import compaction
-from learning.transcripts.compaction import HEADING, BudgetTooSmall, compact, estimate_tokens
+from learning.transcripts import notes
+from learning.transcripts.compaction import BudgetTooSmall, compact
 from learning.transcripts.messages import calls_of, read_message, results_of
+from learning.transcripts.notes import HEADING
+from learning.transcripts.tokens import estimate_tokens
 from tests.support.model import HANG, TRICKLE, Response
 from tests.support.transcripts import SESSION as LOG_ID
 from tests.support.transcripts import (
@@ -67,12 +69,12 @@ def restored(result, original):
     """The compacted messages, with the dropped span in place of the note."""
     if result.start == result.stop:
         return result.messages
-    head, compaction, tail = (
+    head, note, tail = (
         result.messages[: result.start],
         result.messages[result.start],
         result.messages[result.start + 1 :],
     )
-    assert f"start={result.start}&stop={result.stop}" in compaction["content"]
+    assert f"start={result.start}&stop={result.stop}" in note["content"]
     return head + original[result.start : result.stop] + tail
 
 
@@ -141,10 +143,10 @@ def test_a_call_that_waits_for_its_result_stays_last():
 def test_a_span_of_calls_alone_still_gets_a_note_that_says_something():
     messages = [*HEAD, *shell("make lint", error="E501 " * 900), assistant("Hm.")]
 
-    compaction = compacted(messages, 900).messages[2]["content"]
+    note = compacted(messages, 900).messages[2]["content"]
 
     for part in ("Fix the receipt total.", "make lint", "Last error: Exit code 1 E501"):
-        assert part in compaction
+        assert part in note
 
 
 def test_a_picture_costs_its_pixels_and_not_its_base64():
@@ -174,16 +176,16 @@ def compact_by_api(api, max_tokens=900):
 
 def test_the_extracted_note_stands_for_the_span_and_leads_to_it(api):
     reply = compact_by_api(api).json()
-    head, compaction, tail = (
+    head, note, tail = (
         reply["messages"][:2],
         reply["messages"][2]["content"],
         reply["messages"][3:],
     )
 
     for part in ("Also handle refunds", "src/total.py", "cents as integers", "do: Test refunds"):
-        assert part in compaction
-    assert strip_context(compaction) == ""
-    dropped = api.get(compaction.split("GET ")[1].split()[0]).json()["items"]
+        assert part in note
+    assert strip_context(note) == ""
+    dropped = api.get(note.split("GET ")[1].split()[0]).json()["items"]
     assert reply["dropped"] == {"start": 2, "stop": 2 + len(dropped)}
     assert head + dropped + tail == api.get("/api/transcripts/chat/messages").json()["items"]
 
@@ -231,16 +233,16 @@ def test_inline_subagents_are_dropped_with_the_call_that_started_them(api):
 def test_a_model_writes_the_note_and_sees_no_secret(api, model):
     model.reply = "Goals: totals and refunds."
 
-    compaction = compact_by_api(api).json()["messages"][2]["content"]
+    note = compact_by_api(api).json()["messages"][2]["content"]
 
-    assert "Goals: totals and refunds.\nFiles: src/total.py" in compaction
+    assert "Goals: totals and refunds.\nFiles: src/total.py" in note
     assert "Also handle refunds" in model.prompts[0]
     assert "ghp_" not in model.prompts[0]
 
 
 @pytest.mark.parametrize("reply", [HANG, TRICKLE, Response(400), ""])
 def test_the_note_is_extracted_when_the_model_gives_none(api, model, monkeypatch, reply):
-    monkeypatch.setattr(compaction, "DEADLINE_SECONDS", 0.2)
+    monkeypatch.setattr(notes, "DEADLINE_SECONDS", 0.2)
     model.reply = reply
 
     assert "cents as integers" in compact_by_api(api).json()["messages"][2]["content"]
@@ -252,10 +254,10 @@ def test_only_one_request_at_a_time_waits_for_the_model(model):
 
     def reply_after_a_rival_asks(prompt):
         with ThreadPoolExecutor(1) as pool:
-            rivals.append(pool.submit(compaction.summarise_with_model, span, 100).result())
+            rivals.append(pool.submit(notes.summarise_with_model, span, 100).result())
         return "A note"
 
     model.reply = reply_after_a_rival_asks
 
-    assert compaction.summarise_with_model(span, 100) == "A note"
+    assert notes.summarise_with_model(span, 100) == "A note"
     assert rivals == [""]

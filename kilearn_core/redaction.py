@@ -1,11 +1,14 @@
-"""The operator's own redaction patterns. re2 runs them, so none can take more than linear time."""
+"""What the server adds to the client's redaction: the operator's patterns, and a faster search.
+
+re2 runs both, so neither can take more than linear time.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import re2
 
-from kilearn.redaction import MASK
+from kilearn.redaction import HINTS, MASK, own_rules
 from kilearn.redaction.rule import SecretRule
 
 _OPTIONS = re2.Options()
@@ -39,3 +42,21 @@ def parse_patterns(text: str) -> list[str]:
 
 def rules_for(patterns: Sequence[str]) -> list[SecretRule]:
     return [OwnRule("operator's pattern", ("",), pattern) for pattern in patterns]
+
+
+# Every secret holds one of the words in `HINTS`. These sets find them in one pass over a text.
+_EACH, _ANY = re2.Set.SearchSet(), re2.Set.SearchSet()
+for _, hint in HINTS:
+    _EACH.Add(re2.escape(hint))
+_EACH.Compile()
+_ANY.Add("(?i)" + "|".join(re2.escape(hint) for _, hint in HINTS))
+_ANY.Compile()
+
+
+def find_hints(lowered: str) -> list[int]:
+    """Their positions in `HINTS`."""
+    return _EACH.Match(lowered.encode(errors="replace")) or []
+
+
+def may_hold_secret(text: str | bytes) -> bool:
+    return bool(own_rules or _ANY.Match(text))
