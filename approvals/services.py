@@ -26,6 +26,16 @@ from kilearn_core.errors import Conflict, Forbidden, Invalid, Refusal, TooMany
 from kilearn_core.models import ApiKey, User, authored_by
 from kilearn_core.text import storable
 
+EXPIRED = gettext_noop("Nobody decided within %(days)s days.")
+WAITS = gettext_noop("%(risk)s risk: %(action)s %(subject)s, from %(author)s, waits for review.")
+
+MAX_COMMENT_LENGTH = 5000
+
+Refusals = dict[ApprovalRequest, Refusal]
+
+
+# Who may
+
 
 def may_decide(actor: Actor, owner_id: int | None) -> bool:
     return actor.kind == ActorKind.PERSON and actor.has_role(Role.REVIEWER, owner_id)
@@ -47,14 +57,10 @@ def needs_another_reviewer(actor: Actor, request: ApprovalRequest) -> bool:
 
 
 def may_withdraw(actor: Actor, request: ApprovalRequest) -> bool:
-    return actor.kind == ActorKind.SYSTEM or (actor.kind, actor.user_id, actor.key_id) == (
-        request.author_kind,
-        request.author_user_id,
-        request.author_key_id,
-    )
+    return actor.kind == ActorKind.SYSTEM or request.is_by(actor)
 
 
-EXPIRED = gettext_noop("Nobody decided within %(days)s days.")
+# Ending
 
 
 @transaction.atomic
@@ -119,7 +125,7 @@ def expire_requests() -> None:
         end_request(request, RequestStatus.EXPIRED, actor=SYSTEM, reason=reason)
 
 
-WAITS = gettext_noop("%(risk)s risk: %(action)s %(subject)s, from %(author)s, waits for review.")
+# Filing
 
 
 @transaction.atomic
@@ -230,9 +236,8 @@ def _refuse_when_full(request: ApprovalRequest) -> None:
         author_key=request.author_key_id,
         project=request.project_id,
     )
-    if (
-        request.author_kind == ActorKind.SYSTEM
-    ):  # Waiting lessons must not hold up a skill's repair.
+    # Waiting lessons must not hold up a skill's repair.
+    if request.author_kind == ActorKind.SYSTEM:
         waiting = waiting.filter(kind=request.kind)
     if waiting.count() >= limit:
         raise TooMany(
@@ -260,7 +265,7 @@ def _audit_and_notify(request: ApprovalRequest, actor: Actor) -> None:
     )
 
 
-MAX_COMMENT_LENGTH = 5000
+# Deciding
 
 
 @dataclass(frozen=True)
@@ -289,7 +294,7 @@ def approve_request(
     leave the request stale or riskier, and that has to be kept.
     """
     _require_reviewer(actor, request)
-    decision = Decision(actor, _clean(comment), choices or {})
+    decision = Decision(actor, _clean_comment(comment), choices or {})
     consent = Consent(request.revision if revision is None else revision, risk_confirmed, in_bulk)
     try:
         refusal = _try_to_approve(request, decision, consent)
@@ -307,7 +312,7 @@ def approve_request(
 
 def reject_request(*, request: ApprovalRequest, actor: Actor, comment: str) -> None:
     _require_reviewer(actor, request)
-    if not (reason := _clean(comment)):
+    if not (reason := _clean_comment(comment)):
         raise Invalid(_("Say why you reject it, so that its author can learn."), field="comment")
     if not end_request(request, RequestStatus.REJECTED, actor=actor, comment=reason):
         raise already_ended(request)
@@ -324,7 +329,7 @@ def is_repeated_decision(
     """Whether this person has already made this very decision, as when a form is sent twice."""
     return (
         (request.status, request.decided_by_id) == (status, actor.user_id)
-        and request.comment == _clean(comment)
+        and request.comment == _clean_comment(comment)
         and (
             status == RequestStatus.REJECTED
             or handler_for(request.kind).was_applied_with(request, choices or {})
@@ -382,7 +387,7 @@ def _require_reviewer(actor: Actor, request: ApprovalRequest) -> None:
         raise Forbidden(_("Only a signed-in reviewer of the owning project can decide a request."))
 
 
-def _clean(comment: str) -> str:
+def _clean_comment(comment: str) -> str:
     text = storable(comment).replace("\r\n", "\n").strip()
     if len(text) > MAX_COMMENT_LENGTH:
         message = _("A comment can have at most %(limit)s characters.")
@@ -390,7 +395,7 @@ def _clean(comment: str) -> str:
     return redact(text)
 
 
-Refusals = dict[ApprovalRequest, Refusal]
+# Deciding several at once
 
 
 def reject_requests(*, requests: list[ApprovalRequest], actor: Actor, comment: str) -> Refusals:

@@ -230,6 +230,14 @@ class Authored(models.Model):
             key_id=self.author_key_id,
         )
 
+    def set_author(self, actor: Actor) -> None:
+        for name, value in authored_by(actor).items():
+            setattr(self, name, value)
+
+    def is_by(self, actor: Actor) -> bool:
+        author = self.author_kind, self.author_user_id, self.author_key_id
+        return author == (actor.kind, actor.user_id, actor.key_id)
+
     @property
     def shown_author(self) -> str:
         """For what projects share. A key's name usually says whose project it is."""

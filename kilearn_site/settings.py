@@ -80,8 +80,10 @@ LISTEN_URL = LISTEN_URL_FILE.read_text() if LISTEN_URL_FILE.exists() else "http:
 
 # --- Apps ---
 
-# Tells `learning`, which may not import `skills`, which versions of a skill existed when.
+# The two functions of `skills` that `learning` calls, since it may not import them. One tells which
+# versions of a skill existed when. The other is told when failures move to another pattern.
 SKILL_HISTORY_READER = "skills.serving.read_history"
+PATTERN_FOLLOWER = "skills.automation.effects.follow_pattern"
 
 INSTALLED_APPS = [
     "django.contrib.admin",

@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from kilearn_core.errors import Invalid
 from kilearn_core.web.access import PageRequest
 from kilearn_core.web.admin import LargeTableAdmin, ReadOnlyAdmin
+from kilearn_core.web.forms import replace_value
 from learning.classification import Bucket
 from learning.events.corrections import correct_event, delete_events, read_correction
 from learning.models import (
@@ -118,7 +119,7 @@ class EventForm(forms.ModelForm[Event]):
             if shown.get(name) != self.stored[name]:
                 self.add_error(name, message % {"text": self.initial.get(name)})
                 shown = {**shown, name: self.stored[name]}
-        self.data = {**dict(self.data.items()), "shown": json.dumps(shown)}
+        replace_value(self, "shown", json.dumps(shown))
 
     def _hash(self, name: str, value: object) -> str:
         """The same before and after a browser, which rewrites or drops line ends."""

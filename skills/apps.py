@@ -8,9 +8,6 @@ class SkillsConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals.handlers import register
-        from learning.events.rebuild import ON_PATTERN_MOVED
-        from skills.automation.effects import follow_pattern
         from skills.inbox import SkillHandler
 
         register(SkillHandler())
-        ON_PATTERN_MOVED.append(follow_pattern)

@@ -14,9 +14,9 @@ Both depend on the counts alone, never on their order.
 import hashlib
 from enum import StrEnum
 from functools import lru_cache
-from math import lgamma, log
+from math import log
 
-from learning.stats.rates import UseCounts
+from learning.stats.rates import UseCounts, log_marginal
 
 HARM_ALPHA = 0.05
 SOUNDNESS_ALPHA = 0.025
@@ -25,6 +25,9 @@ MARGIN = 0.1
 MIN_USES_TO_PROMOTE = 20
 # Most equal candidates are promoted sooner, so one that is still undecided goes to a reviewer.
 DOUBTFUL_USES = 300
+# History lets a canary be judged from its first uses. It is capped so that the outcomes of the
+# same days soon outweigh it: an outage hits both versions, and is not the candidate's fault.
+HISTORY_WEIGHT = 40
 
 # Beta priors, as (successes, failures). They decide how soon the test ends, not whether it errs.
 _WORKING = (5.0, 1.5)
@@ -61,7 +64,8 @@ def evidence_of_harm(control: UseCounts, candidate: UseCounts) -> float:
     """How far the proof that the candidate is worse has come: 1 is enough."""
     if not candidate.uses or drop(control, candidate) <= 0:
         return 0.0
-    apart = _log_marginal(control, _WORKING) + _log_marginal(candidate, _BROKEN)
+    apart = log_marginal(control.successes, control.failures, _WORKING)
+    apart += log_marginal(candidate.successes, candidate.failures, _BROKEN)
     return _progress(apart - _best_fit_equal(control, candidate), HARM_ALPHA)
 
 
@@ -101,19 +105,6 @@ def _slope(uses: UseCounts, rate: float) -> float:
 def _log_likelihood(uses: UseCounts, rate: float) -> float:
     outcomes = ((uses.successes, rate), (uses.failures, 1 - rate))
     return sum(count * log(chance) for count, chance in outcomes if count)
-
-
-def _log_marginal(uses: UseCounts, prior: tuple[float, float]) -> float:
-    return _log_beta(prior[0] + uses.successes, prior[1] + uses.failures) - _log_beta(*prior)
-
-
-def _log_beta(a: float, b: float) -> float:
-    return lgamma(a) + lgamma(b) - lgamma(a + b)
-
-
-# History lets a canary be judged from its first uses. It is capped so that the outcomes of the
-# same days soon outweigh it: an outage hits both versions, and is not the candidate's fault.
-HISTORY_WEIGHT = 40
 
 
 def gets_candidate(*, skill_name: str, number: int, task_id: str, share: int) -> bool:

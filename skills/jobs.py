@@ -181,7 +181,7 @@ def try_drafted_tests(attempt: JobAttempt, *, suggestion_id: int, held: bool = F
 def _store_cases(suggestion: Suggestion, cases: list[Case], state: str, otherwise: Phrase) -> None:
     Suggestion.objects.filter(pk=suggestion.pk).update(
         state=state if cases else Suggestion.State.FAILED,
-        cases=[case.model_dump(exclude_defaults=True) for case in cases],
+        cases=[case.to_json() for case in cases],
         tried=suggestion.tried,
         problem=None if cases else otherwise.to_json(),
     )

@@ -31,6 +31,7 @@ from approvals.services import (
 )
 from approvals.vocabulary import Phrase, Risk, Verdict
 from kilearn.redaction import redact
+from kilearn.text import one_line
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import (
     SYSTEM,
@@ -240,7 +241,7 @@ def _fingerprint(proposal: Proposal, *, is_low: bool) -> str:
     if proposal.candidate:
         content = f"{proposal.candidate.number} {proposal.candidate.content_key}"
     else:
-        content = " ".join(proposal.note.casefold().split()) if proposal.writes_version else ""
+        content = one_line(proposal.note.casefold()) if proposal.writes_version else ""
     return make_fingerprint(
         proposal.name, str(proposal.action), proposal.base_id, content, proposal.project_id, is_low
     )
@@ -394,6 +395,8 @@ def _route(proposal: Proposal) -> None:
     """LOW applies once it is ready. Anything else goes to the inbox, and then stays there."""
     candidate = proposal.candidate if proposal.writes_version else None
     text_key = candidate.content_key if candidate else ""
+    # The API answers a key with the request's id, so its search is filed at the start.
+    needs_request_id = proposal.author_key_id and proposal.stage == Stage.DRAFTING
     if proposal.request:
         update_request(
             request=proposal.request,
@@ -401,10 +404,8 @@ def _route(proposal: Proposal) -> None:
             content_digest=text_key,
             subject=proposal.subject,
         )
-    elif proposal.awaits_proof and not (
-        proposal.author_key_id and proposal.stage == Stage.DRAFTING
-    ):
-        pass  # A key's request is filed at once all the same, since the API answers with its id.
+    elif proposal.awaits_proof and not needs_request_id:
+        pass  # Nobody is asked until the search has something to show.
     elif risk_of(proposal).risk != Risk.LOW:
         proposal.request, _created = file_request(
             actor=proposal.author,

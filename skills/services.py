@@ -137,11 +137,7 @@ def generate_skill(*, actor: Actor, topic: str, owner: Project | None = None) ->
 
 def may_stop(actor: Actor, proposal: Proposal) -> bool:
     """Whoever asked for the draft, and whoever would decide on it."""
-    author = (proposal.author_kind, proposal.author_user_id, proposal.author_key_id)
-    deciding = proposal.request or proposal.skill
-    return (actor.kind, actor.user_id, actor.key_id) == author or may_decide(
-        actor, deciding.owner_id if deciding else None
-    )
+    return proposal.is_by(actor) or may_decide(actor, proposal.owner_id)
 
 
 def stop_draft(*, actor: Actor, proposal: Proposal) -> None:
@@ -191,8 +187,7 @@ def evaluate_skill(*, actor: Actor, skill: Skill) -> Evaluation:
 
 def evaluate_proposal(*, actor: Actor, proposal: Proposal) -> None:
     # It may run a text that was held back, which is for those who decide on it.
-    deciding = proposal.request or proposal.skill
-    require_role(actor, Role.REVIEWER, deciding.owner_id if deciding else None)
+    require_role(actor, Role.REVIEWER, proposal.owner_id)
     evaluate_on_request(actor=actor, proposal=proposal)
 
 

@@ -1,4 +1,4 @@
-"""What agents are offered: fetching a skill, and finding the ones that fit a task."""
+"""What agents are offered: a skill now, its versions over time, and those that fit a task."""
 
 import json
 from collections import Counter, defaultdict

@@ -78,3 +78,8 @@ def projects_hidden_from(project_id: int | None) -> set[int]:
     shared = Count("memberships", filter=Q(memberships__person__in=people))
     hidden = Project._base_manager.annotate(shared=shared).filter(shared__lt=len(people))
     return set(hidden.values_list("pk", flat=True))
+
+
+def lock_project(project_id: int) -> None:
+    """Until the transaction ends. Others may still add rows that refer to the project."""
+    Project.objects.select_for_update(no_key=True).filter(pk=project_id).first()

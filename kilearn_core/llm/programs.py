@@ -83,10 +83,9 @@ class ProgramConnection:
 
 def _describe(error: ProgramFailed) -> tuple[str, int | None]:
     """The program's words without the JSON around them, and the HTTP status that they amount to."""
-    is_providers = isinstance(error, ProviderUnavailable)
-    if is_providers and _REFUSED.search(str(error)):
-        return _(
-            "It is signed out, or its key was refused. Sign in as the server's user."
-        ), SIGNED_OUT
+    is_unavailable = isinstance(error, ProviderUnavailable)
+    if is_unavailable and _REFUSED.search(str(error)):
+        message = _("It is signed out, or its key was refused. Sign in as the server's user.")
+        return message, SIGNED_OUT
     said = _BODY.sub(r"\1", cut_end(redact(str(error)), MAX_ERROR_CHARS))
-    return said, None if is_providers else TOO_LONG
+    return said, None if is_unavailable else TOO_LONG

@@ -180,4 +180,4 @@ def _changes(entry: AuditEntry) -> list[tuple[str, str, str]]:
 def _spell(value: object) -> str:
     if value is None or isinstance(value, str):
         return value or ""
-    return json.dumps(value, ensure_ascii=False)
+    return _json(value)

@@ -29,6 +29,6 @@ def refusals_shown_on(form: BaseForm) -> Iterator[None]:
         form.add_error(refusal.field if refusal.field in form.fields else None, str(refusal))
 
 
-def replace_value(form: BaseForm, field: str, value: str) -> None:
+def replace_value(form: BaseForm, field: str, value: object) -> None:
     """Change a hidden field of a refused form, so that sending the form again is a new request."""
     form.data = {**dict(form.data.items()), form.add_prefix(field): value}

@@ -13,6 +13,7 @@ from django.db.models import Model
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import Actor, Role, require_role
 from kilearn_core.auth.keys import new_token
+from kilearn_core.auth.projects import lock_project
 from kilearn_core.db.batching import chunks
 from kilearn_core.db.wiping import wipe_deleted_rows
 from kilearn_core.erased_text import Erased, Needle, mask_for
@@ -60,7 +61,7 @@ def start(planned: Erasure, *, delay: timedelta = timedelta()) -> Erasure:
 
     An erasure of the same thing is taken up again, so that one text has one mask.
     """
-    Project.objects.select_for_update(no_key=True).get(pk=planned.project_id)
+    lock_project(planned.project_id)
     same = {name: getattr(planned, name) for name in ("project_id", "kind", "subject_id", "digest")}
     erasure = Erasure.objects.filter(**same).first() or planned
     if erasure.pk is None or erasure.stage in (Erasure.Stage.WIPING, Erasure.Stage.DONE):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from kilearn.text import one_line
 from kilearn_core.scan import scan_text
 from learning.models.ids import hashed_id
 
@@ -29,7 +30,7 @@ class RelayedFix(NamedTuple):
 
 def hash_fix(fix: str) -> int:
     """Texts that differ only in white space are one fix."""
-    return hashed_id(" ".join(fix.split()))
+    return hashed_id(one_line(fix))
 
 
 def relay_fixes(

@@ -1,12 +1,13 @@
 """Changes to stored events: an admin's data fixes, and late outcomes. The statistics follow."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from django.db.backends.utils import CursorWrapper
 
+from kilearn.redaction import IDENTIFIERS
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import Actor, KeyActor, Role, require_role
 from kilearn_core.erased_text import Erased
@@ -14,8 +15,15 @@ from kilearn_core.errors import Invalid
 from kilearn_core.text import storable
 from learning.models import Event, Outcome
 from learning.models.events import EXPIRED
+from learning.reports.cleaning import cut_text
 from learning.reports.parsing import CheckedEvent, read_report
-from learning.stats.recount import recount_soon, remove_events, reports_paused, rewrite_events
+from learning.stats.recount import (
+    ids_to_recount,
+    recount_soon,
+    remove_events,
+    reports_paused,
+    rewrite_events,
+)
 
 
 def read_correction(event: Event, changes: Mapping[str, Any]) -> CheckedEvent:
@@ -24,9 +32,20 @@ def read_correction(event: Event, changes: Mapping[str, Any]) -> CheckedEvent:
     sent[EXPIRED] = event.details.get(EXPIRED) if sent["outcome"] == event.outcome else None
     if changes.get("error_message") or changes.get("intent"):  # It has details again.
         sent[EXPIRED] = None
+    return read_in_place_of(event, sent)
+
+
+def read_in_place_of(event: Event, report: dict[str, Any]) -> CheckedEvent:
+    """As if the event's sender had sent this report then. Raises `Invalid`."""
     return read_report(
-        sent, project_id=event.project_id, received_at=event.received_at, key_id=event.key_id
+        report, project_id=event.project_id, received_at=event.received_at, key_id=event.key_id
     )
+
+
+def fit_identifiers(report: dict[str, Any]) -> None:
+    """After masking, since a mask may be longer than what it hides."""
+    for name in IDENTIFIERS:
+        report[name] = cut_text(report[name], getattr(Event, name).field.max_length)
 
 
 def correct_event(*, actor: Actor, event: Event, changes: Mapping[str, Any]) -> None:
@@ -136,12 +155,5 @@ def _rewrite(cursor: CursorWrapper, actor: Actor, event: Event, changes: Mapping
     _recount_around([old, corrected])
 
 
-def _recount_around(events: Iterable[Event | CheckedEvent]) -> None:
-    signatures, patterns = set(), set()
-    for event in events:
-        signatures.add(event.signature_id)
-        if event.fix_signature_id:
-            signatures.add(event.fix_signature_id)
-        if event.pattern_id:
-            patterns.add(event.pattern_id)
-    recount_soon(signatures, patterns)
+def _recount_around(events: Collection[Event | CheckedEvent]) -> None:
+    recount_soon(*ids_to_recount(events))

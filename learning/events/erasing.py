@@ -1,20 +1,25 @@
 """Masks a text in stored events, or removes them for good. Each step is a short transaction."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from kilearn.coding_agents.tool_calls import is_unique_call_id
-from kilearn.redaction import IDENTIFIERS
 from kilearn_core.db.batching import chunks
 from kilearn_core.erased_text import Erased
 from kilearn_core.errors import Invalid
 from learning.advice.relay import hash_fix
-from learning.events.rebuild import pass_on_decisions
+from learning.events.corrections import fit_identifiers, read_in_place_of
+from learning.events.rebuild import follow_moves
 from learning.models import BannedFix, Event, ids
 from learning.models.events import ErasedEvent
-from learning.reports.cleaning import cut_text
-from learning.reports.parsing import CheckedEvent, read_report
-from learning.stats.recount import recount_in_steps, remove_events, reports_paused, rewrite_events
+from learning.reports.parsing import CheckedEvent
+from learning.stats.recount import (
+    ids_to_recount,
+    recount_in_steps,
+    remove_events,
+    reports_paused,
+    rewrite_events,
+)
 
 EVENTS_PER_STEP = 250
 
@@ -48,22 +53,18 @@ class EventEraser:
                 rewrite_events(cursor, masked)
                 remove_events(cursor, unreadable)
                 pairs = [(event, masked[event.pk]) for event in events if event.pk in masked]
-                for old, new_id in {(event.pattern, new.pattern_id) for event, new in pairs}:
-                    if old and new_id and old.pk != new_id:
-                        pass_on_decisions(cursor, old, new_id)
-                for project_id, old_fix, fix in {
-                    (e.project_id, e.fix, new.fix) for e, new in pairs
-                }:
-                    _pass_on_ban(project_id, old_fix, fix)
+                follow_moves(cursor, pairs)
+                for fixes in {(old.project_id, old.fix, new.fix) for old, new in pairs}:
+                    _pass_on_ban(*fixes)
             self._note([*events, *masked.values()])
 
     def recount(self) -> None:
         recount_in_steps(self.signature_ids, self.pattern_ids)
 
-    def _note(self, events: Iterable[Event | CheckedEvent]) -> None:
-        for event in events:
-            self.signature_ids.update(filter(None, [event.signature_id, event.fix_signature_id]))
-            self.pattern_ids.update(filter(None, [event.pattern_id]))
+    def _note(self, events: Collection[Event | CheckedEvent]) -> None:
+        signature_ids, pattern_ids = ids_to_recount(events)
+        self.signature_ids |= signature_ids
+        self.pattern_ids |= pattern_ids
 
 
 def without_erased(events: Sequence[CheckedEvent]) -> list[CheckedEvent]:
@@ -83,15 +84,12 @@ def _marks_of(event: Event | CheckedEvent) -> list[int]:
 def _masked(event: Event, erased: Erased) -> CheckedEvent | None:
     """None if it is no valid report with the mask in it."""
     report = erased.mask(event.as_report())
-    for name in IDENTIFIERS:  # The mask may be longer than the text.
-        report[name] = cut_text(report[name], getattr(Event, name).field.max_length)
+    fit_identifiers(report)
     twins = Event.objects.filter(project=event.project_id, event_id=report["event_id"])
     if report["event_id"] != event.event_id and twins.exists():
         report["event_id"] = f"erased-{event.pk}"
     try:
-        return read_report(
-            report, project_id=event.project_id, received_at=event.received_at, key_id=event.key_id
-        )
+        return read_in_place_of(event, report)
     except Invalid:
         return None
 

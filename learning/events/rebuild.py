@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
 
+from django.conf import settings
 from django.db.backends.utils import CursorWrapper
 from django.db.models import Min, QuerySet
+from django.utils.module_loading import import_string
 
 from kilearn_core.db.batching import chunks
 from learning.classification import RULES_VERSION
@@ -29,9 +31,6 @@ from learning.stats.trends import day_of, start_of
 
 EVENTS_PER_STEP = 500
 ROWS_PER_STEP = 100
-
-# Called with an old pattern's id and its successor, by the layers above that refer to patterns.
-ON_PATTERN_MOVED: list[Callable[[int, Pattern], None]] = []
 
 
 def rebuild_statistics(progress: Callable[[int, int], None] = lambda done, total: None) -> None:
@@ -89,11 +88,8 @@ def reclassify(failures: Sequence[Event]) -> None:
         # Read again: an admin may have corrected one since.
         events = Event.objects.filter(pk__in=changed).select_related("pattern")
         reread = {event.pk: read_correction(event, {}) for event in events}
-        moves = {(event.pattern, reread[event.pk].pattern_id) for event in events}
         rewrite_events(cursor, reread)
-        for old, new_id in moves:
-            if old and new_id and old.pk != new_id:
-                pass_on_decisions(cursor, old, new_id)
+        follow_moves(cursor, [(event, reread[event.pk]) for event in events])
         Event.objects.filter(pk__in=outdated).update(rules_version=RULES_VERSION)
 
 
@@ -102,15 +98,20 @@ def _differs(event: Event, reread: CheckedEvent) -> bool:
     return stored != (reread.pattern_id, reread.error_type, reread.root_cause, reread.rule)
 
 
-def pass_on_decisions(cursor: CursorWrapper, old: Pattern, new_id: int) -> None:
-    """New rules gave these failures another pattern. What people decided goes with them."""
+def follow_moves(cursor: CursorWrapper, rewritten: Sequence[tuple[Event, CheckedEvent]]) -> None:
+    """Where a failure is now in another pattern, what people decided goes with it."""
+    for old, new_id in {(event.pattern, new.pattern_id) for event, new in rewritten}:
+        if old and new_id and old.pk != new_id:
+            _pass_on_decisions(cursor, old, new_id)
+
+
+def _pass_on_decisions(cursor: CursorWrapper, old: Pattern, new_id: int) -> None:
     for fix_hash, text in old.reviewed_fixes.values_list("fix_hash", "text"):
         ReviewedFix.objects.get_or_create(
             pattern_id=new_id, fix_hash=fix_hash, defaults={"text": text}
         )
     new = Pattern.objects.get(pk=new_id)
-    for follow in ON_PATTERN_MOVED:
-        follow(old.pk, new)
+    import_string(settings.PATTERN_FOLLOWER)(old.pk, new)
     if not (old.is_assigned or old.is_muted or old.resolved_at):
         return
     if old.is_assigned and not new.is_assigned:

@@ -1,7 +1,6 @@
 """Masks the secrets that were stored in identifiers before those were refused."""
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 from django.db.models import QuerySet
@@ -14,10 +13,11 @@ from kilearn.redaction import (
 )
 from kilearn_core.db.batching import chunks
 from kilearn_core.models import AuditEntry
+from learning.events.corrections import fit_identifiers, read_in_place_of
 from learning.models import BreakerSetting, Event, Signature, Tally
-from learning.reports.cleaning import cut_text
-from learning.reports.parsing import CheckedEvent, read_report
+from learning.reports.parsing import CheckedEvent
 from learning.stats.recount import (
+    ids_to_recount,
     recount_patterns,
     recount_signatures,
     reports_paused,
@@ -54,21 +54,17 @@ def _mask_events(pks: list[int]) -> None:
         events = list(Event.objects.filter(pk__in=pks))
         masked = {event.pk: _masked(event) for event in events}
         rewrite_events(cursor, masked)
-        both: list[Event | CheckedEvent] = [*events, *masked.values()]
-        signatures = chain.from_iterable((e.signature_id, e.fix_signature_id) for e in both)
-        recount_signatures(set(filter(None, signatures)))
-        recount_patterns({each.pattern_id for each in both if each.pattern_id})
+        signature_ids, pattern_ids = ids_to_recount([*events, *masked.values()])
+        recount_signatures(signature_ids)
+        recount_patterns(pattern_ids)
 
 
 def _masked(event: Event) -> CheckedEvent:
     report = redact_json(event.as_report())
     if report["event_id"] != event.event_id:  # Two masked ids could be equal.
         report["event_id"] = f"redacted-{event.pk}-{event.received_at.timestamp():.0f}"
-    for name in IDENTIFIERS:  # The mask may be longer than the secret.
-        report[name] = cut_text(report[name], getattr(Event, name).field.max_length)
-    masked = read_report(
-        report, project_id=event.project_id, received_at=event.received_at, key_id=event.key_id
-    )
+    fit_identifiers(report)
+    masked = read_in_place_of(event, report)
     # The rebuild moves it to another pattern, if need be, together with what people decided.
     masked.pattern_id = event.pattern_id
     return masked

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from approvals.errors import ApprovalRequired
 from kilearn_core.web.access import PageRequest
 from kilearn_core.web.admin import LargeTableAdmin, ReadOnlyAdmin
+from kilearn_core.web.forms import replace_value
 from learning.memory.models import (
     DeletedEntry,
     Lesson,
@@ -30,7 +31,7 @@ class EntryAdminForm(ModelForm):  # type: ignore[type-arg]
         # Inside the admin's transaction, so the lock holds until the entry is saved.
         stored = MemoryEntry.objects.select_for_update().get(pk=self.instance.pk)
         if self.cleaned_data.get("revision") != stored.revision:
-            self.data = {**dict(self.data.items()), "revision": stored.revision}
+            replace_value(self, "revision", stored.revision)
             raise forms.ValidationError(str(StaleEntry(stored)))
 
 

@@ -12,7 +12,6 @@ from approvals.services import file_request, mark_stale
 from approvals.vocabulary import Assessment, Phrase, RequestStatus, Risk
 from kilearn_core.auth.actors import SYSTEM, Actor
 from kilearn_core.errors import Conflict
-from kilearn_core.models import authored_by
 from kilearn_core.scan import scan_text
 from learning.memory.duplicates import digest_of
 from learning.memory.models import MemoryAction, MemoryEntry, MemoryProposal
@@ -86,8 +85,7 @@ def propose_change(
         is_same = (each.request.action, each.replaces) == (action, {str(entry.pk): entry.text})
         if is_same and each.request.status == RequestStatus.REJECTED:
             raise AlreadyRejected(_("A reviewer chose to keep this entry as it is."))
-    for name, value in authored_by(SYSTEM).items():
-        setattr(proposal, name, value)
+    proposal.set_author(SYSTEM)
     return propose(actor=SYSTEM, proposal=proposal, action=action, replaces=[entry]), True
 
 

@@ -17,9 +17,10 @@ from approvals.vocabulary import Assessment, Phrase
 from kilearn.redaction import redact
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import Actor, ActorKind, Role, require_role
+from kilearn_core.auth.projects import lock_project
 from kilearn_core.erased_text import Erased
 from kilearn_core.errors import Conflict, Invalid, TooMany
-from kilearn_core.models import Project, authored_by
+from kilearn_core.models import authored_by
 from kilearn_core.scan import scan_text
 from kilearn_core.scan.hidden import reveal
 from kilearn_core.text import storable
@@ -145,7 +146,7 @@ def store_entry(
 ) -> tuple[MemoryEntry, bool]:
     """Add a text that passed the scan or was approved."""
     # One addition at a time in a project, so that a text is stored once and the limit is exact.
-    Project.objects.select_for_update(no_key=True).get(pk=written.project_id)
+    lock_project(written.project_id)
     duplicate = entries_like(written.project_id, written.text).select_for_update().first()
     if actor.kind == ActorKind.PERSON:
         digest = digest_of(written.text)

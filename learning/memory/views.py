@@ -18,7 +18,7 @@ from approvals.models import ApprovalRequest
 from kilearn_core.auth.actors import Role
 from kilearn_core.models import Project
 from kilearn_core.web.access import PageRequest, role_required
-from kilearn_core.web.forms import refusals_shown_on
+from kilearn_core.web.forms import refusals_shown_on, replace_value
 from learning.memory.models import (
     MAX_TEXT_LENGTH,
     EntryQuerySet,
@@ -185,7 +185,7 @@ def edit(request: PageRequest, pk: int) -> HttpResponse:
                 return redirect(held.request)
             except StaleEntry as stale:
                 # The error shows the other text, so the next save is an informed one.
-                form.data = {**request.POST.dict(), "revision": stale.revision}
+                replace_value(form, "revision", stale.revision)
                 raise
             messages.success(request, gettext("Saved."))
             return _back_to_list(entry)

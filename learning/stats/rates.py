@@ -1,7 +1,7 @@
 """A count of a skill's uses, with its success rate and how sure that is."""
 
 from dataclasses import dataclass
-from math import sqrt
+from math import lgamma, sqrt
 from statistics import NormalDist
 
 FAILING_RATE = 0.4
@@ -53,3 +53,12 @@ def wilson_interval(successes: int, uses: int) -> tuple[float, float] | None:
     centre = (rate + spread / 2) / (1 + spread)
     margin = sqrt(spread * (rate * (1 - rate) + spread / 4)) / (1 + spread)
     return max(centre - margin, 0.0), min(centre + margin, 1.0)
+
+
+def log_marginal(successes: int, failures: int, prior: tuple[float, float]) -> float:
+    """The log probability of these outcomes, if the rate has a beta prior with these counts."""
+    return _log_beta(prior[0] + successes, prior[1] + failures) - _log_beta(*prior)
+
+
+def _log_beta(a: float, b: float) -> float:
+    return lgamma(a) + lgamma(b) - lgamma(a + b)

@@ -235,3 +235,9 @@ def _count_removed(
 ) -> None:
     before, after = (Counter((e.project_id, e.outcome) for e in events) for events in (old, new))
     _ADD_REMOVED.run(cursor, [(*key, count) for key, count in (before - after).items()])
+
+
+def ids_to_recount(events: Collection[Event | CheckedEvent]) -> tuple[set[int], set[int]]:
+    """The signatures and the patterns whose statistics count these events."""
+    signatures = (pk for event in events for pk in (event.signature_id, event.fix_signature_id))
+    return set(filter(None, signatures)), {each.pattern_id for each in events if each.pattern_id}

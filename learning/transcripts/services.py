@@ -10,11 +10,11 @@ from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
 from kilearn.redaction import redact, redact_json
+from kilearn_core.auth.projects import lock_project
 from kilearn_core.db.batching import chunks
 from kilearn_core.db.sql import placeholders
 from kilearn_core.erased_text import Erased
 from kilearn_core.errors import Conflict, Invalid, NotFound
-from kilearn_core.models import Project
 from kilearn_core.text import storable
 from learning.events.ingest import check_reports, store_events
 from learning.reports.times import sql_time
@@ -379,6 +379,6 @@ class _Addition:
             event.key_id = key_id
         if self.events and connection.features.has_select_for_update:
             # A session and its branch may arrive at once, and each must see the other's calls.
-            Project.objects.select_for_update(no_key=True).get(pk=transcript.project_id)
+            lock_project(transcript.project_id)
         duplicates = len(self.events) - store_events(self.events)
         return counts + Counter(duplicates=duplicates)

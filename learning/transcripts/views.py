@@ -1,7 +1,6 @@
 """The transcript pages."""
 
 import json
-import re
 import sys
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from kilearn.text import strip_colours
+from kilearn_core.db.sql import containing
 from kilearn_core.models import Project
 from kilearn_core.scan.hidden import reveal
 from kilearn_core.text import storable
@@ -89,7 +89,7 @@ def transcript_list(request: PageRequest) -> HttpResponse:
     if project := form.cleaned_data.get("project"):
         transcripts = transcripts.filter(project=project)
     if query := form.cleaned_data.get("q"):
-        transcripts = transcripts.filter(Q(title__iregex=re.escape(query)) | Q(name=query))
+        transcripts = transcripts.filter(containing(query, "title") | Q(name=query))
     transcripts = transcripts.filter(form.sent_by("key"))
     if form.cleaned_data.get("failed"):
         transcripts = transcripts.filter(failure_count__gt=0)

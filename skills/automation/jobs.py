@@ -18,6 +18,13 @@ from skills.models import Origin, Proposal
 from skills.models.learner import LearnerRun
 from skills.services import review_canaries
 
+logger = logging.getLogger(__name__)
+
+# An outage makes every skill fail at once. It must not flood the inbox or run up the model's bill.
+MAX_OPEN_REPAIRS = 20
+SECONDS_A_TURN = 5
+RUNS_KEPT_FOR = timedelta(days=30)
+
 
 @job("rollout.review_canaries", every=timedelta(seconds=10))
 def review_running_canaries(attempt: JobAttempt) -> None:
@@ -28,12 +35,6 @@ def review_running_canaries(attempt: JobAttempt) -> None:
 @job("rollout.watch_releases", every=timedelta(seconds=10))
 def watch_recent_releases(attempt: JobAttempt) -> None:
     watch_releases()
-
-
-logger = logging.getLogger(__name__)
-
-# An outage makes every skill fail at once. It must not flood the inbox or run up the model's bill.
-MAX_OPEN_REPAIRS = 20
 
 
 @job("skills.repair", every=timedelta(seconds=15))
@@ -50,10 +51,6 @@ def propose_repairs(attempt: JobAttempt) -> None:
             room -= propose_repair(failing=failing, fixes=fixes) is not None
         except Refusal as refusal:  # Such as a text that a reviewer has already rejected.
             logger.debug("No repair of %s: %s", failing.skill, refusal)
-
-
-SECONDS_A_TURN = 5
-RUNS_KEPT_FOR = timedelta(days=30)
 
 
 @job("learner.watch", every=timedelta(seconds=2))

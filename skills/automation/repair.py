@@ -13,13 +13,13 @@ from kilearn_core.auth.actors import SYSTEM, Actor, Role, require_role
 from kilearn_core.errors import Conflict, NotConfigured, NotFound
 from kilearn_core.models import authored_by
 from kilearn_core.scan import scan_text
+from kilearn_core.text import storable_line
 from learning.memory.models import Lesson
 from learning.models import Event, Pattern
 from learning.patterns.queries import PatternFix, fixes_that_followed
 from skills.automation.failing_skills import FailingSkill
 from skills.automation.failure_cases import case_from_call, case_from_report
 from skills.content.folders import SKILL_FILE, Files
-from skills.content.frontmatter import one_line
 from skills.drafting.suggesting import unused_name
 from skills.models import Action, Evidence, EvidenceKind, Origin, Proposal, Skill
 from skills.models.drafts import Suggestion
@@ -52,7 +52,7 @@ class ProvenFix:
 
     @property
     def section(self) -> str:
-        error = one_line(str(self.pattern))[:MAX_QUOTED_CHARS]
+        error = storable_line(str(self.pattern))[:MAX_QUOTED_CHARS]
         reason = "use this fix" if self.reviewed else "this fix has worked repeatedly"
         return SECTION.format(error=error, reason=reason, fix=self.fix)
 
@@ -67,7 +67,7 @@ def find_proven_fixes(patterns: Sequence[Pattern]) -> dict[int, ProvenFix]:
 def choose_proven_fix(pattern: Pattern, fixes: Sequence[PatternFix]) -> ProvenFix | None:
     """Of `fixes`, best first, only those that followed the pattern count. A muted one has none."""
     for known in [] if pattern.is_muted else fixes:
-        proven = ProvenFix(pattern, one_line(known.fix), known.reviewed)
+        proven = ProvenFix(pattern, storable_line(known.fix), known.reviewed)
         is_proven = known.worked >= PROVEN_TIMES and len(proven.fix) <= MAX_QUOTED_CHARS
         if known.followed and (known.reviewed or is_proven) and not scan_text(proven.section):
             return proven
@@ -76,8 +76,8 @@ def choose_proven_fix(pattern: Pattern, fixes: Sequence[PatternFix]) -> ProvenFi
 
 def add_sections(text: str, fixes: Sequence[ProvenFix]) -> str | None:
     """The SKILL.md with a section for each fix that it lacks, or None if it lacks none."""
-    flat = one_line(text)
-    sections = [each.section for each in fixes if one_line(each.section) not in flat]
+    flat = storable_line(text)
+    sections = [each.section for each in fixes if storable_line(each.section) not in flat]
     if not sections:
         return None
     addition = "\n\n" + "\n".join(sections)
@@ -116,7 +116,7 @@ def suggest_case_from_lesson(*, actor: Actor, lesson: Lesson, skill: Skill) -> S
 def _suggest(
     actor: Actor, skill: Skill, case: dict[str, Any], *, title: str, event: Event
 ) -> Suggestion:
-    name = unused_name(one_line(title)[:MAX_NAME_CHARS].strip(), skill.live.cases)
+    name = unused_name(storable_line(title)[:MAX_NAME_CHARS].strip(), skill.live.cases)
     return Suggestion.objects.create(
         skill=skill,
         state=Suggestion.State.READY,

@@ -181,6 +181,10 @@ class Case(Strict):
                     files[f"graders[{number}].files/{path}"] = data
         return files
 
+    def to_json(self) -> dict[str, Any]:
+        """As it is stored: without the fields that have their defaults."""
+        return self.model_dump(exclude_defaults=True)
+
     def is_as_strict_as(self, other: "Case") -> bool:
         phrases = [phrase.casefold() for phrase in self.expected_contains]
         # A new command could prepare the workspace for the old ones, or fake what they run.

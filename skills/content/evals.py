@@ -2,7 +2,6 @@
 
 import json
 import re
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +14,7 @@ from pydantic_core import from_json
 from kilearn.folders import folder_digest
 from kilearn.plugins import EVALS, MANIFEST, evals_folder, group_by_case
 from kilearn_core.errors import Invalid, first_error
+from kilearn_core.text import storable_line
 from skills.content.case_folders import CaseFolder
 from skills.content.cases import MAX_CASES, MAX_CHECKS, Case, quote_file
 from skills.content.fields import LongText
@@ -24,9 +24,9 @@ from skills.content.folders import (
     Files,
     decode_text,
     encode_files,
+    paths_under,
     text_files,
 )
-from skills.content.frontmatter import one_line
 from skills.content.graders import BaselineGrader, Grader, target_of
 
 MAX_REASON_CHARACTERS = 300
@@ -228,9 +228,7 @@ def _input_files(names: Sequence[str], files: Files, paths: Sequence[str]) -> di
     for name in dict.fromkeys(normpath(name.replace("\\", "/")) for name in names):
         for prefix in ("", f"{EVALS}/"):
             path = prefix + name
-            # "0" is the character after "/".
-            inside = paths[bisect_left(paths, f"{path}/") : bisect_left(paths, f"{path}0")]
-            found = [path] if path in files else inside
+            found = [path] if path in files else paths_under(path, paths)
             if found:
                 inputs |= {each.removeprefix(prefix): files[each] for each in found}
                 break
@@ -258,4 +256,4 @@ def _cause(error: Exception) -> str:
     if isinstance(error, ValidationError):
         is_grader = error.errors()[0]["loc"][:1] == ("graders",)
         error = first_error(error, path=slice(4 if is_grader else 1))
-    return one_line(str(error)[:MAX_REASON_CHARACTERS])
+    return storable_line(str(error)[:MAX_REASON_CHARACTERS])

@@ -3,7 +3,8 @@
 import base64
 import re
 import unicodedata
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
 
 from django.utils.translation import gettext as _
 
@@ -70,6 +71,12 @@ def _check_clashes(files: Files) -> None:
         while folded := folded.rpartition("/")[0]:
             if folded in paths:
                 raise Invalid(message % {"first": paths[folded], "second": path}, field="files")
+
+
+def paths_under(folder: str, ordered: Sequence[str]) -> Sequence[str]:
+    """Those of the sorted paths that lie in the folder."""
+    # "0" is the character after "/".
+    return ordered[bisect_left(ordered, f"{folder}/") : bisect_left(ordered, f"{folder}0")]
 
 
 def decode_files(encoded: EncodedFiles) -> dict[str, bytes]:

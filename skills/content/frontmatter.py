@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kilearn_core.text import storable
+from kilearn_core.text import storable_line
 
 # Real front matter is under 3 kB. The YAML parser is slow, so more is read line by line.
 MAX_YAML_CHARACTERS = 20_000
@@ -25,7 +25,7 @@ class FrontMatter:
 
     def text(self, key: str) -> str:
         value = self.fields.get(key)
-        return one_line(value) if isinstance(value, str) else ""
+        return storable_line(value) if isinstance(value, str) else ""
 
 
 def split_front_matter(text: str) -> tuple[str, str]:
@@ -74,11 +74,6 @@ def _unquote(value: str) -> str:
     return value[1:-1] if is_quoted else value
 
 
-def one_line(text: str) -> str:
-    """YAML and JSON escapes can also spell NUL and lone surrogates, which a database refuses."""
-    return " ".join(storable(text).split())
-
-
 def write_skill_md(
     *, name: str, description: str, body: str, triggers: Sequence[str] = ()
 ) -> bytes:
@@ -95,4 +90,4 @@ def write_skill_md(
 
 
 def _without_rules(text: str) -> str:
-    return re.sub(r"-{3,}", "—", one_line(text))
+    return re.sub(r"-{3,}", "—", storable_line(text))

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_noop
 
 from approvals.vocabulary import Phrase
 from kilearn.folders import MAX_NAME_CHARACTERS
+from kilearn.text import one_line
 from skills.content.frontmatter import (
     MAX_YAML_CHARACTERS,
     load_yaml,
@@ -89,7 +90,8 @@ def _correct_entry(entry: str) -> tuple[str, str]:
 
 
 def _entry(key: str, value: str) -> str:
-    plain = f"{key}: {(value := ' '.join(value.split()))}\n"
+    value = one_line(value)
+    plain = f"{key}: {value}\n"
     if load_yaml(plain) == {key: value}:
         return plain
     return f"{key}: {json.dumps(value, ensure_ascii=False)}\n"

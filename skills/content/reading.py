@@ -16,6 +16,7 @@ from approvals.vocabulary import Phrase
 from kilearn.folders import TESTS_FILE, executable_among, folder_digest, slugify_name
 from kilearn.redaction import find_sure_secrets
 from kilearn_core.errors import Invalid, TooLarge
+from kilearn_core.text import storable_line
 from skills.content.cases import Case, check_cases, files_for_agent, read_cases
 from skills.content.evals import Evals, read_evals
 from skills.content.folders import (
@@ -25,7 +26,7 @@ from skills.content.folders import (
     check_folder,
     decode_text,
 )
-from skills.content.frontmatter import FrontMatter, one_line, read_front_matter, split_front_matter
+from skills.content.frontmatter import FrontMatter, read_front_matter, split_front_matter
 from skills.content.graders import ToolUsedGrader
 
 MAX_DESCRIPTION_CHARACTERS = 4_000
@@ -96,7 +97,7 @@ def read_content(
         triggers=_read_triggers(front),
         files=files,
         executable=executable_among(files, executable),
-        tests=[case.model_dump(exclude_defaults=True) for case in cases],
+        tests=[case.to_json() for case in cases],
         warnings=[
             *_find_warnings(front, name=name, folder_name=folder_name),
             *_find_test_warnings(cases, evals),
@@ -132,7 +133,7 @@ def refuse_secrets(files: Files, cases: Sequence[Case]) -> None:
             raise Invalid(message % {"path": path, "line": line, "kind": kind}, field="files")
     for number, case in enumerate(cases, start=1):
         texts = (data.decode(errors="replace") for data in case.all_files.values())
-        text = "\n".join([*_texts_in(case.model_dump(exclude_defaults=True)), *texts])
+        text = "\n".join([*_texts_in(case.to_json()), *texts])
         for _line, kind in find_sure_secrets(text):
             message = _("Test %(number)s holds a secret (%(kind)s). Remove and revoke it.")
             raise Invalid(message % {"number": number, "kind": kind}, field="tests")
@@ -161,7 +162,7 @@ def _choose_name(written: str) -> str:
 
 
 def _first_paragraph(body: str) -> str:
-    paragraphs = [one_line(part) for part in re.split(r"\n[ \t\r]*\n", body) if part.strip()]
+    paragraphs = [storable_line(part) for part in re.split(r"\n[ \t\r]*\n", body) if part.strip()]
     prose = (paragraph for paragraph in paragraphs if not paragraph.startswith("#"))
     return next(prose, paragraphs[0].lstrip("# ") if paragraphs else "")
 
@@ -175,7 +176,7 @@ def _read_triggers(front: FrontMatter) -> list[str]:
             phrases += re.split(r"[,、\n]", value.strip("[]"))
         elif isinstance(value, list):
             phrases += value
-    tidied = (one_line(phrase).strip("-\"' ") for phrase in phrases if isinstance(phrase, str))
+    tidied = (storable_line(phrase).strip("-\"' ") for phrase in phrases if isinstance(phrase, str))
     unique = dict.fromkeys(phrase[:MAX_TRIGGER_CHARACTERS] for phrase in tidied if phrase)
     return list(unique)[:MAX_TRIGGERS]
 
@@ -201,7 +202,7 @@ def _find_warnings(front: FrontMatter, *, name: str, folder_name: str) -> Iterat
     elif folder_name and folder_name != name:
         yield Phrase(
             gettext_noop("The name %(name)s differs from that of its folder, “%(folder)s”."),
-            {"name": name, "folder": one_line(folder_name)[:200]},
+            {"name": name, "folder": storable_line(folder_name)[:200]},
         )
     if not front.text("description"):
         yield Phrase(gettext_noop("There is no description, so the first paragraph stands in."))
@@ -210,7 +211,7 @@ def _find_warnings(front: FrontMatter, *, name: str, folder_name: str) -> Iterat
     if extra_keys := sorted(front.fields.keys() - SPEC_KEYS):
         yield Phrase(
             gettext_noop("These keys are outside the Agent Skills specification: %(keys)s."),
-            {"keys": one_line(", ".join(extra_keys))[:200]},
+            {"keys": storable_line(", ".join(extra_keys))[:200]},
         )
     if isinstance(front.fields.get("allowed-tools"), list):
         yield Phrase(gettext_noop("allowed-tools is a list; the specification wants one string."))
@@ -220,7 +221,7 @@ def _find_test_warnings(cases: Sequence[Case], evals: Evals) -> Iterator[Phrase]
     if names := [case.name for case in cases if case.checks_nothing]:
         yield Phrase(
             gettext_noop("These tests check nothing, so they are not run or scored: %(names)s."),
-            {"names": one_line(", ".join(names))[:200]},
+            {"names": storable_line(", ".join(names))[:200]},
         )
     if names := [
         case.name
@@ -229,7 +230,7 @@ def _find_test_warnings(cases: Sequence[Case], evals: Evals) -> Iterator[Phrase]
     ]:
         yield Phrase(
             gettext_noop("These tests can never pass, as a max is below its min: %(names)s."),
-            {"names": one_line(", ".join(names))[:200]},
+            {"names": storable_line(", ".join(names))[:200]},
         )
     for left_out in evals.left_out[:MAX_LEFT_OUT_WARNINGS]:
         yield Phrase(

@@ -4,6 +4,7 @@ import hashlib
 import re
 from typing import NamedTuple
 
+from kilearn.text import one_line
 from kilearn_core.search import fold
 
 _UPDATE_HEADING = re.compile(
@@ -29,4 +30,4 @@ def join_sections(sections: list[Section]) -> str:
 
 def section_key(text: str) -> str:
     """Equal for texts that differ only in letter case, character width or spacing."""
-    return hashlib.sha256(" ".join(fold(text).split()).encode()).hexdigest()
+    return hashlib.sha256(one_line(fold(text)).encode()).hexdigest()

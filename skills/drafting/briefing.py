@@ -21,6 +21,12 @@ from skills.evaluation.suite import case_key
 from skills.vocabulary import DraftState
 
 MAX_SHOWN_CASES = 10
+RECENT = timedelta(days=30)
+FAILURES_READ = 200
+FAILURES_SHOWN = 8
+FIXES_SHOWN = 3
+CALLS_SHOWN = 15
+CALL_CHARS = 300
 
 
 def choose_shown_cases(cases: Sequence[Case], outcomes: Mapping[str, Run]) -> list[Case]:
@@ -32,14 +38,6 @@ def choose_shown_cases(cases: Sequence[Case], outcomes: Mapping[str, Run]) -> li
     passing = {key for key, outcome in outcomes.items() if outcome.passed}
     failing = sorted((case for case in cases if case_key(case) not in passing), key=case_key)
     return failing[: min((len(failing) + 1) // 2, MAX_SHOWN_CASES)]
-
-
-RECENT = timedelta(days=30)
-FAILURES_READ = 200
-FAILURES_SHOWN = 8
-FIXES_SHOWN = 3
-CALLS_SHOWN = 15
-CALL_CHARS = 300
 
 
 def describe_test(case: Case, run: Run | None) -> dict[str, Any]:

@@ -134,14 +134,11 @@ class SuggestedCases(BaseModel):
 
 def instructions_for(runner: RunnerKind) -> str:
     """Only what this runner can do is asked for."""
-    checks = [
-        _CHECKS,
-        *[_FILE_CHECKS] * runner.has_workspace,
-        *[_CALL_CHECKS] * runner.has_workspace,
-        _ANSWER_CHECKS,
-    ]
     setting = _WITH_WORKSPACE if runner.has_workspace else _WITHOUT_WORKSPACE
-    return "\n\n".join([_TASKS, setting, "\n".join(checks), *[_TRIGGERS] * runner.uses_tools])
+    work_checks = [_FILE_CHECKS, _CALL_CHECKS] if runner.has_workspace else []
+    checks = "\n".join([_CHECKS, *work_checks, _ANSWER_CHECKS])
+    triggers = [_TRIGGERS] if runner.uses_tools else []
+    return "\n\n".join([_TASKS, setting, checks, *triggers])
 
 
 def prompt_for(files: Files, existing: Sequence[Case]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from skills.content.cases import Case
 from skills.content.diff_summary import summarise_diff
 from skills.evaluation.results import Run
-from skills.evaluation.runners import missing_sandbox
+from skills.evaluation.runners import SkillUnderTest, missing_sandbox
 from skills.evaluation.running import make_scheduler, require_runner, under_test
 from skills.evaluation.scheduling import PlannedRun
 from skills.evaluation.storage import as_stored
@@ -36,16 +36,15 @@ def must_hold_test(case: Case, version: Version) -> bool:
 def try_tests(version: Version, cases: Sequence[Case]) -> dict[str, Tried | None]:
     """By name. None for a test that this agent turns out not to support."""
     skill = under_test(version, version.number or 0)
-    planned = [
-        [
-            PlannedRun(case, skill),
-            *[PlannedRun(case, None, Arm.NO_SKILL)] * (not case.needs_skill),
-        ]
-        for case in cases
-    ]
+    planned = [_plan(case, skill) for case in cases]
     scheduler = make_scheduler(version.name, cases, project_id=None)
     runs = iter(scheduler.run_in_batches([plan for plans in planned for plan in plans]))
-    return {plans[0].case.name: _mark(*(next(runs) for _plan in plans)) for plans in planned}
+    return {plans[0].case.name: _mark(*(next(runs) for _each in plans)) for plans in planned}
+
+
+def _plan(case: Case, skill: SkillUnderTest) -> list[PlannedRun]:
+    with_skill = PlannedRun(case, skill)
+    return [with_skill] if case.needs_skill else [with_skill, PlannedRun(case, None, Arm.NO_SKILL)]
 
 
 def _mark(with_skill: Run, without: Run | None = None) -> Tried | None:

@@ -13,12 +13,8 @@ from typing import Any, NamedTuple
 from kilearn.folders import MAX_NAME_CHARACTERS, slugify_name
 from kilearn.redaction import redact
 from kilearn.text import cut_end
-from skills.content.frontmatter import (
-    one_line,
-    read_front_matter,
-    split_front_matter,
-    write_skill_md,
-)
+from kilearn_core.text import storable_line
+from skills.content.frontmatter import read_front_matter, split_front_matter, write_skill_md
 from skills.content.reading import SPEC_DESCRIPTION_CHARACTERS
 
 # A model that rewrites a longer text than this drops parts of it, so it adds a section instead.
@@ -145,7 +141,7 @@ class Improvement:
         labels = {}
         # A skill may itself begin with such a line.
         while (line := _LABELLED.match(reply)) and line[0].strip() not in self.body.splitlines():
-            labels[line[1].lower()], reply = one_line(line[2]), reply[line.end() :]
+            labels[line[1].lower()], reply = storable_line(line[2]), reply[line.end() :]
         return labels, reply
 
     def _with_body(self, written: str) -> str:
@@ -184,7 +180,7 @@ def read_new_skill(reply: str, topic: str, is_taken: Callable[[str], bool]) -> b
     choices = chain([name], (f"{stem}-{number}" for number in count(2)))
     return write_skill_md(
         name=next(choice for choice in choices if not is_taken(choice)),
-        description=one_line(description or topic)[:SPEC_DESCRIPTION_CHARACTERS],
+        description=storable_line(description or topic)[:SPEC_DESCRIPTION_CHARACTERS],
         body=body.strip(),
     )
 

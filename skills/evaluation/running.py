@@ -80,7 +80,7 @@ def plan_evaluation(
         proposal=proposal,
         is_dry_run=proposal is None and version.number is None,
         project_id=proposal.project_id if proposal else actor.project_id,
-        cases=[case.model_dump(exclude_defaults=True) for case in suite.cases],
+        cases=[case.to_json() for case in suite.cases],
         left_out=suite.left_out,
         searched=proposal.searched_cases if proposal else [],
         threshold=skill.pass_threshold if skill else 1.0,
@@ -145,7 +145,7 @@ def _leave_out_checks_of_unreported_calls(
     [run] = scheduler.run_cases(under_test(evaluation.version, next_number), [probe])
     if run.reason == Reason.UNSUPPORTED:
         evaluation.suite, evaluation.left_out = without.cases, without.left_out
-        evaluation.cases = [case.model_dump(exclude_defaults=True) for case in without.cases]
+        evaluation.cases = [case.to_json() for case in without.cases]
         with attempt.holding():
             evaluation.save(update_fields=["cases", "left_out"])
 

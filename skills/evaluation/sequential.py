@@ -8,8 +8,10 @@ checked after every run. `benchmarks/verdicts.py` measures the error rates of th
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import exp, lgamma, log
+from math import exp, log
 from typing import NamedTuple
+
+from learning.stats.rates import log_marginal
 
 # Beta priors on a pass rate, as (passes, failures).
 WORKING = (18, 2)
@@ -63,11 +65,4 @@ def next_runs(better: PassCount, worse: PassCount) -> tuple[int, int]:
 
 
 def _log_likelihood(counts: PassCount, prior: tuple[int, int]) -> float:
-    passes, failures = prior
-    return _log_beta(passes + counts.passes, failures + counts.runs - counts.passes) - _log_beta(
-        *prior
-    )
-
-
-def _log_beta(a: int, b: int) -> float:
-    return lgamma(a) + lgamma(b) - lgamma(a + b)
+    return log_marginal(counts.passes, counts.runs - counts.passes, prior)

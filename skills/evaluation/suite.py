@@ -59,5 +59,5 @@ def why_unsupported(case: Case, runner: RunnerKind | None) -> str:
 def case_key(case: Case) -> str:
     """Identifies a case by what it asks and expects, whatever it is called."""
     # Keys are stored, so a field that a case does not use must leave its key as it was.
-    used = case.model_dump(exclude_defaults=True).keys() - {"name"}
+    used = case.to_json().keys() - {"name"}
     return sha256(case.model_dump_json(include=used | _ALWAYS_IN_KEY).encode()).hexdigest()[:16]

@@ -32,7 +32,7 @@ def start_trial(*, actor: Actor, version: Version, case: Case) -> Trial:
     case = with_baselines(case, version.files)
     if reason := why_unusable(case):
         raise Invalid(_("This test cannot be run: %(reason)s.") % {"reason": reason})
-    fields = case.model_dump(exclude_defaults=True)
+    fields = case.to_json()
     waiting = Trial.objects.filter(version=version, author_user=actor.user_id, result__isnull=True)
     if same := next((trial for trial in waiting if trial.test == fields), None):
         return same

@@ -22,10 +22,11 @@ from pydantic.alias_generators import to_snake
 
 from kilearn.folders import slugify_name
 from kilearn_core.errors import Invalid, first_error
+from kilearn_core.text import storable_line
 from kilearn_core.transfer import ImportRun
 from skills.content.cases import Case, read_cases
 from skills.content.folders import SKILL_FILE
-from skills.content.frontmatter import one_line, write_skill_md
+from skills.content.frontmatter import write_skill_md
 from skills.importers.found import ImportedHistory, ImportedSkill, SkillLocation
 from skills.importers.trees import Tree
 
@@ -140,7 +141,7 @@ def _read(tree: Tree, parts: dict[str, str], run: ImportRun) -> ImportedSkill | 
         number=meta.version,
         last_evaluation_score=meta.last_evaluation_score,
         deprecated_at=meta.deprecated_at,
-        deprecation_reason=one_line(meta.deprecation_reason),
+        deprecation_reason=storable_line(meta.deprecation_reason),
         uses=uses,
     )
     return ImportedSkill(_files(meta, texts["prompt.md"], about), tests=tests, history=history)
@@ -167,7 +168,7 @@ def _files(meta: Meta, prompt: str, about: str) -> dict[str, bytes]:
             triggers=meta.phrases,
         )
     }
-    if about and meta.description and one_line(about) != one_line(meta.description):
+    if about and meta.description and storable_line(about) != storable_line(meta.description):
         files["references/description.md"] = f"{about}\n".encode()
     if meta.tools:
         tools = json.dumps(meta.tools, ensure_ascii=False, indent=2)

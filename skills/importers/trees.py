@@ -17,7 +17,13 @@ from kilearn.folders import JUNK_FILES, NOT_PART_OF_A_SKILL, is_executable
 from kilearn.links import MAX_LINKS, BadLink, Links
 from kilearn_core.errors import Invalid, TooLarge
 from kilearn_core.transfer import ImportRun
-from skills.content.folders import MAX_FOLDER_BYTES, MAX_PATH_BYTES, check_path, decode_text
+from skills.content.folders import (
+    MAX_FOLDER_BYTES,
+    MAX_PATH_BYTES,
+    check_path,
+    decode_text,
+    paths_under,
+)
 
 MAX_ZIP_MEMBERS = 100_000
 MAX_ZIP_BYTES = 1_000_000_000
@@ -165,8 +171,7 @@ def _follow_zip_links(tree: Tree, links: dict[str, str]) -> None:
 
 def _at_or_under(folder: str, ordered: list[str]) -> list[str]:
     itself = ordered[bisect_left(ordered, folder) : bisect_right(ordered, folder)]
-    # "0" is the character after "/".
-    return itself + ordered[bisect_left(ordered, f"{folder}/") : bisect_left(ordered, f"{folder}0")]
+    return [*itself, *paths_under(folder, ordered)]
 
 
 def _name(member: zipfile.ZipInfo) -> str:

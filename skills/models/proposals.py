@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from approvals.models import ApprovalRequest
 from approvals.vocabulary import Phrase, RequestStatus, Verdict
 from kilearn.folders import MAX_NAME_CHARACTERS
+from kilearn.text import one_line
 from kilearn_core.auth.actors import Actor
 from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Authored, Project
@@ -125,7 +126,13 @@ class Proposal(Authored):
 
     @property
     def subject(self) -> str:
-        return self.name or " ".join(self.note.split())[:MAX_NAME_CHARACTERS]
+        return self.name or one_line(self.note)[:MAX_NAME_CHARACTERS]
+
+    @property
+    def owner_id(self) -> int | None:
+        """The project whose reviewers decide on it."""
+        decided = self.request or self.skill
+        return decided.owner_id if decided else None
 
     @property
     def is_open(self) -> bool:

@@ -104,7 +104,7 @@ def contents_of(version: Version | None) -> dict[str, bytes]:
 
 def _test_contents(cases: Sequence[Case]) -> dict[str, bytes]:
     """The tests as one text, and each of their commands and files as a file of its own."""
-    lines = (line for case in cases for line in _describe(case.model_dump(exclude_defaults=True)))
+    lines = (line for case in cases for line in _describe(case.to_json()))
     contents = {TESTS: "".join(lines).encode()} if cases else {}
     for case in cases:
         commands = {key: text.encode() for key, text in case.commands.items()}

@@ -48,7 +48,6 @@ def proposal_panel(proposal: Proposal, user: User) -> dict[str, Any]:
     has_tests = any(version.has_tests for version in versions)
     runner = configured_runner()
     is_runnable = proposal.is_open and proposal.writes_version and has_tests and runner
-    owner_id = deciding.owner_id if (deciding := proposal.request or proposal.skill) else None
     broke_earlier = evaluation and proposal.verdict == Verdict.REGRESSES != evaluation.verdict
     return {
         "proposal": proposal,
@@ -60,7 +59,7 @@ def proposal_panel(proposal: Proposal, user: User) -> dict[str, Any]:
         "has_tests": has_tests,
         "runner": runner,
         "missing_sandbox": missing_sandbox(),
-        "can_run": is_runnable and not is_busy and may_decide(user.actor, owner_id),
+        "can_run": is_runnable and not is_busy and may_decide(user.actor, proposal.owner_id),
     }
 
 

@@ -9,12 +9,13 @@ from django.views.decorators.http import require_http_methods
 from approvals.views.review import leads_to_review
 from kilearn_core.auth.actors import Actor, Role, require_role
 from kilearn_core.errors import Conflict, Invalid
+from kilearn_core.text import storable_line
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on
 from learning.memory.models import Lesson
 from skills.automation.learner.sections import project_specifics
 from skills.content.folders import SKILL_FILE
-from skills.content.frontmatter import one_line, write_skill_md
+from skills.content.frontmatter import write_skill_md
 from skills.content.sections import Section, join_sections
 from skills.models import Proposal, Skill
 from skills.services import create_skill, update_skill
@@ -61,7 +62,7 @@ def add_to_skill(request: PageRequest, pk: int) -> HttpResponse:
 def _propose(
     actor: Actor, lesson: Lesson, *, skill: str, description: str, heading: str, text: str
 ) -> Proposal:
-    section = Section(f"## {one_line(heading)}", text.replace("\r\n", "\n"))
+    section = Section(f"## {storable_line(heading)}", text.replace("\r\n", "\n"))
     if (existing := Skill.objects.offered().filter(name=skill).first()) is None:
         if not description:
             raise Invalid(_("A new skill needs a description."), field="description")

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Count, Max, Q
 
 from kilearn_core.auth.actors import SYSTEM
-from kilearn_core.models import Project
+from kilearn_core.auth.projects import lock_project
 from learning.memory.duplicates import digest_of
 from learning.memory.lessons.review import add_lesson, file_requests, update_request_of
 from learning.memory.lessons.search import MAX_PROPOSED
@@ -26,7 +26,7 @@ def sighting_id(message: Message) -> str:
 @transaction.atomic
 def add_correction_lesson(*, project_id: int, title: str, advice: str) -> Lesson | None:
     """A lesson that awaits its evidence. None if a reviewer deleted it, or too many wait."""
-    Project.objects.select_for_update(no_key=True).get(pk=project_id)
+    lock_project(project_id)
     key = f"{CORRECTION}:{digest_of(advice)}"
     here = {"project": project_id, "digest": Lesson.digest_for(key)}
     if stored := Lesson.objects.filter(**here).first():

@@ -19,7 +19,6 @@ from approvals.vocabulary import Assessment, Phrase, RequestStatus, Risk
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import SYSTEM, Actor
 from kilearn_core.errors import Conflict, Forbidden, Invalid, Refusal, TooMany
-from kilearn_core.models import authored_by
 from learning.memory.models import LIFETIME, Lesson, MemoryKind, MemorySource, Status
 from learning.memory.proposals import GONE, TRIPS_SCAN
 from learning.memory.services import clean_text, lock_entry, rewrite_entry, set_status
@@ -40,8 +39,7 @@ def add_lesson(*, actor: Actor, lesson: Lesson) -> None:
     """Save a new lesson. The caller holds the project's lock."""
     lesson.kind, lesson.source = MemoryKind.GOTCHA, MemorySource.LESSON
     lesson.digest, lesson.expires_at = Lesson.digest_for(lesson.key), timezone.now() + LIFETIME
-    for name, value in authored_by(actor).items():
-        setattr(lesson, name, value)
+    lesson.set_author(actor)
     lesson.save()
     record_audit(
         actor=actor,

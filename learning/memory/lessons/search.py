@@ -13,6 +13,7 @@ from django.utils import timezone
 from kilearn import __version__
 from kilearn.text import cut_end
 from kilearn_core.auth.actors import SYSTEM
+from kilearn_core.auth.projects import lock_project
 from kilearn_core.db.batching import chunks
 from kilearn_core.erased_text import Erased
 from kilearn_core.jobs import JobAttempt, job
@@ -122,7 +123,7 @@ def _read_sightings(project_id: int, history: CallHistory) -> defaultdict[int, S
 
 @transaction.atomic
 def _store(project_id: int, key: str, found: FoundLesson, seen: Seen, meter: EffectMeter) -> None:
-    Project.objects.select_for_update(no_key=True).get(pk=project_id)  # Two searches may overlap.
+    lock_project(project_id)  # Two searches may overlap.
     stored = Lesson.objects.filter(project=project_id, digest=Lesson.digest_for(key))
     if lesson := stored.select_for_update().first():
         _word(lesson, found)

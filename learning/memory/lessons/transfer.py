@@ -9,6 +9,7 @@ from django.db.models.functions import Coalesce
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
 from kilearn.redaction import redact
+from kilearn_core.auth.projects import lock_project
 from kilearn_core.errors import Refusal, first_error
 from kilearn_core.models import Project
 from kilearn_core.text import storable
@@ -118,7 +119,7 @@ def load_lesson_files(paths: list[Path], run: ImportRun) -> None:
 @transaction.atomic
 def _load(exported: ExportedLesson, run: ImportRun) -> None:
     here = {"project": run.project.pk or 0, "digest": Lesson.digest_for(exported.key)}
-    Project.objects.select_for_update(no_key=True).filter(pk=run.project.pk or 0).first()
+    lock_project(run.project.pk or 0)
     stored = Lesson.objects.filter(**here).first()
     # A running server may have found it again in the imported events, a moment ago.
     is_decided = exported.status != Status.PROPOSED or exported.text != exported.suggestion

@@ -1,6 +1,5 @@
 """Choose the lines of a transcript that the model reads, and quote them as evidence."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import unified_diff
@@ -12,7 +11,7 @@ from django.utils.translation import gettext_noop
 from approvals.vocabulary import Phrase
 from kilearn.coding_agents.shell import skills_read_by
 from kilearn.excerpts import excerpt
-from kilearn.text import cut_middle, strip_context
+from kilearn.text import cut_middle, one_line, strip_context
 from kilearn_core.text import storable
 from learning.diagnostics import CallContext, find_diagnostics
 from learning.transcripts.annotator import FinishedCall
@@ -34,6 +33,7 @@ from learning.transcripts.messages import (
     text_of,
 )
 from learning.transcripts.models import Message, Transcript, message_url
+from learning.transcripts.readers.codex import patched_files
 from skills.models import Evidence
 from skills.vocabulary import EvidenceKind
 
@@ -49,8 +49,6 @@ MAX_CALLS_TO_OVERCOME = 20
 MAX_FIXING_EDITS = 3
 
 ERASED = gettext_noop("An admin has deleted this transcript.")
-
-_PATCHED_FILE = re.compile(r"(?m)^\*\*\* \w+ File: (.+)")
 
 
 class Priority(IntEnum):
@@ -231,13 +229,13 @@ def _findings(call: FinishedCall, output: str) -> str:
 
 def _shorten_finding(line: str) -> str:
     """In the middle, since many linters put the rule's name last."""
-    return cut_middle(" ".join(line.split()), FINDING_CHARS, " … ")
+    return cut_middle(one_line(line), FINDING_CHARS, " … ")
 
 
 def _edited_file(call: ToolUse) -> str:
     path = as_text(call.input.get("file_path") or call.input.get("notebook_path"))
-    if not path and (patched := _PATCHED_FILE.search(_patch_of(call))):
-        path = patched[1]
+    if not path and (patched := patched_files(_patch_of(call))):
+        path = patched[0]
     return clip(PureWindowsPath(path).name, CALL_CHARS)  # It splits at either kind of slash.
 
 

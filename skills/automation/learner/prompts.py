@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from kilearn.redaction import redact
+from kilearn.text import one_line
 from kilearn_core import llm
 from kilearn_core.llm.replies import Shape
 from kilearn_core.text import storable
@@ -33,8 +34,8 @@ MAX_RETIRED = 2
 DEADLINE_SECONDS = 120.0
 
 
-def _one_line(text: str) -> str:
-    return " ".join(redact(storable(text)).split())
+def _clean(text: str) -> str:
+    return one_line(redact(storable(text)))
 
 
 def _asked_to_be(**limits: int) -> Any:
@@ -62,7 +63,7 @@ def _usable_items(items: object, validate: ValidatorFunctionWrapHandler) -> list
 
 
 Lenient = WrapValidator(_usable_items)
-Text = Annotated[str, AfterValidator(_one_line)]
+Text = Annotated[str, AfterValidator(_clean)]
 Sentence = Annotated[Text, _asked_to_be(maxLength=300)]
 Positions = Annotated[list[int], _asked_to_be(maxItems=6), Lenient]
 Number = Annotated[int, BeforeValidator(_number_or_zero)]

@@ -13,6 +13,7 @@ from approvals.errors import ApprovalRequired
 from approvals.services import withdraw_request
 from approvals.vocabulary import Phrase, RequestStatus
 from kilearn.redaction import redact
+from kilearn.text import one_line
 from kilearn_core.auth.actors import SYSTEM
 from kilearn_core.errors import Refusal
 from kilearn_core.llm import CutShort
@@ -97,10 +98,8 @@ def keep_learned(
     """`entries` are those that the model was shown. It can touch no others."""
     changeable = {n: entry for n, entry in entries.items() if related.may_be_changed(entry)}
     for memory in learned.memories[:MAX_MEMORIES]:
-        position, old = (
-            cited_lines(memory.lines, lines)[0].position,
-            changeable.get(memory.replaces),
-        )
+        position = cited_lines(memory.lines, lines)[0].position
+        old = changeable.get(memory.replaces)
         if echoes_instructions(memory.text) or not _shares_a_word(memory.text, lines):
             run.remark(UNFOUNDED, text=clip(memory.text, REMARK_CHARS))
         elif old and digest_of(memory.text) == digest_of(old.text):
@@ -139,7 +138,7 @@ def known_skills(transcript: Transcript, passage: str) -> dict[str, str]:
         if version
     }
     seen_once = sightings.shown_sightings(transcript)
-    texts = [" ".join(sections.format_section(section).split()) for section in seen_once]
+    texts = [one_line(sections.format_section(section)) for section in seen_once]
     for at in related.most_related(texts, passage)[:MAX_SEEN_ONCE]:
         name = sections.skill_name(seen_once[at])
         known[name] = f"{known.get(name, '')} {texts[at]}".lstrip()

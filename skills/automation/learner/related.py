@@ -68,11 +68,8 @@ def describe_entry(entry: MemoryEntry) -> str:
 
 def confirm(entry: MemoryEntry, run: LearnerRun) -> None:
     """It starts a new lifetime, as it does when an agent adds it again."""
-    if (
-        MemoryEntry.objects.in_use()
-        .filter(pk=entry.pk)
-        .update(expires_at=timezone.now() + LIFETIME)
-    ):
+    in_use = MemoryEntry.objects.in_use().filter(pk=entry.pk)
+    if in_use.update(expires_at=timezone.now() + LIFETIME):
         run.remark(CONFIRMED, url=entry.get_absolute_url())
 
 

@@ -110,11 +110,6 @@ class Answer:
     seconds: float | None = None
     messages: Sequence[tuple[int, str]] = ()  # What it said, each after that many calls.
 
-    def used_skill(self, name: str) -> bool | None:
-        if self.calls is None:
-            return None
-        return any(call.skill == name for call in self.calls)
-
 
 class ReportedActivity(BaseModel):
     """What a command or a URL may report beside its answer."""

@@ -143,15 +143,19 @@ def find_changes(root: Path, before: Snapshot) -> tuple[FileChange, ...]:
         changes.append(
             FileChange(
                 path=_printable(path),
-                kind=(ChangeKind.MODIFIED if new else ChangeKind.DELETED)
-                if old
-                else ChangeKind.CREATED,
+                kind=_kind_of_change(old, new),
                 before=old.data if old else None,
                 after=new.data if new else None,
                 link_target=_printable(str((root / path).readlink())) if is_link else "",
             )
         )
     return tuple(changes)
+
+
+def _kind_of_change(old: FileState | None, new: FileState | None) -> ChangeKind:
+    if old is None:
+        return ChangeKind.CREATED
+    return ChangeKind.MODIFIED if new else ChangeKind.DELETED
 
 
 def _walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:

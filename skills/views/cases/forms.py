@@ -63,7 +63,7 @@ class CaseForm(TextForm):
     def __init__(
         self, *args: Any, original: Case | None = None, file_rows: int = 0, **kwargs: Any
     ) -> None:
-        self.original = original.model_dump(exclude_defaults=True) if original else {}
+        self.original = original.to_json() if original else {}
         shown = self.original.keys() & self.base_fields.keys()
         super().__init__(
             *args, texts={key: _as_text(self.original[key]) for key in shown}, **kwargs

@@ -3,6 +3,7 @@ import pytest
 from approvals.errors import ApprovalRequired, Stale
 from approvals.models import ApprovalRequest
 from approvals.services import approve_request, reject_request
+from learning.memory import summaries
 from learning.memory.models import MemoryEntry
 from learning.memory.services import pin_entry
 from tests.learning.memory.calls import SUSPECT, add, edit, recall
