@@ -1,6 +1,8 @@
 """Cutting, cleaning and marking text, for the client and the server alike."""
 
+import json
 import re
+from typing import Any
 
 _COLOUR_CODE = re.compile(r"\x1b(?:\[[0-9;:]*+[mK]|\(B)")
 # A parsed value takes up to a hundred times the memory of its text.
@@ -60,3 +62,11 @@ def strip_context(text: str) -> str:
     """Remove each marked span. One that was cut off runs to the end of the text."""
     own_text, *spans = text.split(CONTEXT_OPENING)
     return own_text + "".join(span.partition(CONTEXT_CLOSING)[2] for span in spans)
+
+
+def parse_object(text: str) -> dict[str, Any] | None:
+    try:
+        value = json.loads(text) if is_parsable_size(text) else None
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None

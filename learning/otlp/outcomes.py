@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from kilearn.text import parse_object
 from learning.otlp.spans import TraceSpan
-from learning.reports.tool_results import error_in_result, parse_object
+from learning.reports.tool_results import error_in_result
 
 STATUS_OK, STATUS_ERROR = 1, 2
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from kilearn.text import parse_object
 from learning.models.vocabulary import MAX_NAME_LENGTH
 from learning.otlp.outcomes import STATUS_OK, error_of, is_unfinished
 from learning.otlp.spans import TraceSpan
-from learning.reports.tool_results import parse_object
 
 MAX_ANCESTORS = 100
 MAX_ENV_CHARS = 1000

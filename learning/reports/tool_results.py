@@ -1,11 +1,9 @@
 """Tells whether a tool's result is an error, where the tool returned it and raised nothing."""
 
-import json
 import re
-from typing import Any
 
 from kilearn.coding_agents.tool_calls import codex_error
-from kilearn.text import is_parsable_size
+from kilearn.text import parse_object
 
 # Only the opening is searched, which bounds the time that the expression can take.
 OPENING_CHARS = 300
@@ -27,11 +25,3 @@ def error_in_result(text: str) -> str | None:
         failed = fields.get("error") or fields.get("success") is False
         return text if failed else None
     return text if _FAILURE.search(text[:OPENING_CHARS]) else None
-
-
-def parse_object(text: str) -> dict[str, Any] | None:
-    try:
-        value = json.loads(text) if is_parsable_size(text) else None
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) else None

@@ -13,8 +13,8 @@ from django.db.models import TextChoices
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+from kilearn.text import parse_object
 from learning.reports.times import parse_time
-from learning.reports.tool_results import parse_object
 
 MAX_RECORD_ID_LENGTH = 100
 

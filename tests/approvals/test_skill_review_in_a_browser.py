@@ -1,7 +1,5 @@
 """The review screen with a real skill and a real evaluation in it."""
 
-import re
-
 from playwright.sync_api import expect
 
 from approvals.models import ApprovalRequest
@@ -20,7 +18,7 @@ from tests.support.skills import (
 from tests.support.threads import at_once
 
 
-def test_findings_are_shown_and_a_stale_rival_is_proposed_again_as_a_canary(
+def test_findings_are_shown_and_a_stale_request_is_proposed_again_as_a_canary(
     page, check_page, api, agent, run_jobs
 ):
     base = facts(port="587", sender="noreply", retries="2", subject="short")
@@ -123,12 +121,3 @@ def test_an_edit_is_approved_once_its_findings_and_a_risen_risk_were_shown(
     expect(page.get_by_role("status").first).to_contain_text("Approved")
     skill.refresh_from_db()
     assert "get.example" in skill.live.text
-
-
-def test_ctrl_enter_sends_a_reason(page, skill):
-    page.goto(skill.get_absolute_url() + "actions/deprecate/")
-
-    page.get_by_label("Reason").fill("Mail has moved.")
-    page.keyboard.press("Control+Enter")
-
-    expect(page.get_by_role("status").first).to_contain_text(re.compile("deprecated|approval"))

@@ -1,13 +1,7 @@
-import subprocess
-
 import pytest
 
 from kilearn.coding_agents.checkouts import Checkout, find_checkout, repository_name
-
-
-def git(folder, *arguments):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
+from tests.support.programs import git
 
 
 @pytest.fixture

@@ -138,7 +138,7 @@ def test_refusals_and_empty_searches_are_not_failures(session):
     assert [event["outcome"] for event in reported(1)] == ["SUCCESS"]
 
 
-def test_a_verdict_takes_the_place_of_unknown(session):
+def test_an_outcome_takes_the_place_of_unknown(session):
     make_skill()
     for name, body in (("send-mail", skill_text()), ("own", "Mine.")):
         (folder := Path.home() / ".claude/skills" / name).mkdir(parents=True)

@@ -40,11 +40,11 @@ async def use_every_tool(client, claude):
 
     claude.call("Skill", {"skill": "send-mail"})
     claude.send("Stop")
-    late_verdict = {**step, "outcome": "FAILURE", "skill": "send-mail"}
-    claude.send("PreToolUse", tool_name="mcp__kilearn__report_outcome", tool_input=late_verdict)
+    late_outcome = {**step, "outcome": "FAILURE", "skill": "send-mail"}
+    claude.send("PreToolUse", tool_name="mcp__kilearn__report_outcome", tool_input=late_outcome)
     use_id = event_id_for(claude.id, "skill/send-mail/call-1")
     assert Api().get_event(use_id)["outcome"] == "UNKNOWN"
-    assert (await call("report_outcome", **late_verdict))["event_id"] == use_id
+    assert (await call("report_outcome", **late_outcome))["event_id"] == use_id
     assert Api().get_event(use_id)["outcome"] == "FAILURE"
 
     request = await call("propose_skill_change", name="send-mail", files={"tips.md": "Wait."})

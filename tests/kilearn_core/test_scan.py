@@ -3,14 +3,11 @@ import pytest
 from kilearn_core.scan import ScanRule, scan_files, scan_text
 from kilearn_core.scan.hidden import hidden_comment_lines, reveal
 from kilearn_core.scan.scanner import MAX_EXCERPT_LENGTH, MAX_FINDINGS_PER_RULE
+from tests.support.core import as_tags
 
 
 def rules(text, **options):
     return {finding.rule for finding in scan_text(text, **options)}
-
-
-def as_tags(text):
-    return "".join(chr(0xE0000 + ord(character)) for character in text)
 
 
 SUSPECT = {

@@ -1,64 +1,28 @@
-"""Every URL, as each kind of caller. A new one must be private, or be listed here."""
-
-from contextlib import contextmanager
+"""Every URL, as each kind of caller. A new one must be private, or be listed here or in `routes`."""
 
 from django.apps import apps
 from django.contrib import admin as admin_site
-from django.db import connection, transaction
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from kilearn_site.api import api as ninja_api
 from skills.models.evaluations import Evaluation
+from tests.kilearn_site.routes import (
+    ABOUT_ONESELF,
+    ADMIN_ONLY,
+    AUTHOR_ONLY,
+    PUBLIC,
+    SHARED_LABELS,
+    is_call,
+    pages,
+    visit,
+)
 from tests.support.core import signed_in
 from tests.support.world import all_routes, labels_in
 
-PUBLIC = {
-    "login",
-    "set_language",
-    "link_setup",
-    "link_password",
-    "link_sign_in",
-    "api_reference",
-    "sso_start",
-    "sso_finish",
-}
 OPEN_TO_PROGRAMS = {"/healthz", "/api/openapi.json"}
-ABOUT_ONESELF = {"logout", "change_password", "admin_password", "manage:own_keys"}
-ADMIN_ONLY = {
-    "erase",
-    "first_key",
-    "manage:people",
-    "manage:change_person",
-    "manage:password_link",
-    "manage:person_projects",
-    "manage:projects",
-    "manage:project",
-    "manage:add_key",
-    "manage:revoke_key",
-    "transcripts:delete",
-}
-AUTHOR_ONLY = {"approvals:withdraw"}
 # Skills are shared, so their calls are the same for every project.
 PROJECT_ROWS = ("/api/approvals/", "/api/events/", "/api/proposals/", "/api/transcripts/")
-SHARED_LABELS = {
-    *("description", "body", "canary", "other_file"),  # The skill's approved versions,
-    *("case-name", "case-input", "case-expected_mode", "expected_contains"),  # its tests,
-    "answer",  # and how the live version did on them.
-    *("signature_key", "intent_class"),  # Advice repeats the question.
-}
-
-FORM = {"decision": "approve", "comment": "Because.", "reason": "Because.", "skill": "send-mail"}
-
-
-def is_call(route):
-    paths = ("/api/", "/v1/", "/healthz", "/metrics")
-    return route.pattern.startswith(paths) and route.name != "api_reference"
-
-
-def pages(world):
-    return [(route.name, world.fill(route)) for route in all_routes() if not is_call(route)]
 
 
 def calls(world):
@@ -73,26 +37,6 @@ def calls(world):
         for path in sorted(paths - OPEN_TO_PROGRAMS)
         for method in Client().patch(path)["Allow"].split(", ")
     ]
-
-
-@contextmanager
-def undone():
-    """Yields the statements that wrote, which are then rolled back."""
-    writes = []
-    with transaction.atomic(), CaptureQueriesContext(connection) as queries:
-        yield writes
-        verbs = ("INSERT", "UPDATE", "DELETE")
-        writes += [each["sql"] for each in queries if each["sql"].lstrip().startswith(verbs)]
-        transaction.set_rollback(True)
-
-
-def visit(client, method, path):
-    with undone() as writes:
-        if method == "POST" and not path.startswith(("/api/", "/v1/")):
-            response = Client.post(client, path, FORM)
-        else:
-            response = client.generic(method, path, "{}", "application/json")
-    return response, writes
 
 
 def test_no_page_opens_without_a_sign_in_not_even_to_a_key(world, api, other_api):

@@ -49,7 +49,7 @@ def in_use(start_server):
     return server
 
 
-def test_a_store_moves_to_postgresql_and_back_whole(in_use, postgres_url, tmp_path):
+def test_a_database_moves_to_postgresql_and_back_whole(in_use, postgres_url, tmp_path):
     expected = read(in_use.client(in_use.key))
     source = in_use
 

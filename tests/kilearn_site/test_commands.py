@@ -30,7 +30,7 @@ def test_a_refusal_is_one_line(home):
     assert done.stderr.startswith("Error: Enter a valid username.")
 
 
-def test_a_store_is_copied_before_it_is_upgraded(home):
+def test_a_database_is_copied_before_it_is_upgraded(home):
     key = home.create_key("shop")
     with sqlite3.connect(home.home / "kilearn.sqlite3") as store:
         store.execute("DROP TABLE django_session")
@@ -46,7 +46,7 @@ def test_a_store_is_copied_before_it_is_upgraded(home):
     assert ("django_session",) not in tables
 
 
-def test_a_store_from_a_newer_version_is_left_alone(home):
+def test_a_database_from_a_newer_version_is_left_alone(home):
     with sqlite3.connect(home.home / "kilearn.sqlite3") as store:
         store.execute(
             "INSERT INTO django_migrations VALUES (999, 'skills', '0099_next', '2030-01-01')"

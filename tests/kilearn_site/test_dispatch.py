@@ -10,10 +10,9 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tests.kilearn_site.test_isolation import send_half, status_of
 from tests.support.events import failure, report
 from tests.support.programs import wait_for
-from tests.support.server import PASSWORD
+from tests.support.server import PASSWORD, send_half, status_of
 
 AUDIT = "/audit/export.jsonl"
 TABLE = "kilearn_core_auditentry"

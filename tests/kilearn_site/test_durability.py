@@ -1,4 +1,4 @@
-"""Nothing acknowledged is lost, and trouble with the store is a 503."""
+"""Nothing acknowledged is lost, and an unavailable database is a 503."""
 
 import json
 import sqlite3

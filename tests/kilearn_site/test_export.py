@@ -13,8 +13,7 @@ from django.utils import timezone
 from kilearn_core.auth.actors import OPERATOR, Role
 from kilearn_core.errors import Conflict, Invalid
 from kilearn_core.models import AuditEntry, Project, User
-from kilearn_core.transfer import ImportRun, file_stem, import_path
-from kilearn_site.importers import IMPORTERS
+from kilearn_core.transfer import file_stem
 from kilearn_site.storage.exporting import export_database
 from learning.memory.models import MemoryEntry, MemorySource
 from learning.memory.services import pin_entry, remember
@@ -24,10 +23,10 @@ from learning.transcripts.models import Transcript
 from skills import services
 from skills.models import Skill
 from skills.services import limit_to_projects, set_pass_threshold
-from tests.learning.test_importers import layout_b  # noqa: F401
 from tests.learning.transcripts.logs import CLAUDE_LOG, CODEX_LOG
 from tests.support.core import ApiClient
 from tests.support.events import REFUSED, ago, failure, record, report
+from tests.support.importing import run_import
 from tests.support.skills import approve, make_skill, record_uses, release, skill_text, waiting
 from tests.support.transcripts import SESSION, claude_line, send, send_lines, shell, user
 
@@ -53,10 +52,8 @@ TESTS = [
 ]
 
 
-def run_import(path, name="shop", **options):
-    run = ImportRun(Project.objects.get_or_create(name=name)[0], **options)
-    import_path(path, IMPORTERS, run)
-    return run
+def import_into(path, name="shop", **options):
+    return run_import(path, Project.objects.get_or_create(name=name)[0], **options)
 
 
 def move_to_a_new_home():
@@ -116,11 +113,11 @@ def add_transcripts_and_memory(api):
 
 
 @pytest.fixture
-def export(project, api, layout_b, tmp_path):  # noqa: F811
+def export(project, api, layout_b, tmp_path):
     add_skills(project)
     add_events(project)
     add_transcripts_and_memory(api)
-    assert not run_import(layout_b).errors
+    assert not import_into(layout_b).errors
     export_database(tmp_path / "export")
     return tmp_path / "export"
 
@@ -169,7 +166,7 @@ def test_a_new_home_gets_the_same_store_from_the_whole_folder(export, project):
         expected = holdings(project)
         project = move_to_a_new_home()
 
-        run = run_import(export)
+        run = import_into(export)
 
         assert (run.errors, run.warnings) == ([], [])
         assert [where for where, _ in run.skips] == [str(export / "audit.jsonl")]
@@ -188,7 +185,7 @@ def test_the_home_that_it_came_from_gains_nothing(export, project):
     with time_machine.travel(timezone.now(), tick=False):
         expected, audited = holdings(project), AuditEntry.objects.count()
 
-        run = run_import(export)
+        run = import_into(export)
 
         assert AuditEntry.objects.count() == audited
         assert holdings(project) == expected
@@ -214,9 +211,9 @@ def test_other_tools_get_plain_files_and_a_dry_run_counts_them(export):
         export_database(export)
 
     move_to_a_new_home()
-    counts = run_import(export, dry_run=True).counts
+    counts = import_into(export, dry_run=True).counts
     assert not any(model.objects.exists() for model in (Skill, Signature, Transcript, MemoryEntry))
-    assert counts == run_import(export).counts
+    assert counts == import_into(export).counts
 
 
 def test_several_projects_are_not_merged_and_the_commands_shown_work(project, tmp_path):
@@ -231,13 +228,13 @@ def test_several_projects_are_not_merged_and_the_commands_shown_work(project, tm
     move_to_a_new_home()
 
     with pytest.raises(Invalid, match="several projects") as refusal:
-        run_import(tmp_path / "export")
+        import_into(tmp_path / "export")
 
     assert not Skill.objects.exists()
     assert not Event.objects.exists()
     for command in str(refusal.value).splitlines()[1:]:
         _, _, folder, _, name = shlex.split(command)
-        assert not run_import(tmp_path / folder, name).errors
+        assert not import_into(tmp_path / folder, name).errors
     assert {each.name: each.events.count() for each in Project.objects.all()} == {
         "shop": 1,
         other.name: 2,
@@ -248,7 +245,7 @@ def test_several_projects_are_not_merged_and_the_commands_shown_work(project, tm
     }
 
 
-def test_a_refused_or_fruitless_import_leaves_no_project_behind(home, project, tmp_path):
+def test_a_refused_or_empty_import_leaves_no_project_behind(home, project, tmp_path):
     Project.objects.create(name="empty")
     record(project, report())
     export_database(tmp_path / "export")
@@ -275,12 +272,12 @@ def test_a_later_export_extends_a_transcript_and_a_damaged_one_is_named(api, tmp
     (tmp_path / "gap.jsonl").write_text("".join(lines[:5] + lines[6:]))
     (tmp_path / "other.jsonl").write_text("".join(lines).replace("Step", "Leap"))
     move_to_a_new_home()
-    run_import(tmp_path / "early")
+    import_into(tmp_path / "early")
 
-    [(where, reason)] = run_import(tmp_path / "gap.jsonl").errors
+    [(where, reason)] = import_into(tmp_path / "gap.jsonl").errors
     assert (where[-11:], reason[:9]) == ("gap.jsonl:6", "Message 4")
-    assert "another transcript" in run_import(tmp_path / "other.jsonl").errors[0][1]
-    assert run_import(late).counts == {"transcripts extended": 1}
+    assert "another transcript" in import_into(tmp_path / "other.jsonl").errors[0][1]
+    assert import_into(late).counts == {"transcripts extended": 1}
     transcript = Transcript.objects.get()
     assert [each.body for each in transcript.messages.order_by("position")] == messages
     assert (transcript.message_count, transcript.turn_count) == (250, 250)

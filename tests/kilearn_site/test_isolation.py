@@ -2,7 +2,6 @@
 
 import fcntl
 import shutil
-import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -13,19 +12,9 @@ from kilearn_core.models import Project
 from kilearn_site import disk
 from tests.support.events import report
 from tests.support.programs import wait_for
+from tests.support.server import send_half, status_of
 
 ADVICE = "/api/advice?signature_key=a&intent_class=b"
-
-
-def send_half(server, path, *headers):
-    sender = socket.create_connection(("127.0.0.1", server.port), timeout=30)
-    lines = [f"POST {path} HTTP/1.1", "Host: 127.0.0.1", *headers]
-    sender.sendall("\r\n".join([*lines, "", "5\r\n[{}, \r\n"]).encode())
-    return sender
-
-
-def status_of(sender):
-    return int(sender.recv(4096).split()[1])
 
 
 @pytest.mark.parametrize("framing", ["Content-Length: 5000", "Transfer-Encoding: chunked"])

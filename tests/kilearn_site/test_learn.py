@@ -1,6 +1,5 @@
 import json
 import sqlite3
-import subprocess
 from contextlib import closing
 from uuid import uuid4
 
@@ -11,6 +10,7 @@ from kilearn_site.learn import learn_from, print_report
 from learning.memory.models import Lesson
 from learning.transcripts.models import Transcript
 from tests.support.erasing import erase
+from tests.support.programs import git
 from tests.support.transcripts import claude_line, codex_call, codex_line, shell, tool_use
 
 MISSING_SCRIPT = 'npm error Missing script: "test"'
@@ -20,11 +20,6 @@ MISSING_SCRIPT = 'npm error Missing script: "test"'
 def agent_homes(tmp_path, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
     monkeypatch.setenv("CODEX_HOME", str(tmp_path / "codex"))
-
-
-def git(folder, *arguments):
-    person = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-    subprocess.run(["git", "-C", folder, *person, *arguments], check=True, capture_output=True)
 
 
 def make_repository(folder, remote=""):

@@ -15,7 +15,7 @@ from kilearn_core.errors import Forbidden
 from kilearn_core.models import ApiKey, Job, Membership, Project, User
 from skills.models import Skill
 from skills.services import limit_to_projects, set_owner
-from tests.kilearn_site.test_access import (
+from tests.kilearn_site.routes import (
     ABOUT_ONESELF,
     ADMIN_ONLY,
     AUTHOR_ONLY,

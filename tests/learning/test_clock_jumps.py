@@ -1,7 +1,4 @@
-from datetime import timedelta
-
 import pytest
-import time_machine
 from django.utils import timezone
 
 from kilearn_core.models import Project
@@ -9,16 +6,13 @@ from learning.events.clock_jumps import check_for_future_times
 from learning.events.rebuild import rebuild_statistics
 from learning.models import DailyCount, Event, Pattern
 from learning.patterns.decisions import resolve_pattern
+from tests.support.core import days_later
 from tests.support.events import ago, ask, failure, record, report, statistics
-
-
-def clock_off_by(days):
-    return time_machine.travel(timezone.now() + timedelta(days=days))
 
 
 def test_failures_during_a_jump_pin_no_breaker_and_outweigh_nothing(api, project, run_jobs):
     record(project, *[report(locator="#send")] * 5)
-    with clock_off_by(365):
+    with days_later(365):
         record(project, *[failure(locator="#send")] * 3)
     record(project, report(locator="#send"))
     assert ask(api)["candidates"][0]["cb_state"] == "CLOSED"
@@ -35,7 +29,7 @@ def test_failures_during_a_jump_pin_no_breaker_and_outweigh_nothing(api, project
 
 def test_a_pattern_resolved_during_a_jump_can_still_regress(project, reviewer, run_jobs):
     record(project, failure())
-    with clock_off_by(365):
+    with days_later(365):
         resolve_pattern(actor=reviewer.actor, pattern=Pattern.objects.get())
 
     run_jobs(check_for_future_times)
@@ -50,7 +44,7 @@ def test_a_clock_that_is_behind_rewrites_no_history(project, run_jobs, days_behi
     record(project, *[report(ts_end=ago(days=days)) for days in range(0, 30, 3)])
     before = list(Event.objects.order_by("pk").values())
 
-    with clock_off_by(-days_behind):
+    with days_later(-days_behind):
         run_jobs(check_for_future_times)
 
     assert list(Event.objects.order_by("pk").values()) == before

@@ -15,9 +15,9 @@ from learning.patterns.decisions import mute_pattern, reopen_pattern
 from learning.patterns.fix_reviews import ban_fix, remove_fix, unban_fix, write_fix
 from learning.patterns.queries import fixes_that_followed
 from skills.automation.repair import find_proven_fixes
-from tests.learning.test_importers import run_import
 from tests.support.core import signed_in
 from tests.support.events import REFUSED, SIGNATURE, ask, failure, record, report
+from tests.support.importing import run_import
 
 FORCE, PULL = "push with\r\n--force", "Pull, then push."
 HISTORY = [failure(event_id="failed"), report(fix=FORCE), report(fix=FORCE)]

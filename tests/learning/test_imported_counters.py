@@ -10,9 +10,9 @@ from learning.events.corrections import correct_event, delete_events
 from learning.events.rebuild import rebuild_statistics
 from learning.importers.decisions import write_decisions
 from learning.models import Event, ImportedCounter
-from tests.learning.test_importers import counter_row, run_import, write_database
 from tests.support.core import signed_in
 from tests.support.events import REFUSED, ago, record, report, statistics
+from tests.support.importing import counter_row, run_import, write_database
 
 LAST_WEEK, YESTERDAY = ago(days=7), ago(days=1)
 STALE = {"root_cause": "SelectorStale", "error_type": "NotFound"}

@@ -1,18 +1,15 @@
 import json
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 from kilearn.workflow.events import RunEvents
 from kilearn_core.models import Project
-from kilearn_core.transfer import ImportRun, import_path
-from kilearn_site.importers import IMPORTERS
 from learning.events.rebuild import rebuild_statistics
 from learning.models import Event, Signature
 from learning.patterns.decisions import reset_breaker
-from tests.support.events import SIGNATURE, ago, ask, failure, record, report, statistics
+from tests.support.events import ago, ask, failure, record, report, statistics
+from tests.support.importing import run_import, write_database
 
 LOGGED = {
     "ts_end": "2026-03-01T08:15:30+09:00",
@@ -26,21 +23,6 @@ LOGGED = {
     "fix": "",
     "confidence": 0.0,
 }
-
-
-def run_import(path, project, **options):
-    run = ImportRun(project, **options)
-    import_path(path, IMPORTERS, run)
-    return run
-
-
-def write_database(path, **tables):
-    with closing(sqlite3.connect(path)) as database, database:
-        for table, rows in tables.items():
-            database.execute(f"CREATE TABLE {table} ({', '.join(rows[0])})")
-            values = ", ".join(f":{column}" for column in rows[0])
-            database.executemany(f"INSERT INTO {table} VALUES ({values})", rows)
-    return path
 
 
 def write_lines(path, lines):
@@ -65,36 +47,6 @@ def test_layout_a_and_the_log_that_repeats_it_count_once(project, tmp_path):
     assert (first.occurred_at.day, first.bucket, first.confidence) == (28, "no_ack", None)
     assert (first.pattern.count, first.details["meta"]) == (2, {"n": 1})
     assert Event.objects.get(outcome="UNKNOWN").details["original_outcome"] == "done"
-
-
-def counter_row(count, last_seen, **columns):
-    blank = {"root_cause": "unknown", "error_type": None, "severity": "LOW"}
-    given = {"count_30d": count, "last_seen_ts": last_seen, "suggested_fix": "Use UIA"}
-    return SIGNATURE | blank | given | columns
-
-
-@pytest.fixture
-def layout_b(tmp_path):
-    failed_at = ago(days=1)
-    step = {"layer": "CDP", "locator_kind": "css", "locator": "#old", "ok": False}
-    event = {
-        **report("FAILURE", event_id="b-1", ts_start=failed_at, ts_end=None, severity="HIGH"),
-        **{"target_app": "erp.exe", "target_screen": None, "env_os": "Windows 11"},
-        **{"tags_json": '["経費"]', "evidences_json": b"not JSON", "artifacts_json": "{}"},
-        "action_trace_json": json.dumps(["opened", {"locator": [4, 2]}, step]),
-    }
-    columns = "locator successes failures last_success_ts last_failure_ts cb_open_until"
-    locators = [
-        {**SIGNATURE, "layer": "CDP", "locator_kind": "css", "avg_latency_ms": 90.0}
-        | dict(zip(columns.split(), values, strict=True))
-        for values in [
-            ("#old", 7, 5, ago(days=9), failed_at, "2999-01-01T00:00:00Z"),
-            ("#good", 19, 1, ago(days=1), ago(days=9), None),
-            ("#lapsed", 1, 3, ago(days=40), ago(days=30), ago(days=29)),
-        ]
-    ]
-    tables = {"locator_stats": locators, "failure_patterns": [counter_row(5, failed_at)]}
-    return write_database(tmp_path / "learning.db", events=[event], **tables)
 
 
 def test_layout_b_brings_its_locator_counters_and_breakers(api, project, layout_b):

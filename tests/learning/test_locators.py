@@ -84,7 +84,7 @@ def test_a_trusted_locator_that_turns_flaky_drops_without_its_breaker(api, proje
     assert ranking(api)["#old"]["cb_state"] == "CLOSED"
 
 
-def test_when_a_trusted_locator_breaks_its_rivals_get_a_second_chance(api, project):
+def test_when_a_trusted_locator_breaks_the_others_get_a_second_chance(api, project):
     record(project, *lost("#was-dead", 2), *won("#also-trusted", 20), *won("#old", 20))
     before = ranking(api)
 

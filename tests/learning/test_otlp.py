@@ -7,23 +7,7 @@ from django.test import Client
 from google.rpc.status_pb2 import Status
 
 from learning.models import Event
-
-TRACE_ID = "5B8EFFF798038103D269B633813FC60C"
-
-
-def attributes(named):
-    return [{"key": key, "value": {"stringValue": value}} for key, value in named.items()]
-
-
-def span(number, named, **fields):
-    times = {"startTimeUnixNano": "1700000000000000000", "endTimeUnixNano": 1700000000250000000}
-    ids = {"traceId": TRACE_ID, "spanId": f"{number:016x}"}
-    return {**ids, **times, "name": "work", "attributes": attributes(named), **fields}
-
-
-def export(*spans):
-    resource = {"attributes": attributes({"service.name": "shop-bot"})}
-    return {"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": list(spans)}]}]}
+from tests.support.spans import TRACE_ID, attributes, export, span
 
 
 def test_an_instrumented_agent_reports_through_the_official_exporter(server):

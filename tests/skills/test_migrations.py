@@ -40,7 +40,7 @@ def test_a_verdict_that_was_left_running_is_filled_in(api, agent, reviewer, run_
     assert (request.verdict, request.proposal.verdict) == ("regresses", "regresses")
 
 
-def test_a_waiting_plugin_is_judged_again_before_it_is_approved(api, skill, reviewer):
+def test_a_waiting_plugin_is_assessed_again_before_it_is_approved(api, skill, reviewer):
     proposal = propose(api.actor, skill, BODY, extra={".claude-plugin/plugin.json": "{}"})
     Proposal.objects.update(stored_footprint={**proposal.stored_footprint, "scripts": []})
     ApprovalRequest.objects.update(risk="MEDIUM")

@@ -1,6 +1,9 @@
 """Projects, people, keys and jobs."""
 
+from datetime import timedelta
+
 import pytest
+import time_machine
 from django.test import Client
 from django.utils import timezone
 
@@ -99,3 +102,12 @@ def run_due_jobs(*periodic, hurry=False, reraise=True):
 @pytest.fixture
 def run_jobs(db):
     return run_due_jobs
+
+
+def as_tags(text):
+    """In Unicode's tag characters, which a model reads and a person cannot see."""
+    return "".join(chr(0xE0000 + ord(character)) for character in text)
+
+
+def days_later(days):
+    return time_machine.travel(timezone.now() + timedelta(days=days))

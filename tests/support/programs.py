@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import subprocess
 import time
 
 import pytest
@@ -34,3 +35,8 @@ def wait_for(condition, seconds=60):
 def accepts_connections(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def git(folder, *arguments):
+    person = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    subprocess.run(["git", "-C", folder, *person, *arguments], check=True, capture_output=True)

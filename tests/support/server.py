@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -128,3 +129,14 @@ def server(tmp_path_factory, migrated_home):
     shared = Server(path).start()
     yield shared
     shared.signal(signal.SIGKILL)
+
+
+def send_half(server, path, *headers):
+    sender = socket.create_connection(("127.0.0.1", server.port), timeout=30)
+    lines = [f"POST {path} HTTP/1.1", "Host: 127.0.0.1", *headers]
+    sender.sendall("\r\n".join([*lines, "", "5\r\n[{}, \r\n"]).encode())
+    return sender
+
+
+def status_of(sender):
+    return int(sender.recv(4096).split()[1])

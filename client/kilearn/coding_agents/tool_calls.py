@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from kilearn.coding_agents import background, outcomes, shell
 from kilearn.excerpts import MAX_SCANNED_CHARS, excerpt
 from kilearn.redaction import redact, redact_json
-from kilearn.text import cut_middle, is_parsable_size, strip_colours, strip_context
+from kilearn.text import cut_middle, parse_object, strip_colours, strip_context
 
 CLAUDE_CODE = "claude-code"
 CODEX = "codex"
@@ -70,7 +70,7 @@ class ToolCall(NamedTuple):
 
     @property
     def arguments(self) -> dict[str, Any]:
-        parsed = _parse_object(self.input)
+        parsed = _as_object(self.input)
         return {"input": self.input} if parsed is None else parsed
 
     @property
@@ -214,8 +214,8 @@ def codex_result(output: Any) -> tuple[int | None, str]:
     """The exit code and the text of a Codex tool result. The code is None where it gives none."""
     if isinstance(output, list):
         output = "\n".join(str(part.get("text", "")) for part in output if isinstance(part, dict))
-    if (fields := _parse_object(output)) is not None:
-        code = (_parse_object(fields.get("metadata")) or fields).get("exit_code")
+    if (fields := _as_object(output)) is not None:
+        code = (_as_object(fields.get("metadata")) or fields).get("exit_code")
         parts = [fields[key] for key in ("output", "stdout", "stderr") if fields.get(key)]
         if isinstance(code, int):
             return code, "\n".join(map(str, parts))
@@ -296,14 +296,11 @@ def _clean_error(error: str) -> str:
     return re.sub(r"</?tool_use_error>", "", strip_colours(error)).strip()
 
 
-def _parse_object(value: Any) -> dict[str, Any] | None:
-    if isinstance(value, str) and value.startswith("{") and is_parsable_size(value):
-        try:
-            value = json.loads(value)
-        except (ValueError, RecursionError):
-            return None
-    return value if isinstance(value, dict) else None
-
-
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def _as_object(value: Any) -> dict[str, Any] | None:
+    if isinstance(value, str) and value.startswith("{"):
+        return parse_object(value)
+    return value if isinstance(value, dict) else None

@@ -13,16 +13,22 @@ from kilearn.commands import ExitCode, echo_json, echo_table, json_option, print
 from kilearn.connect.connection import api_for_command, enclosing_connection
 from kilearn.errors import KilearnError
 from kilearn.evaluation import reports
-from kilearn.evaluation.running import Evaluator, SkillResult, Status, evaluate_folders, result_of
+from kilearn.evaluation.running import (
+    Evaluator,
+    ResultStatus,
+    SkillResult,
+    evaluate_folders,
+    result_of,
+)
 from kilearn.skills.local import find_skill_folders
 
 LOCAL_EVALUATORS = "kilearn.evaluators"
 # Of several results, the first of these decides.
 EXIT_CODES = {
-    Status.FAILED: ExitCode.FAILED,
-    Status.REFUSED: ExitCode.FAILED,
-    Status.UNFINISHED: ExitCode.UNAVAILABLE,
-    Status.INCONCLUSIVE: ExitCode.NO_RESULT,
+    ResultStatus.FAILED: ExitCode.FAILED,
+    ResultStatus.REFUSED: ExitCode.FAILED,
+    ResultStatus.UNFINISHED: ExitCode.UNAVAILABLE,
+    ResultStatus.INCONCLUSIVE: ExitCode.NO_RESULT,
 }
 REPORT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
@@ -95,7 +101,7 @@ def _evaluate_live(evaluator: Evaluator, name: str, timeout: float, as_json: boo
     reply = evaluator.evaluate_skill(name)
     if reply.get("approval_required"):
         detail = f"This evaluation waits for a reviewer: {reply['url']}"
-        result = SkillResult(name, Status.INCONCLUSIVE, detail)
+        result = SkillResult(name, ResultStatus.INCONCLUSIVE, detail)
     else:
         reply = evaluator.wait_for_evaluation(reply["id"], timeout)
         result = result_of(reply)
@@ -116,7 +122,7 @@ def _evaluate_folder(
     results = []
     for result in evaluate_folders(evaluator, folders, timeout=timeout):
         results.append(result)
-        if not as_json and result.status != Status.UNCHANGED:
+        if not as_json and result.status != ResultStatus.UNCHANGED:
             _echo_result(result)
             click.echo()
     if as_json:

@@ -11,7 +11,7 @@ import click
 from kilearn.commands import ExitCode, echo_json, echo_table, json_option
 from kilearn.connect.connection import api_for_command
 from kilearn.errors import KilearnError
-from kilearn.skills.git import Repository
+from kilearn.skills.git import GitRepository
 from kilearn.skills.local import find_skill_folders
 from kilearn.skills.mirror import Mirror, Pulled, PullResult
 from kilearn.skills.push import Push, Pushed, PushResult
@@ -111,7 +111,7 @@ def sync(folder: Path, with_conflicts: bool, as_json: bool) -> None:
 
     Exits 1 if a skill is in conflict or failed, 3 if the server is unavailable, 4 for a wrong key.
     """
-    if (repository := Repository.around(folder)) is None:
+    if (repository := GitRepository.around(folder)) is None:
         raise KilearnError(f"{folder} is not in a Git repository. Use `kilearn skills pull` there.")
     results = list(
         sync_skills(api_for_command(), repository, folder, with_conflicts=with_conflicts)

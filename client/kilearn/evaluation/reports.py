@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from kilearn.api import Document
 from kilearn.commands import printable
-from kilearn.evaluation.running import SkillResult, Status
+from kilearn.evaluation.running import ResultStatus, SkillResult
 from kilearn.text import cut_end
 
 VERDICTS = {"helps": "Helps", "regresses": "Regresses", "unchanged": "No difference"}
@@ -66,9 +66,9 @@ def _passes(case: Document | None) -> str:
 
 def as_markdown(results: Sequence[SkillResult]) -> str:
     text = f"## Skill evaluation\n\n{count_statuses(results)}.\n"
-    changed = [result for result in results if result.status != Status.UNCHANGED]
+    changed = [result for result in results if result.status != ResultStatus.UNCHANGED]
     # What needs attention comes first, so that it is not what a long report leaves out.
-    changed.sort(key=lambda result: result.status == Status.PASSED)
+    changed.sort(key=lambda result: result.status == ResultStatus.PASSED)
     for shown, result in enumerate(changed):
         section = "".join(f"\n{block}\n" for block in _markdown_blocks(result) if block)
         if len(text) + len(section) > MAX_COMMENT_CHARS:
@@ -80,7 +80,7 @@ def as_markdown(results: Sequence[SkillResult]) -> str:
 def _markdown_blocks(result: SkillResult) -> Iterator[str]:
     yield f"### {_code(result.name)}: {headline(result)}"
     evaluation = result.evaluation
-    if evaluation is None or result.status == Status.UNFINISHED:
+    if evaluation is None or result.status == ResultStatus.UNFINISHED:
         yield _code(result.detail)
         return
     yield f"{result.detail} {describe_spending(evaluation)} [Details]({evaluation['url']})"
@@ -115,7 +115,7 @@ def _in_cell(text: str) -> str:
 def as_junit(results: Sequence[SkillResult]) -> str:
     root = Element("testsuites", name="kilearn")
     for result in results:
-        if result.status != Status.UNCHANGED:
+        if result.status != ResultStatus.UNCHANGED:
             suite = SubElement(root, "testsuite", name=printable(result.name))
             _add_cases(suite, result)
             _count(suite)
@@ -137,8 +137,8 @@ def _add_cases(suite: Element, result: SkillResult) -> None:
     for note in result.left_out:
         add(note, "skipped", "It was left out.")
     # A skill that was refused or has no tests has no case to show that it did not pass.
-    if result.status != Status.PASSED:
-        problem = "failure" if result.status == Status.FAILED else "error"
+    if result.status != ResultStatus.PASSED:
+        problem = "failure" if result.status == ResultStatus.FAILED else "error"
         if suite.find(f"testcase/{problem}") is None:
             add("evaluation", problem, f"{headline(result)}. {result.detail}")
 

@@ -7,11 +7,11 @@ from typing import NamedTuple, Protocol
 
 from kilearn.api import Document
 from kilearn.errors import Refused, TimedOut
-from kilearn.skills.lineage import History, Lineage, Standing
+from kilearn.skills.lineage import ChangeSource, Divergence, Lineage
 from kilearn.skills.local import Reader
 
 
-class Evaluator(History, Protocol):
+class Evaluator(ChangeSource, Protocol):
     """`Api`, or the server's own code on its own machine."""
 
     def list_skills(self) -> Iterator[Document]: ...
@@ -22,7 +22,7 @@ class Evaluator(History, Protocol):
     def wait_for_evaluation(self, evaluation_id: int, timeout: float) -> Document: ...
 
 
-class Status(StrEnum):
+class ResultStatus(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     INCONCLUSIVE = "inconclusive"
@@ -33,7 +33,7 @@ class Status(StrEnum):
 
 class SkillResult(NamedTuple):
     name: str
-    status: Status
+    status: ResultStatus
     detail: str = ""
     evaluation: Document | None = None
     # Files that were not sent, and tests that could not be run.
@@ -43,7 +43,7 @@ class SkillResult(NamedTuple):
 def result_of(evaluation: Document, left_out: Sequence[str] = ()) -> SkillResult:
     # Under a lowered threshold a candidate can pass, and still break a case that passes today.
     is_worse = evaluation["verdict"] == "regresses"
-    status = Status.FAILED if is_worse else Status(evaluation["status"])
+    status = ResultStatus.FAILED if is_worse else ResultStatus(evaluation["status"])
     passed = sum(case["status"] == "passed" for case in evaluation["results"])
     detail = evaluation["reason"] or f"{passed} of {evaluation['cases']} cases passed."
     left_out = [*left_out, *evaluation["left_out"]]
@@ -73,14 +73,16 @@ def _send(
     try:
         skill = reader.read(folder)
         if skill.equals_any(skill.pulled, live.get(skill.name, {})):
-            return SkillResult(skill.name, Status.UNCHANGED)
-        if not skill.pulled and Lineage(evaluator, skill).standing is Standing.BEHIND:
-            return SkillResult(skill.name, Status.UNCHANGED)  # A push would not propose it either.
+            return SkillResult(skill.name, ResultStatus.UNCHANGED)
+        if not skill.pulled and Lineage(evaluator, skill).divergence is Divergence.BEHIND:
+            return SkillResult(
+                skill.name, ResultStatus.UNCHANGED
+            )  # A push would not propose it either.
         files, executable = skill.snapshot
         reply = evaluator.evaluate_candidate(files, name=skill.name, executable=executable)
     except (Refused, OSError) as error:
-        return SkillResult(folder.name, Status.REFUSED, str(error))
+        return SkillResult(folder.name, ResultStatus.REFUSED, str(error))
     if reply.get("unchanged"):
-        return SkillResult(skill.name, Status.UNCHANGED)
+        return SkillResult(skill.name, ResultStatus.UNCHANGED)
     left_out = [f"the file {path}" for path in skill.left_out]
-    return SkillResult(skill.name, Status.UNFINISHED, evaluation=reply, left_out=left_out)
+    return SkillResult(skill.name, ResultStatus.UNFINISHED, evaluation=reply, left_out=left_out)

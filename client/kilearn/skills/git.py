@@ -37,7 +37,7 @@ class Tracked(NamedTuple):
     has_converted_line_ends: bool  # It is committed with LF, and checked out with CRLF.
 
 
-class Repository:
+class GitRepository:
     def __init__(self, root: Path, variables: Mapping[str, str] | None = None) -> None:
         self.root, self.variables = root, variables
 
@@ -162,7 +162,7 @@ class Repository:
                 raise GitError("Git is in the middle of a merge. Finish it first.")
         # `commit --only` takes modes from the disk, so the commit gets an index of its own.
         with tempfile.TemporaryDirectory() as scratch:
-            staging = Repository(self.root, {"GIT_INDEX_FILE": str(Path(scratch, "index"))})
+            staging = GitRepository(self.root, {"GIT_INDEX_FILE": str(Path(scratch, "index"))})
             staging.run("read-tree", "HEAD")
             staging.run("-c", "core.safecrlf=false", "add", "--force", "--all", "--", *modes)
             for sign, wanted in (("+", True), ("-", False)):

@@ -37,12 +37,12 @@ Files = Mapping[str, bytes]
 _STATE = itemgetter("digest", "executable", "tests_digest", "is_offered")
 
 
-class History(Protocol):
+class ChangeSource(Protocol):
     def get_changes(self, name: str) -> Document: ...
     def get_folder(self, name: str, version: int) -> Document: ...
 
 
-class Standing(Enum):
+class Divergence(Enum):
     SAME = auto()
     AHEAD = auto()  # Only the folder has changed.
     BEHIND = auto()  # Only the server has.
@@ -56,7 +56,7 @@ class Base(NamedTuple):
 
 
 class Lineage:
-    def __init__(self, server: History, skill: LocalSkill) -> None:
+    def __init__(self, server: ChangeSource, skill: LocalSkill) -> None:
         self.skill = skill
         self.repository, self.snapshot = skill.repository, skill.snapshot
         self._get_folder = lru_cache(MAX_FOLDERS_KEPT)(server.get_folder)
@@ -69,22 +69,22 @@ class Lineage:
         self.changes: list[Document] = self.history["changes"]
 
     @property
-    def standing(self) -> Standing:
+    def divergence(self) -> Divergence:
         if not self.changes:
-            return Standing.AHEAD
+            return Divergence.AHEAD
         latest, ours = self.changes[-1], self.snapshot
         if is_state_of(ours, latest):
-            return Standing.SAME
+            return Divergence.SAME
         is_current = self.base.position == len(self.changes) - 1
         if self._is_unchanged_since(self.base):
             if self.repository is None and self._made_the_latest:
-                return Standing.AHEAD  # It returns to an older text.
+                return Divergence.AHEAD  # It returns to an older text.
             # The server may hold the pushed commit tidied.
-            return Standing.SAME if is_current and self.base.commit else Standing.BEHIND
+            return Divergence.SAME if is_current and self.base.commit else Divergence.BEHIND
         if is_current or self._made_the_latest:
-            return Standing.AHEAD
+            return Divergence.AHEAD
         has_their_changes = self._has(ours, self.base, len(self.changes) - 1)
-        return Standing.AHEAD if has_their_changes else Standing.DIVERGED
+        return Divergence.AHEAD if has_their_changes else Divergence.DIVERGED
 
     @cached_property
     def base(self) -> Base:

@@ -18,7 +18,7 @@ from kilearn.folders import (
 )
 from kilearn.links import BadLink, is_linked_skill
 from kilearn.plugins import read_skill
-from kilearn.skills.git import EXECUTABLE_MODE, LINK_MODE, Repository
+from kilearn.skills.git import EXECUTABLE_MODE, LINK_MODE, GitRepository
 from kilearn.skills.mirror import Mirror
 
 
@@ -33,7 +33,7 @@ NOTHING = Snapshot({}, [])
 class LocalSkill(NamedTuple):
     name: str
     folder: Path
-    repository: Repository | None
+    repository: GitRepository | None
     snapshot: Snapshot
     lent: Mapping[str, Path]  # Where the files are that it links to, or gets from its plugin.
     left_out: list[str]
@@ -54,7 +54,7 @@ class Reader:
     """Keeps what it has learnt of each repository, since skills mostly share one."""
 
     def __init__(self) -> None:
-        self._repositories: dict[Path | None, Repository | None] = {}
+        self._repositories: dict[Path | None, GitRepository | None] = {}
 
     def read(self, folder: Path) -> LocalSkill:
         pulled = Mirror(folder.parent).record_of(folder.name)
@@ -80,10 +80,10 @@ class Reader:
         name = folder.name if pulled else _name_of(files, folder)
         return LocalSkill(name, folder, repository, snapshot, lent, left_out, pulled)
 
-    def _repository_of(self, folder: Path) -> Repository | None:
+    def _repository_of(self, folder: Path) -> GitRepository | None:
         root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
         if root not in self._repositories:
-            self._repositories[root] = Repository.around(folder)
+            self._repositories[root] = GitRepository.around(folder)
         return self._repositories[root]
 
 

@@ -11,7 +11,7 @@ from kilearn.api import Api, Document
 from kilearn.errors import Refused
 from kilearn.folders import folder_digest
 from kilearn.skills.git import CONFLICT_LABELS
-from kilearn.skills.lineage import Lineage, Standing, is_state_of, note_uncommitted_push
+from kilearn.skills.lineage import Divergence, Lineage, is_state_of, note_uncommitted_push
 from kilearn.skills.local import LocalSkill, Reader
 from kilearn.skills.mirror import Mirror
 
@@ -73,15 +73,17 @@ class Push:
 
     def _compare(self, lineage: Lineage) -> PushResult | None:
         name, repository = lineage.skill.name, lineage.skill.repository
-        standing, canary = lineage.standing, lineage.history["canary"]
-        if standing is Standing.SAME or (canary and is_state_of(lineage.skill.snapshot, canary)):
+        divergence, canary = lineage.divergence, lineage.history["canary"]
+        if divergence is Divergence.SAME or (
+            canary and is_state_of(lineage.skill.snapshot, canary)
+        ):
             return PushResult(name, Pushed.UNCHANGED)
-        if standing is Standing.AHEAD:
+        if divergence is Divergence.AHEAD:
             ends_canary = "a canary is running. Push after it ends, or with --onto-live to end it."
             return _refused(name, ends_canary) if canary else None
         latest, sync = lineage.changes[-1], f"`kilearn skills sync {_as_argument(self.root)}`"
         moved = f"v{latest['version']} is live" if latest["is_offered"] else "it is withdrawn"
-        if standing is Standing.BEHIND:
+        if divergence is Divergence.BEHIND:
             way_on = f"To commit that here, run {sync}." if repository else RETURN
             return PushResult(name, Pushed.BEHIND, detail=f"on the server, {moved}. {way_on}")
         way_on = f"Run {sync}, and push again." if repository else MERGE_BY_HAND

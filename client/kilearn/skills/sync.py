@@ -12,7 +12,7 @@ from typing import NamedTuple
 from kilearn.api import Api, Document
 from kilearn.errors import Refused
 from kilearn.folders import TESTS_FILE, set_executable
-from kilearn.skills.git import TRAILER, GitError, Repository
+from kilearn.skills.git import TRAILER, GitError, GitRepository
 from kilearn.skills.lineage import Lineage, find_differences, merge_folders
 from kilearn.skills.local import NOTHING, LocalSkill, Reader, Snapshot, find_skill_folders
 from kilearn.skills.mirror import stays_inside
@@ -47,7 +47,7 @@ class SyncResult(NamedTuple):
 
 
 def sync_skills(
-    api: Api, repository: Repository, root: Path, *, with_conflicts: bool
+    api: Api, repository: GitRepository, root: Path, *, with_conflicts: bool
 ) -> Iterator[SyncResult]:
     folders, reader, seen = find_skill_folders(root), Reader(), set()
     for folder in folders:
@@ -70,7 +70,7 @@ def sync_skills(
             yield from _try_sync(lineage, repository, with_conflicts)
 
 
-def _belongs_here(lineage: Lineage, repository: Repository) -> bool:
+def _belongs_here(lineage: Lineage, repository: GitRepository) -> bool:
     """Not one that was pushed from another folder, or that people took out of this one."""
     if lineage.base.position >= 0:
         return not lineage.changes[lineage.base.position]["is_offered"]
@@ -79,7 +79,7 @@ def _belongs_here(lineage: Lineage, repository: Repository) -> bool:
 
 
 def _try_sync(
-    lineage: Lineage, repository: Repository, with_conflicts: bool
+    lineage: Lineage, repository: GitRepository, with_conflicts: bool
 ) -> Iterator[SyncResult]:
     try:
         results = _sync(lineage, repository, with_conflicts)
@@ -89,7 +89,9 @@ def _try_sync(
         yield SyncResult(lineage.skill.name, Synced.FAILED, detail=str(error))
 
 
-def _sync(lineage: Lineage, repository: Repository, with_conflicts: bool) -> Iterator[SyncResult]:
+def _sync(
+    lineage: Lineage, repository: GitRepository, with_conflicts: bool
+) -> Iterator[SyncResult]:
     if not lineage.changes:
         return
     name, ours, changes = lineage.skill.name, lineage.snapshot, lineage.changes_since_base()
@@ -121,7 +123,7 @@ def _sync(lineage: Lineage, repository: Repository, with_conflicts: bool) -> Ite
         base, ours = theirs, merged
 
 
-def _way_out(conflicts: list[str], theirs: Snapshot, repository: Repository) -> str:
+def _way_out(conflicts: list[str], theirs: Snapshot, repository: GitRepository) -> str:
     way = "Sync --with-conflicts, and resolve them." if theirs.files else "Remove it by hand."
     if repository.is_shallow:
         way = "This clone is shallow, so run `git fetch --unshallow`, and sync again."
@@ -129,7 +131,7 @@ def _way_out(conflicts: list[str], theirs: Snapshot, repository: Repository) -> 
 
 
 def _commit(
-    repository: Repository, skill: LocalSkill, old: Snapshot, new: Snapshot, message: str
+    repository: GitRepository, skill: LocalSkill, old: Snapshot, new: Snapshot, message: str
 ) -> str:
     files = {path: _file_of(skill, path, new) for path in find_differences(old, new)}
     for path, file in files.items():

@@ -1,10 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
 
 import pytest
-import time_machine
 from django.db import connection
-from django.utils import timezone
 
 from kilearn_core.errors import Conflict, Forbidden
 from kilearn_core.models import AuditEntry
@@ -13,10 +10,7 @@ from learning.memory.models import MemoryEntry
 from learning.memory.services import delete_entry, edit_entry, pin_entry, remember
 from learning.memory.summaries import check_sizes
 from tests.learning.memory.calls import add, edit, recall
-
-
-def days_later(days):
-    return time_machine.travel(timezone.now() + timedelta(days=days))
+from tests.support.core import days_later
 
 
 def test_an_entry_keeps_its_source_and_stays_in_its_project(api, other_api):

@@ -79,3 +79,8 @@ CODEX_COUNTS = CLAUDE_COUNTS | {
     "failure_count": 2,
     "command_count": 0,
 }
+
+
+def write_log(path, lines, ending="\n"):
+    path.write_bytes("".join(line + ending for line in lines).encode())
+    return path

@@ -10,8 +10,7 @@ from learning.transcripts import importers
 from learning.transcripts.log_files import zstd
 from learning.transcripts.models import Message, Transcript
 from learning.transcripts.old_events import add_call_details
-from tests.learning.transcripts.logs import CODEX_COUNTS, CODEX_LOG
-from tests.learning.transcripts.test_logs import write_log
+from tests.learning.transcripts.logs import CODEX_COUNTS, CODEX_LOG, write_log
 from tests.support.core import signed_in
 from tests.support.transcripts import (
     SESSION,

@@ -13,7 +13,13 @@ from kilearn.coding_agents.tool_calls import (
 from learning.models import Event
 from learning.transcripts import importers
 from learning.transcripts.models import Message, Transcript
-from tests.learning.transcripts.logs import CLAUDE_COUNTS, CLAUDE_LOG, CODEX_COUNTS, CODEX_LOG
+from tests.learning.transcripts.logs import (
+    CLAUDE_COUNTS,
+    CLAUDE_LOG,
+    CODEX_COUNTS,
+    CODEX_LOG,
+    write_log,
+)
 from tests.support.erasing import erase
 from tests.support.transcripts import (
     SESSION,
@@ -39,11 +45,6 @@ def stored(project):
         list(messages.values_list("kind", "mark", "body", "stored_calls")),
         list(events.values_list("event_id", "outcome", "error_message")),
     )
-
-
-def write_log(path, lines, ending="\n"):
-    path.write_bytes("".join(line + ending for line in lines).encode())
-    return path
 
 
 @each_log
@@ -143,7 +144,7 @@ def test_a_call_that_a_hook_reported_counts_once(api):
 
 
 @each_log
-def test_an_import_reports_a_skill_use_without_a_verdict(
+def test_an_import_reports_a_skill_use_without_an_outcome(
     import_into_project, tmp_path, log_format, log, counts
 ):
     import_into_project(write_log(tmp_path / "log.jsonl", log))

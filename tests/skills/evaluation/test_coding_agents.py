@@ -176,7 +176,7 @@ def test_its_shell_cannot_read_the_data_or_the_home(model, settings):
     ],
     ids=["429", "429 for an hour", "529", "no credit", "401"],
 )
-def test_trouble_at_the_provider_says_nothing_about_the_skill(model, trouble):
+def test_an_outage_at_the_provider_says_nothing_about_the_skill(model, trouble):
     model.script = [Shell("touch begun"), trouble]
 
     result = run(seconds=40)
@@ -288,7 +288,7 @@ def test_a_token_that_is_running_out_gets_one_call_outside_the_sandbox(model):
 
 
 @only("claude-code")
-def test_claude_as_a_command_is_signed_in_and_its_providers_trouble_is_known(model, settings):
+def test_claude_as_a_command_is_signed_in_and_its_providers_outage_is_known(model, settings):
     settings.KILEARN_AGENT_COMMAND = "claude -p --allowedTools Bash Skill"
     model.script = DOES_THE_WORK
     assert run().passed

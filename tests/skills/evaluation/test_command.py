@@ -91,7 +91,7 @@ def test_its_key_reaches_it_but_is_not_stored(api, run_jobs, settings, monkeypat
 
 
 @pytest.mark.parametrize("ending", ["exit 75", "echo 'API Error: 529 Overloaded'; exit 1"])
-def test_trouble_at_its_provider_is_inconclusive(api, run_jobs, settings, ending):
+def test_an_outage_at_its_provider_is_inconclusive(api, run_jobs, settings, ending):
     settings.KILEARN_AGENT_COMMAND = f"grep -q busy && {{ {ending}; }}; echo done"
 
     result = evaluate(api, make_skill("deploy", tests=cases("answer", "busy")), run_jobs)

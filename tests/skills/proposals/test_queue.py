@@ -86,7 +86,7 @@ def test_a_full_queue_stores_nothing(api, skill, settings):
     assert Version.objects.count() == 2
 
 
-def test_a_stale_rival_is_proposed_again_with_both_changes(api, skill, reviewer):
+def test_a_stale_request_is_proposed_again_with_both_changes(api, skill, reviewer):
     first, rival = propose(api.actor, skill, WAIT), propose(api.actor, skill, RETRY)
     with pytest.raises(Conflict, match="Only a stale"):
         services.propose_again(actor=reviewer.actor, proposal=rival)

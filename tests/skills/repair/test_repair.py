@@ -106,7 +106,7 @@ def test_the_owners_people_are_shown_no_failure_that_they_may_not_see(
     assert (ERROR in model.prompts[0]) == is_in_both
 
 
-def test_a_long_good_record_does_not_hide_a_slump(project, model, skill, sweep):
+def test_a_long_good_record_does_not_hide_a_recent_drop(project, model, skill, sweep):
     record_uses(project, skill, successes=300, ts_end=ago(days=3))
     record_uses(project, skill, successes=8)
     for word in ["alpha", "bravo", "charlie"]:

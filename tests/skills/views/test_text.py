@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from skills.views.text.diff import Diff
 from skills.views.text.files import MAX_LINES_PARSED, ComparedFile, Layout, compare_folders
 from skills.views.text.rendering import is_quick_to_render, render_markdown
+from tests.support.core import as_tags
 
 
 def side(lines, without):
@@ -22,10 +23,6 @@ def marked(old, new):
 def html_of(old, new, path="SKILL.md"):
     file = ComparedFile(path, old.encode(), new.encode())
     return "".join(block.html or "" for block in Layout().lay_out(file))
-
-
-def as_tags(text):
-    return "".join(chr(0xE0000 + ord(character)) for character in text)
 
 
 texts = st.lists(st.text("ab 送\u200b.", max_size=8), max_size=12)

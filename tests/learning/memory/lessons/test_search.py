@@ -16,10 +16,10 @@ from learning.memory.models import Effect, Lesson, LessonSearch, Status
 from learning.memory.services import delete_entry
 from learning.mistakes import find_lessons
 from learning.models import Event
-from tests.learning.test_otlp import export, span
 from tests.support.core import signed_in
 from tests.support.lessons import MISSING_SCRIPT, MISTAKE, REMEDY, ROUTINE, work
 from tests.support.programs import wait_for
+from tests.support.spans import export, span
 
 
 def learn(project, *commands, sessions=2, **options):
