@@ -122,7 +122,7 @@ def user_create(name: str, role: str, projects: tuple[str, ...], password_stdin:
     from kilearn_core.auth.people import create_user, roles_in
 
     password = sys.stdin.readline().rstrip("\r\n") if password_stdin else None
-    everywhere, project_roles = roles_in(map(find_project, projects), role)
+    everywhere, project_roles = roles_in(map(_ensure_project, projects), role)
     person = create_user(
         actor=OPERATOR,
         username=name,
@@ -149,7 +149,7 @@ def user_set(name: str, role: str, projects: tuple[str, ...]) -> None:
     from kilearn_core.auth.actors import OPERATOR
     from kilearn_core.auth.people import roles_in, update_user
 
-    everywhere, roles = roles_in(map(find_project, projects), role)
+    everywhere, roles = roles_in(map(_ensure_project, projects), role)
     update_user(actor=OPERATOR, user=_find_person(name), role=everywhere, project_roles=roles)
     click.echo(f"{name} is {role} in {', '.join(projects) or 'all projects'}.")
 
@@ -209,7 +209,7 @@ def _find_person(name: str) -> "User":
     return person
 
 
-def find_project(name: str) -> "Project":
+def _ensure_project(name: str) -> "Project":
     from kilearn_core.auth.actors import OPERATOR
     from kilearn_core.auth.projects import ensure_project
     from kilearn_core.models import Project

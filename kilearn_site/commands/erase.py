@@ -39,7 +39,7 @@ def erase(
     kilearn erase --project shop --key kil_3fA9x0Qz --yes
     """
     from kilearn_core.auth.actors import OPERATOR
-    from kilearn_site.commands.access import find_project
+    from kilearn_core.models import Project
     from kilearn_site.erasure import services
     from kilearn_site.erasure.reports import ErasureReport
 
@@ -47,7 +47,8 @@ def erase(
         raise click.UsageError("Give one of --text, --key and --transcript.")
     if text == "-":
         text = sys.stdin.read()
-    found = find_project(project)
+    if (found := Project.objects.filter(name=project.strip()).first()) is None:
+        raise click.ClickException(f"There is no project {project}, so nothing was erased.")
     subject = _find_row(found, key, transcript) if text is None else text
     erasure = services.plan_erasure(actor=OPERATOR, project=found, subject=subject)
     report = services.preview(erasure)

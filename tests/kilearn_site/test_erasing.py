@@ -318,6 +318,16 @@ def test_delete_transcript_is_an_erasure(api, admin):
 
 
 @pytest.mark.slow
+def test_the_command_refuses_a_mistyped_project(home):
+    home.create_key("shop")
+
+    result = home.run("erase", "--project", "shpo", "--text", NAME, "--yes", check=False)
+
+    assert result.returncode == 1
+    assert "There is no project shpo" in result.stderr
+
+
+@pytest.mark.slow
 def test_the_command_leaves_nothing_in_the_files_of_a_running_server(home, start_server):
     key, server = home.create_key("shop"), start_server()
     home.run("backup", "clean.sqlite3")
