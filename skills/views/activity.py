@@ -1,4 +1,4 @@
-"""How much each skill is used and what it costs, whatever the outcome. Nothing here decides anything."""
+"""How much each skill is used and what it costs, whatever the outcome. It decides nothing."""
 
 from typing import Any, NamedTuple
 

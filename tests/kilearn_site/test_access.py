@@ -1,4 +1,4 @@
-"""Every URL, as each kind of caller. A new one must be private, or be listed here or in `routes`."""
+"""Every URL, as each kind of caller. A new one must be private, or be listed in `routes`."""
 
 from django.apps import apps
 from django.contrib import admin as admin_site
