@@ -16,7 +16,8 @@ from skills.vocabulary import RunnerKind
 ALREADY_WAITING = Phrase(gettext_noop("It was riskier when it was filed."))
 
 
-def risk_of(proposal: Proposal) -> RiskResult:
+def risk_of(proposal: Proposal, diff_summary: DiffSummary | None = None) -> RiskResult:
+    diff_summary = diff_summary or proposal.diff_summary
     skill, base = proposal.skill, proposal.base
     is_improve = proposal.action == Action.IMPROVE
     failed = find_failed_canary(proposal)
@@ -35,7 +36,7 @@ def risk_of(proposal: Proposal) -> RiskResult:
             is_machine_written=proposal.is_machine_written,
             failed_canary_number=failed.candidate.number if failed else None,
             failed_canary_usage=failed.candidate_usage if failed else UseCounts(),
-            diff_summary=proposal.diff_summary if proposal.is_machine_written else DiffSummary(),
+            diff_summary=diff_summary if proposal.is_machine_written else DiffSummary(),
         )
     )
 
@@ -44,10 +45,12 @@ def must_hold(proposal: Proposal, runner: RunnerKind) -> bool:
     """Whether its tests wait until a reviewer asks for them."""
     if not runner.uses_tools:
         return False
-    if proposal.is_machine_written and missing_sandbox():
-        return True
-    # The findings count whoever sent it: a person may import a text without reading it.
-    return risk_of(proposal).is_suspect or bool(proposal.diff_summary.findings)
+    if missing_sandbox():
+        return proposal.is_machine_written or bool(proposal.diff_summary.findings)
+    unconfined = proposal.diff_summary.without_sandboxed()
+    # A person may import a text without reading it.
+    is_flagged_import = proposal.origin == Origin.IMPORT and bool(unconfined.findings)
+    return is_flagged_import or risk_of(proposal, unconfined).is_suspect
 
 
 def assess(proposal: Proposal) -> Assessment:

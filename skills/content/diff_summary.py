@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
+from kilearn.plugins import EVALS
 from kilearn_core.scan import Finding, ScanRule, scan_files
 from kilearn_core.scan.scanner import MAX_FINDINGS_PER_RULE
 from skills.content.cases import Case, find_weakened
@@ -29,6 +30,9 @@ _ASSET_STARTS = (
     *(b"\0\1\0\0", b"OTTO", b"wOF"),
 )
 
+# An agent program loads these from its workspace by itself, with its sign-in at hand.
+_AGENT_CONFIGURATION = re.compile(rb"(?i)(?<!\w)\.(?:claude|codex|mcp\.json)")
+
 
 @dataclass(frozen=True, kw_only=True)
 class DiffSummary:
@@ -38,10 +42,23 @@ class DiffSummary:
     findings: Sequence[Finding] = ()
     lines_added: int = 0
     lines_removed: int = 0
+    # The scripts and binary files that belong to tests, which the sandbox confines.
+    sandboxed: Sequence[str] = ()
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         return cls(**{**stored, "findings": [Finding(**each) for each in stored["findings"]]})
+
+    def without_sandboxed(self) -> Self:
+        return replace(
+            self,
+            scripts=[place for place in self.scripts if place not in self.sandboxed],
+            findings=[
+                each
+                for each in self.findings
+                if each.rule != ScanRule.UNREADABLE.value or each.path not in self.sandboxed
+            ],
+        )
 
 
 def summarise_diff(
@@ -67,10 +84,21 @@ def summarise_diff(
         {place: part.data for place, part in each.items()} for each in (old_parts, new_parts)
     )
     kept = {each.fingerprint for each in evals.left_out}
+    scripts = [
+        *find_changed_scripts(before, after, was_executable, executable),
+        *(place for place, part in new_parts.items() if part.is_script),
+    ]
+    written = {path: after[path] for path in sorted(changed & after.keys())}
+    of_tests = {path: written.pop(path) for path in [*written] if path.startswith(f"{EVALS}/")}
+    of_tests |= new_texts
+    unreadable = _find_unreadable(of_tests)
     return DiffSummary(
-        scripts=[
-            *find_changed_scripts(before, after, was_executable, executable),
-            *(place for place, part in new_parts.items() if part.is_script),
+        scripts=scripts,
+        sandboxed=[
+            place
+            for place in dict.fromkeys([*scripts, *(each.path for each in unreadable)])
+            if place in of_tests
+            and not _AGENT_CONFIGURATION.search(place.encode() + b" " + of_tests[place])
         ],
         weakened_tests=[
             *find_weakened(
@@ -81,9 +109,9 @@ def summarise_diff(
         ],
         removed_share=_removed_share(old, replaced, new),
         findings=[
-            *_find_unreadable({path: after[path] for path in sorted(changed & after.keys())}),
+            *_find_unreadable(written),
             *scan_files(new, old),
-            *_find_unreadable(new_texts),
+            *unreadable,
             *scan_files(_readable(new_texts), old | _readable(old_texts)),
         ],
         lines_added=(new_lines - old_lines).total(),

@@ -26,11 +26,12 @@ class Tried:
 
 
 def must_hold_test(case: Case, version: Version) -> bool:
-    """The gate's rule for machine-written text: a person reads it before it runs."""
+    """The gate's rule for machine-written text: a person reads what the sandbox cannot confine."""
     if not require_runner().uses_tools:
         return False
     added = summarise_diff(before={}, after={}, cases_before=version.cases, cases_after=[case])
-    return bool(missing_sandbox() or added.scripts or added.findings)
+    unconfined = added.without_sandboxed()
+    return bool(missing_sandbox() or unconfined.scripts or unconfined.findings)
 
 
 def try_tests(version: Version, cases: Sequence[Case]) -> dict[str, Tried | None]:

@@ -12,7 +12,7 @@ import pytest
 from skills.drafting.suggesting import SuggestedCases
 from skills.models import Proposal
 from skills.models.drafts import Suggestion
-from skills.services import improve_skill, suggest_tests, try_held_tests
+from skills.services import improve_skill, suggest_tests
 from tests.support.programs import need_program
 from tests.support.scripted_model import Shell, UseSkill
 from tests.support.skills import make_skill
@@ -58,11 +58,7 @@ def test_its_tasks_pass_only_when_the_work_is_done(
     settings.KILEARN_AGENT, scripted_model.script = "claude-code", agent_that(work)
     model.reply = lambda prompt: ANSWER if "You write tests" in prompt else JUDGED
 
-    suggestion = suggest_tests(actor=reviewer.actor, skill=make_skill("cut-release", extra=FILES))
-    run_jobs()
-    suggestion.refresh_from_db()
-    assert len(suggestion.held_cases) == 6  # Their workspaces hold Python files.
-    try_held_tests(actor=reviewer.actor, suggestion=suggestion)
+    suggest_tests(actor=reviewer.actor, skill=make_skill("cut-release", extra=FILES))
     run_jobs()
 
     marks = [tried["mark"] for tried in Suggestion.objects.get().tried.values()]
