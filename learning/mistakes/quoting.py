@@ -129,11 +129,20 @@ def error_line(line: str, call: Call) -> str:
     return without_root(line, call)
 
 
+def typical_message(messages: Iterable[str]) -> str:
+    """The one with the most words that the others share."""
+    return _compare(messages)[0]
+
+
 def shared_wording(messages: Iterable[str]) -> str:
     """What the messages have in common: "… is not checked". If that is little, the commonest."""
+    return _compare(messages)[1]
+
+
+def _compare(messages: Iterable[str]) -> tuple[str, str]:
     counts = Counter(" ".join(message.split()) for message in messages if re.search(r"\w", message))
     if not counts:
-        return ""
+        return "", ""
     frequency = Counter(word for message in counts for word in set(_PART.findall(message)))
 
     def is_shared(word: str) -> bool:
@@ -142,9 +151,10 @@ def shared_wording(messages: Iterable[str]) -> str:
     best = max(counts, key=lambda text: (sum(map(is_shared, set(text.split()))), -len(text)))
     words = _WORD.findall(best)
     if sum(len(word) for word in words if is_shared(word)) < MIN_SHARED_CHARS:
-        return counts.most_common(1)[0][0]
+        [(commonest, _count)] = counts.most_common(1)
+        return commonest, commonest
     shown = (word if is_shared(word) else "…" for word in words)
-    return " ".join(word for word, _ in groupby(shown))
+    return best, " ".join(word for word, _ in groupby(shown))
 
 
 def is_message(before: str, word: str, step: Step) -> bool:

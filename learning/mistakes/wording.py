@@ -26,6 +26,7 @@ from learning.mistakes.quoting import (
     quote,
     shared_wording,
     shorten,
+    typical_message,
     without_root,
 )
 from learning.mistakes.symptoms import Symptom, Topic
@@ -36,6 +37,7 @@ MAX_REASON_CHARS = 240
 NO_REMEDY = "No remedy was seen."
 
 _ASIDE = re.compile(r"^\S+:\d+:in \S+: |,? (?:see:? |\()https?://\S+|^(?i:error|fatal): ")
+_TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)/")  # Named anew each time.
 _HINT = re.compile(
     r"(?im)\bdid you mean:?\s+[^\n?]{1,60}\??|\bsimilar \w+ exists: .{1,40}"
     r"|\b(?:please|try|instead,?) (?:run|use|call)\w* [^\n]{3,80}"
@@ -104,7 +106,7 @@ def _error(group: Group) -> str:
         for each in alike
         if not re.search(r"(?<!port )\b\d+ fail", each.line)
     )
-    return without_ways_round(shared_wording(lines))
+    return without_ways_round(shared_wording(lines)).removeprefix("… ")
 
 
 def _wrong_directory(group: Group, remedy: Remedy | None) -> tuple[str, str]:
@@ -124,9 +126,9 @@ def _wrong_directory(group: Group, remedy: Remedy | None) -> tuple[str, str]:
 
 def _lint(group: Group) -> tuple[str, str]:
     rule = code(group.symptom.subject)
-    said = without_ways_round(shared_wording(each.symptom.message for each in group.sightings))
-    said = said.partition(" [Context: ")[0]
-    advice = f"Keep to the {rule} lint rule{f', which reports {quote(said)}' if said else ''}."
+    messages = (each.symptom.message.partition(" [Context: ")[0] for each in group.sightings)
+    said = without_ways_round(typical_message(messages))
+    advice = f"Keep to the {rule} lint rule{f'. A typical finding: {quote(said)}' if said else ''}."
     if group.symptom.subject.count(" ") > 1:  # The rule has no name, so its words stand for one.
         rule = quote(group.symptom.subject)
         advice = f"Avoid what {listed(_actions(group))} reports as {quote(said)}."
@@ -168,13 +170,16 @@ def _hook(group: Group) -> tuple[str, str]:
 
 
 def _size(group: Group) -> tuple[str, str]:
-    if files := _subjects(group):
+    cure = "Search with grep, or read a part with `offset` and `limit`."
+    if files := [file for file in _subjects(group) if not _TEMPORARY.match(file)]:
         verb = "is" if len(files) == 1 else "are"
         return (
             f"{code(posixpath.basename(files[0]))} is too large to read whole",
-            f"{listed(files, 'and')} {verb} too large to read whole. Search with grep, or read a "
-            "part with `offset` and `limit`.",
+            f"{listed(files, 'and')} {verb} too large to read whole. {cure}",
         )
+    if _subjects(group):
+        problem = "Saved output is often too large to read whole"
+        return problem, f"{problem}. {cure}"
     problem = f"{code(group.symptom.action)} returns too large a result"
     cure = _cure(group, group.remedy) if group.remedy else "Ask for less, with a filter or a limit."
     return problem, f"{problem}. {cure}"

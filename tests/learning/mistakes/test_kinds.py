@@ -390,6 +390,10 @@ PATHS = {
         twice(read("db/schema.rb", TOO_LARGE), read("db/schema.rb", limit=200)),
         "`db/schema.rb` is too large to read whole.",
     ),
+    "large temporary files": (
+        [[use("Read", TOO_LARGE, file_path=f"/tmp/run{n}.log")] for n in (1, 2, 3)],
+        "Saved output is often too large to read whole.",
+    ),
     "a folder read as a file": (
         twice(read("docs", "EISDIR: illegal operation on a directory, read")),
         "`docs` is a folder.",
@@ -456,7 +460,7 @@ CHECKS = {
             "a.py:1:89: E501 Line too long (93 > 88)",
             "b.py:7:89: E501 Line too long (101 > 88)",
         ),
-        'Keep to the `E501` lint rule, which reports "Line too long (93 > 88)".',
+        'Keep to the `E501` lint rule. A typical finding: "Line too long (93 > 88)".',
     ),
     "eslint": (
         lint(
