@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from kilearn.text import strip_colours
 from kilearn_core.text import storable_line
 
 # Real front matter is under 3 kB. The YAML parser is slow, so more is read line by line.
@@ -57,15 +58,17 @@ def load_yaml(header: str) -> dict[Any, Any] | None:
 
 
 def read_key_lines(header: str) -> dict[str, str]:
-    """Take `key: rest of line`; a line without a key continues the one before."""
+    """Take `key: rest of line`; a line without a key continues the one before, unless a name."""
     values: dict[str, list[str]] = {}
     current: list[str] = []
-    for line in header.splitlines():
+    for line in strip_colours(header).splitlines():
         if match := _KEY_LINE.match(line):
             value = match[2].strip()
             current = values[match[1].lower()] = [] if value in _BLOCK_MARKS else [value]
         else:
             current.append(line.strip())
+    if "name" in values:
+        values["name"] = list(filter(None, values["name"]))[:1]
     return {key: _unquote("\n".join(lines).strip()) for key, lines in values.items()}
 
 

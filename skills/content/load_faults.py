@@ -11,7 +11,7 @@ from django.utils.translation import gettext_noop
 
 from approvals.vocabulary import Phrase
 from kilearn.folders import MAX_NAME_CHARACTERS
-from kilearn.text import one_line
+from kilearn.text import one_line, strip_colours
 from skills.content.frontmatter import (
     MAX_YAML_CHARACTERS,
     load_yaml,
@@ -65,7 +65,7 @@ def _faults(text: str) -> Iterator[str]:
 def correct_skill_file(text: str, *, name: str, description: str) -> str:
     """Only the faulty entries of the front matter are rewritten."""
     header, body = split_front_matter(text)
-    before_keys, *written = _ENTRY_START.split(re.sub(r"\r\n?", "\n", header))
+    before_keys, *written = _ENTRY_START.split(re.sub(r"\r\n?", "\n", strip_colours(header)))
     entries = dict(map(_correct_entry, written))
     for key, value in (("name", name), ("description", description)):
         present = (load_yaml(entries.get(key, "")) or {}).get(key)

@@ -209,6 +209,37 @@ def test_a_push_onto_a_deprecated_skill_waits_for_review(team, decide, kilearn):
     assert "HIGH risk" in kilearn("skills", "push", team.clone() / "skills", "--onto-live")
 
 
+def test_an_ignored_env_file_is_not_sent_and_a_built_helper_is(team, kilearn):
+    team.commit({".gitignore": ".env\nhelper\n"})
+    folder = team.clone() / "skills/send-mail"
+    (folder / ".env").write_text("SMTP_PASSWORD=hunter2")
+    assert "1 unchanged" in kilearn("skills", "push", folder)
+
+    (folder / "helper").write_text("Built.")
+    assert "left out .env" in kilearn("skills", "push", folder)
+    assert set(live().files) == {"SKILL.md", "helper"}
+
+
+@pytest.mark.parametrize("name", ["C# tips # Ours.", ">-\n  c-tips", "\n  'C tips'"])
+def test_a_push_reads_the_name_as_the_server_does(team, kilearn, name):
+    team.commit({"more/sharp/SKILL.md": f"---\nname: {name}\ndescription: Tips.\n---\nRead."})
+
+    for status in ("c-tips  applied", "1 unchanged"):
+        assert status in kilearn("skills", "push", team.clone() / "more")
+
+
+def test_a_pulled_copy_does_not_hide_the_repositorys_own_folder(team, decide, git, kilearn):
+    clone = team.clone()
+    git("-C", clone, "mv", "skills/send-mail", "skills/the-mail")
+    team.commit({}, clone=clone)
+    decide(lines={"last": "Theirs."})
+    kilearn("skills", "pull", clone / "skills")
+
+    assert "1 committed" in kilearn("skills", "sync", clone / "skills")
+    (clone / "skills/the-mail/SKILL.md").write_text(skill_text(body=body("Ours.", "Theirs.")))
+    assert "1 applied" in kilearn("skills", "push", clone / "skills")
+
+
 def test_a_conflict_is_committed_only_when_asked_for_and_never_pushed(team, decide):
     decide(lines={"last": "Theirs."})
     team.edit(last="Ours.")

@@ -101,6 +101,11 @@ class GitRepository:
             found[self.root / path] = Tracked(stage.split()[0], is_converted)
         return found
 
+    def ignored(self, folder: Path) -> set[Path]:
+        options = "--others", "--ignored", "--exclude-standard", "-z"
+        listed = self.text("ls-files", *options, "--", folder)
+        return {self.root / path for path in listed.split("\0") if path}
+
     @cached_property
     def _converts_line_ends(self) -> bool:
         setting = self.text("config", "--get", "core.autocrlf", fine=(0, 1))

@@ -20,6 +20,10 @@ from kilearn.links import BadLink, is_linked_skill
 from kilearn.plugins import read_skill
 from kilearn.skills.git import EXECUTABLE_MODE, LINK_MODE, GitRepository
 from kilearn.skills.mirror import Mirror
+from kilearn.text import strip_colours
+
+# The value may stand on the next line.
+_NAME = re.compile(r"""(?im)^["']?name["']?[ \t]*:(?:[ \t|>+\r-]*\n(?=[ \t]))?(.*)""")
 
 
 class Snapshot(NamedTuple):
@@ -60,6 +64,9 @@ class Reader:
         pulled = Mirror(folder.parent).record_of(folder.name)
         files, left_out, sources = read_skill(folder, pulled.get("including", ()))
         repository = None if pulled else self._repository_of(folder)
+        for path in _private_files(folder, sources, repository) if repository else ():
+            del files[path], sources[path]
+            left_out.append(path)
         lent = {path: file for path, file in sources.items() if file != folder / path}
         marked = {path for path, file in sources.items() if is_executable(file.stat().st_mode)}
         if repository:
@@ -87,6 +94,16 @@ class Reader:
         return self._repositories[root]
 
 
+def _private_files(
+    folder: Path, sources: Mapping[str, Path], repository: GitRepository
+) -> list[str]:
+    """Hidden files that Git ignores, such as `.env`. Other ignored ones may be built helpers."""
+    hidden = [path for path in sources if "/." in f"/{path}"]
+    ignored = repository.ignored(folder) if hidden else set()
+    is_all_ignored = folder / SKILL_FILE in ignored
+    return [] if is_all_ignored else [path for path in hidden if sources[path] in ignored]
+
+
 def find_skill_folders(root: Path) -> list[Path]:
     """The folder itself if it is a skill, else the skills, or links to them, at any depth."""
     return list(dict.fromkeys(_walk(root)))
@@ -111,5 +128,6 @@ def _name_of(files: dict[str, bytes], folder: Path) -> str:
         .lstrip()
     )
     front_matter = text.partition("\n---")[0] if text.startswith("---") else ""
-    written = re.search(r"(?im)^name:([^#\n]*)", front_matter)
-    return slugify_name(written[1] if written else "") or slugify_name(folder.name)
+    written = _NAME.search(strip_colours(front_matter))
+    name = re.sub(r"\s#.*", "", written[1]) if written else ""
+    return slugify_name(name) or slugify_name(folder.name)

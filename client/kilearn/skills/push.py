@@ -53,8 +53,11 @@ class Push:
 
     def _reason_not_to(self, skill: LocalSkill) -> PushResult | None:
         name, folder, current = skill.name, skill.folder, self.live.get(skill.name, {})
-        first = self.first_folders.setdefault(name, folder)
-        if skill.equals_any(skill.pulled, current):
+        is_unchanged = skill.equals_any(skill.pulled, current)
+        # A pulled copy must not stand in for the repository's own folder of that skill.
+        is_copy = is_unchanged and skill.pulled
+        first = folder if is_copy else self.first_folders.setdefault(name, folder)
+        if is_unchanged:
             return PushResult(name, Pushed.UNCHANGED)
         # Such as a translation. The two would replace each other at every push.
         if first != folder:

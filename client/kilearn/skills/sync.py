@@ -59,7 +59,8 @@ def sync_skills(
             continue
         if skill.repository and skill.name not in seen:
             yield from _try_sync(Lineage(api, skill), skill.repository, with_conflicts)
-        seen.add(skill.name)
+        if not skill.pulled:
+            seen.add(skill.name)
     if folders == [root]:
         return
     for name in (each["name"] for each in api.list_skills()):

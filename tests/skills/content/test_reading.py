@@ -43,6 +43,8 @@ def read(text, **options):
         ("---\nname: 1.10\ndescription: 2027-01-02\n---\n", "1-10", "2027-01-02", "irregular"),
         ("---\nname: Возврат\ndescription: d\n---\n", "возврат", "d", "irregular"),
         ("---\rname: folder\rdescription: Old Mac.\r---\rx", "folder", "Old Mac.", None),
+        ("---\nname: folder\n\x1b[32mdescription: d\x1b[0m\n---\n", "folder", "d", "YAML"),
+        ("---\nname: folder\nA stray line\ndescription: d\n---\n", "folder", "d", "YAML"),
         ("---\nname: other\ndescription: d\n---\n", "other", "d", "differs"),
         ("---\ndescription: 返品の手順\n---\n", "folder", "返品の手順", "no name"),
         (
