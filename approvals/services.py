@@ -165,7 +165,14 @@ def file_request(
     duplicates = ApprovalRequest.objects.pending().filter(fingerprint=request.fingerprint)
     if duplicate := duplicates.first():
         return duplicate, False
-    _refuse_rejected_text(request)
+    if actor.kind != ActorKind.PERSON:  # A person may undo a mistaken rejection.
+        refuse_rejected_text(
+            kind=kind,
+            subject=subject,
+            content_digest=content_digest,
+            project_id=project_id,
+            owner_id=request.owner_id,
+        )
     _refuse_when_full(request)
     if duplicate := save_or_find_duplicate(request.save, duplicates):
         return duplicate, False
@@ -212,13 +219,15 @@ def _rejections(kind: str, subject: str, content_digest: str) -> ApprovalQuerySe
     )
 
 
-def _refuse_rejected_text(request: ApprovalRequest) -> None:
-    if request.author_kind == ActorKind.PERSON:  # So that a mistaken rejection can be undone.
-        return
-    rejected = _rejections(request.kind, request.subject, request.content_digest).last()
+def refuse_rejected_text(
+    *, kind: str, subject: str, content_digest: str, project_id: int | None, owner_id: int | None
+) -> None:
+    """Only the project that decides counts: another may have rejected a skill of the same name."""
+    rejections = _rejections(kind, subject, content_digest)
+    rejected = rejections.filter(Q(owner=owner_id) | Q(owner=None)).last()
     if rejected is None:
         return
-    if rejected.project_id != request.project_id:  # The comment belongs to that project.
+    if rejected.project_id != project_id:  # The comment belongs to that project.
         raise AlreadyRejected(_("A reviewer has rejected this text. Propose something different."))
     raise AlreadyRejected(
         _("A reviewer rejected this text in request %(id)s, saying: %(comment)s")

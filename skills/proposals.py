@@ -25,6 +25,7 @@ from approvals.notifications import notify
 from approvals.services import (
     file_request,
     mark_stale,
+    refuse_rejected_text,
     update_request,
     was_rejected,
     withdraw_request,
@@ -144,6 +145,8 @@ def submit(change: Change) -> Proposal:
         if conflict := find_conflict(proposal, proposal.skill):
             raise Conflict(str(conflict))
         is_low = risk_of(proposal).risk == Risk.LOW
+        if is_low and proposal.author_kind == ActorKind.MAINTAINER:
+            _keep_rejection(proposal)
         proposal.fingerprint = _fingerprint(proposal, is_low=is_low)
         duplicate = save_or_find_duplicate(
             lambda: _store(proposal), Proposal.objects.filter(fingerprint=proposal.fingerprint)
@@ -234,6 +237,21 @@ def _clean_note(note: str) -> str:
         message = _("A reason, topic or guidance can have at most %(limit)s characters.")
         raise Invalid(message % {"limit": f"{MAX_NOTE_CHARACTERS:,}"})
     return redact(storable(note)).strip()
+
+
+def _keep_rejection(proposal: Proposal) -> None:
+    """A push must not release what a reviewer rejected, unless a person has released it since."""
+    if (candidate := proposal.candidate) is None:
+        return
+    released = Version.objects.filter(skill__name=proposal.name, folder=candidate.digest)
+    if all(each.content_key != candidate.content_key for each in released):
+        refuse_rejected_text(
+            kind=REQUEST_KIND,
+            subject=proposal.name,
+            content_digest=candidate.content_key,
+            project_id=proposal.project_id,
+            owner_id=proposal.project_id,  # Only the owner's change is LOW.
+        )
 
 
 def _fingerprint(proposal: Proposal, *, is_low: bool) -> str:

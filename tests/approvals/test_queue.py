@@ -34,7 +34,8 @@ def test_a_rejected_text_is_not_queued_again_even_on_a_new_base(ask, project, re
     assert ask("store", project=project, actor=reviewer.actor).is_pending
 
 
-def test_another_project_learns_of_a_rejection_but_not_its_reason(ask, reviewer):
+def test_another_project_learns_of_a_rejection_but_not_its_reason(ask, reviewer, monkeypatch):
+    monkeypatch.setattr("approvals.handlers.Handler.owner_of", lambda *_: None)  # A shared thing.
     reject_request(request=ask("store"), actor=reviewer.actor, comment="Vague.")
 
     with pytest.raises(AlreadyRejected) as refusal:

@@ -12,7 +12,16 @@ from kilearn_core.errors import Conflict, Invalid, TooMany
 from skills import services
 from skills.models import Action, Evidence, EvidenceKind, Proposal, Release, Skill, Version
 from skills.proposals import Change, submit
-from tests.support.skills import BODY, approve, make_skill, propose, release, skill_files, waiting
+from tests.support.skills import (
+    BODY,
+    approve,
+    make_skill,
+    propose,
+    release,
+    skill_files,
+    skill_text,
+    waiting,
+)
 from tests.support.threads import at_once
 
 WAIT, RETRY = f"{BODY}\nWait for the spinner.", f"{BODY}\nRetry once."
@@ -67,6 +76,31 @@ def test_a_rejected_text_is_not_queued_again_even_on_a_new_base(api, skill, revi
         propose(api.actor, skill, WAIT)
 
     assert Proposal.objects.open().count() == 0
+
+
+def test_a_maintainer_key_releases_a_rejected_text_only_after_a_person_has(
+    api, maintainer_api, skill, reviewer
+):
+    def push():
+        skill.refresh_from_db()
+        body = {"files": {"SKILL.md": skill_text(body=WAIT)}, "base_version": skill.live.number}
+        return maintainer_api.put(f"/api/skills/{skill.name}", body)
+
+    request = propose(api.actor, skill, WAIT).request
+    reject_request(request=request, actor=reviewer.actor, comment="There is no spinner.")
+    assert "no spinner" in push().json()["detail"]
+
+    release(skill, WAIT)
+    release(skill, "Third.")
+    assert push().json()["version"] == 4
+
+
+def test_another_projects_rejection_does_not_bar_a_new_skill(api, other_api, reviewer):
+    body = {"files": {"SKILL.md": skill_text()}}
+    request = ApprovalRequest.objects.get(pk=api.post("/api/skills", body).json()["id"])
+    reject_request(request=request, actor=reviewer.actor, comment="Not for us.")
+
+    assert [each.post("/api/skills", body).status_code for each in (api, other_api)] == [409, 202]
 
 
 def test_a_withdrawn_request_can_be_made_again(api, skill):
