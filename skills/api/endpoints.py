@@ -201,10 +201,12 @@ def delete_skill(
 def list_versions(request: KeyRequest, name: str, window: Query[Window]) -> dict[str, Any]:
     """Every version that was approved, newest first."""
     skill = get_skill(name, actor=request.auth)
-    page = paginate(request, skill.versions.defer("tests").order_by("-number"), window)
+    versions = skill.versions.select_related("author_key").defer("tests").order_by("-number")
+    page = paginate(request, versions, window)
     records = records_of(name)
     items = [
-        schemas.VersionOut.of(each, skill, records[name, each.number]) for each in page["items"]
+        schemas.VersionOut.of(each, skill, records[name, each.number], request.auth.project_id)
+        for each in page["items"]
     ]
     return {**page, "items": items}
 

@@ -147,15 +147,19 @@ class VersionOut(BaseModel):
     uses: int
 
     @classmethod
-    def of(cls, version: Version, skill: Skill, usage: UseCounts) -> Self:
+    def of(cls, version: Version, skill: Skill, usage: UseCounts, project_id: int) -> Self:
+        """As on the pages, another project's commits and keys are not named."""
+        key = version.author_key
+        is_foreign = key is not None and key.project_id != project_id
+        commit = version.commit if not is_foreign or skill.owner_id == project_id else None
         return cls(
             version=version.number or 0,
             digest=version.digest,
             executable=version.executable,
             live=version.pk == skill.live_id,
             canary=version.pk == skill.canary_id,
-            author=version.author_name,
-            commit=Commit.model_construct(**version.commit) if version.commit else None,
+            author="Another project" if is_foreign else version.author_name,
+            commit=Commit.model_construct(**commit) if commit else None,
             released_at=version.released_at,
             success_rate=usage.rate,
             success_interval=usage.interval,

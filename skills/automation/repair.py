@@ -14,6 +14,7 @@ from kilearn_core.errors import Conflict, NotConfigured, NotFound
 from kilearn_core.models import authored_by
 from kilearn_core.scan import scan_text
 from kilearn_core.text import storable_line
+from learning.diagnostics.calls import well_formed
 from learning.memory.models import Lesson
 from learning.models import Event, Pattern
 from learning.patterns.queries import PatternFix, fixes_that_followed
@@ -91,7 +92,7 @@ def suggest_case(*, actor: Actor, pattern: Pattern, skill: Skill) -> Suggestion:
     event = failures.filter(skill_name=skill.name).first() or failures.first()
     if event is None:
         raise NotFound(_("This pattern has no failures left."))
-    if event.details.get("call"):
+    if well_formed(event.details.get("call")):
         case = case_from_call(event)
     else:
         proven = find_proven_fixes([pattern]).get(pattern.pk)
@@ -105,7 +106,7 @@ def suggest_case_from_lesson(*, actor: Actor, lesson: Lesson, skill: Skill) -> S
     failing = events.filter(event_id=lesson.failing_event_id).first()
     if failing is None:
         raise NotFound(_("This lesson has no failures left."))
-    if failing.details.get("call"):
+    if well_formed(failing.details.get("call")):
         working = events.filter(event_id=lesson.working_event_id).first()
         case = case_from_call(failing, working, error=lesson.error)
     else:

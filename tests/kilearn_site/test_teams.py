@@ -147,6 +147,16 @@ def test_the_owners_change_applies_at_once_and_makes_an_unseen_request_stale(pdf
     assert ApprovalRequest.objects.get().status == "stale"
 
 
+def test_another_teams_key_is_not_told_our_commits_or_keys(pdf, maintainer_api, other_api):
+    commit = {"id": "a" * 40, "message": "For the zebra deal."}
+    maintainer_api.put("/api/skills/pdf", folder("New.") | {"base_version": 1, "commit": commit})
+
+    ours, theirs = (each.get("/api/skills/pdf/versions") for each in (maintainer_api, other_api))
+
+    for private in ("zebra", maintainer_api.actor.name):
+        assert (private in ours.text, private in theirs.text) == (True, False)
+
+
 def test_an_outsiders_own_edit_waits_too(pdf):
     edit = {"base_version": 1, "text_0": folder("Theirs.")["files"]["SKILL.md"]}
     outsider = signed_in(member("theirs", billing=Role.REVIEWER))

@@ -77,8 +77,10 @@ class TargetSkill:
     waiting: Proposal | None
 
     @classmethod
-    def named(cls, name: str) -> "TargetSkill":
-        waiting = Proposal.objects.open().filter(name=name, origin=Origin.LEARNER).order_by("pk")
+    def named(cls, name: str, project_id: int) -> "TargetSkill":
+        """Another project's request is not this one's to read or replace."""
+        own = Proposal.objects.open().filter(project=project_id, origin=Origin.LEARNER)
+        waiting = own.filter(name=name).order_by("pk")
         return cls(name, Skill.objects.filter(name=name).first(), waiting.last())
 
     @property
@@ -152,7 +154,7 @@ def propose_section(
     digest = sections.digest_of(section)
     if _was_proposed_before(digest, evidence, run):
         return
-    target = TargetSkill.named(sections.skill_name(section))
+    target = TargetSkill.named(sections.skill_name(section), run.project_id)
     version = target.version
     offered = Skill.objects.offered().visible_to(run.project_id)
     if target.skill and not offered.filter(pk=target.skill.pk).exists():
@@ -174,7 +176,7 @@ def propose_section(
 
 def _was_proposed_before(digest: str, evidence: Evidence, run: LearnerRun) -> bool:
     """A section whose request went stale, expired or was withdrawn may be proposed anew."""
-    earlier = Proposal.objects.filter(sections__digest=digest)
+    earlier = Proposal.objects.filter(sections__digest=digest, project=run.project_id)
     if proposal := earlier.open().first():
         add_evidence(proposal=proposal, evidence=[evidence])
         remark = MORE_EVIDENCE
@@ -218,7 +220,7 @@ def _submit(
     version = target.version
     try:
         with transaction.atomic():
-            if TargetSkill.named(target.name).version != version:
+            if TargetSkill.named(target.name, run.project_id).version != version:
                 run.remark(MOVED, name=target.name)
                 return
             change = Change(

@@ -72,6 +72,22 @@ def test_another_keys_session_counts_in_similar_words_and_another_projects_does_
     assert the_open_proposal().evidence.count() == 2
 
 
+@pytest.mark.parametrize("theirs", [{}, SECOND], ids=["same section", "same name"])
+def test_a_project_neither_feeds_nor_replaces_anothers_request(
+    learn, learn_twice, model, other_api, theirs
+):
+    model.reply = teaching()
+    learn_twice()
+    ours = the_open_proposal()
+
+    model.reply = teaching(theirs)
+    for _ in range(2):
+        learn(by=other_api)
+
+    assert (Proposal.objects.open().count(), ours.evidence.count()) == (2, 2)
+    assert Proposal.objects.latest("pk").candidate.text.count("When: ") == 1
+
+
 def test_a_run_proposes_two_skills_at_most(learn_twice, model):
     model.reply = teaching(*({"name": name, "action": f"Do {name * 60}."} for name in "abc"))
 
@@ -80,12 +96,12 @@ def test_a_run_proposes_two_skills_at_most(learn_twice, model):
     assert sorted(Proposal.objects.values_list("name", flat=True)) == ["auto-a", "auto-b"]
 
 
-def test_one_section_from_several_transcripts_is_one_request(learn, model, other_api):
+def test_one_section_from_several_transcripts_is_one_request(learn, model):
     model.reply = teaching()
     learn()
     learn()
     model.reply = teaching({"name": "other-name", "action": SECTION["action"].upper().rstrip(".")})
-    learn(by=other_api)
+    learn()
 
     assert ApprovalRequest.objects.count() == 1
     assert the_open_proposal().evidence.count() == 3
@@ -110,13 +126,14 @@ def test_the_model_is_shown_known_sections_so_that_it_can_repeat_their_words(lea
     assert SECTION["reason"] in model.prompts[1]
 
 
-def test_deleting_a_transcript_erases_the_lines_quoted_from_it(learn, model, admin):
+def test_deleting_a_transcript_closes_its_request_and_erases_its_lines(learn, model):
     model.reply = teaching()
     deleted, kept = learn().transcript, learn().transcript
 
     erase(deleted)
 
-    first, second = the_open_proposal().evidence.all()
+    assert not Proposal.objects.open().exists()
+    first, second = Proposal.objects.get().evidence.all()
     assert (first.excerpt, first.url) == ("", "")
     assert "Token expired" in second.excerpt
     assert second.url.startswith(kept.get_absolute_url())
