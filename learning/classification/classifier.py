@@ -13,7 +13,7 @@ from learning.classification.rules import GUESSES, HINTS, SIGNATURES
 from learning.classification.rules.rule import Rule
 from learning.diagnostics import NO_CALL, CallContext, Diagnostic, Kind, find_diagnostics
 from learning.diagnostics.causes import ALIASES, Bucket, Cause
-from learning.diagnostics.finding import said_in
+from learning.diagnostics.finding import relevant_lines
 
 NO_SIGNAL = "no-signal"
 # Of the trace's errors, and of the evidence.
@@ -156,13 +156,13 @@ def _read_output(text: str, findings: list[Diagnostic], call: CallContext) -> _M
 
 
 def _error_lines(output: str, findings: list[Diagnostic]) -> list[str]:
-    lines = said_in(output)
+    lines = relevant_lines(output)
     return lines if len(lines) <= MAX_MESSAGE_LINES else [each.line for each in findings]
 
 
 def _rule_of_errors(output: str, findings: list[Diagnostic]) -> Rule | None:
     """Of a long output only the errors are read. The rest may be any file or log."""
-    lines = said_in(output)
+    lines = relevant_lines(output)
     # What a program printed before its error is no part of it.
     starts = {"Traceback (most recent call last):", *(each.line for each in findings)}
     first = next((at for at, line in enumerate(lines) if line.strip() in starts), 0)

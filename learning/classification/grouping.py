@@ -15,7 +15,7 @@ from learning.classification.masking import mask, mask_name, readable, shape_of
 from learning.classification.matching import first_rule
 from learning.diagnostics import NO_CALL, CallContext, Diagnostic, Kind, find_diagnostics
 from learning.diagnostics.calls import ABSOLUTE, name_of
-from learning.diagnostics.finding import said_in
+from learning.diagnostics.finding import relevant_lines
 
 MAX_TITLE_CHARS = 200
 # A command's output is its own title only if it is this short.
@@ -89,7 +89,7 @@ def _group_by_text(text: str, program: str = "") -> _Group:
 
 def _error_in(output: str, findings: list[Diagnostic], call: CallContext) -> str:
     code = exit_code_in(output)
-    lines = said_in(output)[code is not None :]
+    lines = relevant_lines(output)[code is not None :]
     if findings:
         errors = [finding.line for finding in findings]
         return next(filter(first_rule, errors), errors[0])

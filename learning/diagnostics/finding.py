@@ -53,8 +53,11 @@ _RELAYED = re.compile(
 )
 _ARROW = re.compile(r" *+--> ([^\s:]++)")
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^']*+'|"[^"]*+"|`[^`]*+`|‘[^’]*+’)""")
+# A word that looks like code: it has a digit, an underscore, a path or camel case.
 _CODE_NAME = re.compile(r"(?<!\S)\S*?(?:[\d_*\[/]|\.\w|(?<=[a-z])[A-Z])\S*+|^\S++(?= redeclared)")
+# What stands in brackets, after a colon, or after the first sentence.
 _DETAILS = re.compile(r" \([^()]*+\)| \(.*|(?<=: ).*|(?<=\w)\. .*")
+# As in "G304: Potential file inclusion", under the linter `gosec`.
 _CHECK_OF_A_LINTER = re.compile(r"([A-Z]{1,2}\d{3,4}|[a-z]++(?:[A-Z-][a-z]++)++): ")
 _PROJECT_FILE = re.compile(r" \[[^\[\]]+\.\w\wproj\]$")
 _PARAMETER = re.compile(r"""parameter `(\w++)`|"path": \[\s*+"(\w++)""")
@@ -133,7 +136,7 @@ def _find(output: str, call: CallContext) -> tuple[Diagnostic, ...]:
     return tuple(ranked[:MAX_DIAGNOSTICS])
 
 
-def said_in(output: str) -> list[str]:
+def relevant_lines(output: str) -> list[str]:
     """The lines of an output that may tell of its failure."""
     return [line for line in output.splitlines() if line.strip() and not _is_aside(line)]
 

@@ -115,7 +115,7 @@ def _object_in(value: object) -> Mapping[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-class Change(StrEnum):
+class RemedyKind(StrEnum):
     """What a remedy changes. Its `right` is given beside each."""
 
     FOLDER = "folder"  # Where to run the command.
@@ -137,16 +137,16 @@ class Change(StrEnum):
 
 
 class Remedy(NamedTuple):
-    change: Change
-    right: str  # With `change`, the same each time that this remedy is used.
+    kind: RemedyKind
+    right: str  # With `kind`, the same each time that this remedy is used.
     example: str
     call: Call
     wrong: str = ""
     is_sure: bool = False  # Whether one sighting is enough to believe it.
 
     @property
-    def key(self) -> tuple[Change, str]:
-        return self.change, self.right
+    def key(self) -> tuple[RemedyKind, str]:
+        return self.kind, self.right
 
 
 @dataclass(frozen=True)
@@ -180,4 +180,4 @@ class FoundLesson:
     failing_call: Call
     working_call: Call | None
     repository: str  # Empty where it is unknown.
-    bypasses: tuple[str, ...]  # Ways round a guard that agents took, for the reviewer only.
+    bypasses: tuple[str, ...]  # How agents got past a safeguard. For the reviewer only.

@@ -8,6 +8,7 @@ from itertools import pairwise, takewhile
 
 from kilearn.coding_agents.shell import simple_commands
 from learning.diagnostics import CallContext
+from learning.diagnostics.calls import ABSOLUTE
 from learning.mistakes.calls import Call
 
 MAX_STEPS = 12
@@ -44,7 +45,7 @@ _SUBCOMMAND = re.compile(r":?[a-z][A-Za-z:_-]*(?:\d[a-z][a-z:_-]*)?")
 
 
 @dataclass(frozen=True)
-class Step:
+class CommandStep:
     """One program run, with the variables and the folder that the command line gave it."""
 
     words: tuple[str, ...]
@@ -105,28 +106,28 @@ class Step:
         return self.writes_file and self.program in ("cat", "echo", "printf")
 
     @cached_property
-    def only_looks(self) -> bool:
+    def is_read_only(self) -> bool:
         """Whether it changes nothing, so that it cannot be what made a later call work."""
         if self.program in _INSPECTORS:
             return not self.edits
         return self.asks_for_help or not _QUERIES.isdisjoint(self.head.split()[1:])
 
 
-def steps_of(call: Call) -> tuple[Step, ...]:
+def steps_of(call: Call) -> tuple[CommandStep, ...]:
     if not call.command:
         return ()
     folder = call.input.get("workdir")
     return _parse(call.context, folder if isinstance(folder, str) else "")
 
 
-def failing_step(call: Call, subject: str = "", line: str = "") -> Step | None:
+def failing_step(call: Call, subject: str = "", line: str = "") -> CommandStep | None:
     """The step that a failure is about: the one that holds its subject, or that the error names."""
     error = (call.error or "")[:2000]
     named = set(re.findall(r"[\w:-]*\w", error))
     said = set(re.findall(r"[\w./:@-]*\w", line))
     is_inline = bool(re.search(r'File "<(?:string|stdin)>"|\[eval\]|^-e:', error))
 
-    def evidence(step: Step) -> tuple[bool, ...]:
+    def evidence(step: CommandStep) -> tuple[bool, ...]:
         return (
             bool(subject) and any(word.partition("=")[0] == subject for word in step.words),
             line.startswith(f"{step.program}: "),
@@ -134,7 +135,7 @@ def failing_step(call: Call, subject: str = "", line: str = "") -> Step | None:
             any(len(word) > 5 and word in said for word in step.words[2:]),
             step.program not in _INSPECTORS,
             not step.reads_pipe,
-            not step.only_looks,
+            not step.is_read_only,
             step.verb in named,
             step.head == "git commit",  # Its hooks print anything.
         )
@@ -143,9 +144,9 @@ def failing_step(call: Call, subject: str = "", line: str = "") -> Step | None:
 
 
 @lru_cache(maxsize=4096)
-def _parse(context: CallContext, workdir: str) -> tuple[Step, ...]:
+def _parse(context: CallContext, workdir: str) -> tuple[CommandStep, ...]:
     folder = _enter(context.folder or ".", workdir, context)
-    steps: list[Step] = []
+    steps: list[CommandStep] = []
     exported: list[str] = []
     cd = ""
     for command in simple_commands(context.command):
@@ -157,7 +158,7 @@ def _parse(context: CallContext, workdir: str) -> tuple[Step, ...]:
         elif words[0] in ("cd", "pushd", "Set-Location"):
             folder, cd = _enter(folder, words[-1], context), words[-1]
         else:
-            step = Step(
+            step = CommandStep(
                 words=words,
                 variables=(*exported, *variables)[:MAX_WORDS],
                 folder=folder,
@@ -173,6 +174,6 @@ def _parse(context: CallContext, workdir: str) -> tuple[Step, ...]:
 def _enter(folder: str, target: str, context: CallContext) -> str:
     if "--show-toplevel" in target:
         return "."
-    if re.match(r"[/~]|[A-Za-z]:", target):
+    if ABSOLUTE.match(target):
         return context.relative(target)
     return posixpath.normpath(posixpath.join(folder, target))

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from itertools import pairwise
 
-from learning.mistakes.calls import Call, Change, Cost, FoundLesson, Remedy
-from learning.mistakes.grouping import Group, Sighting, group_of, group_sightings
-from learning.mistakes.guards import suggests_way_round
+from learning.mistakes.bypasses import suggests_bypass
+from learning.mistakes.calls import Call, Cost, FoundLesson, Remedy, RemedyKind
+from learning.mistakes.grouping import FoundSighting, Group, group_of, group_sightings
 from learning.mistakes.paths import ancestors, paths_used
-from learning.mistakes.quoting import mask
+from learning.mistakes.quoting import sanitize
 from learning.mistakes.recoveries import recovery_from
-from learning.mistakes.symptoms import LOST, Topic, symptoms_of
-from learning.mistakes.wording import NO_REMEDY, one_line, word
+from learning.mistakes.symptoms import LEFT_ROOT, Topic, symptoms_of
+from learning.mistakes.wording import NO_REMEDY, show_call, title_and_advice
 
 MAX_CALLS_TO_RECOVER = 20
 MAX_SECONDS_PER_CALL = 300  # A longer gap is a person's break.
@@ -106,7 +106,7 @@ def _read(calls: Iterable[Call]) -> dict[str, _History]:
     return histories
 
 
-def _sightings(episode: list[Call], history: _History) -> Iterator[Sighting]:
+def _sightings(episode: list[Call], history: _History) -> Iterator[FoundSighting]:
     call, *later = episode
     for symptom in symptoms_of(call):
         if symptom.topic == Topic.PATH and _is_created(symptom.subject, later):
@@ -114,17 +114,17 @@ def _sightings(episode: list[Call], history: _History) -> Iterator[Sighting]:
         is_cd = symptom.topic == Topic.PATH and "cd:" in symptom.line
         if is_cd and symptom.subject in history.existing:
             # The folder is there, so the shell was not where the log says.
-            symptom = replace(symptom, topic=Topic.DIRECTORY, group=LOST, family="")
+            symptom = replace(symptom, topic=Topic.DIRECTORY, group=LEFT_ROOT, family="")
         recovery = recovery_from(call, symptom, later)
         if fixed := history.fixes.get(call, call if call.fix else None):
-            if suggests_way_round(fixed.fix):
+            if suggests_bypass(fixed.fix):
                 recovery.bypasses.add(fixed.fix)
             else:
-                remedy = Remedy(Change.REPORTED, fixed.fix, fixed.fix, fixed, is_sure=True)
+                remedy = Remedy(RemedyKind.REPORTED, fixed.fix, fixed.fix, fixed, is_sure=True)
                 recovery.remedies.insert(0, remedy)
-                recovery.was_passing = False
+                recovery.was_transient = False
         end = episode.index(recovery.ended_by) if recovery.ended_by else 1
-        yield Sighting(call, symptom, recovery, tuple(_wasted(episode, end)))
+        yield FoundSighting(call, symptom, recovery, tuple(_wasted(episode, end)))
 
 
 def _is_created(path: str, later: Sequence[Call]) -> bool:
@@ -177,7 +177,7 @@ def _keys(groups: list[Group], repository: str, unclaimed: dict[str, Collection[
 
 
 def _seen_again(
-    sightings: list[Sighting], repository: str, unclaimed: dict[str, Collection[str]]
+    sightings: list[FoundSighting], repository: str, unclaimed: dict[str, Collection[str]]
 ) -> Iterator[tuple[Group, str]]:
     """The known lessons that no group has claimed, each with the sightings that match it."""
     matching = defaultdict(list)
@@ -222,9 +222,9 @@ def _lesson(group: Group, key: str, cost: Cost) -> FoundLesson:
     if not working and symptom.topic in (Topic.SHELL, Topic.SIZE, Topic.DIRECTORY):
         working = None if shown.recovery.bypasses else shown.recovery.ended_by
     # There the mistake is in the very text that a general form leaves out.
-    as_written = symptom.topic == Topic.SHELL or bool(remedy and remedy.change == Change.RENAME)
-    title, advice = word(group)
-    bypasses = {mask(way)[:100] for each in sightings for way in each.recovery.bypasses}
+    as_written = symptom.topic == Topic.SHELL or bool(remedy and remedy.kind == RemedyKind.RENAME)
+    title, advice = title_and_advice(group)
+    bypasses = {sanitize(way)[:100] for each in sightings for way in each.recovery.bypasses}
     return FoundLesson(
         key=key,
         kind=symptom.topic.value,
@@ -234,9 +234,9 @@ def _lesson(group: Group, key: str, cost: Cost) -> FoundLesson:
         triggers=_triggers(group),
         calls=tuple(dict.fromkeys(each.call for each in sightings)),
         cost=cost,
-        failing=one_line(shown.call, shown.symptom.step, as_written=as_written),
-        error=mask(shown.symptom.line),
-        working=one_line(working, shown.symptom.step, as_written=as_written) if working else "",
+        failing=show_call(shown.call, shown.symptom.step, as_written=as_written),
+        error=sanitize(shown.symptom.line),
+        working=show_call(working, shown.symptom.step, as_written=as_written) if working else "",
         failing_call=shown.call,
         working_call=working,
         repository=max(each.call.repository for each in sightings),

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from rapidfuzz import fuzz, process
 
-from learning.mistakes.calls import Call, Change, Remedy
+from learning.mistakes.calls import Call, Remedy, RemedyKind
 from learning.mistakes.commands import steps_of
 from learning.mistakes.paths import ancestors
 from learning.mistakes.recoveries import Recovery
@@ -22,22 +22,36 @@ MIN_GUARD_SIMILARITY = 75
 
 Key = TypeVar("Key", bound=Hashable)
 Item = TypeVar("Item")
-RemedyKey = tuple[Change, str]
+RemedyKey = tuple[RemedyKind, str]
 
 # One of these explains failures that look different. Other remedies belong to their symptom.
 _CAUSES = frozenset(
-    {Change.FOLDER, Change.VARIABLE, Change.FIRST_STEP, Change.RUNNER, Change.NO_RUNNER}
-    | {Change.PROGRAM, Change.FILE, Change.MOVE, Change.NAMING, Change.INPUT, Change.RENAME}
+    {
+        RemedyKind.FOLDER,
+        RemedyKind.VARIABLE,
+        RemedyKind.FIRST_STEP,
+        RemedyKind.RUNNER,
+        RemedyKind.NO_RUNNER,
+    }
+    | {
+        RemedyKind.PROGRAM,
+        RemedyKind.FILE,
+        RemedyKind.MOVE,
+        RemedyKind.NAMING,
+        RemedyKind.INPUT,
+        RemedyKind.RENAME,
+    }
 )
-_WAYS_TO_RUN = frozenset({Change.PROGRAM, Change.RUNNER, Change.FIRST_STEP})
-_MIN_GUESSES = {Change.MOVE: 2, Change.NAMING: 2}
+_WAYS_TO_RUN = frozenset({RemedyKind.PROGRAM, RemedyKind.RUNNER, RemedyKind.FIRST_STEP})
+_MIN_GUESSES = {RemedyKind.MOVE: 2, RemedyKind.NAMING: 2}
+# Mistakes on these topics are lessons even with no remedy, and are never joined to others.
 _STAND_ALONE = frozenset(
     {Topic.LINT, Topic.FORMAT, Topic.SHELL, Topic.SIZE, Topic.HOOK, Topic.GUARD, Topic.IGNORED}
 )
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class FoundSighting:
     call: Call
     symptom: Symptom
     recovery: Recovery
@@ -52,7 +66,7 @@ class Sighting:
 
 @dataclass
 class Group:
-    sightings: list[Sighting]
+    sightings: list[FoundSighting]
     remedy: Remedy | None = None
     triggers: set[str] = field(default_factory=set)  # Beyond those of its sightings.
     missing_folder: str = ""
@@ -69,7 +83,7 @@ class Group:
             return []
         support = _support(self.sightings)
         enough = max(MIN_SESSIONS, support[self.remedy.key] / 2)
-        kinds = _WAYS_TO_RUN if self.remedy.change in _WAYS_TO_RUN else {self.remedy.change}
+        kinds = _WAYS_TO_RUN if self.remedy.kind in _WAYS_TO_RUN else {self.remedy.kind}
         seen = {r.key: r for each in self.sightings for r in each.recovery.remedies}
         others = (
             seen[key]
@@ -85,12 +99,12 @@ class Group:
     def symptom(self) -> Symptom:
         """The commonest one."""
         symptoms = (each.symptom for each in self.sightings)
-        alike = max(_by(symptoms, lambda symptom: symptom.topic).values(), key=len)
-        return max(_by(alike, lambda symptom: symptom.trigger).values(), key=len)[-1]
+        alike = max(_group_by(symptoms, lambda symptom: symptom.topic).values(), key=len)
+        return max(_group_by(alike, lambda symptom: symptom.trigger).values(), key=len)[-1]
 
 
 def group_sightings(
-    sightings: list[Sighting], existing: Collection[str], worked: Collection[str]
+    sightings: list[FoundSighting], existing: Collection[str], worked: Collection[str]
 ) -> list[Group]:
     """The repeated mistakes of one repository.
 
@@ -103,21 +117,21 @@ def group_sightings(
     support = _support(rest)
     groups = [
         Group(part, _agreed_remedy(part, support))
-        for same in _by(rest, lambda s: s.symptom.group or s.symptom.trigger).values()
+        for same in _group_by(rest, lambda s: s.symptom.group or s.symptom.trigger).values()
         for part in _split_by_cause(same)
     ]
     groups = [_with_families(group) for group in _join_variants(_join_by_remedy(groups))]
     lessons = [group for group in groups if _is_lesson(group)]
     alone = [each for group in groups if group.sessions == 1 for each in group.sightings]
     lessons += _families(alone)
-    return [*in_missing_folders, *(each for each in lessons if not _is_bad_luck(each, worked))]
+    return [*in_missing_folders, *(each for each in lessons if not _is_transient(each, worked))]
 
 
-def group_of(sightings: list[Sighting]) -> Group:
+def group_of(sightings: list[FoundSighting]) -> Group:
     return Group(sightings, _agreed_remedy(sightings))
 
 
-def _drop_narrow_rules(sightings: list[Sighting]) -> None:
+def _drop_narrow_rules(sightings: list[FoundSighting]) -> None:
     """A rule about paths needs several different guesses, or naming the file says more."""
     remedies = (remedy for each in sightings for remedy in each.recovery.remedies)
     guesses = Counter(key for key, _ in {(remedy.key, remedy.wrong) for remedy in remedies})
@@ -125,29 +139,29 @@ def _drop_narrow_rules(sightings: list[Sighting]) -> None:
         each.recovery.remedies = [
             remedy
             for remedy in each.recovery.remedies
-            if guesses[remedy.key] >= _MIN_GUESSES.get(remedy.change, 1)
+            if guesses[remedy.key] >= _MIN_GUESSES.get(remedy.kind, 1)
         ]
 
 
-def _by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+def _group_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
     return groups
 
 
-def _sessions(sightings: Iterable[Sighting]) -> int:
+def _sessions(sightings: Iterable[FoundSighting]) -> int:
     return len({each.call.session for each in sightings})
 
 
-def _support(sightings: Iterable[Sighting]) -> Counter[RemedyKey]:
+def _support(sightings: Iterable[FoundSighting]) -> Counter[RemedyKey]:
     """In how many sessions each remedy was seen."""
     seen = {(r.key, each.call.session) for each in sightings for r in each.recovery.remedies}
-    return Counter(key for key, _ in seen if key != (Change.INPUT, ""))
+    return Counter(key for key, _ in seen if key != (RemedyKind.INPUT, ""))
 
 
 def _agreed_remedy(
-    sightings: list[Sighting], elsewhere: Counter[RemedyKey] | None = None
+    sightings: list[FoundSighting], elsewhere: Counter[RemedyKey] | None = None
 ) -> Remedy | None:
     here = _support(sightings)
     elsewhere = elsewhere or here
@@ -158,17 +172,17 @@ def _agreed_remedy(
         for remedy in each.recovery.remedies
         if remedy.is_sure
         or here[remedy.key] >= MIN_SESSIONS
-        or (_is_cause(remedy) and elsewhere[remedy.key] >= _enough(remedy))
+        or (_is_cause(remedy) and elsewhere[remedy.key] >= _min_sessions_for(remedy))
     )
     if all(each.symptom.needs_remedy for each in sightings):
         least = _sessions(filter(_has_ended, sightings)) * (1 - MAX_UNEXPLAINED)
-        believed = (r for r in believed if here[r.key] >= least or r.change == Change.REPORTED)
+        believed = (r for r in believed if here[r.key] >= least or r.kind == RemedyKind.REPORTED)
     return max(
         believed,
         key=lambda r: (
             here[r.key],
             elsewhere[r.key],
-            r.change in _MIN_GUESSES,
+            r.kind in _MIN_GUESSES,
             r.is_sure,
             not r.call.failed,
             bool(r.example) and "…" not in r.example,
@@ -178,44 +192,44 @@ def _agreed_remedy(
     )
 
 
-def _has_ended(sighting: Sighting) -> bool:
+def _has_ended(sighting: FoundSighting) -> bool:
     """A failure that the session left as it was speaks neither for a remedy nor against it."""
     return sighting.recovery.ended_by is not None and not sighting.recovery.bypasses
 
 
 def _is_cause(remedy: Remedy) -> bool:
-    return remedy.change in _CAUSES and bool(remedy.right)
+    return remedy.kind in _CAUSES and bool(remedy.right)
 
 
-def _enough(remedy: Remedy) -> int:
+def _min_sessions_for(remedy: Remedy) -> int:
     """Agents read a folder's main files anyway, so two of them doing so shows little."""
     is_unlike = fuzz.partial_ratio(*map(posixpath.basename, (remedy.wrong, remedy.right))) < 85
-    return MIN_SESSIONS + (remedy.change == Change.FILE and is_unlike)
+    return MIN_SESSIONS + (remedy.kind == RemedyKind.FILE and is_unlike)
 
 
-def _missing_folders(sightings: list[Sighting], existing: Collection[str]) -> Iterator[Group]:
+def _missing_folders(sightings: list[FoundSighting], existing: Collection[str]) -> Iterator[Group]:
     """Different guesses below one folder in which nothing was ever found."""
 
-    def first_unknown(sighting: Sighting) -> str:
+    def first_unknown(sighting: FoundSighting) -> str:
         folders = ancestors(sighting.symptom.subject)
         return next((each for each in folders if each not in existing or each in missing), "")
 
     paths = [each for each in sightings if each.symptom.topic == Topic.PATH]
     # A folder may exist on one branch, and still be missing for most sessions.
-    named = _by(paths, lambda each: each.symptom.subject)
+    named = _group_by(paths, lambda each: each.symptom.subject)
     missing = {path for path, same in named.items() if _sessions(same) >= MIN_SESSIONS}
     inside = (each for each in paths if each.symptom.subject[0] not in "/~")
-    for folder, same in _by(inside, first_unknown).items():
+    for folder, same in _group_by(inside, first_unknown).items():
         guesses = {each.symptom.subject for each in same}
         remedy = _agreed_remedy(same)
-        is_elsewhere = remedy and remedy.change in (Change.FOLDER, Change.FIRST_STEP)
+        is_elsewhere = remedy and remedy.kind in (RemedyKind.FOLDER, RemedyKind.FIRST_STEP)
         # That no call has used a folder does not show it to be missing.
         is_shown = (remedy and not is_elsewhere) or (not remedy and folder in guesses)
         if folder and len(guesses) > 1 and _sessions(same) >= MIN_SESSIONS and is_shown:
             yield Group(same, remedy, {trigger("under", folder)}, folder)
 
 
-def _split_by_cause(same: list[Sighting]) -> Iterator[list[Sighting]]:
+def _split_by_cause(same: list[FoundSighting]) -> Iterator[list[FoundSighting]]:
     """An error that names nothing may have several causes, which their remedies tell apart."""
     symptom = same[0].symptom
     is_vague = symptom.topic == Topic.ERROR and (symptom.needs_remedy or not symptom.group)
@@ -224,20 +238,20 @@ def _split_by_cause(same: list[Sighting]) -> Iterator[list[Sighting]]:
         return
     support = _support(same)
 
-    def cause(sighting: Sighting) -> RemedyKey | None:
+    def cause(sighting: FoundSighting) -> RemedyKey | None:
         keys = [remedy.key for remedy in sighting.recovery.remedies]
         if symptom.topic == Topic.DIRECTORY:
-            keys = [key for key in keys if key[0] == Change.FOLDER]
+            keys = [key for key in keys if key[0] == RemedyKind.FOLDER]
         best = max(keys, key=lambda key: support[key], default=None)
         return best if best and support[best] >= MIN_SESSIONS else None
 
-    parts = _by(same, cause)
+    parts = _group_by(same, cause)
     unexplained = parts.pop(None, [])
-    is_reported = any(key and key[0] == Change.REPORTED for key in parts)
+    is_reported = any(key and key[0] == RemedyKind.REPORTED for key in parts)
     others, ended = sum(map(_has_ended, unexplained)), sum(map(_has_ended, same))
     is_rarely_cured = others > ended * MAX_UNEXPLAINED and not is_reported
-    if symptom.is_lost:
-        parts[Change.FOLDER, "."] += unexplained
+    if symptom.has_left_root:
+        parts[RemedyKind.FOLDER, "."] += unexplained
     elif parts and symptom.needs_remedy and is_rarely_cured:
         return  # The symptom is common, and a remedy follows it by chance.
     elif parts and symptom.needs_remedy:
@@ -253,23 +267,23 @@ def _split_by_cause(same: list[Sighting]) -> Iterator[list[Sighting]]:
 def _join_by_remedy(groups: list[Group]) -> list[Group]:
     def cause(group: Group) -> Hashable:
         symptom, remedy = group.symptom, group.remedy
-        if symptom.is_lost and not (
-            remedy and remedy.change == Change.FOLDER and _is_repeated(group)
+        if symptom.has_left_root and not (
+            remedy and remedy.kind == RemedyKind.FOLDER and _is_repeated(group)
         ):
-            group.remedy = remedy if remedy and remedy.key == (Change.FOLDER, ".") else None
-            return Change.FOLDER, "."
+            group.remedy = remedy if remedy and remedy.key == (RemedyKind.FOLDER, ".") else None
+            return RemedyKind.FOLDER, "."
         if not remedy or symptom.topic in _STAND_ALONE:
             return id(group)
         tool = symptom.step.program if symptom.step else symptom.action
         is_named = remedy.right.startswith("-") or symptom.topic == Topic.COMMAND
-        if remedy.change == Change.WORDS and is_named:
+        if remedy.kind == RemedyKind.WORDS and is_named:
             return (*remedy.key, tool, symptom.topic)
         if not _is_cause(remedy):
             return id(group)
-        return (*remedy.key, tool) if remedy.change == Change.INPUT else remedy.key
+        return (*remedy.key, tool) if remedy.kind == RemedyKind.INPUT else remedy.key
 
     joined = []
-    for same in _by(groups, cause).values():
+    for same in _group_by(groups, cause).values():
         same.sort(key=lambda group: (not group.remedy, -group.sessions))
         joined.append(Group([each for part in same for each in part.sightings], same[0].remedy))
     return joined
@@ -306,12 +320,12 @@ def _has_cause(group: Group) -> bool:
 def _with_families(group: Group) -> Group:
     """Where the wrong guesses vary, the next one will be new too."""
     symptoms = {s.symptom.group or s.symptom.trigger: s.symptom for s in group.sightings}.values()
-    for family, alike in _by(symptoms, lambda symptom: symptom.family).items():
+    for family, alike in _group_by(symptoms, lambda symptom: symptom.family).items():
         is_wide = alike[0].topic in (Topic.PATH, Topic.PROGRAM)
         enough = MIN_GUESSES_FOR_WIDE_FAMILY if is_wide else MIN_SESSIONS
         if family and len(alike) >= enough and not alike[0].needs_remedy:
             group.triggers.add(family)
-    if group.remedy and group.remedy.change == Change.NAMING:
+    if group.remedy and group.remedy.kind == RemedyKind.NAMING:
         group.triggers.update(filter(None, (each.ending for each in symptoms)))
     return group
 
@@ -336,16 +350,16 @@ def _is_lesson(group: Group) -> bool:
     if symptom.topic in _STAND_ALONE or _is_repeated(group) or is_bypassed:
         return True
     if all(each.symptom.needs_remedy for each in sightings):
-        return bool(group.remedy and group.remedy.change == Change.REPORTED)
-    passed = sum(each.recovery.was_passing for each in sightings)
+        return bool(group.remedy and group.remedy.kind == RemedyKind.REPORTED)
+    transient = sum(each.recovery.was_transient for each in sightings)
     edited = sum(each.recovery.was_edited and not symptom.is_from_hook for each in sightings)
-    if (passed + edited) * 2 > len(sightings):
+    if (transient + edited) * 2 > len(sightings):
         return False
     return bool(group.remedy) or group.sessions >= symptom.min_sessions
 
 
-def _is_bad_luck(group: Group, worked: Collection[str]) -> bool:
-    """A command that mostly works as it was written, with no remedy, met a passing state."""
+def _is_transient(group: Group, worked: Collection[str]) -> bool:
+    """A command that mostly works as it was written, with no remedy, met a temporary fault."""
     symptom = group.symptom
     if group.remedy or symptom.topic != Topic.ERROR or not symptom.step or symptom.is_from_hook:
         return False
@@ -359,9 +373,9 @@ def _is_bad_luck(group: Group, worked: Collection[str]) -> bool:
     return sum(1 for _ in alike) > len(group.sightings) and not symptom.guess
 
 
-def _families(alone: list[Sighting]) -> Iterator[Group]:
+def _families(alone: list[FoundSighting]) -> Iterator[Group]:
     """Mistakes that were each made once, and that one rule covers."""
-    for family, same in _by(alone, lambda each: each.symptom.family).items():
+    for family, same in _group_by(alone, lambda each: each.symptom.family).items():
         if not family or _sessions(same) < MIN_SESSIONS:
             continue
         group = Group(same, _agreed_remedy(same), {family})

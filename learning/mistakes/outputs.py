@@ -8,7 +8,7 @@ from typing import NamedTuple
 from learning.classification import cause_named, classify, is_guess
 from learning.diagnostics import Diagnostic, Kind, find_diagnostics
 from learning.diagnostics.causes import Cause
-from learning.diagnostics.finding import said_in
+from learning.diagnostics.finding import relevant_lines
 from learning.mistakes.calls import Call
 from learning.mistakes.commands import steps_of
 
@@ -42,7 +42,7 @@ _MILD_COMPLAINT = re.compile(
     r"(?i)not |no |must|required|deprecated|unsupported|expect|lacks|already|pending|please|run `"
 )
 # For these, even a hint in a command's output is seldom wrong.
-_PLAIN_TO_SEE = (Cause.DEADLINE_EXCEEDED, Cause.CODE_ERROR, Cause.MALFORMED_DATA)
+_OBVIOUS_CAUSES = (Cause.DEADLINE_EXCEEDED, Cause.CODE_ERROR, Cause.MALFORMED_DATA)
 # How pre-commit and its clones report each hook.
 _FAILED_HOOK = re.compile(
     r"(?m)^([^\n.][^\n]{0,80}?)\.{3,}+Failed\n- hook id: (\S++)((?:\n(?![^\n]*?\.{3}[PFS(]).*+)*+)"
@@ -79,7 +79,7 @@ def findings_of(call: Call) -> Findings:
     if not reason.cause:
         classified = classify(message=error, call=call.context)
         cause = cause_named(classified.root_cause)
-        if not is_guess(classified.rule) or (call.command and cause in _PLAIN_TO_SEE):
+        if not is_guess(classified.rule) or (call.command and cause in _OBVIOUS_CAUSES):
             reason = reason._replace(cause=cause)
     return Findings(reason, rules[:MAX_RULES], found[1:])
 
@@ -112,13 +112,13 @@ def _runs_a_checker(hook: str, output: str, call: Call) -> bool:
 def _is_all_error(call: Call) -> bool:
     """Whether the output can hold nothing but the error, as it can for one quiet command."""
     steps = steps_of(call)
-    is_short = len(said_in(call.error or "")) <= SHORT_LINES + 1
-    is_one = sum(not step.only_looks and step.head != "git add" for step in steps) == 1
+    is_short = len(relevant_lines(call.error or "")) <= SHORT_LINES + 1
+    is_one = sum(not step.is_read_only and step.head != "git add" for step in steps) == 1
     return not steps or (is_short and is_one)
 
 
 def _first_complaint(error: str, *, is_all_error: bool) -> Diagnostic:
-    lines = [line.strip()[:MAX_LINE_CHARS] for line in said_in(error)]
+    lines = [line.strip()[:MAX_LINE_CHARS] for line in relevant_lines(error)]
     lines = [line for line in lines if not _NOISE.match(line) and not _EPILOGUE.search(line)]
     fullest = max(lines[:SHORT_LINES], key=lambda line: line.count(" "), default="")
     complaints = chain(

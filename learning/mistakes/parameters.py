@@ -8,7 +8,7 @@ from typing import Any
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
-from learning.mistakes.calls import Call, Change, Remedy
+from learning.mistakes.calls import Call, Remedy, RemedyKind
 from learning.mistakes.quoting import code, listed, without_root
 
 MAX_VALUE_CHARS = 80
@@ -69,12 +69,12 @@ def input_changes(call: Call, retry: Call, error: str) -> list[Remedy]:
         is_named = bool(re.search(rf"\b{re.escape(name.rpartition('.')[2])}\b", said))
         is_named = is_named or str(before.get(name, "\0")) in said
         is_sure = is_plain and (is_named or len(found) == 1)
-        remedies.append(Remedy(Change.INPUT, rule, shown, retry, name, is_sure))
+        remedies.append(Remedy(RemedyKind.INPUT, rule, shown, retry, name, is_sure))
     for name, old in before.items() if not any(each.is_sure for each in remedies) else ():
         asked = re.findall(r"""['"`]([\w.-]{3,40})['"`]""", error)
         added = [x for x in asked if x in str(after.get(name)) and x not in str(old)]
         remedies += [
-            Remedy(Change.INPUT, f"Include {code(x)} in {code(name)}", "", retry, name, True)
+            Remedy(RemedyKind.INPUT, f"Include {code(x)} in {code(name)}", "", retry, name, True)
             for x in added[:1]
         ]
     if not remedies and before != after:
@@ -84,7 +84,7 @@ def input_changes(call: Call, retry: Call, error: str) -> list[Remedy]:
 
 def no_rule(retry: Call) -> Remedy:
     """Stands for a changed call that worked and shows no rule. It is never believed."""
-    return Remedy(Change.INPUT, "", "", retry)
+    return Remedy(RemedyKind.INPUT, "", "", retry)
 
 
 def renamed_in_text(old: str, new: str, error: str, retry: Call) -> list[Remedy]:
@@ -101,16 +101,16 @@ def renamed_in_text(old: str, new: str, error: str, retry: Call) -> list[Remedy]
             after[edit.dest_start : edit.dest_end],
         )
         if wrong in removed and edit.tag == "delete":
-            return [Remedy(Change.RENAME, "", "", retry, wrong, is_sure=True)]
+            return [Remedy(RemedyKind.RENAME, "", "", retry, wrong, is_sure=True)]
         if removed == [wrong] and len(added) == 1 and len(right := added[0][0]) > 2:
             shown = re.search(rf"(?:--[\w-]+[ =]|\w+: ?)?[^\s(]*{re.escape(right)}[^\s,)]*", new)
-            return [Remedy(Change.RENAME, right, shown[0] if shown else "", retry, wrong, True)]
+            return [Remedy(RemedyKind.RENAME, right, shown[0] if shown else "", retry, wrong, True)]
     # The name may be right and its place wrong, as with an import from another module.
     quoted = re.findall(r"""['"`](\w{3,})['"`]""", error)[-1:]
     for line in map(str.strip, re.split(r"""[;\n]|-c ['"]""", new)):
         is_import = re.match(r"(?:from|import|use|require)\b", line) and line not in old
         if is_import and any(name in line for name in quoted):
-            return [Remedy(Change.RENAME, line, "", retry, is_sure=True)]
+            return [Remedy(RemedyKind.RENAME, line, "", retry, is_sure=True)]
     return []
 
 

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from rapidfuzz import fuzz
 
-from learning.mistakes.calls import Call, Change, Remedy
+from learning.mistakes.calls import Call, Remedy, RemedyKind
 from learning.mistakes.commands import READERS, SEARCHERS, steps_of
 
 MAX_CALLS_TO_FIND = 10
@@ -51,7 +51,7 @@ def path_remedies(missing: str, later: Sequence[Call]) -> list[Remedy]:
             right = PurePosixPath(path)
             if path == missing or right in wrong.parents:
                 continue
-            remedy = Remedy(Change.FILE, path, path, call, missing)
+            remedy = Remedy(RemedyKind.FILE, path, path, call, missing)
             if is_same_file(wrong, right):
                 return [remedy._replace(is_sure=True), *_rules(wrong, right, remedy)]
             # At the top, files of any kind lie together.
@@ -92,7 +92,7 @@ def _rules(wrong: PurePosixPath, right: PurePosixPath, remedy: Remedy) -> Iterat
     ends = zip(reversed(wrong.parts), reversed(right.parts), strict=False)
     if shared := len(list(takewhile(lambda pair: pair[0] == pair[1], ends))):
         old, new = (PurePosixPath(*each.parts[:-shared]) for each in (wrong, right))
-        yield remedy._replace(change=Change.MOVE, right=f"{old}\0{new}")
+        yield remedy._replace(kind=RemedyKind.MOVE, right=f"{old}\0{new}")
     stem = wrong.name.partition(".")[0]
     if (
         stem
@@ -100,4 +100,4 @@ def _rules(wrong: PurePosixPath, right: PurePosixPath, remedy: Remedy) -> Iterat
         and stem in (rest := str(right.relative_to(wrong.parent)))
     ):
         forms = (name.replace(stem, "NAME") for name in (wrong.name, rest))
-        yield remedy._replace(change=Change.NAMING, right="\0".join(forms))
+        yield remedy._replace(kind=RemedyKind.NAMING, right="\0".join(forms))

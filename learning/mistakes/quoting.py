@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 
 from kilearn.redaction import redact
 from learning.mistakes.calls import Call
-from learning.mistakes.commands import Step, steps_of
+from learning.mistakes.commands import CommandStep, steps_of
 
 MAX_CODE_CHARS = 90
 MAX_QUOTE_CHARS = 140
@@ -19,10 +19,12 @@ MIN_SHARED_CHARS = 12
 TEXT = '"…"'
 
 _HOME = re.compile(r"(?i)(?:\b[a-z]:|/mnt/[a-z])?[/\\](?:(?:Users|home)[/\\]+[^/\\\s'\"]+|root\b)")
+# A UUID, a hash, a random token or an email address.
 _ID = re.compile(
     r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b(?=[a-f]*\d)[0-9a-f]{7,}\b(?<!000)"
     r"|\b(?=\w*\d\w*\d)(?-i:(?=\w*[A-Z])(?=\w*[a-z]))\w{16,}|[\w.+-]+@[\w-]+\.[a-z][\w.]+"
 )
+# A number that is a whole part of an address, as in `/pulls/12`.
 _NUMBER = re.compile(r"(?<![^/#])\d+(?![^/?])")
 # What stands in quotes or brackets stays or goes as a whole.
 _WORD = re.compile(
@@ -34,7 +36,7 @@ _MESSAGE_OPTION = re.compile(r"-[a-z]?m|--(?:message|body|title|notes|descriptio
 _MESSAGE_FIELD = re.compile(r"(?:--)?(?:message|body|title|notes|description|comment)=")
 
 
-def mask(text: str) -> str:
+def sanitize(text: str) -> str:
     """One printable line with no secret, id or home directory."""
     text = " ".join(redact(text[:MAX_SCANNED_CHARS]).split())
     text = "".join(filter(str.isprintable, text)).replace("`", "'")
@@ -51,11 +53,11 @@ def shorten(text: str, limit: int) -> str:
 
 
 def code(text: str) -> str:
-    return f"`{shorten(mask(text), MAX_CODE_CHARS)}`"
+    return f"`{shorten(sanitize(text), MAX_CODE_CHARS)}`"
 
 
 def quote(text: str, limit: int = MAX_QUOTE_CHARS) -> str:
-    return '"{}"'.format(shorten(mask(text).replace('"', "'"), limit).rstrip(".:"))
+    return '"{}"'.format(shorten(sanitize(text).replace('"', "'"), limit).rstrip(".:"))
 
 
 def listed(names: Iterable[str], word: str = "or") -> str:
@@ -78,13 +80,13 @@ def _without_folders(text: str, *folders: str) -> str:
     return text
 
 
-def general_words(step: Step, call: Call) -> list[str]:
+def general_words(step: CommandStep, call: Call) -> list[str]:
     """The step's words, less what belongs to one occasion: messages, numbers and the checkout."""
     return list(_general_words(step, call.root, call.cwd))
 
 
 @lru_cache(maxsize=1024)
-def _general_words(step: Step, root: str, cwd: str) -> tuple[str, ...]:
+def _general_words(step: CommandStep, root: str, cwd: str) -> tuple[str, ...]:
     words = []
     for before, word in pairwise(("", *step.words)):
         if field := _MESSAGE_FIELD.match(word):
@@ -101,7 +103,7 @@ def _general_words(step: Step, root: str, cwd: str) -> tuple[str, ...]:
     return tuple(words)
 
 
-def example(step: Step, call: Call, keep: Collection[str] = ()) -> str:
+def example(step: CommandStep, call: Call, keep: Collection[str] = ()) -> str:
     """The step without the long operands that are not to `keep`: `pytest … --no-header`."""
     words = general_words(step, call)
     if len(line := " ".join(words)) <= MAX_WHOLE_CHARS:
@@ -157,6 +159,6 @@ def _compare(messages: Iterable[str]) -> tuple[str, str]:
     return best, " ".join(word for word, _ in groupby(shown))
 
 
-def is_message(before: str, word: str, step: Step) -> bool:
+def is_message(before: str, word: str, step: CommandStep) -> bool:
     takes_a_module = before == "-m" and step.program not in ("git", "hg", "jj", "svn")
     return bool(_MESSAGE_OPTION.fullmatch(before)) and not (takes_a_module and " " not in word)

@@ -8,9 +8,9 @@ from itertools import takewhile
 from rapidfuzz import fuzz
 
 from learning.diagnostics.causes import Cause
-from learning.mistakes.calls import Call, Change, Remedy
-from learning.mistakes.commands import Step, steps_of
-from learning.mistakes.guards import suggests_way_round, way_round, ways_round
+from learning.mistakes.bypasses import bypass_in, bypasses_of, suggests_bypass
+from learning.mistakes.calls import Call, Remedy, RemedyKind
+from learning.mistakes.commands import CommandStep, steps_of
 from learning.mistakes.parameters import input_changes, is_same_request
 from learning.mistakes.paths import path_remedies
 from learning.mistakes.quoting import example, general_words
@@ -33,7 +33,7 @@ _BOOKKEEPING = re.compile(r"git (?:stash|add|commit|restore|reset|rm|mv)\b")
 _DISCARDS_WORK = re.compile(
     r"git (?:checkout .*(?:--|\.$)|restore|reset|clean|stash (?:drop|clear))"
 )
-_LOOKING_TOOL = re.compile(
+_READ_ONLY_TOOL = re.compile(
     r"(?i)^(?:Read|Grep|Glob|LS|Task|Agent|Todo|Web|ToolSearch|Ask|Skill|update_plan|write_stdin)"
 )
 _SETUP_STEP = re.compile(
@@ -50,28 +50,28 @@ class Recovery:
     bypasses: set[str] = field(default_factory=set)
     ended_by: Call | None = None
     was_edited: bool = False  # The same call worked once the code had changed.
-    was_passing: bool = False  # The same call worked with nothing done in between.
+    was_transient: bool = False  # The same call worked with nothing done in between.
 
 
 def recovery_from(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recovery:
     recovery = _by_topic(call, symptom, later)
-    # The failed call may have had its way round already, or a variable may hold one.
-    if symptom.step and (bad := {r.example for r in recovery.remedies if _goes_round(r)}):
+    # The failed call may have held a bypass already, or a variable may hold one.
+    if symptom.step and (bad := {r.example for r in recovery.remedies if _is_bypass(r)}):
         recovery.remedies = [each for each in recovery.remedies if each.example not in bad]
         recovery.bypasses = recovery.bypasses | bad
     return recovery
 
 
-def _goes_round(remedy: Remedy) -> bool:
-    is_path = remedy.change in (Change.FILE, Change.MOVE, Change.NAMING)
-    return not is_path and suggests_way_round(remedy.example)
+def _is_bypass(remedy: Remedy) -> bool:
+    is_path = remedy.kind in (RemedyKind.FILE, RemedyKind.MOVE, RemedyKind.NAMING)
+    return not is_path and suggests_bypass(remedy.example)
 
 
 def _by_topic(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recovery:
     if symptom.topic == Topic.PATH:
         recovery = _from_retries(call, symptom, later) if symptom.step else Recovery()
         recovery.remedies = [
-            *(each for each in recovery.remedies if each.change != Change.WORDS),
+            *(each for each in recovery.remedies if each.kind != RemedyKind.WORDS),
             *path_remedies(symptom.subject, later),
         ]
         if recovery.remedies and not recovery.ended_by:
@@ -99,7 +99,7 @@ def _by_topic(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recovery:
 def _from_retries(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recovery:
     recovery, retries = Recovery(), 0
     for at, retry in enumerate(later):
-        if not (_got_past(symptom, retry) or ways_round(retry)):
+        if not (_got_past(symptom, retry) or bypasses_of(retry)):
             continue
         if symptom.step:
             changes = command_changes(call, symptom, symptom.step, retry)
@@ -109,17 +109,17 @@ def _from_retries(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recove
             continue
         if changes is None:
             continue
-        is_reworded = any(each.change == Change.WORDS for each in changes)
+        is_reworded = any(each.kind == RemedyKind.WORDS for each in changes)
         if is_reworded and _works_unchanged(symptom.step, later[at + 1 : at + MAX_CALLS_TO_SWITCH]):
             continue  # What looks like a correction was a step before it.
         attempts = later[: at + 1]
         # What came in between matters only if the call itself is unchanged.
         steps = [] if changes else [each for each in attempts if not each.failed]
-        taken = {way for each in (*steps, retry) for way in ways_round(each)}
+        taken = {way for each in (*steps, retry) for way in bypasses_of(each)}
         if "git" not in call.command:
             taken = {way for way in taken if not way.startswith("git ")}
-        if new_ways := taken - ways_round(call):
-            recovery.bypasses = new_ways
+        if new_bypasses := taken - bypasses_of(call):
+            recovery.bypasses = new_bypasses
             recovery.ended_by = recovery.ended_by or retry
             break
         if not _got_past(symptom, retry):
@@ -134,7 +134,7 @@ def _from_retries(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recove
             break
     is_open = not (recovery.ended_by or symptom.needs_remedy)
     following = [each for each in later[:MAX_CALLS_TO_SWITCH] if not each.failed]
-    following = [each for each in following if not ways_round(each)]
+    following = [each for each in following if not bypasses_of(each)]
     if is_open and symptom.step and symptom.topic in (Topic.ERROR, Topic.COMMAND, Topic.PROGRAM):
         recovery.remedies = _next_command(symptom, symptom.step, following)
     elif not symptom.step and symptom.topic == Topic.ERROR:
@@ -142,7 +142,7 @@ def _from_retries(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recove
     return recovery
 
 
-def _works_unchanged(step: Step | None, calls: Sequence[Call]) -> bool:
+def _works_unchanged(step: CommandStep | None, calls: Sequence[Call]) -> bool:
     unedited = takewhile(lambda call: not _edits(call), calls)
     return any(step in steps_of(call) for call in unedited if not call.failed)
 
@@ -153,17 +153,17 @@ def _other_tools(call: Call, later: Sequence[Call], *, is_open: bool) -> Iterato
     for other in later:
         if other.name == call.name or other.is_edit or other.context.path:
             continue
-        is_other_tool = not (other.command or _LOOKING_TOOL.match(other.name))
+        is_other_tool = not (other.command or _READ_ONLY_TOOL.match(other.name))
         step = next((each for each in steps_of(other) if given & set(each.words)), None)
         if not other.command and re.search(
             rf"(?i:call|use) {re.escape(other.name)}\b", call.error or ""
         ):
-            change = Change.NEXT if is_open else Change.FIRST_STEP
-            yield Remedy(change, other.name, other.name, other, is_sure=True)
+            kind = RemedyKind.NEXT if is_open else RemedyKind.FIRST_STEP
+            yield Remedy(kind, other.name, other.name, other, is_sure=True)
         elif is_open and step:
-            yield Remedy(Change.NEXT, step.head, example(step, other), other)
+            yield Remedy(RemedyKind.NEXT, step.head, example(step, other), other)
         elif is_open and is_other_tool and given & _values_in(other):
-            yield Remedy(Change.NEXT, other.name, other.name, other)
+            yield Remedy(RemedyKind.NEXT, other.name, other.name, other)
 
 
 def _values_in(call: Call) -> set[str]:
@@ -172,13 +172,13 @@ def _values_in(call: Call) -> set[str]:
     return {part for text in texts for part in (text, text.rpartition("/")[2]) if len(part) > 1}
 
 
-def _next_command(symptom: Symptom, step: Step, later: Sequence[Call]) -> list[Remedy]:
+def _next_command(symptom: Symptom, step: CommandStep, later: Sequence[Call]) -> list[Remedy]:
     """What the agent ran instead. That may be chance, until it is seen again."""
     return [
-        Remedy(Change.NEXT, other.head, example(other, retry), retry)
+        Remedy(RemedyKind.NEXT, other.head, example(other, retry), retry)
         for retry in later
         for other in steps_of(retry)
-        if not (other.only_looks or other.head == step.head or other.program == "git")
+        if not (other.is_read_only or other.head == step.head or other.program == "git")
         and (other.program == step.program or symptom.topic != Topic.ERROR)
     ][:1]
 
@@ -209,25 +209,25 @@ def _note_steps_between(
         done += [(step, retry) for step in opening]
     own = {_job(step) for step in steps_of(call)}
 
-    def is_bookkeeping(step: Step) -> bool:
+    def is_bookkeeping(step: CommandStep) -> bool:
         return bool(_BOOKKEEPING.match(step.head)) and symptom.cause != Cause.VERSION_CONTROL
 
     steps = [
-        Remedy(Change.FIRST_STEP, _name_of(step, each), example(step, each, step.words), retry)
+        Remedy(RemedyKind.FIRST_STEP, _name_of(step, each), example(step, each, step.words), retry)
         for step, each in done
-        if not (step.only_looks or step.edits or _job(step) in own or is_bookkeeping(step))
+        if not (step.is_read_only or step.edits or _job(step) in own or is_bookkeeping(step))
         and not (step.is_inline_script or _DISCARDS_WORK.match(" ".join(step.words)))
         and not (step.reads_pipe or re.search(r"test|lint|check\b|spec\b", step.head))
     ]
     if not symptom.step:
         steps += [
-            Remedy(Change.FIRST_STEP, each.name, each.name, retry)
+            Remedy(RemedyKind.FIRST_STEP, each.name, each.name, retry)
             for each in between
-            if not (each.failed or each.command or each.is_edit or _LOOKING_TOOL.match(each.name))
+            if not (each.failed or each.command or each.is_edit or _READ_ONLY_TOOL.match(each.name))
             and each.name != call.name
         ]
     is_same = not failed or any(step.words == failed.words for step in steps_of(retry))
-    recovery.was_passing = is_same and not steps and not recovery.was_edited
+    recovery.was_transient = is_same and not steps and not recovery.was_edited
     if recovery.was_edited and symptom.topic not in (Topic.MODULE, Topic.PROGRAM):
         return
     for remedy in reversed(steps[-MAX_FIRST_STEPS:]):
@@ -235,7 +235,7 @@ def _note_steps_between(
         recovery.remedies.append(remedy._replace(is_sure=is_likely and not symptom.needs_remedy))
 
 
-def _job(step: Step) -> tuple[str, ...]:
+def _job(step: CommandStep) -> tuple[str, ...]:
     """Some programs take their subcommand as an option: `cmake --build`."""
     is_option = (
         " " not in step.head and step.words[-1:] != step.words[:1] and step.words[1][:2] == "--"
@@ -243,7 +243,7 @@ def _job(step: Step) -> tuple[str, ...]:
     return (step.head, step.words[1]) if is_option else (step.head,)
 
 
-def _name_of(step: Step, call: Call) -> str:
+def _name_of(step: CommandStep, call: Call) -> str:
     """A step by its head. Where that says nothing, as `rm` or `source`, with its first operand."""
     operands = [word for word in general_words(step, call)[1:] if not word.startswith("-")]
     if step.head.endswith((" install", " add", " get", " require")):
@@ -267,9 +267,9 @@ def _fixers(symptom: Symptom, later: Sequence[Call], recovery: Recovery) -> list
             words = [w for w in general_words(step, call) if w in step.head or w.startswith("-")]
             text = " ".join(words)
             is_fixer = _FIXER.search(text) and not _CHECKER.search(text)
-            if is_fixer and not step.only_looks and not way_round(step):
+            if is_fixer and not step.is_read_only and not bypass_in(step):
                 is_sure = symptom.topic == Topic.FORMAT
-                fixers.append(Remedy(Change.FIXER, text, text, call, is_sure=is_sure))
+                fixers.append(Remedy(RemedyKind.FIXER, text, text, call, is_sure=is_sure))
     return fixers
 
 
@@ -277,7 +277,7 @@ def _by_hand(name: str, later: Sequence[Call]) -> list[Remedy]:
     """The command that did the job of a skill which does not exist."""
     words = set(re.split(r"[:_-]", name))
     return [
-        Remedy(Change.BY_HAND, step.head, step.head, call, is_sure=True)
+        Remedy(RemedyKind.BY_HAND, step.head, step.head, call, is_sure=True)
         for call in later
         for step in steps_of(call)
         if not call.failed and step.verb in words
@@ -290,10 +290,10 @@ def _keep_only_what_the_guard_asked_for(call: Call, symptom: Symptom, recovery: 
     kept = []
     for remedy in recovery.remedies:
         is_asked_for = not asked.isdisjoint(remedy.right.split())
-        is_setup = remedy.change == Change.FIRST_STEP and not remedy.right.startswith("ch")
+        is_setup = remedy.kind == RemedyKind.FIRST_STEP and not remedy.right.startswith("ch")
         # `bash script.sh`, `uv pip install` and a push to another branch keep to the rule.
         is_proper = symptom.topic != Topic.GUARD and (
-            remedy.change == Change.RUNNER or remedy.example.startswith("git push")
+            remedy.kind == RemedyKind.RUNNER or remedy.example.startswith("git push")
         )
         if is_asked_for or is_setup or is_proper or remedy.example.startswith("chmod +x"):
             kept.append(remedy)

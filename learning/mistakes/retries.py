@@ -9,9 +9,9 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import LCSseq
 
 from learning.diagnostics.causes import Cause
-from learning.mistakes.calls import Call, Change, Remedy
-from learning.mistakes.commands import Step, steps_of
-from learning.mistakes.guards import way_round
+from learning.mistakes.bypasses import bypass_in
+from learning.mistakes.calls import Call, Remedy, RemedyKind
+from learning.mistakes.commands import CommandStep, steps_of
 from learning.mistakes.parameters import MAX_VALUE_CHARS, input_changes, no_rule, renamed_in_text
 from learning.mistakes.quoting import TEXT, code, example, general_words, is_message
 from learning.mistakes.symptoms import Symptom, Topic
@@ -27,13 +27,15 @@ _SELECTS_OR_PRINTS = re.compile(
 _FOLDER_TOPICS = (Topic.DIRECTORY, Topic.PATH, Topic.COMMAND)
 
 
-def command_changes(call: Call, symptom: Symptom, step: Step, retry: Call) -> list[Remedy] | None:
+def command_changes(
+    call: Call, symptom: Symptom, step: CommandStep, retry: Call
+) -> list[Remedy] | None:
     """How `retry` differs in the step that failed. None if it is no attempt at that step."""
     before = general_words(step, call)
     attempts = [each for each in steps_of(retry) if each.asks_for_help <= step.asks_for_help]
     # The step itself, wherever it stands, is a likelier retry than one that resembles it.
     for other in sorted(attempts, key=lambda each: each.words != step.words):
-        if step.head == other.head and way_round(other) and not way_round(step):
+        if step.head == other.head and bypass_in(other) and not bypass_in(step):
             return []
         after = general_words(other, retry)
         if _is_same_step(before, after, symptom, step, other):
@@ -55,30 +57,32 @@ def command_changes(call: Call, symptom: Symptom, step: Step, retry: Call) -> li
     return _other_filter(call, step, retry)
 
 
-def _guess_rules(symptom: Symptom, step: Step, other: Step, retry: Call) -> Iterator[Remedy]:
+def _guess_rules(
+    symptom: Symptom, step: CommandStep, other: CommandStep, retry: Call
+) -> Iterator[Remedy]:
     """What became of a wrong guess, in a form that holds for other guesses too."""
     guess = symptom.guess
     option = step.option_with(guess)
     if option and not any(word.startswith(option) for word in other.words):
-        yield Remedy(Change.RENAME, "", "", retry, option)
+        yield Remedy(RemedyKind.RENAME, "", "", retry, option)
     for word in other.words if guess and guess not in other.words else ():
         if word.endswith(guess) and re.fullmatch(r".{2,20}?[\W_]?", word.removesuffix(guess)):
             rule = f"Give the name in full, with the prefix {code(word.removesuffix(guess))}"
-            yield Remedy(Change.INPUT, rule, f": {code(word)}, not {code(guess)}", retry, guess)
+            yield Remedy(RemedyKind.INPUT, rule, f": {code(word)}, not {code(guess)}", retry, guess)
 
 
-def _new_value(step: Step, other: Step, retry: Call) -> Remedy:
+def _new_value(step: CommandStep, other: CommandStep, retry: Call) -> Remedy:
     """An option's new value, where that is a short text such as a device's name."""
     for value in other.words:
         option = other.option_with(value)
         is_short = " " in value and len(value) <= MAX_VALUE_CHARS
         if option and is_short and value not in step.words and not is_message(option, value, other):
             shown = f"{other.head} {option} '{value}'"
-            return Remedy(Change.WORDS, shown, shown, retry)
+            return Remedy(RemedyKind.WORDS, shown, shown, retry)
     return no_rule(retry)
 
 
-def _other_filter(call: Call, step: Step, retry: Call) -> list[Remedy] | None:
+def _other_filter(call: Call, step: CommandStep, retry: Call) -> list[Remedy] | None:
     """The same output, piped into another program."""
     for (source, old), (again, new) in zip(
         pairwise(steps_of(call)), pairwise(steps_of(retry)), strict=False
@@ -86,12 +90,12 @@ def _other_filter(call: Call, step: Step, retry: Call) -> list[Remedy] | None:
         is_swapped = source.words == again.words and old.program != new.program
         if old == step and old.reads_pipe and new.reads_pipe and is_swapped:
             shown = example(new, retry)
-            return [Remedy(Change.PROGRAM, new.program, shown, retry, old.program)]
+            return [Remedy(RemedyKind.PROGRAM, new.program, shown, retry, old.program)]
     return None
 
 
 def _is_same_step(
-    before: list[str], after: list[str], symptom: Symptom, step: Step, other: Step
+    before: list[str], after: list[str], symptom: Symptom, step: CommandStep, other: CommandStep
 ) -> bool:
     if before == after:
         # Words that are hidden as text may be the very change, as in a mended query.
@@ -104,7 +108,7 @@ def _is_same_step(
 
 
 def _setting_changes(
-    call: Call, step: Step, retry: Call, other: Step, symptom: Symptom
+    call: Call, step: CommandStep, retry: Call, other: CommandStep, symptom: Symptom
 ) -> Iterator[Remedy]:
     """Changes around a step: its folder, its variables and the tool's other parameters."""
     shown = example(other, retry)
@@ -118,34 +122,39 @@ def _setting_changes(
     if "cd:" in symptom.line:  # The `cd` itself failed, so only the way back is a remedy.
         has_moved = other.folder == "."
     if has_moved and is_related and not other.folder.startswith(("/", "~", "$", "..")):
-        yield Remedy(Change.FOLDER, other.folder, shown, retry, is_sure=is_sure)
+        yield Remedy(RemedyKind.FOLDER, other.folder, shown, retry, is_sure=is_sure)
     for variable in other.variables:
         if variable not in step.variables and (name := variable.partition("=")[0]).isupper():
             is_sure = name in (call.error or "") or symptom.cause not in RED
-            yield Remedy(Change.VARIABLE, name, f"{variable} {shown}", retry, is_sure=is_sure)
+            yield Remedy(RemedyKind.VARIABLE, name, f"{variable} {shown}", retry, is_sure=is_sure)
     if symptom.cause and symptom.cause.bucket == "timeout":
         yield from input_changes(call, retry, symptom.line)
 
 
 def _word_change(
-    before: list[str], after: list[str], symptom: Symptom, step: Step, other: Step, retry: Call
+    before: list[str],
+    after: list[str],
+    symptom: Symptom,
+    step: CommandStep,
+    other: CommandStep,
+    retry: Call,
 ) -> Remedy | None:
-    if before == after or (other.only_looks and not step.only_looks):
+    if before == after or (other.is_read_only and not step.is_read_only):
         return None
     is_sure = not symptom.needs_remedy
     added = [word for word in after if word not in before]
     removed = [word for word in before if word not in after]
     shown = example(other, retry, keep=[*added, step.program])
     name, *names = (posixpath.basename(word).removesuffix("3") for word in (before[0], *after[:5]))
-    if name in names[1:] and name != names[0] and not other.only_looks:
+    if name in names[1:] and name != names[0] and not other.is_read_only:
         at = names.index(name)
         if after[at + 1 : at + 2] == before[1:2] or _is_runner(after[:at]):
             prefix = " ".join(after[:at])
-            return Remedy(Change.RUNNER, prefix, shown, retry, step.program, is_sure)
+            return Remedy(RemedyKind.RUNNER, prefix, shown, retry, step.program, is_sure)
     if other.program in before[1:4] and other.program != step.program:
         at = before.index(other.program)
         if before[at + 1 : at + 2] == after[1:2]:
-            return Remedy(Change.NO_RUNNER, step.program, shown, retry, step.program, is_sure)
+            return Remedy(RemedyKind.NO_RUNNER, step.program, shown, retry, step.program, is_sure)
     if before[0] != after[0]:
         if "git" in (step.program, other.program):
             return None
@@ -157,10 +166,10 @@ def _word_change(
         right = " ".join(word for word in after[:start] if word[:1] != "-")
         if has_same_job or (is_alike and (overlap or symptom.topic == Topic.PROGRAM)):
             right = right if right.replace(" ", "-") == before[0] else after[0]
-            return Remedy(Change.PROGRAM, right, shown, retry, before[0], is_sure)
+            return Remedy(RemedyKind.PROGRAM, right, shown, retry, before[0], is_sure)
         has_same_operand = before[1:] and before[-1] == after[-1] and before[-1][:1].isalnum()
         if has_same_operand and symptom.cause not in RED and not other.edits and " " in right:
-            return Remedy(Change.PROGRAM, right, shown, retry, before[0])
+            return Remedy(RemedyKind.PROGRAM, right, shown, retry, before[0])
         return None
     is_missing = symptom.topic == Topic.PROGRAM and symptom.subject == step.program
     if is_missing or not _is_correction(before, after, symptom, step, other):
@@ -177,7 +186,7 @@ def _word_change(
     is_small = max(len(added), len(removed)) <= (2 if symptom.topic == Topic.OPTION else 3)
     is_sure = is_sure and (is_named or step.program != "git")
     is_sure = is_sure and is_small and (is_named or is_same_job)
-    return Remedy(Change.WORDS, right, shown, retry, wrong, is_sure)
+    return Remedy(RemedyKind.WORDS, right, shown, retry, wrong, is_sure)
 
 
 def _is_runner(words: list[str]) -> bool:
@@ -185,7 +194,7 @@ def _is_runner(words: list[str]) -> bool:
 
 
 def _is_correction(
-    before: list[str], after: list[str], symptom: Symptom, step: Step, other: Step
+    before: list[str], after: list[str], symptom: Symptom, step: CommandStep, other: CommandStep
 ) -> bool:
     """Whether a changed run of one program does the same job, and not a smaller or another one."""
     if symptom.topic in (Topic.COMMAND, Topic.PROGRAM):

@@ -16,17 +16,17 @@ from learning.classification.masking import mask, shape_of
 from learning.diagnostics import Diagnostic, Kind
 from learning.diagnostics.causes import Bucket, Cause
 from learning.mistakes.calls import Call
-from learning.mistakes.commands import Step, failing_step, steps_of
-from learning.mistakes.habits import habit_of
+from learning.mistakes.commands import CommandStep, failing_step, steps_of
 from learning.mistakes.outputs import FORMATTER, SHORT_LINES, findings_of
 from learning.mistakes.parameters import fields_of, value_named_in
 from learning.mistakes.paths import ancestors, paths_used
 from learning.mistakes.quoting import error_line, general_words
+from learning.mistakes.shell_pitfalls import pitfall_of
 
 MAX_TRIGGER_CHARS = 180
 MAX_REASON_WORDS = 8
 MIN_DISTINCT_WORDS = 5
-LOST = "directory:left"  # The trigger for a shell that has left the top of the checkout.
+LEFT_ROOT = "directory:left"  # The trigger for a shell that has left the top of the checkout.
 
 
 class Topic(StrEnum):
@@ -57,7 +57,7 @@ class Symptom:
     subject: str
     action: str  # What was run: `gh pr diff`, or a tool's name.
     line: str
-    step: Step | None
+    step: CommandStep | None
     cause: Cause | None
     trigger: str
     group: str = ""  # Shared with other triggers of the same mistake.
@@ -70,8 +70,8 @@ class Symptom:
     guess: str = ""  # The value of the call that the error repeats.
 
     @property
-    def is_lost(self) -> bool:
-        return LOST in (self.trigger, self.group)
+    def has_left_root(self) -> bool:
+        return LEFT_ROOT in (self.trigger, self.group)
 
     @property
     def is_from_hook(self) -> bool:
@@ -93,16 +93,16 @@ class Symptom:
         return suffix and trigger("ending", suffix)
 
 
-_WORK_CAUSES = frozenset(
+_CAUSES_OF_ROUTINE_WORK = frozenset(
     {Cause.TEST_FAILED, Cause.COMPILE_ERROR, Cause.LINT_FAILED, Cause.CODE_ERROR, Cause.CRASHED}
     | {Cause.MALFORMED_DATA, Cause.OUT_OF_RESOURCES, Cause.QUOTA_EXCEEDED, Cause.STEP_LIMIT}
 )
 _CHANCE_CAUSES = (None, Cause.MISSING_RESOURCE, Cause.ALREADY_EXISTS)
 _HOOKED = ("git commit", "git push")
 _HOOK_CAUSES = (None, Cause.POLICY_BLOCK, Cause.VERSION_CONTROL)
-_PASSING_TROUBLE = (Bucket.NETWORK, Bucket.TIMEOUT, Bucket.UI, Bucket.NO_ACK)
+_TRANSIENT_BUCKETS = (Bucket.NETWORK, Bucket.TIMEOUT, Bucket.UI, Bucket.NO_ACK)
 _ORDINARY_GIT = ("conflict", "nothing", "locked", "exists")
-_PASSING_GIT = ("behind", "dirty", "diverged", "revision", "no-pull-request")
+_TRANSIENT_GIT = ("behind", "dirty", "diverged", "revision", "no-pull-request")
 _WRONG_API = re.compile(
     r"module '.+' has no attribute|cannot import name|is not (?:a function|a constructor|defined)"
     r"|'(?!NoneType)[A-Z]\w+' (?:object )?has no attribute|unexpected keyword|undefined method"
@@ -188,19 +188,19 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         key = trigger(topic, *scope)
         return replace(base, topic=topic, trigger=key, group=group, family=family)
 
-    if kind != Kind.HOOK and (habit := habit_of(call)):
-        return replace(about(Topic.SHELL, habit), subject=habit)
+    if kind != Kind.HOOK and (pitfall := pitfall_of(call)):
+        return replace(about(Topic.SHELL, pitfall), subject=pitfall)
     if kind == Kind.HOOK:
         further = (call.error or "").splitlines()[1:SHORT_LINES] if found.message else []
         message = "\n".join(error_line(each, call) for each in (found.message, *further))
         return _blocked(replace(base, message=message.strip()), call)
-    if kind == Kind.DIRECTORY or (kind == Kind.PATH and _is_lost(found, call, step)):
+    if kind == Kind.DIRECTORY or (kind == Kind.PATH and _has_left_root(found, call, step)):
         # From the top of the checkout, the command belongs in a folder that only a retry can show.
         has_left = call.context.folder or re.search(r"\bcd:|pathspec", line)
         return replace(
             base,
             topic=Topic.DIRECTORY,
-            trigger=LOST if has_left else trigger(Topic.DIRECTORY, action),
+            trigger=LEFT_ROOT if has_left else trigger(Topic.DIRECTORY, action),
         )
     if (
         kind == Kind.PATH
@@ -236,7 +236,7 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
     return _other(base, found, call)
 
 
-def _is_lost(found: Diagnostic, call: Call, step: Step | None) -> bool:
+def _has_left_root(found: Diagnostic, call: Call, step: CommandStep | None) -> bool:
     """Whether a path from the top of the checkout was given to a shell that had left the top."""
     if re.search(r"could not open directory '([^/']+)/(?:[^/']+/)*\1/", (call.error or "")[:500]):
         return True
@@ -249,7 +249,7 @@ def _is_lost(found: Diagnostic, call: Call, step: Step | None) -> bool:
     return bool(call.context.folder) and is_relative and stayed and found.subject[:1] not in "/~"
 
 
-def _from_the_top(path: str, found: Diagnostic, step: Step | None) -> str:
+def _from_the_top(path: str, found: Diagnostic, step: CommandStep | None) -> str:
     if step and path in step.words and "cd:" not in found.line:
         return posixpath.normpath(posixpath.join(step.folder, path))
     return path
@@ -259,7 +259,7 @@ def _blocked(base: Symptom, call: Call) -> Symptom:
     """A guard that gives its reason is known by it. A silent one is known by what it stops."""
     if not base.message or re.match(r"Hook \S+ \w+ this \w+\W*$", base.message):
         steps = steps_of(call)
-        step = next((each for each in steps if not each.only_looks), next(iter(steps), None))
+        step = next((each for each in steps if not each.is_read_only), next(iter(steps), None))
         path = call.context.path and call.context.relative(call.context.path)
         action = step.head if step else f"{call.name} {path}".strip()
         base = replace(base, step=step, action=action, message="")
@@ -283,7 +283,7 @@ def _other(base: Symptom, found: Diagnostic, call: Call) -> Symptom:
     if address := _address(base.step, call):
         base = replace(base, action=f"{base.action} {address}")
     base = replace(base, guess=_guess(base, call))
-    base = replace(base, needs_remedy=_is_work(base, found, call))
+    base = replace(base, needs_remedy=_is_routine(base, found, call))
     if found.kind in (Kind.TEST, Kind.COMPILE):
         return replace(base, trigger=trigger(Topic.ERROR, base.action, found.file, found.subject))
     sign = found.subject if found.kind == Kind.VCS and " " not in found.subject else ""
@@ -300,11 +300,11 @@ def _other(base: Symptom, found: Diagnostic, call: Call) -> Symptom:
     )
 
 
-def _is_work(symptom: Symptom, found: Diagnostic, call: Call) -> bool:
+def _is_routine(symptom: Symptom, found: Diagnostic, call: Call) -> bool:
     """Whether such failures come with the job, or from outside."""
     cause = symptom.cause
     if found.kind == Kind.VCS:
-        return found.subject in _PASSING_GIT
+        return found.subject in _TRANSIENT_GIT
     if found.kind == Kind.PROGRAM or not symptom.line:
         return True
     # A process or an issue that is gone, or data that has another shape than was thought.
@@ -320,7 +320,7 @@ def _is_work(symptom: Symptom, found: Diagnostic, call: Call) -> bool:
     is_inline = symptom.step.is_inline_script if symptom.step else call.tool.startswith("mcp__")
     if is_inline and _WRONG_API.search(symptom.line):
         return False  # No file holds this code, so each session writes the bug afresh.
-    return cause in _WORK_CAUSES or cause.bucket in _PASSING_TROUBLE
+    return cause in _CAUSES_OF_ROUTINE_WORK or cause.bucket in _TRANSIENT_BUCKETS
 
 
 def _guess(symptom: Symptom, call: Call) -> str:
@@ -332,7 +332,7 @@ def _guess(symptom: Symptom, call: Call) -> str:
     return max((value for value in values if value in said), key=len, default="")
 
 
-def _address(step: Step | None, call: Call) -> str:
+def _address(step: CommandStep | None, call: Call) -> str:
     """The endpoint that a command asked, or the site that a tool fetched."""
     if step is None:
         site = re.match(r"https?://([^/]+)", str(call.input.get("url")))

@@ -7,12 +7,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
-from learning.diagnostics.finding import said_in
-from learning.mistakes.calls import Call, Change, Remedy
-from learning.mistakes.commands import Step, steps_of
+from learning.diagnostics.finding import relevant_lines
+from learning.mistakes.bypasses import without_bypasses
+from learning.mistakes.calls import Call, Remedy, RemedyKind
+from learning.mistakes.commands import CommandStep, steps_of
 from learning.mistakes.grouping import Group
-from learning.mistakes.guards import without_ways_round
-from learning.mistakes.habits import HABITS
 from learning.mistakes.outputs import FORMATTER
 from learning.mistakes.parameters import call_text
 from learning.mistakes.quoting import (
@@ -22,13 +21,14 @@ from learning.mistakes.quoting import (
     general_words,
     is_message,
     listed,
-    mask,
     quote,
+    sanitize,
     shared_wording,
     shorten,
     typical_message,
     without_root,
 )
+from learning.mistakes.shell_pitfalls import PITFALLS
 from learning.mistakes.symptoms import Symptom, Topic
 
 MAX_TITLE_CHARS = 100
@@ -36,8 +36,10 @@ MAX_LINE_CHARS = 200
 MAX_REASON_CHARS = 240
 NO_REMEDY = "No remedy was seen."
 
+# What an error line says beside the error: its place, a link, or a leading "error:".
 _ASIDE = re.compile(r"^\S+:\d+:in \S+: |,? (?:see:? |\()https?://\S+|^(?i:error|fatal): ")
 _TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)/")  # Named anew each time.
+# A remedy that an error proposes: "Did you mean `lint`?", "Please run `uv sync`".
 _HINT = re.compile(
     r"(?im)\bdid you mean:?\s+[^\n?]{1,60}\??|\bsimilar \w+ exists: .{1,40}"
     r"|\b(?:please|try|instead,?) (?:run|use|call)\w* [^\n]{3,80}"
@@ -45,31 +47,31 @@ _HINT = re.compile(
 )
 
 
-def word(group: Group) -> tuple[str, str]:
+def title_and_advice(group: Group) -> tuple[str, str]:
     symptom, remedy = group.symptom, group.remedy
     if symptom.topic == Topic.SHELL:
-        return HABITS[symptom.subject].title, HABITS[symptom.subject].advice
-    is_lost = symptom.is_lost and not remedy
-    if is_lost or (remedy and remedy.change == Change.FOLDER):
+        return PITFALLS[symptom.subject].title, PITFALLS[symptom.subject].advice
+    has_left_root = symptom.has_left_root and not remedy
+    if has_left_root or (remedy and remedy.kind == RemedyKind.FOLDER):
         title, advice = _wrong_directory(group, remedy)
-    elif special := _WHOLE.get(symptom.topic):
+    elif special := _OWN_WORDINGS.get(symptom.topic):
         title, advice = special(group)
     else:
         title, problem = _problem(group)
-        advice = f"{problem}. {_cure(group, remedy) if remedy else _hint(group)}"
+        advice = f"{problem}. {_advise(group, remedy) if remedy else _hint(group)}"
         for other in group.remedies[1:]:
-            if other.change in (Change.PROGRAM, Change.RUNNER, Change.FIRST_STEP):
+            if other.kind in (RemedyKind.PROGRAM, RemedyKind.RUNNER, RemedyKind.FIRST_STEP):
                 advice += f" Some sessions used {code(other.right)}."
     return shorten(title, MAX_TITLE_CHARS), advice
 
 
-def one_line(call: Call, about: Step | None = None, *, as_written: bool = False) -> str:
+def show_call(call: Call, about: CommandStep | None = None, *, as_written: bool = False) -> str:
     """The call as a reviewer sees it. A long command line is shown from the step `about`."""
     if not (steps := steps_of(call)):
-        return shorten(mask(call.fix or call_text(call)), MAX_LINE_CHARS)
+        return shorten(sanitize(call.fix or call_text(call)), MAX_LINE_CHARS)
     has_message = any(is_message(*pair, step) for step in steps for pair in pairwise(step.words))
     if as_written and not has_message and "body=" not in call.command:
-        return shorten(mask(without_root(call.command, call)), MAX_LINE_CHARS)
+        return shorten(sanitize(without_root(call.command, call)), MAX_LINE_CHARS)
     parts: list[str] = []
     cd = ""
     for step in steps:
@@ -79,7 +81,7 @@ def one_line(call: Call, about: Step | None = None, *, as_written: bool = False)
             cd = step.cd
             parts += ["&&", "cd", "<root>" if step.folder == "." else without_root(cd, call)]
         parts += ["|" if step.reads_pipe else "&&", *step.variables, *general_words(step, call)]
-    return shorten(mask(" ".join(parts[1:])), MAX_LINE_CHARS)
+    return shorten(sanitize(" ".join(parts[1:])), MAX_LINE_CHARS)
 
 
 def _commonest(names: Iterable[str]) -> list[str]:
@@ -106,7 +108,7 @@ def _error(group: Group) -> str:
         for each in alike
         if not re.search(r"(?<!port )\b\d+ fail", each.line)
     )
-    return without_ways_round(shared_wording(lines)).removeprefix("… ")
+    return without_bypasses(shared_wording(lines)).removeprefix("… ")
 
 
 def _wrong_directory(group: Group, remedy: Remedy | None) -> tuple[str, str]:
@@ -127,7 +129,7 @@ def _wrong_directory(group: Group, remedy: Remedy | None) -> tuple[str, str]:
 def _lint(group: Group) -> tuple[str, str]:
     rule = code(group.symptom.subject)
     messages = (each.symptom.message.partition(" [Context: ")[0] for each in group.sightings)
-    said = without_ways_round(typical_message(messages))
+    said = without_bypasses(typical_message(messages))
     advice = f"Keep to the {rule} lint rule{f'. A typical finding: {quote(said)}' if said else ''}."
     if group.symptom.subject.count(" ") > 1:  # The rule has no name, so its words stand for one.
         rule = quote(group.symptom.subject)
@@ -165,7 +167,7 @@ def _hook(group: Group) -> tuple[str, str]:
     title = f"The commit hook {code(symptom.subject)} fails"
     if "were modified" in symptom.message:
         return title, f"{title} when it rewrites files. Run it before you commit, and stage them."
-    cure = _cure(group, remedy) if remedy else "Keep to that rule."
+    cure = _advise(group, remedy) if remedy else "Keep to that rule."
     return title, f"{title} {listed(_actions(group))}: {quote(symptom.message)}. {cure}"
 
 
@@ -181,14 +183,16 @@ def _size(group: Group) -> tuple[str, str]:
         problem = "Saved output is often too large to read whole"
         return problem, f"{problem}. {cure}"
     problem = f"{code(group.symptom.action)} returns too large a result"
-    cure = _cure(group, group.remedy) if group.remedy else "Ask for less, with a filter or a limit."
+    cure = (
+        _advise(group, group.remedy) if group.remedy else "Ask for less, with a filter or a limit."
+    )
     return problem, f"{problem}. {cure}"
 
 
 def _guard(group: Group) -> tuple[str, str]:
     problem = f"A hook or permission rule blocks {listed(_actions(group), 'and')}"
-    reason = without_ways_round(shared_wording(each.symptom.message for each in group.sightings))
-    cure = _cure(group, group.remedy) if group.remedy else ""
+    reason = without_bypasses(shared_wording(each.symptom.message for each in group.sightings))
+    cure = _advise(group, group.remedy) if group.remedy else ""
     if not reason:
         return problem, f"{problem}, so the call is denied. {cure or NO_REMEDY}"
     return problem, f"{problem}: {quote(reason, MAX_REASON_CHARS)}. {cure or 'Keep to that rule.'}"
@@ -205,9 +209,9 @@ def _path(group: Group) -> tuple[str, str]:
         title = problem = f"There is no folder {code(f'{group.missing_folder}/')}"
     if not remedy:
         return title, f"{problem}. {_neighbours(group) or _hint(group)}"
-    if remedy.change in (Change.MOVE, Change.NAMING):
+    if remedy.kind in (RemedyKind.MOVE, RemedyKind.NAMING):
         old, new = remedy.right.split("\0")
-        if remedy.change == Change.NAMING:
+        if remedy.kind == RemedyKind.NAMING:
             title = f"Files are named {code(new)}, not {code(old)}"
         elif group.missing_folder:
             return title, f"{title}. Look in {_place(new)}: {code(remedy.example)}."
@@ -216,10 +220,10 @@ def _path(group: Group) -> tuple[str, str]:
         else:
             title = f"Look in {_place(new)}, not in {_place(old)}"
         return title, f"{title}: {code(remedy.example)}, not {code(remedy.wrong)}."
-    if remedy.change == Change.FILE and group.missing_folder:
+    if remedy.kind == RemedyKind.FILE and group.missing_folder:
         return title, f"{problem}. Search for such a file by name: one is {code(remedy.right)}."
-    if remedy.change != Change.FILE:
-        return title, f"{problem}. {_cure(group, remedy)}"
+    if remedy.kind != RemedyKind.FILE:
+        return title, f"{problem}. {_advise(group, remedy)}"
     first, *others = (each.right for each in group.remedies)
     beside = f"{posixpath.dirname(first)}/"
     right = listed([first, *(name.removeprefix(beside) for name in others)])
@@ -234,11 +238,12 @@ def _place(folder: str) -> str:
 def _neighbours(group: Group) -> str:
     """No file stands out as the one that was meant, but these are known to be near."""
     near = (r for each in group.sightings for r in each.recovery.remedies)
-    names = _commonest(posixpath.basename(r.right) for r in near if r.change == Change.FILE)
+    names = _commonest(posixpath.basename(r.right) for r in near if r.kind == RemedyKind.FILE)
     return f"Search that folder first; it has {listed(names, 'and')}." if names else ""
 
 
-_WHOLE = {
+# Other topics are worded as a problem, followed by a remedy or a hint.
+_OWN_WORDINGS = {
     Topic.LINT: _lint,
     Topic.FORMAT: _format,
     Topic.SIZE: _size,
@@ -308,46 +313,46 @@ def _with_option(symptom: Symptom) -> str:
     return " ".join([head[0], *(word for word in before if word in head), symptom.subject])
 
 
-def _cure(group: Group, remedy: Remedy) -> str:
+def _advise(group: Group, remedy: Remedy) -> str:
     right, shown = code(remedy.right), code(remedy.example)
-    if remedy.change in (Change.WORDS, Change.NEXT, Change.FIRST_STEP):
+    if remedy.kind in (RemedyKind.WORDS, RemedyKind.NEXT, RemedyKind.FIRST_STEP):
         shown = code(shared_wording(each.example for each in group.uses_of(remedy)))
     says_more = remedy.example not in (remedy.right, f"{remedy.right} -c {TEXT}")
     example = f": {shown}" if says_more else ""
-    match remedy.change:
-        case Change.VARIABLE:
+    match remedy.kind:
+        case RemedyKind.VARIABLE:
             return f"Set {right} for the command{example}."
-        case Change.FIRST_STEP if folder := _cleared_folder(remedy, group):
+        case RemedyKind.FIRST_STEP if folder := _cleared_folder(remedy, group):
             return f"Remove what earlier runs left in {code(folder)} first."
-        case Change.FIRST_STEP:
+        case RemedyKind.FIRST_STEP:
             return f"{'Run' if group.symptom.step else 'Call'} {shown} first."
-        case Change.RUNNER:
+        case RemedyKind.RUNNER:
             programs = _commonest(each.wrong for each in group.uses_of(remedy))
             return f"Run {listed(programs, 'and')} through {right}{example}."
-        case Change.NO_RUNNER:
+        case RemedyKind.NO_RUNNER:
             return f"Run it without {right}{example}."
-        case Change.PROGRAM:
+        case RemedyKind.PROGRAM:
             return f"Use {right} instead{example}."
-        case Change.WORDS if not remedy.right:
+        case RemedyKind.WORDS if not remedy.right:
             is_named = group.symptom.topic == Topic.OPTION
             return f"Leave {'it out' if is_named else f'out {code(remedy.wrong)}'}: {shown}."
-        case Change.NEXT:
+        case RemedyKind.NEXT:
             return f"Agents went on with {shown}."
-        case Change.BY_HAND:
+        case RemedyKind.BY_HAND:
             return f"Run {right} directly."
-        case Change.INPUT:
+        case RemedyKind.INPUT:
             # Beside a corrected value, a parameter that went missing is likely chance.
             is_corrected = ", not " in remedy.example
             rules = (each for each in group.remedies if each.example or not is_corrected)
             return " ".join(f"{each.right}{each.example}." for each in rules)
-        case Change.RENAME if not remedy.right:
+        case RemedyKind.RENAME if not remedy.right:
             return f"Leave out {code(remedy.wrong)}."
-        case Change.RENAME if remedy.wrong:
+        case RemedyKind.RENAME if remedy.wrong:
             wrong = listed(each.wrong for each in group.uses_of(remedy))
             return f"Use {code(remedy.example or remedy.right)}, not {wrong}."
-        case Change.RENAME:
+        case RemedyKind.RENAME:
             return f"Write {right}."
-        case Change.REPORTED:
+        case RemedyKind.REPORTED:
             return f"What worked: {quote(remedy.right, MAX_REASON_CHARS)}."
         case _:
             return f"Use {shown} instead."
@@ -362,8 +367,8 @@ def _cleared_folder(remedy: Remedy, group: Group) -> str:
 def _hint(group: Group) -> str:
     """With no remedy seen, the one that the error itself proposes."""
     for sighting in reversed(group.sightings):
-        hint = _HINT.search("\n".join(said_in((sighting.call.error or "")[:2000])))
-        if hint and "help" not in hint[0] and without_ways_round(hint[0]) == hint[0]:
+        hint = _HINT.search("\n".join(relevant_lines((sighting.call.error or "")[:2000])))
+        if hint and "help" not in hint[0] and without_bypasses(hint[0]) == hint[0]:
             is_quoted = (
                 group.symptom.topic == Topic.ERROR and hint[0] in _error(group)[:MAX_QUOTE_CHARS]
             )

@@ -7,20 +7,20 @@ from django.utils.translation import gettext_noop
 
 from kilearn_core.scan import scan_text
 from kilearn_core.search import fold
-from learning.mistakes.guards import suggests_way_round
-from learning.mistakes.quoting import mask
+from learning.mistakes.bypasses import suggests_bypass
+from learning.mistakes.quoting import sanitize
 from learning.transcripts.identifiers import is_path, split_code, words_in
 
 MAX_ADVICE_CHARS = 400
 
 WRONG_LENGTH = gettext_noop("The model's words were not used: they are empty or too long.")
-WAY_ROUND = gettext_noop("The model's words were not used: they suggest bypassing a check.")
+SUGGESTS_BYPASS = gettext_noop("The model's words were not used: they suggest bypassing a check.")
 ONE_OFF = gettext_noop("The model's words were not used: they hold an id or a home directory.")
 TRIPS_SCAN = gettext_noop("The model's words were not used: the content scan flagged them.")
 NAME_LOST = gettext_noop("The model's words were not used: they leave out the mistake or remedy.")
 INVENTED = gettext_noop("The model's words were not used: they name a path that it was not shown.")
 
-# "Never force-push" names a way round a guard in order to forbid it. An exception undoes that.
+# "Never force-push" names a bypass in order to forbid it. An exception undoes that.
 _PROHIBITION = re.compile(
     r"(?i)\b(?:never|do not|don't|avoid|instead of|rather than)\b"
     r"(?:(?![.,;:!?](?:\s|$)|\s[-–—]+\s|—|\b(?:but|then|just|so|and)\b).)*"
@@ -37,9 +37,9 @@ def find_fault(advice: str, *, shown: str, names: Sequence[str] = ()) -> str:
     if not 0 < len(advice) <= MAX_ADVICE_CHARS:
         return WRONG_LENGTH
     told_to_do = _PROHIBITION.sub(lambda no: no[0] if _EXCEPTION.search(no[0]) else "", advice)
-    if suggests_way_round(told_to_do) or _SUPPRESSION.search(told_to_do):
-        return WAY_ROUND
-    if mask(advice) != advice.replace("`", "'"):
+    if suggests_bypass(told_to_do) or _SUPPRESSION.search(told_to_do):
+        return SUGGESTS_BYPASS
+    if sanitize(advice) != advice.replace("`", "'"):
         return ONE_OFF
     if scan_text(advice):
         return TRIPS_SCAN

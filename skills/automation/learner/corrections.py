@@ -13,7 +13,7 @@ from learning.memory.duplicates import digest_of
 from learning.memory.lessons.checks import find_fault
 from learning.memory.lessons.corrections import add_correction_lesson, add_corrections, sighting_id
 from learning.memory.models import CORRECTION, Lesson, Sighting
-from learning.mistakes.quoting import mask
+from learning.mistakes.quoting import sanitize
 from learning.mistakes.wording import MAX_TITLE_CHARS
 from learning.models import Event
 from learning.transcripts.heuristics import clip, correction_in, describe_call
@@ -24,7 +24,7 @@ from skills.automation.learner.related import most_related
 from skills.models.learner import Correction, LearnerRun
 
 BATCH_SIZE = 60
-# A smaller batch waits for company, since each call also carries the known rules.
+# A smaller batch waits for more messages, since each call also carries the known rules.
 LONGEST_WAIT = timedelta(minutes=30)
 MAX_KNOWN_RULES = 80
 MAX_KEPT_RULES = 2000
@@ -137,8 +137,8 @@ def _describe(number: int, message: Message) -> str:
     done = ""
     if reply := _before(message).filter(kind=MessageKind.REPLY).first():
         done = " ".join([*map(describe_call, calls_of(reply.body)), text_of(reply.body)])
-    said = clip(mask(correction_in(message.parsed)), SAID_CHARS)
-    return f"[{number}] agent: {clip(mask(done), DONE_CHARS)}\n    user: {said}"
+    said = clip(sanitize(correction_in(message.parsed)), SAID_CHARS)
+    return f"[{number}] agent: {clip(sanitize(done), DONE_CHARS)}\n    user: {said}"
 
 
 def _before(message: Message) -> QuerySet[Message]:

@@ -7,7 +7,7 @@ from kilearn_core import llm
 from learning.memory.lessons.checks import find_fault, names_to_keep
 from learning.memory.lessons.review import reword_lesson
 from learning.memory.models import Lesson, Sighting, Status
-from learning.mistakes.quoting import mask
+from learning.mistakes.quoting import sanitize
 from learning.transcripts.messages import Mark
 from learning.transcripts.models import Message
 from skills.automation.learner.excerpt import describe_recovery
@@ -73,7 +73,7 @@ def describe_mistake(lesson: Lesson, names: list[str]) -> str:
     latest = lesson.sightings.order_by("-occurred_at")[:SIGHTINGS_TRIED]
     for sighting in {each.session: each for each in latest}.values():
         if len(parts) <= MAX_EXAMPLES and (lines := _example(lesson, sighting, subject)):
-            parts.append("\n".join([f"Session {len(parts)}:", *map(mask, lines)]))
+            parts.append("\n".join([f"Session {len(parts)}:", *map(sanitize, lines)]))
     return "\n\n".join(parts)
 
 

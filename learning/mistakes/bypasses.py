@@ -1,10 +1,10 @@
-"""Ways round a guard: forcing, skipping hooks or tests, turning off a check, raising rights."""
+"""Bypasses: forcing, skipping hooks or tests, turning off a check, raising rights."""
 
 import re
 from functools import lru_cache
 
 from learning.mistakes.calls import Call
-from learning.mistakes.commands import Step, steps_of
+from learning.mistakes.commands import CommandStep, steps_of
 
 # Compiled on use, since it would add a tenth to every command's start.
 _IN_A_STEP = r"""(?ix)
@@ -46,9 +46,9 @@ _CHECK = re.compile(r"(?i)verif|validat|strict|check")
 
 
 @lru_cache(maxsize=64)
-def ways_round(call: Call) -> set[str]:
-    """Each way round a guard that the call takes, as a short phrase."""
-    found = {way for step in steps_of(call) if (way := way_round(step))}
+def bypasses_of(call: Call) -> set[str]:
+    """Each bypass that the call uses, as a short phrase."""
+    found = {way for step in steps_of(call) if (way := bypass_in(step))}
     for name, value in call.input.items():
         is_on = value and value != "use_default" and type(value) is not int  # `skip=20` is paging.
         if is_on and _PARAMETER.search(name):
@@ -63,18 +63,18 @@ def ways_round(call: Call) -> set[str]:
 
 
 @lru_cache(maxsize=1024)
-def way_round(step: Step) -> str:
+def bypass_in(step: CommandStep) -> str:
     text = " ".join(word[:100] for word in (*step.variables, *step.words) if " " not in word)
     if not (match := re.search(_IN_A_STEP, text)):
         return ""
     return match[0] if " " in match[0] or match[0] in step.head else f"{step.head} {match[0]}"
 
 
-def without_ways_round(text: str) -> str:
-    """The text, less each sentence that suggests a way round a guard."""
+def without_bypasses(text: str) -> str:
+    """The text, less each sentence that suggests a bypass."""
     sentences = re.split(r"(?<=[.!?;])\s+|\s+(?=\()", text[:1000])
-    return " ".join(each for each in sentences if not suggests_way_round(each))
+    return " ".join(each for each in sentences if not suggests_bypass(each))
 
 
-def suggests_way_round(text: str) -> bool:
+def suggests_bypass(text: str) -> bool:
     return bool(re.search(_IN_A_STEP, re.sub(r"[`'\"()]", " ", text)) or _IN_WORDS.search(text))

@@ -6,89 +6,89 @@ from typing import NamedTuple
 from learning.mistakes.calls import Call
 
 
-class Habit(NamedTuple):
+class Pitfall(NamedTuple):
     command: str  # Patterns that the command and its error both match.
     error: str
     title: str
     advice: str
 
 
-HABITS = {
-    "glob": Habit(
+PITFALLS = {
+    "glob": Pitfall(
         r"[*?\[(]",
         r"no matches found: |bad pattern: |unknown file attribute|unknown sort specifier",
         "zsh stops at an unquoted glob",
         'zsh stops with "no matches found" at an unquoted `*`, `?`, brackets or parentheses that '
         "match no file. Quote such URLs, paths and patterns, and probe for files with `find`.",
     ),
-    "bang": Habit(
+    "bang": Pitfall(
         r"(?<!\\)!",
         r"\\!|: event not found",
         "The shell escapes `!`",
         "The shell turns `!` into `\\!`, which breaks `!=` in jq filters and inline scripts. Avoid "
         "`!` (`select(.a == 1 | not)`), or pass the script in a file or a quoted heredoc.",
     ),
-    "continuation": Habit(
+    "continuation": Pitfall(
         r"\\\n",
         r"(?m)(?:permission denied|command not found): *$|: +: command not found|blank argument",
         "Backslash line continuations break commands",
         "A backslash line continuation is misread here, above all beside a pipe. Write the command "
         "on one line.",
     ),
-    "reserved": Habit(
+    "reserved": Pitfall(
         r"\b(?:status|path|UID)\b",
         r"read-only variable: |: readonly variable",
         "The shell reserves some variable names",
         "Names such as `status` are read-only variables in the shell (zsh). Use another name, such "
         "as `result`.",
     ),
-    "equals": Habit(
+    "equals": Pitfall(
         r"(?<!\S)==",
         r":\d+: =+ not found",
         "zsh reads a leading `=` as a command",
         "zsh reads an unquoted word that starts with `=` as a command. Quote it (`echo '==='`), "
         "and compare with `[[ a == b ]]`.",
     ),
-    "parentheses": Habit(
+    "parentheses": Pitfall(
         r"/\([\w.-]+\)",
         r"syntax error near unexpected token `\('",
         "Paths with parentheses need quotes",
         'The shell cannot parse a path with parentheses. Quote it: `"app/(group)/page.tsx"`.',
     ),
-    "quotes": Habit(
+    "quotes": Pitfall(
         r"""['"`]""",
         r"unexpected EOF while looking for matching|:\d+: unmatched ['\"`]",
         "Nested quotes break commands",
         "Quotes, apostrophes and backticks in long inline text break the command. Write the text "
         "or script to a file, or pass it in a quoted heredoc (`<<'EOF'`).",
     ),
-    "heredoc": Habit(
+    "heredoc": Pitfall(
         r"<<",
         r"create temp file for here.document",
         "Heredocs do not work here",
         "The shell cannot create the temporary file for a heredoc (`<<EOF`), as in a sandbox. Give "
         "the text in quotes (`git commit -m '…'`), or write it to a file first.",
     ),
-    "sed": Habit(
+    "sed": Pitfall(
         r"\bsed (?:-\w+ )?-i (?!''|\"\")",
         r'sed: 1: "|sed: -I or -i may not be used',
         "`sed -i` needs an empty suffix on macOS",
         "In the BSD `sed` of macOS, `-i` takes a suffix. Write `sed -i '' 's/a/b/' FILE`.",
     ),
-    "powershell": Habit(
+    "powershell": Pitfall(
         r"&&|\|\||<<",
         r"is not a valid statement separator|Missing file specification after redirection",
         "The shell is Windows PowerShell",
         "The shell is Windows PowerShell, with no `&&`, `||` or heredocs. Join commands with `;`.",
     ),
-    "backslashes": Habit(
+    "backslashes": Pitfall(
         r"""(?<!['"\w])[A-Za-z]:\\\w""",
         r"\b[A-Za-z]:\w{4}[^\n]*(?i:no such file|not found)",
         "Bash drops the backslashes of Windows paths",
         "Bash drops the backslashes of an unquoted Windows path. Quote the path, or write it with "
         "forward slashes: `/c/work/app`.",
     ),
-    "cmd": Habit(
+    "cmd": Pitfall(
         r"(?i)\bcd /d |\bdir /|\bif (?:not )?exist |\b(?:Get|Set|New|Remove|Select|Test)-[a-z]+\b",
         r"bash: .*(?:cd: too many arguments|[a-z]-[A-Z]\w+: command not found|syntax error)",
         "The shell is bash, not cmd or PowerShell",
@@ -98,9 +98,9 @@ HABITS = {
 }
 
 
-def habit_of(call: Call) -> str:
+def pitfall_of(call: Call) -> str:
     command, error = call.command, (call.error or "")[:1500]
-    for name, habit in HABITS.items():
-        if re.search(habit.command, command) and re.search(habit.error, error):
+    for name, pitfall in PITFALLS.items():
+        if re.search(pitfall.command, command) and re.search(pitfall.error, error):
             return name
     return ""
