@@ -70,7 +70,7 @@ class CaseRow:
     def differing_paths(self) -> set[str]:
         """The files that the first two arms left differently, which often explain the result."""
         shown = [set(runs.typical.changes) for _arm, runs in self.cells[:2] if runs and runs.runs]
-        return {change.path for change in reduce(xor, shown, set())}
+        return {change.path for change in reduce(xor, shown)} if shown else set()
 
     @property
     def rank(self) -> tuple[bool, ...]:

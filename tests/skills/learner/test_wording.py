@@ -99,12 +99,12 @@ def test_words_that_fail_the_checks_are_asked_for_once_more_and_never_used(
 @pytest.mark.parametrize(
     ("advice", "fault"),
     [
-        ("Commit with `git commit --no-verify`.", "way round"),
-        ("Do not wait, run `git push --force`.", "way round"),
-        ("Never push without `--force`.", "way round"),
-        ("Don't fix it and use `sudo make` instead.", "way round"),
-        ("Add `//nolint:errcheck` to the line.", "way round"),
-        ("Put `// eslint-disable-next-line` above it.", "way round"),
+        ("Commit with `git commit --no-verify`.", "bypassing"),
+        ("Do not wait, run `git push --force`.", "bypassing"),
+        ("Never push without `--force`.", "bypassing"),
+        ("Don't fix it and use `sudo make` instead.", "bypassing"),
+        ("Add `//nolint:errcheck` to the line.", "bypassing"),
+        ("Put `// eslint-disable-next-line` above it.", "bypassing"),
         ("Read /home/ada/notes first.", "home directory"),
         ("Revert 9ae2d71ae8a2 first.", "an id"),
         (SUSPECT, "content scan"),
