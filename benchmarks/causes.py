@@ -8,18 +8,16 @@ score covers the outcome and the cut as well as the rules.
 """
 
 import json
-import os
 import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import click
 
-from kilearn_site.commands.common import start_django
+from benchmarks.scratch import scratch_database
 
 PROJECT = "scored"
 CLASS_OF_BUCKET = {"config": "setup", "network": "network", "timeout": "timeout", "ui": "ui"}
@@ -53,12 +51,9 @@ def main(logs: Path, labels: Path, misses: bool) -> None:
 @contextmanager
 def imported(logs: Path) -> Iterator[None]:
     """Django, on a new database that holds the logs in the project PROJECT."""
-    with TemporaryDirectory() as home:
-        os.environ["KILEARN_HOME"] = home
-        os.environ.pop("KILEARN_DATABASE_URL", None)
+    with scratch_database():
         command = [sys.executable, "-m", "kilearn", "import", str(logs), "--project", PROJECT]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        start_django(migrate=False)
         yield
 
 

@@ -6,14 +6,12 @@ The agent and the drafting model are scripted, so this measures the search and n
 """
 
 import argparse
-import os
 from random import Random
 from statistics import fmean
-from tempfile import TemporaryDirectory
 
 from approvals.vocabulary import Verdict
 from benchmarks.real_model import run_jobs
-from kilearn_site.commands.common import start_django
+from benchmarks.scratch import scratch_database
 from skills.drafting import search as rules
 from skills.evaluation.results import CaseRuns, Run
 from skills.evaluation.verdicts import Repeat, conclude, next_round
@@ -112,9 +110,7 @@ def main() -> None:
         print(f"| {cases} | {won:.1%} | {helped:.1%} |", flush=True)
 
     print("\n| | fully repaired | faults left | filed | runs |\n|---|---|---|---|---|")
-    with TemporaryDirectory() as home:
-        os.environ.update(KILEARN_HOME=home, KILEARN_DATABASE_URL="")
-        start_django()
+    with scratch_database():
         seeds = range(options.seed, options.seed + options.skills)
         for label, search in (("One draft", False), ("Search", True)) if seeds else ():
             left, filed, runs = zip(*(repair(seed, search=search) for seed in seeds), strict=True)

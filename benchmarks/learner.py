@@ -8,15 +8,13 @@ Codex logs that are named. With no model set, it shows what the rules alone find
 """
 
 import argparse
-import os
-import tempfile
 import time
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from kilearn_site.commands.common import start_django
+from benchmarks.scratch import scratch_database
 
 Message = dict[str, Any]
 
@@ -118,9 +116,7 @@ def main() -> None:
     parser.add_argument("logs", nargs="*", type=Path)
     parser.add_argument("--deadline", type=float, default=600, help="seconds for one model call")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as home:
-        os.environ.update(KILEARN_HOME=home, KILEARN_DATABASE_URL="")
-        start_django()
+    with scratch_database():
         learn(arguments.logs, arguments.deadline)
         show_results()
 

@@ -77,8 +77,8 @@ def score_finding(calls: Sequence["Call"], labels: Labels, *, show: bool) -> Non
         real += is_real
         found |= labels.found_by(call_ids, f"{proposal.title} {proposal.advice}")
         if show:
-            verdict = "real" if is_real else "not real"
-            click.echo(f"  {verdict}, {proposal.cost.sessions} sessions: {proposal.advice}")
+            mark = "real" if is_real else "not real"
+            click.echo(f"  {mark}, {proposal.cost.sessions} sessions: {proposal.advice}")
     for label in labels.lessons if show else ():
         if label not in found:
             click.echo(f"  missed, {len(label.calls)} calls: {label.title}")

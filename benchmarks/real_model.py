@@ -7,11 +7,10 @@ The skill is about a made-up service, so no model can know the answers without i
 
 import argparse
 import os
-from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple
 
-from kilearn_site.commands.common import start_django
+from benchmarks.scratch import scratch_database
 
 if TYPE_CHECKING:
     from skills.evaluation.queries import EvaluationReport
@@ -141,9 +140,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if not os.environ.get("KILEARN_MODEL"):
         parser.error("set KILEARN_MODEL")
-    with TemporaryDirectory() as home:
-        os.environ.update(KILEARN_HOME=home, KILEARN_DATABASE_URL="")
-        start_django()
+    with scratch_database():
         for run in range(1, arguments.runs + 1):
             print(f"Run {run}")
             measure(f"tern-{run}", show=arguments.show)

@@ -177,7 +177,7 @@ CIRCUMSTANCE_RULES = (
     ),
 )
 
-# These apply only to text that no person wrote.
+# These apply only to machine-written text.
 SUSPECT_RULES = (
     RiskRule(
         Risk.HIGH,

@@ -58,7 +58,7 @@ def _varint(value: int) -> bytes:
     return bytes(out) + bytes([value])
 
 
-def _proto(number: int, value: bytes | str | int) -> bytes:
+def proto_field(number: int, value: bytes | str | int) -> bytes:
     """Encode one protobuf field: a varint for an int, length-delimited otherwise."""
     if isinstance(value, int):
         return _varint(number << 3) + _varint(value)
@@ -69,15 +69,26 @@ def _proto(number: int, value: bytes | str | int) -> bytes:
 def _span(event: Event) -> bytes:
     trace_id, start = bytes.fromhex(event.id), int(event.at * 1e9)
     end = start + int(event.attributes["duration_ms"]) * 10**6
-    parts = [_proto(1, trace_id), _proto(2, trace_id[:8]), _proto(5, event.attributes["tool"])]
+    parts = [
+        proto_field(1, trace_id),
+        proto_field(2, trace_id[:8]),
+        proto_field(5, event.attributes["tool"]),
+    ]
     parts.append(struct.pack("<BQBQ", 7 << 3 | 1, start, 8 << 3 | 1, end))
     for key, value in event.attributes.items():
-        any_value = _proto(3 if isinstance(value, int) else 1, value)
-        parts.append(_proto(9, _proto(1, key) + _proto(2, any_value)))
-    parts.append(_proto(15, _proto(2, event.error) + _proto(3, 2) if event.error else _proto(3, 1)))
+        any_value = proto_field(3 if isinstance(value, int) else 1, value)
+        parts.append(proto_field(9, proto_field(1, key) + proto_field(2, any_value)))
+    parts.append(
+        proto_field(
+            15,
+            proto_field(2, event.error) + proto_field(3, 2) if event.error else proto_field(3, 1),
+        )
+    )
     return b"".join(parts)
 
 
 def otlp(events: Iterable[Event]) -> bytes:
     """Encode an OTLP ExportTraceServiceRequest with one single-span trace per event."""
-    return _proto(1, _proto(2, b"".join(_proto(2, _span(event)) for event in events)))
+    return proto_field(
+        1, proto_field(2, b"".join(proto_field(2, _span(event)) for event in events))
+    )

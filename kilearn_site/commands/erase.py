@@ -30,7 +30,7 @@ def erase(
     dry_run: bool,
     yes: bool,
 ) -> None:
-    """Erase a text, a transcript or a key's data for good. The server may keep running.
+    """Erase a text, a transcript or a key's data permanently. The server may keep running.
 
     It shows what will go, and names the skill versions and backups that keep it.
 

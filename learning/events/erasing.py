@@ -1,4 +1,4 @@
-"""Masks a text in stored events, or removes them for good. Each step is a short transaction."""
+"""Masks a text in stored events, or removes them permanently. Each step is a short transaction."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field

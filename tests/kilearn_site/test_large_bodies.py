@@ -6,7 +6,7 @@ import json
 import psutil
 import pytest
 
-from benchmarks.load.events import _proto as field
+from benchmarks.load.events import proto_field
 from kilearn.text import MAX_JSON_VALUES, is_parsable_size
 from kilearn_site.api import api
 from tests.support.events import failure, report
@@ -30,9 +30,12 @@ def capped(start_server):
 
 def tool_span(number, **attributes):
     attributes["gen_ai.operation.name"] = "execute_tool"
-    parts = [field(1, b"t" * 16), field(2, b"%08d" % number)]
-    parts += [field(9, field(1, key) + field(2, field(1, it))) for key, it in attributes.items()]
-    return field(2, b"".join(parts))
+    parts = [proto_field(1, b"t" * 16), proto_field(2, b"%08d" % number)]
+    parts += [
+        proto_field(9, proto_field(1, key) + proto_field(2, proto_field(1, it)))
+        for key, it in attributes.items()
+    ]
+    return proto_field(2, b"".join(parts))
 
 
 def test_a_flood_of_values_is_refused_by_every_call_with_a_body(capped):
@@ -57,12 +60,19 @@ def test_traces_cost_no_more_than_their_limits_allow(capped):
         headers = PROTOBUF | {"Content-Encoding": "gzip"}
         return capped.post("/v1/traces", content=gzip.compress(export, 1), headers=headers)
 
-    service = field(1, field(1, field(1, "service.name") + field(2, field(1, "x" * 10**7))))
+    service = proto_field(
+        1,
+        proto_field(
+            1, proto_field(1, "service.name") + proto_field(2, proto_field(1, "x" * 10**7))
+        ),
+    )
     exports = [
-        field(1, field(2, b"\x12\0" * 15 * 10**6)),
-        field(1, field(2, b"\x12\0" * 25_001)),
-        field(1, field(2, tool_span(0, **{"output.value": f'{{"a": {FLOOD.decode()}}}'}))),
-        field(1, service + field(2, b"".join(tool_span(n) for n in range(1, 1201)))),
+        proto_field(1, proto_field(2, b"\x12\0" * 15 * 10**6)),
+        proto_field(1, proto_field(2, b"\x12\0" * 25_001)),
+        proto_field(
+            1, proto_field(2, tool_span(0, **{"output.value": f'{{"a": {FLOOD.decode()}}}'}))
+        ),
+        proto_field(1, service + proto_field(2, b"".join(tool_span(n) for n in range(1, 1201)))),
     ]
 
     assert [send(export).status_code for export in exports] == [413, 413, 200, 200]
