@@ -493,7 +493,7 @@ def close_with_request(request: ApprovalRequest) -> None:
 
 
 def recheck_open_proposals(skill: Skill) -> None:
-    """After a change, each open proposal either turns stale or has its risk judged again."""
+    """After a change, each open proposal either turns stale or has its risk assessed again."""
     for proposal in Proposal.objects.open().filter(name=skill.name).order_by("pk"):
         proposal.skill = skill
         if conflict := find_conflict(proposal, skill):
