@@ -61,7 +61,7 @@ def run_worker(*, while_true: Callable[[], bool] = lambda: True) -> NoReturn:
     while not stop.wait(SWEEP_SECONDS) and consuming.is_alive() and while_true():
         try:
             keep_reserve()
-            for job_id in sweeper.next_jobs() if has_room() else []:
+            for job_id in sweeper.next_jobs() if has_room() and sweeper.needs_sweep() else []:
                 look_at_job.delay(job_id)
         except (DatabaseError, BrokerError, OSError) as error:
             logger.error("Cannot look for jobs: %s", error)

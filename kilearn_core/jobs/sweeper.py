@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import count
 
+from django.db import connection
 from django.db.models import Window
 from django.db.models.functions import RowNumber
 from django.utils import timezone
 
 from kilearn_core.clock import CLOCK_TOLERANCE
+from kilearn_core.db.sql import fetch_one
 from kilearn_core.jobs.queue import JOB_TYPES, LEASE
 from kilearn_core.jobs.running import running_attempts
 from kilearn_core.models import PERIODIC, Job
@@ -21,9 +23,12 @@ MAX_RUNNING_PER_PROJECT = 3
 MAX_RUNNING_PER_ACTOR = 2
 
 RESEND_SECONDS = 2
+IDLE_SWEEP_SECONDS = 3
 # How long a clock that has jumped must keep its new time before anything expires by it.
 SETTLING_TIME = timedelta(minutes=10)
 LONGEST_RETRY_DELAY = timedelta(days=1)
+
+_ANY_DUE = "SELECT 1 FROM kilearn_core_job WHERE due_at <= %s LIMIT 1"
 
 Queue = tuple[object, ...]
 
@@ -68,11 +73,18 @@ class Sweeper:
 
     def __init__(self) -> None:
         self.fair_queue = FairQueue()
+        self.swept_at = float("-inf")
         self.sent_at: dict[tuple[int, int], float] = {}
         self.overdue_since: dict[tuple[int, datetime | None], float] = {}
 
+    def needs_sweep(self) -> bool:
+        """A cheap look, for an idle worker. It still sweeps at times, in case the clock jumped."""
+        if time.monotonic() - self.swept_at > IDLE_SWEEP_SECONDS:
+            return True
+        return bool(fetch_one(_ANY_DUE, [connection.ops.adapt_datetimefield_value(timezone.now())]))
+
     def next_jobs(self) -> list[int]:
-        now = time.monotonic()
+        now = self.swept_at = time.monotonic()
         self.sent_at = {key: at for key, at in self.sent_at.items() if now - at < RESEND_SECONDS}
         _bring_forward_postponed_jobs()
         due = Job.objects.due().free().filter(name__in=JOB_TYPES)

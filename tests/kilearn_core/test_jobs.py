@@ -130,6 +130,16 @@ def test_a_long_queue_of_one_kind_does_not_hide_another(make_project):
     assert sweeper.next_jobs() == []
 
 
+def test_an_idle_worker_sweeps_once_a_job_is_due_or_a_while_has_passed(make_project):
+    sweeper = Sweeper()
+    sweeper.swept_at = float("inf")
+    when_idle = sweeper.needs_sweep()
+    at_its_start = Sweeper().needs_sweep()
+    make_project.enqueue(name="urgent")
+
+    assert (when_idle, at_its_start, sweeper.needs_sweep()) == (False, True, True)
+
+
 def queue_for(slow, project, key_id, count=1):
     actor = Actor(ActorKind.AGENT, "key", key_id=key_id, project_id=project.pk)
     for _ in range(count):
