@@ -44,6 +44,7 @@ def people(request: PageRequest) -> HttpResponse:
 
 
 @require_safe
+@never_cache  # Else Back would show the roles from before the save.
 @role_required(Role.ADMIN)
 def projects_of(request: PageRequest, user_id: int) -> HttpResponse:
     person = get_object_or_404(User, pk=user_id)

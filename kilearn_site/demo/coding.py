@@ -71,7 +71,7 @@ HABITS = (
     Habit(
         0.2,
         "npm run lint",
-        "src/basket/total.ts:41:3: error Promises must be awaited (no-floating-promises)",
+        "src/basket/total.ts:41:3: Promises must be awaited (no-floating-promises)",
         ("npm run lint",),
     ),
     Habit(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet, Sum
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
 from kilearn_core.db.sql import containing
@@ -163,12 +163,13 @@ def search(request: PageRequest) -> HttpResponse:
     given, text = form.cleaned_data, form.cleaned_data.get("q")
     events, left_text_unread, searched_to = find_events(form, PER_PAGE + 1)
     # Imported logs are often older than the default period, which would open empty.
-    if not (events or text or form.has_period or form.scope.event_days().exists()):
-        form = _of_all_time(request)
-        events = find_events(form, PER_PAGE + 1).events
+    if not (events or request.GET) and Event.objects.exists():
+        return redirect(form.scope.link("learning:events", days=MAX_DAYS))
     may_be_older = bool(text) and not form.scope.has_dates and form.scope.days < MAX_DAYS
     if shows_older := may_be_older and not (events or left_text_unread or given["all_text"]):
-        events, left_text_unread, searched_to = find_events(_of_all_time(request), PER_PAGE + 1)
+        all_time = request.GET.copy()
+        all_time["days"] = str(MAX_DAYS)
+        events, left_text_unread, searched_to = find_events(EventSearchForm(all_time), PER_PAGE + 1)
     is_one_page = len(events) <= PER_PAGE and not (given.get("after") or given["all_text"])
     alike = form.patterns_of_kind().filter(patterns_of_message(text)) if text else None
     context = {
@@ -185,12 +186,6 @@ def search(request: PageRequest) -> HttpResponse:
         "max_events_read": MAX_EVENTS_READ,
     }
     return render(request, "learning/events.html", context)
-
-
-def _of_all_time(request: PageRequest) -> EventSearchForm:
-    query = request.GET.copy()
-    query["days"] = str(MAX_DAYS)
-    return EventSearchForm(query)
 
 
 @require_safe

@@ -4,18 +4,19 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
 from kilearn_core.auth.actors import Role, require_role_somewhere
 from kilearn_core.db.sql import containing
-from kilearn_core.errors import Conflict, Invalid, Refusal
+from kilearn_core.errors import Conflict, Invalid, NotFound, Refusal
 from kilearn_core.scan.hidden import reveal
 from kilearn_core.web.access import PageRequest, role_required
 from learning.memory.lessons.review import review_lesson, review_lessons
@@ -59,6 +60,7 @@ class SelectionForm(forms.Form):
 
 
 @require_safe
+@never_cache  # Else Back would offer the lessons that were just decided.
 def lesson_list(request: PageRequest) -> HttpResponse:
     form = ProjectSearchForm(request.GET)
     lessons = Lesson.objects.all() if form.is_valid() else Lesson.objects.none()
@@ -93,10 +95,10 @@ def detail(request: PageRequest, pk: int) -> HttpResponse:
     context: dict[str, Any] = {"is_editing": "edit" in request.GET}
     if request.method == "POST":
         try:
-            _decide(request, get_object_or_404(Lesson, pk=pk))
+            _decide(request, _find(Lesson.objects.all(), pk))
         except (Conflict, Invalid) as refusal:
             context |= {"refusal": refusal, "typed": request.POST.get("text", "")}
-    lesson = get_object_or_404(Lesson.objects.for_pages(), pk=pk)
+    lesson = _find(Lesson.objects.for_pages(), pk)
     context |= {"lesson": lesson} | _retry_context(lesson, context)
     if request.htmx:
         card = render(request, "lessons/parts.html#card", context)
@@ -125,6 +127,12 @@ def decide_selected(request: PageRequest) -> HttpResponse:
     else:
         messages.warning(request, _("Select at least one lesson."))
     return redirect(f"{reverse('memory:lessons')}?{request.GET.urlencode()}")
+
+
+def _find(lessons: QuerySet[Lesson], pk: int) -> Lesson:
+    if (lesson := lessons.filter(pk=pk).first()) is None:
+        raise NotFound(_("There is no such lesson. It may have been deleted."))
+    return lesson
 
 
 def _decide(request: PageRequest, lesson: Lesson) -> None:

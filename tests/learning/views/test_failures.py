@@ -125,7 +125,7 @@ def test_with_no_recent_failure_the_latest_weeks_are_shown(project, reader, path
 def test_with_no_recent_event_all_events_are_shown(project, reader):
     record(project, failure(ts_end=ago(days=100)))
 
-    assert len(reader.get("/events/").context["events"]) == 1
+    assert len(reader.get("/events/", follow=True).context["events"]) == 1
     assert reader.get("/events/?days=30").context["events"] == []
 
 

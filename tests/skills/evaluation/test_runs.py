@@ -176,7 +176,7 @@ def test_the_change_in_cost_is_for_one_run_of_each_case(api, agent, skill, revie
     assert runs[2] != runs[1]
     assert result["spending"]["tokens"] == {"now": 6000, "before": 3000}
     page = signed_in(reviewer).get(result["url"]).text
-    assert page.count('<span class="bad">+100%</span>') == 2
+    assert page.count('<strong class="bad">+100%</strong>') == 2
     assert "$0.030 → $0.060" in page
 
 

@@ -243,3 +243,22 @@ def test_many_lessons_do_not_bury_a_change_to_a_skill(client, lesson, api, skill
 
     assert list(client.get("/approvals/").context["page"]) == [change, lesson.request]
     assert client.get(change.get_absolute_url()).context["next_approval"] == lesson.request
+
+
+def test_deciding_a_lesson_that_someone_deleted_says_so(client, lesson):
+    client.post(f"/memory/{lesson.pk}/delete/")
+
+    page = post(client, lesson, "approve")
+
+    assert (page.status_code, "may have been deleted" in page.text) == (404, True)
+
+
+def test_back_does_not_offer_a_decided_lesson_again(page, lesson):
+    page.goto("/lessons/?status=proposed")
+    page.get_by_role("button", name="Approve", exact=True).click()
+    page.get_by_text("Agents are told this.").wait_for()
+    page.goto("/skills/")
+
+    page.go_back()
+
+    assert page.locator("article.lesson.proposed").count() == 0
