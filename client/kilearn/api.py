@@ -163,6 +163,9 @@ class Api:
     def get_proposal(self, proposal_id: int | str) -> Document:
         return self._call("GET", api_path("proposals", proposal_id))
 
+    def stop_proposal(self, proposal_id: int | str) -> Document:
+        return self._call("POST", api_path("proposals", proposal_id, "stop"), {})
+
     def evaluate_skill(self, name: str) -> Document:
         return self._act_on_skill(name, "evaluate")
 

@@ -30,6 +30,7 @@ ADMIN_ONLY = {
     "manage:project",
     "manage:add_key",
     "manage:revoke_key",
+    "skills:read_backlog",
     "transcripts:delete",
 }
 AUTHOR_ONLY = {"approvals:withdraw"}

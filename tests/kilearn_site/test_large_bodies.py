@@ -40,7 +40,7 @@ def tool_span(number, **attributes):
 
 def test_a_flood_of_values_is_refused_by_every_call_with_a_body(capped):
     calls = [
-        (method, path.format(name="a", id="a", approval_id=1))
+        (method, path.format(name="a", id="a", approval_id=1, proposal_id=1))
         for path, operations in api.get_openapi_schema()["paths"].items()
         for method, operation in operations.items()
         if "requestBody" in operation

@@ -130,7 +130,7 @@ def test_the_report_gives_the_advice_its_cost_and_the_skills_as_plain_text(db, t
 
     print_report(project)
 
-    printed = capsys.readouterr().out
+    printed = " ".join(capsys.readouterr().out.split())
     expected = ["[red]No [2J script", "npm run test:unit", "2 sessions", "release 2", "/lessons/"]
     assert [text for text in expected if text not in printed] == []
 

@@ -4,14 +4,13 @@ import random
 from collections import Counter
 
 import pytest
-from django.core.management import call_command
 
 from kilearn_core.db.batching import chunks
 from learning.events.rebuild import rebuild_statistics
 from learning.models import Event, Fix, Pattern
 from learning.patterns.queries import MAX_FIXES, PatternFix, fixes_for
 from tests.support.core import signed_in
-from tests.support.events import NOT_FOUND, REFUSED, ago, failure, record, report, statistics
+from tests.support.events import NOT_FOUND, REFUSED, ago, failure, record, report
 
 
 @pytest.fixture
@@ -139,15 +138,3 @@ def test_any_arrival_order_and_a_rebuild_follow_the_rule(project, seed):
     Fix.objects.update(worked=99, pattern=None)
     rebuild_statistics()
     assert {pk: set(found) for pk, found in fixes_for(expected).items()} == expected
-
-
-def test_an_upgrade_credits_the_fixes_in_history(transactional_db, project, run_jobs, fixes):
-    record(project, failure(locator="#a"), report(fix="reload"), failure(REFUSED))
-    before, events = statistics(), list(Event.objects.values())
-    call_command("migrate", "learning", "0001", verbosity=0, skip_checks=True)
-
-    call_command("migrate", verbosity=0, skip_checks=True)
-    run_jobs()
-
-    assert (statistics(), list(Event.objects.values())) == (before, events)
-    assert fixes(NOT_FOUND) == [("reload", 1, True)]

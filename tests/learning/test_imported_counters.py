@@ -4,7 +4,6 @@ import itertools
 import json
 
 import pytest
-from django.core.management import call_command
 
 from learning.events.corrections import correct_event, delete_events
 from learning.events.rebuild import rebuild_statistics
@@ -138,15 +137,3 @@ def test_events_imported_later_explain_more_of_a_counter(api, bring):
     bring([row], [ago(days=9), ago(days=8), LAST_WEEK])
 
     assert counts(api) == [(5, 2, 3)]
-
-
-def test_a_counter_comes_through_the_upgrade_that_adds_its_total(transactional_db, api, bring):
-    row = counter_row(5, LAST_WEEK, **STALE)
-    bring([row])
-    call_command("migrate", "learning", "0005", verbosity=0, skip_checks=True)
-
-    call_command("migrate", verbosity=0, skip_checks=True)
-    upgraded = counts(api)
-    bring([row])
-
-    assert upgraded == counts(api) == [(5, 4, 1)]

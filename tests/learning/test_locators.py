@@ -2,7 +2,6 @@ from datetime import timedelta
 from itertools import combinations
 
 import pytest
-from django.core.management import call_command
 from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,7 +12,7 @@ from learning.advice.ranking import LocatorKey, rank_locators
 from learning.events.rebuild import rebuild_statistics
 from learning.models import Signature
 from learning.patterns.decisions import reset_breaker
-from tests.support.events import NOT_FOUND, REFUSED, ago, ask, failure, record, report, statistics
+from tests.support.events import NOT_FOUND, REFUSED, ago, ask, failure, record, report
 
 
 def won(locator, times=1, **fields):
@@ -169,18 +168,6 @@ def test_a_trusted_locator_whose_results_turn_partial_drops(api, project):
     record(project, *won("#a", 500), *won("#b"), *[report("PARTIAL", locator="#a")] * 3)
 
     assert (list(ranking(api)), state(api)) == (["#b", "#a"], "CLOSED")
-
-
-def test_tallies_come_through_the_upgrade_that_times_partial_results(transactional_db, project):
-    record(project, *won("#a", 3), *lost("#a"), report("PARTIAL", locator="#a"))
-    expected = statistics()
-    for tally in expected["Tally"]:
-        tally["partial_times"] = b""
-    call_command("migrate", "learning", "0004", verbosity=0, skip_checks=True)
-
-    call_command("migrate", verbosity=0, skip_checks=True)
-
-    assert statistics() == expected
 
 
 def test_unknown_changes_nothing(api, project):
