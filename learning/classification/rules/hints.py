@@ -103,7 +103,8 @@ HINTS = (
         Cause.TEST_FAILED,
         """
         assertion*, ^fail, ^not ok #, expected ... (but )?(got|was|received),
-        # (failed|failing)($| #| in| of| tests?| specs?)
+        (^|passed |passing |skipped |# of )# (failed|failing)($| #| in| of),
+        # (failed|failing) (# pass*|tests?|specs?)
         """,
         near(_TESTS, is_.FAILED),
     ),

@@ -231,3 +231,16 @@ def test_any_text_is_classified_and_masked(message, root_cause):
     assert found.bucket in Bucket.values
     assert len(fingerprint(message=message, classification=found)) == 32
     assert len(pattern_title(message * 100)) <= 200
+
+
+@pytest.mark.parametrize(
+    ("message", "is_a_test"),
+    [
+        ("Upload of order 777123 failed", False),
+        ("Job 12 failed in the second step", False),
+        ("12 passed, 2 failed", True),
+        ("3 failing tests", True),
+    ],
+)
+def test_a_number_before_failed_counts_tests_only_in_a_summary(message, is_a_test):
+    assert (classify(message=message).root_cause == Cause.TEST_FAILED) == is_a_test
