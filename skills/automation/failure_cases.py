@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 import regress
@@ -160,9 +161,13 @@ def _patterns(call: Mapping[str, Any], remedy: Mapping[str, Any] | None) -> Iter
 
 
 def _length_of_name(command: SimpleCommand) -> int:
-    """The words up to the program, and its subcommand: two for `npm test -w api`."""
-    has_subcommand = any(re.fullmatch(r"[a-z][\w:-]*", word) for word in command.arguments[:1])
-    return len(command.words) - len(command.arguments) + has_subcommand
+    """The words up to the program, and its subcommand: two for `npm test -w api`.
+
+    `run` names no job by itself, so `npm run migrate` has three.
+    """
+    names = command.arguments[: 2 if command.arguments[:1] == ("run",) else 1]
+    subcommands = takewhile(lambda word: re.fullmatch(r"[a-z][\w:-]*", word), names)
+    return len(command.words) - len(command.arguments) + len(list(subcommands))
 
 
 def _phrase(words: Sequence[str]) -> str:

@@ -31,6 +31,7 @@ def passes(fields, *calls, answer="Done."):
         ("pytest tests/a.py", "uv run pytest tests/a.py", "cd api && pytest -x", "echo pytest"),
         ("npm run test", "npm run test:unit", "npm run test 2>&1 | tail", "npm run build"),
         ("cd web && npm test | tail", "cd web && pnpm test", "ls\nnpm test -w a", "cd web"),
+        ("npm run seed", "DB=dev npm run seed", "npm run seed -- -v", "npm run build"),
         ("go vet", "go vet ./...", "go vet 2>&1", "go vet ./cmd"),
         ("make lint", "cd api && make lint", "make lint", "cd api; make lint"),
         ('git commit -m "a (b)"', None, "git commit -m 'a (b)'", "git commit -m c"),
