@@ -36,6 +36,11 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path, open_page,
             expect(news("What got fixed")).to_contain_text(text)
         check_page(page)
 
+        page.get_by_role("link", name="cut-release").click()
+        opened = page.locator(".case-arms > div details[open] > summary")
+        expect(opened).to_have_text(["pyproject.toml"] * 2)  # The one file that the arms differ in.
+        page.go_back()
+
         page.get_by_role("link", name="refund-order").first.click()
         expect(page.locator(".invisible")).to_contain_text("account named in the ticket")
         page.get_by_role("button", name="Run the tests").click()

@@ -47,6 +47,7 @@ def test_a_reviewer_follows_an_evaluation_to_its_result(page, check_page, api, a
             "port Candidate: Passed 1/1 Live: Passed 1/1 No skill: Failed 0/1",
         ]
     )
+    expect(page.locator(".evaluation-summary dd").first).to_contain_text("region ✗")
     page.get_by_role("link", name="Open the evaluation").click()
     expect(page.locator("details[open] .run-answer")).to_have_text(
         [MARKUP, "osaka", "I do not know."]
