@@ -140,6 +140,7 @@ _sqlite: dict[str, object] = {
         "timeout": 20,
         "init_command": (
             "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON;"
+            "PRAGMA secure_delete=ON;"  # Only some builds overwrite deleted rows by default.
             "PRAGMA cache_size=-8000;"  # In KiB: the pages that a batch of reports changes.
             # Reports rewrite the same few pages, and a checkpoint copies only the last of each.
             "PRAGMA wal_autocheckpoint=10000; PRAGMA journal_size_limit=67108864"

@@ -116,6 +116,7 @@ def restore(file: Path, yes: bool) -> None:
     """
     from kilearn_core.auth.links import has_admin
     from kilearn_core.models import User
+    from kilearn_core.text import storable
     from kilearn_site.storage import backups
 
     with backups.opened_backup(file) as opened:
@@ -123,7 +124,7 @@ def restore(file: Path, yes: bool) -> None:
             if not yes:
                 click.confirm("This database has data. Replace it (as --yes would)?", abort=True)
             click.echo(f"Saved the current data in {backups.write_safety_backup('restore')}")
-        backups.restore_backup(opened)
+        backups.restore_backup(opened, source=storable(str(file.resolve())))
     click.echo(f"Restored {file}.")
     if User.objects.exists() and not has_admin():
         click.echo("No admin can sign in. Add one with `kilearn user create NAME --role admin`.")

@@ -9,7 +9,7 @@ from django.conf import settings
 from kilearn_core.erased_text import Needle
 from kilearn_core.models import AuditEntry, Erasure
 from kilearn_site.erasure.reports import ErasureReport, Holder
-from kilearn_site.storage.backups import read_only
+from kilearn_site.storage.backups import BACKUP_ACTIONS, EXPORT_ACTION, read_only
 
 _FIND_ROW = {
     Erasure.Kind.TRANSCRIPT.value: "SELECT 1 FROM transcripts_transcript WHERE id = ?",
@@ -19,18 +19,18 @@ _FIND_ROW = {
 
 
 def name_copies(erasure: Erasure, needle: Needle, report: ErasureReport) -> None:
-    """The safety backups, and whatever `backup` and `export` wrote that is still in its place."""
-    backups = {*settings.KILEARN_HOME.glob("before-*.sqlite3"), *_written("store.backed_up")}
+    """The safety backups, and whatever was backed up, restored or exported and is still there."""
+    backups = {*settings.KILEARN_HOME.glob("before-*.sqlite3"), *_written(*BACKUP_ACTIONS)}
     for path in sorted(backups):
         if _holds(path, erasure, needle):
             report.name(Holder.BACKUP, path)
-    for path in sorted(_written("store.exported")):
+    for path in sorted(_written(EXPORT_ACTION)):
         report.name(Holder.EXPORT, path)
 
 
-def _written(action: str) -> set[Path]:
-    paths = AuditEntry.objects.filter(action=action).values_list("subject", flat=True)
-    return {Path(path) for path in paths if os.access(path, os.F_OK)}
+def _written(*actions: str) -> set[Path]:
+    paths = AuditEntry.objects.filter(action__in=actions).values_list("subject", flat=True)
+    return {Path(path) for path in paths if Path(path).is_absolute() and os.access(path, os.F_OK)}
 
 
 def _holds(path: Path, erasure: Erasure, needle: Needle) -> bool:

@@ -26,6 +26,8 @@ from kilearn_core.models import ApiKey, AuditEntry, Erasure, Job, Project, User,
 from kilearn_site.storage.copying import copy_rows, migrate, pending_migrations, sqlite_file
 
 SCRATCH_PREFIX, SCRATCH_NAME = ".kilearn-", "database.sqlite3"
+# The audit entries whose subject is a copy's path.
+BACKUP_ACTIONS, EXPORT_ACTION = ("store.backed_up", "store.restored"), "store.exported"
 
 
 def write_backup(path: Path) -> None:
@@ -77,18 +79,19 @@ def opened_backup(path: Path) -> Iterator[Path]:
         yield copy
 
 
-def restore_backup(opened: Path) -> None:
+def restore_backup(opened: Path, *, source: str = "kilearn") -> None:
     """Replace the whole database in one step, so that a running server never sees a mix."""
     with sqlite_file(opened) as alias, transaction.atomic(alias):
         _apply_revocations(alias)
         _repeat_erasures(alias)
+        _remember_copies(alias)
     if connection.vendor == "sqlite":
         with connection.turn_to_write(), read_only(opened) as backup:  # type: ignore[attr-defined]
             backup.backup(connection.connection)
     else:
         with sqlite_file(opened) as alias:
             copy_rows(source=alias, target=DEFAULT_DB_ALIAS)
-    record_audit(actor=OPERATOR, action="store.restored", subject="kilearn")
+    record_audit(actor=OPERATOR, action="store.restored", subject=source)
 
 
 def _apply_revocations(backup: str) -> None:
@@ -133,6 +136,17 @@ def _repeat_erasures(backup: str) -> None:
         Job.objects.using(backup).create(
             name="erasure.finish", arguments={"erasure_id": again.pk}, due_at=timezone.now()
         )
+
+
+def _remember_copies(backup: str) -> None:
+    """Later backups and exports are still there, and an erasure must be able to name them."""
+    copies = AuditEntry.objects.filter(action__in=[*BACKUP_ACTIONS, EXPORT_ACTION])
+    known = set(copies.using(backup).values_list("subject", flat=True))
+    AuditEntry.objects.using(backup).bulk_create(
+        AuditEntry(at=at, action=action, subject=path, **authored_by(OPERATOR))
+        for at, action, path in copies.values_list("at", "action", "subject")
+        if path not in known
+    )
 
 
 def _limit_access(old: User, person: User, backup: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
-from kilearn.redaction import redact, redact_json
+from kilearn.redaction import find_secret_identifier, redact, redact_json, secret_refusal
 from kilearn_core.auth.projects import lock_project
 from kilearn_core.db.batching import chunks
 from kilearn_core.db.sql import placeholders
@@ -251,6 +251,8 @@ def _check_name(name: str) -> None:
     if len(name) > MAX_NAME_LENGTH or not name.isprintable():
         message = f"A transcript's id is at most {MAX_NAME_LENGTH} printable characters."
         raise Invalid(message, field="id")
+    if find_secret_identifier({"task_id": name}):  # It becomes its events' task id.
+        raise Invalid(secret_refusal("id"), field="id")
 
 
 def _stored_or_new(project_id: int, lines: Lines) -> Transcript:

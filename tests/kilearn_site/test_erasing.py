@@ -340,6 +340,11 @@ def test_the_command_leaves_nothing_in_the_files_of_a_running_server(home, start
         files = (path for path in home.home.rglob("*") if path.is_file())
         return [path.name for path in files if TRACE.encode() in path.read_bytes().lower()]
 
+    # A restore must not make it forget the copies.
+    home.run("backup", "later.sqlite3")
+    home.run("restore", "full.sqlite3", "--yes")
+    for safety_copy in home.home.glob("before-restore-*"):
+        safety_copy.unlink()
     arguments = ("erase", "--project", "shop", "--text", NAME)
     assert "events: 200" in home.run(*arguments, "--dry-run").stdout
     assert home.run(*arguments, input="n\n", check=False).returncode == 1
@@ -348,6 +353,7 @@ def test_the_command_leaves_nothing_in_the_files_of_a_running_server(home, start
 
     assert not files_holding()
     assert "full.sqlite3" in said
+    assert "later.sqlite3" in said
     assert "clean.sqlite3" not in said
 
     home.run("restore", "full.sqlite3", "--yes")

@@ -74,6 +74,12 @@ def test_a_malformed_message_is_named(api, bad):
     assert not Transcript.objects.exists()
 
 
+def test_a_token_in_its_id_is_refused(api):
+    reply = send(api, [user("Go")], name="ghp_" + "q8Zr4TfLw0Xb7NcY2mKd9HsVe5JuA1oPi3Gt")
+
+    assert (reply.status_code, reply.json()["field"]) == (422, "id")
+
+
 def test_another_project_cannot_read_or_compact_it(api, other_api):
     send(api, [user("Go")])
 
