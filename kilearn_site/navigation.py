@@ -11,35 +11,35 @@ from django_stubs_ext import StrOrPromise
 register = template.Library()
 
 
-class Link(NamedTuple):
+class MenuLink(NamedTuple):
     view_name: str
     label: StrOrPromise
-    pages: tuple["Link", ...] = ()
+    pages: tuple["MenuLink", ...] = ()
 
     @property
     def url(self) -> str:
         return reverse(self.view_name)
 
 
-HOME = Link("home", _("Home"))
-SKILLS = Link("skills:library", _("Skills"))
+HOME = MenuLink("home", _("Home"))
+SKILLS = MenuLink("skills:library", _("Skills"))
 LESSON_PAGES = (
-    Link("memory:lessons", _("Lessons")),
-    Link("memory:list", _("Memory")),
-    Link("skills:learner", _("Learner")),
+    MenuLink("memory:lessons", _("Lessons")),
+    MenuLink("memory:list", _("Memory")),
+    MenuLink("skills:learner", _("Learner")),
 )
 FAILURE_PAGES = (
-    Link("learning:failures", _("Overview")),
-    Link("learning:patterns", _("Patterns")),
-    Link("learning:events", _("Events")),
-    Link("transcripts:list", _("Transcripts")),
+    MenuLink("learning:failures", _("Overview")),
+    MenuLink("learning:patterns", _("Patterns")),
+    MenuLink("learning:events", _("Events")),
+    MenuLink("transcripts:list", _("Transcripts")),
 )
 SECTIONS = (
     HOME,
-    Link("memory:lessons", _("Lessons"), LESSON_PAGES),
-    Link("learning:failures", _("Failures"), FAILURE_PAGES),
+    MenuLink("memory:lessons", _("Lessons"), LESSON_PAGES),
+    MenuLink("learning:failures", _("Failures"), FAILURE_PAGES),
     SKILLS,
-    Link("approvals:inbox", _("Inbox")),
+    MenuLink("approvals:inbox", _("Inbox")),
 )
 
 
@@ -49,7 +49,7 @@ def navigation(context: Any) -> dict[str, Any]:
     return {"sections": SECTIONS, "section": section, "page": page}
 
 
-def _locate(request: HttpRequest) -> tuple[Link | None, Link | None]:
+def _locate(request: HttpRequest) -> tuple[MenuLink | None, MenuLink | None]:
     """The page with the longest address that starts this one, and its section."""
     if request.path == HOME.url:
         return HOME, None

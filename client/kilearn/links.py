@@ -36,10 +36,14 @@ class Links:
         return target
 
 
+def find_git_root(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+
+
 def repository_of(folder: Path) -> Path | None:
     """A home folder that is kept in Git does not count: it holds all of a person's files."""
-    found = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
-    return None if found == Path.home().resolve() else found
+    root = find_git_root(folder)
+    return None if root == Path.home().resolve() else root
 
 
 def is_linked_skill(link: Path) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from kilearn.api import Document
 from kilearn.errors import Refused, TimedOut
 from kilearn.skills.lineage import ChangeSource, Divergence, Lineage
-from kilearn.skills.local import Reader
+from kilearn.skills.local import SkillReader
 
 
 class Evaluator(ChangeSource, Protocol):
@@ -54,7 +54,7 @@ def evaluate_folders(
     evaluator: Evaluator, folders: Iterable[Path], *, timeout: float
 ) -> Iterator[SkillResult]:
     """All are sent before the first is waited for, so that the server can run them together."""
-    live, reader = {skill["name"]: skill for skill in evaluator.list_skills()}, Reader()
+    live, reader = {skill["name"]: skill for skill in evaluator.list_skills()}, SkillReader()
     for result in [_send(evaluator, reader, folder, live) for folder in folders]:
         if result.evaluation is None:
             yield result
@@ -68,7 +68,7 @@ def evaluate_folders(
 
 
 def _send(
-    evaluator: Evaluator, reader: Reader, folder: Path, live: dict[str, Document]
+    evaluator: Evaluator, reader: SkillReader, folder: Path, live: dict[str, Document]
 ) -> SkillResult:
     try:
         skill = reader.read(folder)

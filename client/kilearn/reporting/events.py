@@ -12,6 +12,7 @@ from kilearn.redaction import redact
 
 MAX_SIGNATURE_CHARS = 150
 
+# A UUID, a hash, or a number such as a count or a date.
 _VARIABLE_PART = re.compile(
     r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
     r"|\b(?=[a-f]{0,63}\d)[0-9a-f]{8,64}\b"

@@ -12,12 +12,14 @@ from typing import NamedTuple, Self
 from kilearn.api import Document
 from kilearn.errors import KilearnError
 from kilearn.folders import JUNK_FILES, NOT_PART_OF_A_SKILL
+from kilearn.links import find_git_root
 
 TRAILER = "Kilearn-Change"
 EXECUTABLE_MODE, LINK_MODE = "100755", "120000"
 MAX_COMMITS_READ = 300
 MAX_MESSAGE_CHARACTERS = 2000
 CONFLICT_LABELS = ("repository", "base", "kilearn")
+# The host and the path of `https://host/path`, `ssh://git@host:22/path` or `git@host:path`.
 _REMOTE = re.compile(
     r"(?:https?://(?:[^/]*@)?([^/]+)/|(?:ssh://)?[^/@]+@([^/:]+)(?::\d+/|[:/]))(.+)"
 )
@@ -44,11 +46,11 @@ class GitRepository:
     @classmethod
     def around(cls, folder: Path) -> Self | None:
         """None outside a repository, and before its first commit."""
-        if not any((each / ".git").exists() for each in (folder, *folder.parents)):
+        if find_git_root(folder) is None:
             return None
         # Inside one, an error is raised: to go on without the history could undo a decision.
         repository = cls(Path(cls(folder).text("rev-parse", "--show-toplevel")).resolve())
-        has_commits = repository.text("rev-parse", "--quiet", "--verify", "HEAD", fine=(0, 1))
+        has_commits = repository.text("rev-parse", "--quiet", "--verify", "HEAD", ok_codes=(0, 1))
         return repository if has_commits else None
 
     @cached_property
@@ -64,7 +66,7 @@ class GitRepository:
     @cached_property
     def trusts_file_modes(self) -> bool:
         """Where the disk keeps none, as on Windows, the index has them."""
-        setting = self.text("config", "--type=bool", "--get", "core.fileMode", fine=(0, 1))
+        setting = self.text("config", "--type=bool", "--get", "core.fileMode", ok_codes=(0, 1))
         return os.name != "nt" and setting != "false"
 
     @cached_property
@@ -108,13 +110,15 @@ class GitRepository:
 
     @cached_property
     def _converts_line_ends(self) -> bool:
-        setting = self.text("config", "--get", "core.autocrlf", fine=(0, 1))
+        setting = self.text("config", "--get", "core.autocrlf", ok_codes=(0, 1))
         return setting.lower() in ("true", "input", "yes", "on", "1")
 
-    def files_at(self, commit: str, folder: Path, lent: Mapping[str, Path]) -> dict[str, GitFile]:
-        """The folder as it was committed. `lent` places the files that lie outside it."""
+    def files_at(
+        self, commit: str, folder: Path, external: Mapping[str, Path]
+    ) -> dict[str, GitFile]:
+        """The folder as it was committed. `external` places the files that lie outside it."""
         entries, skipped = {}, JUNK_FILES | NOT_PART_OF_A_SKILL
-        listed = self.text("ls-tree", "-r", "-z", commit, "--", folder, *lent.values())
+        listed = self.text("ls-tree", "-r", "-z", commit, "--", folder, *external.values())
         for entry in listed.split("\0"):
             facts, _, path = entry.partition("\t")
             if facts.startswith("100") and skipped.isdisjoint(path.split("/")):
@@ -122,7 +126,9 @@ class GitRepository:
         own = {
             each.relative_to(folder).as_posix(): each for each in entries if folder in each.parents
         }
-        found = {path: entries[file] for path, file in {**lent, **own}.items() if file in entries}
+        found = {
+            path: entries[file] for path, file in {**external, **own}.items() if file in entries
+        }
         contents = self._read_blobs([blob for _mode, _kind, blob in found.values()])
         return {
             path: GitFile(content, facts[0] == EXECUTABLE_MODE)
@@ -150,7 +156,7 @@ class GitRepository:
         if not found or self.has_changes(*paths):
             return None
         commit, author, message = found.split("\0", 2)
-        remote = self.text("config", "--get", "remote.origin.url", fine=(0, 1))
+        remote = self.text("config", "--get", "remote.origin.url", ok_codes=(0, 1))
         return {
             "id": commit,
             "author": author[:200],
@@ -160,10 +166,10 @@ class GitRepository:
 
     def commit(self, modes: Mapping[Path, bool | None], message: str) -> str:
         """Commit these files and no others, whatever else is staged. True makes one executable."""
-        has_identity = self.text("config", "--get", "user.email", fine=(0, 1))
+        has_identity = self.text("config", "--get", "user.email", ok_codes=(0, 1))
         identity = [] if has_identity else ["-c", "user.name=kilearn", "-c", "user.email="]
         for head in ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"):
-            if self.text("rev-parse", "--quiet", "--verify", head, fine=(0, 1)):
+            if self.text("rev-parse", "--quiet", "--verify", head, ok_codes=(0, 1)):
                 raise GitError("Git is in the middle of a merge. Finish it first.")
         # `commit --only` takes modes from the disk, so the commit gets an index of its own.
         with tempfile.TemporaryDirectory() as scratch:
@@ -174,18 +180,18 @@ class GitRepository:
                 if files := [file for file, mode in modes.items() if mode is wanted]:
                     staging.run("update-index", f"--chmod={sign}x", "--", *files)
             # It is empty if only line ends changed, and still records the change.
-            staging.run(*identity, "commit", "--allow-empty", "--file=-", given=message.encode())
+            staging.run(*identity, "commit", "--allow-empty", "--file=-", stdin=message.encode())
         self.run("reset", "--quiet", "--", *modes)
         return self.text("rev-parse", "--short", "HEAD")
 
-    def text(self, *arguments: str | Path, fine: Collection[int] = (0,)) -> str:
-        return self.run(*arguments, fine=fine).decode(errors="replace").strip()
+    def text(self, *arguments: str | Path, ok_codes: Collection[int] = (0,)) -> str:
+        return self.run(*arguments, ok_codes=ok_codes).decode(errors="replace").strip()
 
     def run(
-        self, *arguments: str | Path, given: bytes = b"", fine: Collection[int] = (0,)
+        self, *arguments: str | Path, stdin: bytes = b"", ok_codes: Collection[int] = (0,)
     ) -> bytes:
-        done = _git(self.root, *arguments, given=given, variables=self.variables)
-        if done.returncode not in fine:
+        done = _git(self.root, *arguments, stdin=stdin, variables=self.variables)
+        if done.returncode not in ok_codes:
             said = (done.stderr or done.stdout).decode(errors="replace").strip()
             raise GitError(f"git failed in {self.root}: {said}")
         return done.stdout
@@ -195,7 +201,7 @@ class GitRepository:
         return self.text(*arguments)
 
     def _read_blobs(self, ids: Collection[str]) -> Iterator[bytes]:
-        output, start = self.run("cat-file", "--batch", given="\n".join(ids).encode()), 0
+        output, start = self.run("cat-file", "--batch", stdin="\n".join(ids).encode()), 0
         for _ in ids:
             body = output.index(b"\n", start) + 1
             end = body + int(output[start:body].split()[2])
@@ -223,14 +229,14 @@ def commit_url(remote: str, commit: str) -> str:
 def _git(
     folder: Path,
     *arguments: str | Path,
-    given: bytes = b"",
+    stdin: bytes = b"",
     variables: Mapping[str, str] | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
     environment = {**os.environ, "GIT_LITERAL_PATHSPECS": "1", **(variables or {})}
     command = ["git", *map(str, arguments)]
     try:
         return subprocess.run(
-            command, cwd=folder, env=environment, input=given, capture_output=True, check=False
+            command, cwd=folder, env=environment, input=stdin, capture_output=True, check=False
         )
     except FileNotFoundError:
         raise GitError("This needs git, which is not installed.") from None

@@ -17,13 +17,13 @@ from kilearn.skills.mirror import Mirror, Pulled, PullResult
 def pull_for_agent(
     api: Api, repository: Repository, agent: CodingAgent, task_id: str | None, *, quick: bool
 ) -> Iterator[PullResult]:
-    mirror, has_news = Mirror(repository.root / agent.skills_folder), False
+    mirror, has_changed = Mirror(repository.root / agent.skills_folder), False
     try:
         for result in mirror.pull(api, task_id, quick=quick):
-            has_news |= result.status not in {Pulled.UPDATED, Pulled.KEPT}
+            has_changed |= result.status not in {Pulled.UPDATED, Pulled.KEPT}
             yield result
     finally:
-        if has_news:
+        if has_changed:
             keep_out_of_commits(repository, agent.skills_folder)
 
 

@@ -180,11 +180,11 @@ class Lineage:
     def _snapshot_at(self, commit: str) -> Snapshot:
         if self.repository is None:
             return NOTHING
-        found = self.repository.files_at(commit, self.skill.folder, self.skill.lent)
-        if found.keys() <= self.skill.lent.keys() and self.snapshot.files:
+        found = self.repository.files_at(commit, self.skill.folder, self.skill.external)
+        if found.keys() <= self.skill.external.keys() and self.snapshot.files:
             folder = self.repository.folder_at(commit, self.skill.folder)
-            found = self.repository.files_at(commit, folder, self.skill.lent)
-        if found.keys() <= self.skill.lent.keys():
+            found = self.repository.files_at(commit, folder, self.skill.external)
+        if found.keys() <= self.skill.external.keys():
             return NOTHING
         files = {path: file.content for path, file in found.items()}
         marked = (path for path, file in found.items() if file.is_executable)

@@ -16,7 +16,7 @@ from kilearn.folders import (
     slugify_name,
     with_lf,
 )
-from kilearn.links import BadLink, is_linked_skill
+from kilearn.links import BadLink, find_git_root, is_linked_skill
 from kilearn.plugins import read_skill
 from kilearn.skills.git import EXECUTABLE_MODE, LINK_MODE, GitRepository
 from kilearn.skills.mirror import Mirror
@@ -39,13 +39,13 @@ class LocalSkill(NamedTuple):
     folder: Path
     repository: GitRepository | None
     snapshot: Snapshot
-    lent: Mapping[str, Path]  # Where the files are that it links to, or gets from its plugin.
+    external: Mapping[str, Path]  # Where the files are that it links to, or gets from its plugin.
     left_out: list[str]
     pulled: Document  # What `skills pull` recorded of it, if it wrote the folder.
 
     @property
     def paths(self) -> list[Path]:
-        return [self.folder, *self.lent.values()]
+        return [self.folder, *self.external.values()]
 
     def equals_any(self, *versions: Document) -> bool:
         files, executable = self.snapshot
@@ -54,7 +54,7 @@ class LocalSkill(NamedTuple):
         return any(executable in (None, each.get("executable", [])) for each in same_files)
 
 
-class Reader:
+class SkillReader:
     """Keeps what it has learnt of each repository, since skills mostly share one."""
 
     def __init__(self) -> None:
@@ -67,10 +67,10 @@ class Reader:
         for path in _private_files(folder, sources, repository) if repository else ():
             del files[path], sources[path]
             left_out.append(path)
-        lent = {path: file for path, file in sources.items() if file != folder / path}
+        external = {path: file for path, file in sources.items() if file != folder / path}
         marked = {path for path, file in sources.items() if is_executable(file.stat().st_mode)}
         if repository:
-            tracked = repository.tracked(folder, *lent.values())
+            tracked = repository.tracked(folder, *external.values())
             for path, entry in ((path, tracked.get(file)) for path, file in sources.items()):
                 if entry and entry.mode == LINK_MODE:
                     raise BadLink(path, "is checked out as plain text (core.symlinks is off)")
@@ -85,10 +85,10 @@ class Reader:
         is_as_pulled = bool(pulled) and executable == pulled.get("executable", [])
         snapshot = Snapshot(files, None if is_unknown or is_as_pulled else executable)
         name = folder.name if pulled else _name_of(files, folder)
-        return LocalSkill(name, folder, repository, snapshot, lent, left_out, pulled)
+        return LocalSkill(name, folder, repository, snapshot, external, left_out, pulled)
 
     def _repository_of(self, folder: Path) -> GitRepository | None:
-        root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+        root = find_git_root(folder)
         if root not in self._repositories:
             self._repositories[root] = GitRepository.around(folder)
         return self._repositories[root]

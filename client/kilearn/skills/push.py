@@ -12,7 +12,7 @@ from kilearn.errors import Refused
 from kilearn.folders import folder_digest
 from kilearn.skills.git import CONFLICT_LABELS
 from kilearn.skills.lineage import Divergence, Lineage, is_state_of, note_uncommitted_push
-from kilearn.skills.local import LocalSkill, Reader
+from kilearn.skills.local import LocalSkill, SkillReader
 from kilearn.skills.mirror import Mirror
 
 MERGE_BY_HAND = "Merge the two, then push with --onto-live."
@@ -41,7 +41,7 @@ class Push:
     def __init__(self, api: Api, root: Path, *, onto_live: bool, rationale: str) -> None:
         self.api, self.root, self.onto_live, self.rationale = api, root, onto_live, rationale
         self.live = {skill["name"]: skill for skill in api.list_skills()}
-        self.reader = Reader()
+        self.reader = SkillReader()
         self.first_folders: dict[str, Path] = {}
 
     def push(self, folder: Path) -> PushResult:
@@ -87,19 +87,19 @@ class Push:
         latest, sync = lineage.changes[-1], f"`kilearn skills sync {_as_argument(self.root)}`"
         moved = f"v{latest['version']} is live" if latest["is_offered"] else "it is withdrawn"
         if divergence is Divergence.BEHIND:
-            way_on = f"To commit that here, run {sync}." if repository else RETURN
-            return PushResult(name, Pushed.BEHIND, detail=f"on the server, {moved}. {way_on}")
-        way_on = f"Run {sync}, and push again." if repository else MERGE_BY_HAND
+            next_step = f"To commit that here, run {sync}." if repository else RETURN
+            return PushResult(name, Pushed.BEHIND, detail=f"on the server, {moved}. {next_step}")
+        next_step = f"Run {sync}, and push again." if repository else MERGE_BY_HAND
         if repository and repository.is_shallow:
-            way_on = f"This clone is shallow, so run `git fetch --unshallow` first. {way_on}"
-        return _refused(name, f"changed both here and on the server, where {moved}. {way_on}")
+            next_step = f"This clone is shallow, so run `git fetch --unshallow` first. {next_step}"
+        return _refused(name, f"changed both here and on the server, where {moved}. {next_step}")
 
     @cached_property
     def _deprecated(self) -> dict[str, Document]:
         return {skill["name"]: skill for skill in self.api.list_skills(deprecated=True)}
 
     def _propose(self, skill: LocalSkill) -> PushResult:
-        name, folder, repository, (files, executable), _lent, left_out, pulled = skill
+        name, folder, repository, (files, executable), _external, left_out, pulled = skill
         current = self.live.get(name) or (self._deprecated.get(name, {}) if self.onto_live else {})
         commit = repository.last_commit(*skill.paths) if repository else None
         rationale = self.rationale or (commit["message"] if commit else None)

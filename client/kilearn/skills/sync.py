@@ -14,7 +14,7 @@ from kilearn.errors import Refused
 from kilearn.folders import TESTS_FILE, set_executable
 from kilearn.skills.git import TRAILER, GitError, GitRepository
 from kilearn.skills.lineage import Lineage, find_differences, merge_folders
-from kilearn.skills.local import NOTHING, LocalSkill, Reader, Snapshot, find_skill_folders
+from kilearn.skills.local import NOTHING, LocalSkill, SkillReader, Snapshot, find_skill_folders
 from kilearn.skills.mirror import stays_inside
 
 SUBJECTS = {
@@ -49,7 +49,7 @@ class SyncResult(NamedTuple):
 def sync_skills(
     api: Api, repository: GitRepository, root: Path, *, with_conflicts: bool
 ) -> Iterator[SyncResult]:
-    folders, reader, seen = find_skill_folders(root), Reader(), set()
+    folders, reader, seen = find_skill_folders(root), SkillReader(), set()
     for folder in folders:
         try:
             skill = reader.read(folder)
@@ -111,7 +111,9 @@ def _sync(
         if ours.files and not theirs.files and merged.files:  # Half a skill is of no use.
             merged, conflicts = ours, ["the folder, which the server no longer offers"]
         if conflicts and not (with_conflicts and theirs.files):
-            yield SyncResult(name, Synced.CONFLICT, detail=_way_out(conflicts, theirs, repository))
+            yield SyncResult(
+                name, Synced.CONFLICT, detail=_conflict_advice(conflicts, theirs, repository)
+            )
             return
         if differing := find_differences(ours, merged):
             message = _message(name, change, only_tests=differing == [TESTS_FILE])
@@ -124,7 +126,7 @@ def _sync(
         base, ours = theirs, merged
 
 
-def _way_out(conflicts: list[str], theirs: Snapshot, repository: GitRepository) -> str:
+def _conflict_advice(conflicts: list[str], theirs: Snapshot, repository: GitRepository) -> str:
     way = "Sync --with-conflicts, and resolve them." if theirs.files else "Remove it by hand."
     if repository.is_shallow:
         way = "This clone is shallow, so run `git fetch --unshallow`, and sync again."
@@ -172,14 +174,14 @@ def _commit(
 def _file_of(skill: LocalSkill, path: str, new: Snapshot) -> Path:
     file = skill.folder / path
     if path in new.files:
-        return skill.lent.get(path) or file.resolve()
+        return skill.external.get(path) or file.resolve()
     # A link to a folder goes with the last of its files.
     for folder in reversed(PurePosixPath(path).parents[:-1]):
         if (skill.folder / folder).is_symlink() and not any(
             each.startswith(f"{folder}/") for each in new.files
         ):
             return skill.folder / folder
-    return skill.lent[path] if path in skill.lent and not file.is_symlink() else file
+    return skill.external[path] if path in skill.external and not file.is_symlink() else file
 
 
 def _mode_after(path: str, old: Snapshot, new: Snapshot) -> bool | None:
@@ -212,11 +214,11 @@ def _message(name: str, change: Document, *, only_tests: bool) -> str:
         subject.format(name=name, version=change["version"]),
         _quote(change["reason"]),
         _quote(change["comment"] and f"The reviewer: {change['comment']}"),
-        "\n".join(f"- {_one_line(line)}" for line in change["evidence"]),
+        "\n".join(f"- {_harmless_line(line)}" for line in change["evidence"]),
     ]
     trailers = {
-        "Proposed-by": _one_line(change["author"]),
-        "Reviewed-by": _one_line(change["reviewer"]),
+        "Proposed-by": _harmless_line(change["author"]),
+        "Reviewed-by": _harmless_line(change["reviewer"]),
         "Request": change["url"],
         TRAILER: change["id"],
     }
@@ -225,9 +227,9 @@ def _message(name: str, change: Document, *, only_tests: bool) -> str:
 
 
 def _quote(text: str) -> str:
-    return textwrap.fill(_one_line(text), 72, initial_indent="> ", subsequent_indent="> ")
+    return textwrap.fill(_harmless_line(text), 72, initial_indent="> ", subsequent_indent="> ")
 
 
-def _one_line(text: str) -> str:
+def _harmless_line(text: str) -> str:
     printable = "".join(letter if letter.isprintable() else " " for letter in text)
     return _COMMANDS.sub(r"\g<0> ", " ".join(printable.split()))

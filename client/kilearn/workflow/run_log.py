@@ -58,7 +58,9 @@ class RunLog:
         }
 
     def append(self, line: dict[str, Any]) -> None:
-        payload = {name: self._fitted(name, value) for name, value in line["payload"].items()}
+        payload = {
+            name: self._inline_or_artifact(name, value) for name, value in line["payload"].items()
+        }
         text = json.dumps(line | {"payload": payload}, ensure_ascii=False) + "\n"
         with self._prepare(self.log_path).open("ab") as file:
             file.write(_to_bytes(text))
@@ -98,7 +100,7 @@ class RunLog:
             finally:
                 draft.unlink(missing_ok=True)
 
-    def _fitted(self, name: str, value: Any) -> Any:
+    def _inline_or_artifact(self, name: str, value: Any) -> Any:
         if isinstance(value, str):
             fits = len(value) <= MAX_INLINE_TEXT_CHARS
         else:

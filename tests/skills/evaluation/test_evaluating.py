@@ -209,8 +209,8 @@ def test_prose_expectations_without_a_model_name_the_setting(api, agent, run_job
 def test_only_a_reviewer_starts_one_from_a_skills_page(agent, skill, viewer, reviewer, run_jobs):
     agent.script = dict.fromkeys(ANSWERS, Response(503))
     panel = "/evaluations/skills/deploy/"
-    assert "Evaluate<" not in signed_in(viewer).get(panel).text
-    assert "Evaluate<" in signed_in(reviewer).get(panel).text
+    assert "Run the tests<" not in signed_in(viewer).get(panel).text
+    assert "Run the tests<" in signed_in(reviewer).get(panel).text
     assert signed_in(viewer).post(f"{panel}start/").status_code == 403
 
     page = signed_in(reviewer).post(f"{panel}start/")["Location"]
