@@ -31,7 +31,9 @@ ROWS_PER_READ = 500
 ROWS_PER_STEP = 100
 
 # Versions are immutable, and others sign in or ask by these names. So they are only named.
-_UNCHANGED: tuple[type[Model], ...] = (Folder, Version, Skill, SkillTotal, Project, User, ApiKey)
+_UNCHANGED: tuple[type[Model], ...] = (Folder, Version, SkillTotal, Project, User, ApiKey)
+# A skill's name is reported with its versions.
+_SKIPPED = ((Job, "name"), (Skill, "name"))
 _DJANGOS_OWN = ("auth", "contenttypes")
 _OWN_WORDS = (
     "erased redacted role content type text name input arguments tool_use tool_result tool_calls "
@@ -145,4 +147,4 @@ def _models() -> list[type[Model]]:
 
 def _fields_of(model: type[Model]) -> list[Any]:
     fields = text_fields(model._meta.local_fields)
-    return [field for field in fields if (model, field.name) != (Job, "name")]
+    return [field for field in fields if (model, field.name) not in _SKIPPED]

@@ -25,13 +25,13 @@ from learning.patterns.fix_reviews import ban_fix
 from learning.transcripts.models import Message, Transcript
 from skills.automation.repair import suggest_case_from_lesson
 from skills.content.cases import read_cases
-from skills.services import accept_tests
+from skills.services import accept_tests, deprecate_skill
 from tests.support.core import signed_in
 from tests.support.erasing import erase, tables_holding
 from tests.support.events import REFUSED, failure, record, report, statistics
 from tests.support.lessons import MISTAKE, REMEDY, work
 from tests.support.programs import wait_for
-from tests.support.skills import make_skill
+from tests.support.skills import approve, make_skill, waiting
 from tests.support.transcripts import SESSION, claude_line, send, send_lines, shell, user
 
 NAME = "Zoë Quillfeather"
@@ -158,6 +158,14 @@ def test_an_approved_lesson_keeps_its_approval_and_loses_the_text(project):
 
     assert not tables_holding(TRACE)
     assert Lesson.objects.filter(status=Status.APPROVED).count() == 1
+
+
+def test_a_reason_for_deprecation_loses_the_text(project, reviewer):
+    skill = make_skill()
+    approve(waiting(deprecate_skill, actor=OPERATOR, skill=skill, reason=f"{NAME} left."), reviewer)
+
+    assert not erase(NAME, project).holders
+    assert not tables_holding(TRACE)
 
 
 def test_versions_and_other_projects_are_named_and_left_alone(project, other_project):
