@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Min, Q, QuerySet
 
 from kilearn_core.auth.actors import Actor
 from learning.memory.lessons.search import forget_deleted_events, search_lessons
@@ -27,8 +27,10 @@ def lessons_checked(
     quoting = Q(failing_event_id__in=ids) | Q(working_event_id__in=ids)
     worded = dict(lessons.filter(quoting).values_list("pk", "suggestion"))
     seen = list(seen_in.values_list("pk", flat=True))
-    quoted = {word for each in lessons for word in _quoted_by(each) | _named_by(*each.triggers)}
+    touched = lessons.filter(pk__in=[*seen, *worded])
+    quoted = {word for each in touched for word in _quoted_by(each) | _named_by(*each.triggers)}
     going = _found_in(events, quoted)
+    first_arrival = events.aggregate(at=Min("received_at"))["at"]
     _remove(actor, seen_in.filter(mistake=CORRECTION))  # A model worded these.
     yield
     forget_deleted_events(project_id)
@@ -36,15 +38,20 @@ def lessons_checked(
     # A decided lesson keeps its words and triggers while its examples change.
     gone = going - _found_in(Event.objects.filter(project=project_id), going)
     unfounded = list(lessons.filter(pk__in=seen, sightings=None).values_list("pk", flat=True))
-    for lesson in lessons.all():
-        is_reworded = lesson.pk in worded and (
-            not lesson.failing_event_id or lesson.suggestion != worded[lesson.pk]
-        )
-        kept = [each for each in lesson.triggers if gone.isdisjoint(_named_by(each))]
-        if is_reworded or gone & _quoted_by(lesson):
+    for lesson in touched.all():
+        lost_example = lesson.pk in worded and not lesson.failing_event_id
+        is_reworded = lost_example or lesson.suggestion != worded.get(lesson.pk, lesson.suggestion)
+        # Words that were approved before these events arrived cannot have come from them.
+        is_older = lesson.approved_at and first_arrival and lesson.approved_at < first_arrival
+        if not is_older and (is_reworded or gone & _quoted_by(lesson)):
             unfounded.append(lesson.pk)
-        elif kept != lesson.triggers:
-            lessons.filter(pk=lesson.pk).update(triggers=kept)
+            continue
+        # An older lesson's expired events may be the only others that held a trigger's words.
+        unsaid = gone - _quoted_by(lesson)
+        lessons.filter(pk=lesson.pk).update(
+            triggers=[each for each in lesson.triggers if unsaid.isdisjoint(_named_by(each))],
+            suggestion=lesson.text if lost_example else lesson.suggestion,
+        )
     if _remove(actor, lessons.filter(pk__in=unfounded)):
         search_lessons(project_id)  # It proposes whatever the remaining events teach.
 

@@ -21,7 +21,7 @@ from learning.models import Event
 from learning.transcripts.models import Message, Transcript
 from learning.transcripts.services import delete_transcript
 from skills.automation.learner.excerpt import erase_quotations
-from skills.models import Evidence, EvidenceKind, Version
+from skills.models import Evidence, EvidenceKind, Proposal, Version
 from skills.models.drafts import Suggestion
 from skills.models.learner import LearnerRun
 
@@ -92,4 +92,5 @@ class SourceEraser:
             mark_stale(self.requests, Phrase(SOURCE_ERASED))
             self.requests.filter(memory_proposal__isnull=False).update(stored_findings=[])
             self.proposed_entries.update(text="")
+            Proposal.objects.filter(author_key=self.key_id).update(note="")
             MemoryEntry.source_keys.through.objects.filter(apikey=self.key_id).delete()

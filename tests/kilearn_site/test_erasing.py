@@ -5,6 +5,7 @@ import json
 import pytest
 from django.contrib.sessions.models import Session
 from django.db import connection
+from django.utils import timezone
 
 from kilearn_core.auth.actors import OPERATOR
 from kilearn_core.db.sql import fetch_one
@@ -15,7 +16,9 @@ from kilearn_site.erasure import services
 from learning.advice.relay import hash_fix
 from learning.events.corrections import correct_event
 from learning.events.erasing import EventEraser
+from learning.events.expiry import expire_events
 from learning.events.rebuild import rebuild_statistics
+from learning.memory.lessons.history import read_history
 from learning.memory.lessons.search import search_lessons
 from learning.memory.models import Lesson, MemoryEntry, Status
 from learning.memory.services import remember
@@ -31,7 +34,7 @@ from tests.support.erasing import erase, tables_holding
 from tests.support.events import REFUSED, failure, record, report, statistics
 from tests.support.lessons import MISTAKE, REMEDY, work
 from tests.support.programs import wait_for
-from tests.support.skills import approve, make_skill, waiting
+from tests.support.skills import approve, make_skill, skill_text, waiting
 from tests.support.transcripts import SESSION, claude_line, send, send_lines, shell, user
 
 NAME = "Zoë Quillfeather"
@@ -226,16 +229,16 @@ def test_a_lesson_stays_only_while_other_sessions_teach_it(api, project):
     assert list(Lesson.objects.values_list("status", "session_count")) == [(Status.APPROVED, 2)]
 
 
-def guess(project, name):
+def guess_of(name):
     missing = f"Exit code 1\ncat: data/{name}.yml: No such file or directory"
-    return work(project, (f"cat data/{name}.yml", missing), (f"cat data/{name}.yaml", None))
+    return (f"cat data/{name}.yml", missing), (f"cat data/{name}.yaml", None)
 
 
 @pytest.mark.parametrize("approved_first", [TRACE, "orders"])
 def test_a_lesson_that_grew_keeps_no_word_of_erased_sessions(api, project, approved_first):
     for name in sorted([TRACE, "orders"], key=lambda name: name != approved_first):
         for _ in range(2):
-            guess(project, name)
+            work(project, *guess_of(name))
         search_lessons(project.pk)
         Lesson.objects.update(status=Status.APPROVED)
     Event.objects.filter(intent__contains=TRACE).update(key=api.key)
@@ -246,6 +249,41 @@ def test_a_lesson_that_grew_keeps_no_word_of_erased_sessions(api, project, appro
     assert not tables_holding(TRACE)
     lesson = Lesson.objects.get()
     assert (lesson.session_count, "orders.yaml" in lesson.text) == (2, True)
+
+
+def test_a_search_that_began_before_an_erasure_stores_nothing_of_it(api, project, monkeypatch):
+    for name in ("one", "two"):
+        send_lines(api, session_log(name), name=name)
+    stale = read_history(project.pk)
+    erase(api.key)
+
+    monkeypatch.setattr("learning.memory.lessons.search.read_history", lambda _: stale)
+    search_lessons(project.pk)
+
+    assert not tables_holding(TRACE)
+
+
+@pytest.mark.parametrize("repeats_it", [True, False])
+def test_a_lesson_of_expired_sessions_outlives_a_later_keys_data(api, project, repeats_it):
+    for _ in range(2):
+        work(project, *guess_of("orders"))
+    search_lessons(project.pk)
+    Lesson.objects.update(status=Status.APPROVED, approved_at=timezone.now())
+    expire_events(project.pk, before=timezone.now())
+    triggers = Lesson.objects.get().triggers
+    if repeats_it:
+        work(project, *guess_of("orders"), at=timezone.now())
+    else:
+        work(project, ("echo data orders", None))
+    Event.objects.detailed().update(key=api.key)
+    api.post("/api/skills", {"files": {"SKILL.md": skill_text()}, "rationale": NAME})
+    rebuild_statistics()
+    search_lessons(project.pk)
+
+    erase(api.key)
+
+    assert Lesson.objects.values_list("session_count", "triggers").get() == (2, triggers)
+    assert not tables_holding(TRACE)
 
 
 def test_a_test_made_from_an_erased_session_is_named(api, project, admin):

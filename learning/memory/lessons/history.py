@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from learning.mistakes import Call
-from learning.models import Event, Outcome
+from learning.models import EditCounter, Event, Outcome
 from learning.models.events import EXPIRED, REPORTED_COLUMNS
 
 MAX_CALLS = 50_000
@@ -27,6 +27,7 @@ class CallHistory:
     calls: list[Call] = field(default_factory=list)  # Oldest first.
     sessions: dict[str, Session] = field(default_factory=dict)
     signature_ids: dict[str, int] = field(default_factory=dict)  # By event id.
+    edit_count: int = field(default_factory=EditCounter.read)  # From before the first read.
     is_partial: bool = False
     # Failures up to this time were left out. None if every failure was read.
     cut_at: datetime | None = None

@@ -124,6 +124,8 @@ def _read_sightings(project_id: int, history: CallHistory) -> defaultdict[int, S
 @transaction.atomic
 def _store(project_id: int, key: str, found: FoundLesson, seen: Seen, meter: EffectMeter) -> None:
     lock_project(project_id)  # Two searches may overlap.
+    if meter.history.edit_count != EditCounter.read() and _lost_events(project_id, found):
+        return  # They were erased since this search read them. The next one starts afresh.
     stored = Lesson.objects.filter(project=project_id, digest=Lesson.digest_for(key))
     if lesson := stored.select_for_update().first():
         _word(lesson, found)
@@ -140,6 +142,13 @@ def _store(project_id: int, key: str, found: FoundLesson, seen: Seen, meter: Eff
     meter.measure(lesson, found, {call.session for call in found.calls})
     Erased.from_project(project_id).mask_row(lesson)  # The search may have begun before an erasure.
     lesson.save()
+
+
+def _lost_events(project_id: int, found: FoundLesson) -> bool:
+    ids = {call.event_id for call in (*found.calls, found.working_call) if call}
+    events = Event.objects.filter(project=project_id)
+    parts = chunks(ids, _ROWS_AT_A_TIME)
+    return any(events.filter(event_id__in=some).count() < len(some) for some in parts)
 
 
 @transaction.atomic
