@@ -100,7 +100,7 @@ REQUESTS = (
 UNMANAGED_SKILL, SKILL_CHANCE = "review-diff", 0.2
 
 
-class CodingAgent:
+class SimulatedCoder:
     def __init__(self, project_id: int) -> None:
         self.project_id = project_id
         self.sends_transcripts = False

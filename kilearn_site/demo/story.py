@@ -15,7 +15,7 @@ from kilearn_core.auth.people import create_user
 from kilearn_core.auth.projects import ensure_project
 from kilearn_core.jobs import run_job
 from kilearn_core.models import Job, KeyRole, User
-from kilearn_site.demo.coding import WRONG_CONFIG, WRONG_PYTHON, WRONG_SCRIPT, CodingAgent
+from kilearn_site.demo.coding import WRONG_CONFIG, WRONG_PYTHON, WRONG_SCRIPT, SimulatedCoder
 from kilearn_site.demo.content import create_memory_and_transcript, create_skills, propose_change
 from kilearn_site.demo.fleet import (
     EXPIRED_TOKEN,
@@ -49,7 +49,7 @@ class Month:
         self.quiet_until = self.position + timedelta(days=QUIET_DAYS)
         self.agents = {agent: _create_agent(agent, project) for agent, project in PROJECTS.items()}
         self.fleet = Fleet({agent: actor.project_id for agent, actor in self.agents.items()})
-        self.coder = CodingAgent(self.agents["/code"].project_id)
+        self.coder = SimulatedCoder(self.agents["/code"].project_id)
 
     def run_until(self, *, days_ago: float) -> None:
         goal = self.present - timedelta(days=days_ago)
