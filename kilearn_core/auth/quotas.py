@@ -41,10 +41,10 @@ _meters: dict[int, _Meter] = {}
 _lock = threading.Lock()
 
 
-def check_quota(key_id: int) -> None:
+def check_quota(key_id: int, *, of_events: bool = True) -> None:
     """The request that crosses the quota is still taken, so no batch is too large for ever."""
     meter, (max_events, max_bytes) = _meter_of(key_id), _quotas()
-    if meter.saved_events + meter.events >= max_events:
+    if of_events and meter.saved_events + meter.events >= max_events:
         spent, setting = f"{max_events:,} events", "KILEARN_DAILY_EVENTS_PER_KEY"
     elif meter.saved_bytes + meter.bytes >= max_bytes:
         spent, setting = f"{settings.KILEARN_DAILY_MB_PER_KEY:g} MB", "KILEARN_DAILY_MB_PER_KEY"
@@ -72,6 +72,12 @@ def charge(key_id: int, *, size: int, events: int = 0) -> None:
         [(all_events, all_bytes)] = fetch_all(_ADD, [key_id, meter.day.isoformat(), *unsaved])
         meter.saved_events = max(meter.saved_events, all_events)
         meter.saved_bytes = max(meter.saved_bytes, all_bytes)
+
+
+def charge_folder(key_id: int, size: int) -> None:
+    """A proposed or tested folder is stored too, even if its request is withdrawn."""
+    check_quota(key_id, of_events=False)
+    charge(key_id, size=size)
 
 
 def _quotas() -> tuple[int, float]:

@@ -17,6 +17,7 @@ from approvals.errors import ApprovalRequired
 from approvals.models import ApprovalRequest
 from approvals.schemas import ApprovalRequiredOut
 from kilearn_core.api import KeyRequest, Page, Window, paginate
+from kilearn_core.auth.quotas import charge_folder
 from kilearn_core.errors import NotFound
 from kilearn_core.search import fit_budget
 from kilearn_core.web.links import absolute_url
@@ -92,6 +93,7 @@ def list_versions_in_use(request: KeyRequest, task_id: str = "") -> HttpResponse
 
 @router.post("/skills", response={201: schemas.WrittenSkillOut, **WAITS})
 def create_skill(request: KeyRequest, body: schemas.CreateIn) -> HttpResponse:
+    charge_folder(request.auth.key_id, len(request.body))
     try:
         proposal = services.create_skill(
             actor=request.auth,
@@ -171,6 +173,7 @@ def read_skill(
 @router.put("/skills/{name}", response={200: schemas.WrittenSkillOut, **WAITS})
 def update_skill(request: KeyRequest, name: str, body: schemas.UpdateIn) -> HttpResponse:
     """Replace the whole folder. Without `tests`, the live version's are kept."""
+    charge_folder(request.auth.key_id, len(request.body))
     try:
         services.update_skill(
             actor=request.auth,

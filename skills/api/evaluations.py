@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from approvals.schemas import ApprovalRequiredOut
 from kilearn_core.api import KeyRequest, Page, Window, paginate
+from kilearn_core.auth.quotas import charge_folder
 from kilearn_core.web.links import absolute_url
 from skills.api.schemas import CreateIn, StrictIn
 from skills.dry_runs import start_dry_run
@@ -166,6 +167,7 @@ def evaluate_candidate(
     request: KeyRequest, response: HttpResponse, body: CreateIn
 ) -> Reply[EvaluationOut | UnchangedOut]:
     """Test a folder against the live skill of its name. Nothing is proposed or released."""
+    charge_folder(request.auth.key_id, len(request.body))
     evaluation = start_dry_run(
         actor=request.auth,
         files=body.decoded_files(),

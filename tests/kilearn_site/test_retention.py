@@ -25,7 +25,7 @@ from tests.support.core import signed_in
 from tests.support.erasing import tables_holding
 from tests.support.events import NOT_FOUND, REFUSED, ago, failure, record, report, statistics
 from tests.support.lessons import MISTAKE, REMEDY, ROUTINE, work
-from tests.support.skills import make_skill
+from tests.support.skills import make_skill, skill_text
 from tests.support.transcripts import claude_line, send, send_lines, user
 
 DETAIL = "quillfeather"
@@ -189,6 +189,14 @@ def test_transcripts_count_against_the_bytes(small_quota, api):
     assert send(api, [user("a" * 11_000)]).status_code == 200
 
     assert send_lines(api, []).status_code == send(api, [], offset=1).status_code == 429
+
+
+def test_proposed_skills_count_against_the_bytes(small_quota, api):
+    body = {"files": {"SKILL.md": skill_text(), "big.txt": "a " * 6_000}}
+    api.post("/api/events", [report()] * 4)
+
+    assert [api.post("/api/skills", body).status_code for _ in range(2)] == [202, 429]
+    assert api.post("/api/evaluations", body).status_code == 429
 
 
 def test_an_operators_patterns_are_redacted(api, request):
