@@ -29,6 +29,7 @@ def webhook(settings):
         yield server
 
 
+@pytest.mark.slow
 def test_a_flood_is_one_message(ask, webhook, run_jobs):
     requests = [ask(f"name {number}") for number in range(14)]
 

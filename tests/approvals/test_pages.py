@@ -21,6 +21,7 @@ def listed(client, path="/approvals/", **query):
     return [approval.subject for approval in client.get(path, query).context["page"]]
 
 
+@pytest.mark.slow
 def test_the_inbox_filters_and_ignores_a_filter_that_makes_no_sense(ask, as_reviewer, project):
     ask("Почта", project=project)
     ask("cart", Risk.HIGH, verdict=Verdict.HELPS)
@@ -133,6 +134,7 @@ def test_approving_while_tests_run_needs_a_reason(ask, as_reviewer):
     assert statuses() == {"store": "approved"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("decision", "other"), [("approve", "reject"), ("reject", "approve")])
 def test_only_ones_own_decision_sent_twice_is_a_success(ask, as_reviewer, admin, decision, other):
     request = ask("store")

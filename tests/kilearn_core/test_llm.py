@@ -251,6 +251,7 @@ class Anthropic(LoopbackServer):
         return Response(200, message)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ["", "/v1", "/v1/", "/v1/messages"])
 def test_anthropic_models_work_too(settings, path):
     with Anthropic() as endpoint:

@@ -61,6 +61,7 @@ def test_an_import_and_a_backup_run_beside_reports(home, start_server, tmp_path)
     assert events == counted > 5000
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_a_503_and_stores_nothing(transactional_db, api):
     if connection.vendor != "sqlite":
         pytest.skip("Only SQLite can be told that its disk is full.")

@@ -234,6 +234,7 @@ def guess_of(name):
     return (f"cat data/{name}.yml", missing), (f"cat data/{name}.yaml", None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("approved_first", [TRACE, "orders"])
 def test_a_lesson_that_grew_keeps_no_word_of_erased_sessions(api, project, approved_first):
     for name in sorted([TRACE, "orders"], key=lambda name: name != approved_first):

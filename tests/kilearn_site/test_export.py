@@ -161,6 +161,7 @@ def holdings(project):
     }
 
 
+@pytest.mark.slow
 def test_a_new_home_gets_the_same_store_from_the_whole_folder(export, project):
     with time_machine.travel(timezone.now() + timedelta(minutes=1), tick=False):
         expected = holdings(project)
@@ -196,6 +197,7 @@ def test_the_home_that_it_came_from_gains_nothing(export, project):
     }
 
 
+@pytest.mark.slow
 def test_other_tools_get_plain_files_and_a_dry_run_counts_them(export):
     folder = export / "skills/send-mail"
     files = {p.relative_to(folder).as_posix(): p for p in folder.rglob("*") if p.is_file()}
@@ -216,6 +218,7 @@ def test_other_tools_get_plain_files_and_a_dry_run_counts_them(export):
     assert counts == import_into(export).counts
 
 
+@pytest.mark.slow
 def test_several_projects_are_not_merged_and_the_commands_shown_work(project, tmp_path):
     other = Project.objects.create(name="../R&D team")
     record(project, report())

@@ -82,6 +82,7 @@ def test_the_catalogue_holds_no_line_numbers():
     assert not re.search(r"^#:", (ROOT / PO).read_text(encoding="utf-8"), re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_no_message_is_inside_an_f_string_where_gettext_would_miss_it():
     hidden = [
         f"{path}:{node.lineno}"

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pytest
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
@@ -26,6 +27,7 @@ BOUNDS = {
 API_LISTS = ["patterns", "stats", "skills", "skills?q=invoice", "approvals", "memory", "lessons"]
 
 
+@pytest.mark.slow
 def test_no_page_or_list_asks_once_for_each_row(db, settings, monkeypatch):
     monkeypatch.setattr("kilearn_core.db.sizes.MAX_BYTES_MEASURED_FOR_A_PAGE", 0)  # As if large.
     fill(replace(SIZES["tiny"], events=400))

@@ -171,6 +171,7 @@ def small_quota(settings):
     settings.KILEARN_DAILY_EVENTS_PER_KEY, settings.KILEARN_DAILY_MB_PER_KEY = 3, 0.01
 
 
+@pytest.mark.slow
 def test_a_key_over_its_events_waits_for_the_next_day(small_quota, api, other_api, monkeypatch):
     assert api.post("/api/events", [report()] * 4).json()["accepted"] == 4
     quotas._meters.clear()  # As in another process.

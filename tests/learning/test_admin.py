@@ -48,6 +48,7 @@ def test_searches_follow_a_correction(project, admin):
     assert (hits("СКЛАД"), hits("отвечает касса")) == ((0, 0), (1, 1))
 
 
+@pytest.mark.slow
 def test_an_upgrade_takes_edited_text_out_of_the_audit_log(transactional_db, admin):
     texts = {"before": {"intent": "Pay 4471", "fix": ""}, "after": {"intent": "Pay", "fix": "a"}}
     for action in ("event.corrected", "pattern.assigned"):

@@ -116,6 +116,7 @@ def expected_fixes(pattern):
     return {PatternFix(fix, own[fix] or worked, bool(own[fix])) for fix, worked in named.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_any_arrival_order_and_a_rebuild_follow_the_rule(project, seed):
     rng = random.Random(seed)

@@ -26,6 +26,7 @@ def test_an_advised_fleet_wastes_fewer_attempts_than_any_cache(server, tmp_path,
     assert failed == pytest.approx(in_memory, rel=0.25)
 
 
+@pytest.mark.slow
 def test_the_ranking_stays_near_a_bayesian_that_knows_the_world():
     world, run = WORLDS["dead-hurried"], {"seeds": range(4), "releases": 5}
 

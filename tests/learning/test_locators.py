@@ -144,6 +144,7 @@ def test_ages_far_apart_do_not_overflow(api, project, settings):
     assert ranking(api)["#b"]["estimated_success_rate"] > 0.6
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(st.lists(st.tuples(st.sampled_from(["success", "failure", "partial"]), st.integers(1, 30))))
 def test_only_a_success_raises_a_rate(runs):

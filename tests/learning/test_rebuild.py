@@ -64,6 +64,7 @@ def statistics_of(project, *batches):
     return result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_any_arrival_order_and_a_rebuild_give_the_same_statistics(api, project, seed, time_machine):
     time_machine.move_to("2027-03-15T12:00:00Z", tick=False)
@@ -191,6 +192,7 @@ def test_what_happens_during_a_recount_is_not_lost(api, project, admin, monkeypa
     assert ask(api)["evidence"]["failures"] == (1 if is_edit else 3)
 
 
+@pytest.mark.slow
 def test_overlapping_batches_and_a_rebuild_at_once_lose_nothing(transactional_db, project):
     events = history(random.Random(3), 240)
     expected = statistics_of(project, events)

@@ -156,6 +156,7 @@ def test_settings_need_a_role_and_are_audited(skill, reviewer, maintainer_api):
     assert AuditEntry.objects.get(action="skill.threshold_set").after == {"pass_threshold": 0.8}
 
 
+@pytest.mark.slow
 def test_the_admin_is_no_way_round_the_gate(skill, admin):
     client = signed_in(admin)
 

@@ -265,6 +265,7 @@ JSON = st.recursive(
 PRINTED = st.sampled_from([each for outputs in FINDINGS.values() for each in outputs])
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=100)
 @given(PRINTED, st.integers(0, 60), st.text(st.characters(exclude_categories=())), JSON)
 def test_any_output_and_any_call_are_read(printed, place, inserted, details):

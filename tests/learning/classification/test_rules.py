@@ -23,6 +23,7 @@ def read_lines(name):
     return (HERE / name).read_text(encoding="utf-8").splitlines()
 
 
+@pytest.mark.slow
 def test_real_tools_output_gets_the_bucket_and_cause_of_its_fault():
     staged = [json.loads(line) for line in read_lines("tool_output.jsonl")]
     wrong = []

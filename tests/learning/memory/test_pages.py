@@ -171,6 +171,7 @@ def test_a_failure_links_to_its_event(api, viewer):
     assert "python: command not found" in reply.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path", ["/memory/", "/memory/?q=run", "/transcripts/", "/memory/learner/"]
 )

@@ -60,6 +60,7 @@ def fill_store(maintainer_api, model, run_jobs, monkeypatch):
     return fill
 
 
+@pytest.mark.slow
 def test_a_full_store_gets_a_summary_that_waits_for_a_person(api, reviewer, fill_store):
     request = fill_store(SUMMARY)
     assert len(recall(api)) == 3

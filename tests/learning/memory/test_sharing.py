@@ -113,6 +113,7 @@ def test_an_entry_that_trips_the_scan_is_approved_only_from_the_inbox(api, secon
     assert recall(second_api) == [SUSPECT]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_mixed", [False, True])
 def test_the_learners_entry_is_recalled_by_its_transcripts_one_key(
     api, second_api, reviewer, model, run_jobs, is_mixed
@@ -183,6 +184,7 @@ def test_an_older_export_shares_no_inferred_entry_and_revives_no_deleted_one(
     assert MemoryEntry.objects.count() == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "exchange",
     [

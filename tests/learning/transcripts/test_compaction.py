@@ -86,6 +86,7 @@ def assert_fit_to_send(result, max_tokens):
     assert calls == [each.call_id for message in result.messages for each in results_of(message)]
 
 
+@pytest.mark.slow
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(rounds, st.sampled_from([None, lambda span, tokens: "長い " * 5000]))
 def test_kept_plus_dropped_is_the_original_as_a_transcript_grows(rounds, summarise):
@@ -98,6 +99,7 @@ def test_kept_plus_dropped_is_the_original_as_a_transcript_grows(rounds, summari
         assert_fit_to_send(result, max_tokens)
 
 
+@pytest.mark.slow
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(rounds)
 def test_kept_plus_dropped_is_the_original_when_compacted_messages_are_compacted(rounds):

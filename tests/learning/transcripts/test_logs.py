@@ -263,6 +263,7 @@ def test_a_subagents_file_is_a_transcript_of_its_own(import_into_project, tmp_pa
     assert Event.objects.get().event_id == event_id_for(SESSION, "sub")
 
 
+@pytest.mark.slow
 def test_an_import_holds_only_a_batch_in_memory(import_into_project, tmp_path, monkeypatch):
     monkeypatch.setattr(importers, "BATCH_BYTES", 100_000)
     messages = (message for _ in range(100) for message in shell("cat a", "x" * 50_000))

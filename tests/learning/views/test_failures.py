@@ -63,6 +63,7 @@ def test_each_point_of_the_two_trends_has_its_own_figures_and_link(project, read
     ] == [3, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("days", [7, 365])
 def test_every_bar_leads_to_just_the_events_that_it_counts(project, other_project, reader, days):
     for age in (0, 0, 2, 5):

@@ -35,6 +35,7 @@ def test_a_patterns_page_has_its_counts_examples_agents_and_fixes(project, patte
     assert "/bystander" not in page.text
 
 
+@pytest.mark.slow
 def test_a_pattern_moves_between_the_lists_as_it_is_decided_on(project, pattern, decider):
     def lists():
         shows = ("top", "regressed", "resolved", "muted")
@@ -100,6 +101,7 @@ def test_search_takes_words_in_any_script_a_whole_error_or_a_cause(project, read
     assert [each.bucket for each in listed(reader, q=text)] == ["ui"]
 
 
+@pytest.mark.slow
 def test_pages_list_every_pattern_once(project, reader):
     record(project, *[failure("x" * n) for n in range(1, PER_PAGE + 3)])
 

@@ -40,6 +40,7 @@ def listed(client, text, **filters):
     return [row.pattern for row in client.get("/patterns/", {"q": text, **filters}).context["rows"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "event_id"),
     [
@@ -68,6 +69,7 @@ def test_the_names_in_a_trace_and_parts_of_numbers_are_no_match(history, reader,
     assert found(reader, text) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "like"),
     [("Upload of order 999000 failed", "order"), (TRACEBACK.format(97), "traceback")],

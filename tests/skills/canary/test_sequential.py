@@ -17,6 +17,7 @@ def test_a_collapse_is_stopped_within_25_uses():
     assert share(simulate(0.85, 0.35, 0, runs=RUNS, seed=1), CanaryResult.WORSE, within=25) >= 0.95
 
 
+@pytest.mark.slow
 def test_an_equal_candidate_is_promoted_and_seldom_stopped():
     ends = simulate(0.85, 0.85, 200, runs=RUNS, seed=1)
 
@@ -24,6 +25,7 @@ def test_an_equal_candidate_is_promoted_and_seldom_stopped():
     assert share(ends, CanaryResult.SOUND) > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("live", [1.0, 0.85, 0.55])
 def test_one_10_points_worse_is_seldom_promoted(live):
     assert share(simulate(live, live - 0.1, 200, runs=100, seed=1), CanaryResult.SOUND) <= 0.05

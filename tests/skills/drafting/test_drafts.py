@@ -42,6 +42,7 @@ def test_the_draft_follows_the_request_and_is_evaluated(api, agent, model, skill
     assert api.get("/api/skills/deploy").json()["version"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("taught", "version"), [(ANSWERS, 2), ({"port": "8443", "a": "b"}, 1)])
 def test_a_low_improve_goes_live_only_if_it_passes(
     maintainer_api, project, agent, model, skill, run_jobs, taught, version
@@ -62,6 +63,7 @@ def test_a_models_chat_around_the_file_is_no_part_of_the_skill():
     assert read_new_skill(reply, "How to ship", lambda name: False).decode() == text
 
 
+@pytest.mark.slow
 def test_a_model_that_copies_the_answers_gains_nothing_on_the_cases_kept_from_it(
     api, agent, model, skill, run_jobs
 ):
@@ -92,6 +94,7 @@ def test_the_model_sees_the_projects_failures_but_no_planted_orders(
     assert "ledger" not in prompt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "finish_reason", "cause"),
     [
@@ -191,6 +194,7 @@ def test_a_new_skill_whose_name_is_taken_is_renamed(api, model, skill, run_jobs)
     assert sorted(each.name for each in Proposal.objects.open()) == ["deploy-2", "deploy-3"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "fields", "poll"),
     [

@@ -65,6 +65,7 @@ def accept(user, suggestion, *forms):
     return signed_in(user).post(suggestion.get_absolute_url(), {**counts, **fields})
 
 
+@pytest.mark.slow
 def test_what_this_agent_can_take_is_tried_and_marked(agent, draft, skill, model, reviewer):
     agent.respond = lambda body: Response(200, "8443" if body["skill"] else "lost")
 

@@ -90,6 +90,7 @@ def test_its_key_reaches_it_but_is_not_stored(api, run_jobs, settings, monkeypat
     assert "gateway" not in json.dumps(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["exit 75", "echo 'API Error: 529 Overloaded'; exit 1"])
 def test_an_outage_at_its_provider_is_inconclusive(api, run_jobs, settings, ending):
     settings.KILEARN_AGENT_COMMAND = f"grep -q busy && {{ {ending}; }}; echo done"
@@ -99,6 +100,7 @@ def test_an_outage_at_its_provider_is_inconclusive(api, run_jobs, settings, endi
     assert result["status"] == "inconclusive"
 
 
+@pytest.mark.slow
 def test_a_crash_or_a_flood_fails_only_its_case(api, command, run_jobs):
     skill = make_skill("deploy", tests=cases("leave children", "crash", "flood"))
 

@@ -102,6 +102,7 @@ def test_cases_run_together_up_to_the_bound(api, agent, skill, run_jobs, setting
     assert seen_so_far == [2, 4]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reply", [None, Response(503), Response(500)], ids=["gone", "503", "500"])
 def test_a_runner_that_is_down_is_no_mark_against_the_skill(api, agent, skill, run_jobs, reply):
     evaluate(api, skill, run_jobs)
@@ -180,6 +181,7 @@ def test_the_model_stands_in_when_there_is_no_agent(api, model, run_jobs):
     assert evaluate(api, skill, run_jobs)["status"] == "inconclusive"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("judgement", "status"),
     [
@@ -219,6 +221,7 @@ def test_only_a_reviewer_starts_one_from_a_skills_page(agent, skill, viewer, rev
     assert "this says nothing about the skill" in signed_in(viewer).get(page).text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("checks", [{}, {"expected_contains": ""}, {"min_confidence": "low"}])
 def test_a_test_that_checks_nothing_earns_no_score(api, agent, run_jobs, checks):
     empty = {"name": "hello", "input": "Say hello.", **checks}

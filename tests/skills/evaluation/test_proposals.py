@@ -67,6 +67,7 @@ def test_the_score_counts_only_once_the_candidate_is_live(api, agent, skill, rev
     assert api.get("/api/skills/deploy").json()["last_evaluation_score"] == 1.0
 
 
+@pytest.mark.slow
 def test_rewriting_a_test_hides_nothing_and_waits_for_a_reviewer(
     api, agent, skill, reviewer, run_jobs
 ):
@@ -112,6 +113,7 @@ def test_a_change_approved_while_its_tests_run_still_gets_its_verdict(
     assert "was approved while its tests ran" in str(Notification.objects.last())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "is_down",
     [lambda body: True, lambda body: "osaka" in str(body), lambda body: body["input"] == "region"],
@@ -210,6 +212,7 @@ def test_a_withdrawn_proposal_costs_no_runs(api, agent, skill, run_jobs):
     assert verdicts(proposal) == {Verdict.INCONCLUSIVE}
 
 
+@pytest.mark.slow
 def test_a_job_that_keeps_failing_still_ends_it(api, agent, skill, run_jobs, monkeypatch):
     monkeypatch.setattr(running, "conclude", None)
     proposal = propose(api.actor, skill, facts(port="8443", branch="trunk", region="osaka"))
@@ -230,6 +233,7 @@ def test_the_list_takes_the_same_queries_at_any_length(
         assert len(api.get("/api/evaluations?skill=deploy").json()["items"]) == 3
 
 
+@pytest.mark.slow
 def test_without_a_sandbox_a_machine_written_change_waits_for_a_reviewer(
     api, skill, reviewer, run_jobs, settings, monkeypatch, tmp_path
 ):

@@ -59,6 +59,7 @@ def test_a_second_proposal_reuses_the_live_and_no_skill_runs(api, skill, try_cha
     assert [case["reused"] for case in result["live"]["results"]] == [True] * 3
 
 
+@pytest.mark.slow
 def test_runs_are_not_reused_across_projects_agents_or_days(
     api, other_api, skill, try_change, settings
 ):
@@ -105,6 +106,7 @@ def test_one_unlucky_run_is_flaky_and_no_regression(api, agent, skill, reviewer,
     assert signed_in(reviewer).get(f"{result['url']}cases/3/").status_code == 404
 
 
+@pytest.mark.slow
 def test_one_lucky_pass_does_not_clear_a_known_regression(api, agent, skill, reviewer, run_jobs):
     proposal = propose(api.actor, skill, facts(**ANSWERS | {"port": "80"}))
     run_jobs()

@@ -122,6 +122,7 @@ def test_the_maintained_folder_beats_an_old_zip(write, run_import, tmp_path):
     assert live().text == skill_text(body="New.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["generate", "new", "deprecated"])
 def test_any_name_works(write, run_import, api, viewer, name):
     write(skill_files(name), name)

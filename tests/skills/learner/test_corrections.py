@@ -59,6 +59,7 @@ def correct(learn, model, run_jobs):
     return send_and_group
 
 
+@pytest.mark.slow
 def test_a_correction_in_two_sessions_is_one_lesson_with_one_request(correct, api, reviewer):
     lesson = correct(TYPED, [user("No, the blue one.")], REJECTED)
 
@@ -76,6 +77,7 @@ def test_a_correction_in_two_sessions_is_one_lesson_with_one_request(correct, ap
     assert api.get("/api/lessons").json()["items"][0]["calls"] == []
 
 
+@pytest.mark.slow
 def test_one_session_is_no_lesson_until_another_repeats_it_in_a_later_batch(correct, model):
     assert correct([*TYPED, *REJECTED]) is None
 
@@ -85,6 +87,7 @@ def test_one_session_is_no_lesson_until_another_repeats_it_in_a_later_batch(corr
     assert sum("use pnpm" in each for each in model.prompts if "Corrections:" in each) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [Status.PROPOSED, Status.APPROVED, Status.REJECTED])
 def test_later_corrections_add_evidence_and_change_nothing_else(correct, reviewer, project, status):
     lesson = correct(TYPED, TYPED)
@@ -100,6 +103,7 @@ def test_later_corrections_add_evidence_and_change_nothing_else(correct, reviewe
     assert ApprovalRequest.objects.filter(title=lesson.title).count() == 1
 
 
+@pytest.mark.slow
 def test_a_deleted_lesson_leaves_no_words_and_does_not_come_back(correct, reviewer):
     correct(TYPED)
     delete_entry(actor=reviewer.actor, entry=correct(TYPED))
@@ -108,6 +112,7 @@ def test_a_deleted_lesson_leaves_no_words_and_does_not_come_back(correct, review
     assert "pnpm" not in str(list(Correction.objects.values()))
 
 
+@pytest.mark.slow
 def test_a_lesson_that_a_model_worded_from_an_erased_transcript_goes(correct):
     lesson = correct(TYPED, REJECTED)
 
@@ -122,6 +127,7 @@ def test_a_way_round_a_guard_is_no_lesson_even_if_people_ask_for_it(correct, mod
     assert correct(TYPED, TYPED) is None
 
 
+@pytest.mark.slow
 def test_what_a_failing_model_missed_is_grouped_later(correct, model):
     model.reply = lambda prompt: Response(401) if "Corrections:" in prompt else group_pnpm(prompt)
     assert correct(TYPED, TYPED) is None
@@ -131,6 +137,7 @@ def test_what_a_failing_model_missed_is_grouped_later(correct, model):
     assert correct(wait=timedelta(hours=1)).session_count == 2
 
 
+@pytest.mark.slow
 def test_an_export_keeps_the_places_of_the_corrections(correct, project, other_project, tmp_path):
     correct(TYPED, TYPED)
     transfer.write_lessons(project, tmp_path / "lessons.jsonl")

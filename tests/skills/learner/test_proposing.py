@@ -56,6 +56,7 @@ def test_one_session_is_not_enough_for_a_skill_however_often_it_is_read(learn, m
     assert not Proposal.objects.exists()
 
 
+@pytest.mark.slow
 def test_another_keys_session_counts_in_similar_words_and_another_projects_does_not(
     learn, model, project, other_api
 ):
@@ -72,6 +73,7 @@ def test_another_keys_session_counts_in_similar_words_and_another_projects_does_
     assert the_open_proposal().evidence.count() == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("theirs", [{}, SECOND], ids=["same section", "same name"])
 def test_a_project_neither_feeds_nor_replaces_anothers_request(
     learn, learn_twice, model, other_api, theirs
@@ -88,6 +90,7 @@ def test_a_project_neither_feeds_nor_replaces_anothers_request(
     assert Proposal.objects.latest("pk").candidate.text.count("When: ") == 1
 
 
+@pytest.mark.slow
 def test_a_run_proposes_two_skills_at_most(learn_twice, model):
     model.reply = teaching(*({"name": name, "action": f"Do {name * 60}."} for name in "abc"))
 
@@ -96,6 +99,7 @@ def test_a_run_proposes_two_skills_at_most(learn_twice, model):
     assert sorted(Proposal.objects.values_list("name", flat=True)) == ["auto-a", "auto-b"]
 
 
+@pytest.mark.slow
 def test_one_section_from_several_transcripts_is_one_request(learn, model):
     model.reply = teaching()
     learn()
@@ -107,6 +111,7 @@ def test_one_section_from_several_transcripts_is_one_request(learn, model):
     assert the_open_proposal().evidence.count() == 3
 
 
+@pytest.mark.slow
 def test_a_second_section_for_a_waiting_skill_joins_the_first(learn_twice, model):
     for reply in (teaching(), teaching(SECOND), teaching()):
         model.reply = reply
@@ -167,6 +172,7 @@ def test_a_new_section_is_appended_and_a_known_one_is_not(learn_twice, model):
     assert Skill.objects.get().live == skill.live
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_usable", [True, False])
 def test_past_the_limit_a_condensed_version_is_proposed(learn_twice, model, is_usable):
     make_skill(NAME, "Old lessons. " * (MAX_SKILL_CHARS // 13))
@@ -182,6 +188,7 @@ def test_past_the_limit_a_condensed_version_is_proposed(learn_twice, model, is_u
     assert run.tokens == 200
 
 
+@pytest.mark.slow
 def test_a_rejected_section_does_not_come_back_under_another_name(learn_twice, model, reviewer):
     model.reply = teaching()
     learn_twice()

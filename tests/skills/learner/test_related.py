@@ -48,6 +48,7 @@ def test_a_confirmed_entry_lives_longer_and_gets_no_copy(entry, learn, model):
     assert MemoryEntry.objects.get().expires_at > timezone.now() + timedelta(days=80)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "shown", "after"), [(REPLACE, NEW, [NEW]), (RETIRE, "no longer be told", [])]
 )

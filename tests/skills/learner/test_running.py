@@ -26,6 +26,7 @@ def learned_entries():
     return MemoryEntry.objects.filter(source="learner")
 
 
+@pytest.mark.slow
 def test_it_starts_at_six_messages_then_runs_every_eight_or_every_third_turn(learn, model):
     model.reply = NOTHING
     messages = [assistant("Hm.")] * 14 + [user("Go on")] * 3
@@ -161,6 +162,7 @@ def test_an_unusable_reply_changes_nothing_but_counts_its_tokens(learn, model, r
     assert not ApprovalRequest.objects.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reply", [HANG, Response(401), '<think>Perhaps {"memories": []}'])
 def test_what_a_failing_model_missed_is_read_later(learn, model, run_jobs, monkeypatch, reply):
     model.reply = reply
@@ -175,6 +177,7 @@ def test_what_a_failing_model_missed_is_read_later(learn, model, run_jobs, monke
     assert learned_entries().count() == 1
 
 
+@pytest.mark.slow
 def test_it_stops_at_80_percent_of_the_ceiling_and_catches_up_next_day(
     learn, model, project, other_api, run_jobs
 ):
@@ -215,6 +218,7 @@ def test_with_no_model_a_corrected_command_is_not_remembered(learn):
     assert not MemoryEntry.objects.exists()
 
 
+@pytest.mark.slow
 def test_the_model_sees_no_waiting_section_of_another_key(learn, model, project):
     model.reply = teaching()
     learn()

@@ -49,6 +49,7 @@ def test_one_call_words_a_lesson_and_later_sightings_keep_those_words(project, m
     assert lesson.revision > found.revision
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decision", [{"text": "Mine."}, {"status": Status.APPROVED}])
 @pytest.mark.parametrize("is_during_the_call", [False, True])
 def test_a_reviewers_words_are_never_reworded(
@@ -122,6 +123,7 @@ def test_a_models_advice_passes_the_checks_of_the_rules(advice, fault):
     assert fault in found if fault else found == ""
 
 
+@pytest.mark.slow
 def test_while_the_model_is_down_the_rules_words_stay_and_one_lesson_is_tried(
     project, model, run_jobs
 ):

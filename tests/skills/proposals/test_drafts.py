@@ -48,6 +48,7 @@ def improve(api, run_jobs):
     return api.get(started["Location"]).json()
 
 
+@pytest.mark.slow
 def test_a_low_improve_goes_live_when_its_draft_passes(maintainer_api, healthy, model, run_jobs):
     script(model)
 
@@ -63,6 +64,7 @@ def test_a_low_improve_goes_live_when_its_draft_passes(maintainer_api, healthy, 
     assert fetched["last_evaluation_score"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("draft", "answer", "risk"),
     [
@@ -92,6 +94,7 @@ def test_an_untested_improve_never_goes_live_alone(maintainer_api, project, skil
     assert "has not passed evaluation" in str(ApprovalRequest.objects.get().reasons[0])
 
 
+@pytest.mark.slow
 def test_an_agents_improve_waits_even_when_it_passes(api, healthy, model, run_jobs, reviewer):
     script(model)
     proposal = waiting(services.improve_skill, actor=api.actor, skill=healthy)

@@ -194,6 +194,7 @@ def test_a_bad_edit_leaves_the_request_pending(api, reviewer):
     assert (status(proposal), Skill.objects.count()) == ("pending", 0)
 
 
+@pytest.mark.slow
 @pytest.mark.django_db(transaction=True)
 def test_races_file_once_and_apply_once(api, reviewer, admin):
     def race_approvals(*proposals):

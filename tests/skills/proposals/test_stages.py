@@ -62,6 +62,7 @@ def writes_stage(node):
     return False
 
 
+@pytest.mark.slow
 def test_no_other_module_writes_the_stage():
     writers = {
         path.relative_to(ROOT).as_posix()

@@ -25,6 +25,7 @@ def passes(fields, *calls, answer="Done."):
     return async_to_sync(Grading(case, Answer(answer, calls=calls), None, None, 10).run)().passed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("failing", "working", "again", "fine"),
     [

@@ -42,6 +42,7 @@ def click(user, button, skill):
     return signed_in(user).post(path, {"skill": skill.name})
 
 
+@pytest.mark.slow
 def test_a_recurring_pattern_is_filed_once_and_waits_even_if_it_passes(
     api, project, agent, model, reviewer, sweep
 ):
@@ -91,6 +92,7 @@ def test_a_request_with_no_pattern_behind_it_can_be_followed_by_key(
     assert [each["action"] for each in api.get("/api/approvals").json()["items"]] == ["Improve"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_in_both", [True, False])
 def test_the_owners_people_are_shown_no_failure_that_they_may_not_see(
     project, other_project, model, skill, sweep, is_in_both

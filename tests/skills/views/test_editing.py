@@ -105,6 +105,7 @@ def test_tests_are_changed_removed_and_added_and_the_rest_kept_exactly(person):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -122,6 +123,7 @@ def test_tests_that_cannot_be_saved_say_why(changes, message, person):
     assert live().number == 1
 
 
+@pytest.mark.slow
 def test_every_gated_action_leads_to_its_request(skill, person, admin):
     release(skill, "Second.")
     states = []

@@ -58,6 +58,7 @@ def test_a_rate_is_that_of_the_live_version_and_no_uses_is_no_data(skill, projec
     assert "3/3" in person.get("/skills/send-mail/versions/").text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ["", "send-mail/versions/", "send-mail/"])
 def test_queries_do_not_grow_with_the_library(path, skill, api, person):
     def count_after_adding(number):

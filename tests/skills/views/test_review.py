@@ -128,6 +128,7 @@ def test_editing_a_flagged_proposal_shows_why_and_needs_the_confirmation(skill, 
     assert skill.live.number == 1
 
 
+@pytest.mark.slow
 def test_an_edit_sent_twice_is_a_success_but_another_decision_is_not(skill, api, person):
     proposal = propose(api.actor, skill, f"{BODY} Wait.")
     url = edit_url(proposal)

@@ -99,6 +99,7 @@ def test_files_past_the_rows_of_a_page_are_kept(person, monkeypatch):
     assert live().tests[0]["files"] == files | {"a": "z"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -139,6 +140,7 @@ def test_a_trial_runs_once_and_leaves_no_trace_on_the_skill(
     assert (live().number, Evaluation.objects.count()) == (1, 0)
 
 
+@pytest.mark.slow
 def test_a_trial_that_cannot_start_says_why(person):
     make_skill(tests=[TASK])
 

@@ -28,6 +28,7 @@ def html_of(old, new, path="SKILL.md"):
 texts = st.lists(st.text("ab 送\u200b.", max_size=8), max_size=12)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(texts, texts)
 def test_a_diff_holds_both_texts_whole_and_numbered(old, new):
