@@ -240,6 +240,38 @@ def test_a_pulled_copy_does_not_hide_the_repositorys_own_folder(team, decide, gi
     assert "1 applied" in kilearn("skills", "push", clone / "skills")
 
 
+@pytest.mark.parametrize("is_pushed_between", [False, True])
+def test_a_stale_sync_that_is_merged_does_not_undo_a_rollback(
+    team, decide, git, kilearn, is_pushed_between
+):
+    decide(lines={"last": "Rolled back."})
+    kilearn("skills", "sync", (branch := team.clone()) / "skills")
+    decide(services.rollback_skill)
+    team.commit({"skills/send-mail/notes.md": "Ours."})
+    if is_pushed_between:
+        assert team.push() == "applied"
+    main = team.clone()
+    git("-C", main, "pull", "-q", "--no-rebase", "--no-edit", branch, "main")
+    git("-C", main, "push", "-q")
+
+    assert team.push(expect=1) == "refused"
+    assert team.sync()[0].startswith("Roll send-mail back")
+    assert team.push() == ("unchanged" if is_pushed_between else "applied")
+    assert (live().text, live().files["notes.md"]) == (skill_text(body=body()), b"Ours.")
+
+
+def test_another_teams_skill_of_the_same_name_is_a_request_and_is_not_synced(
+    team, decide, tmp_path, git, kilearn, other_api, monkeypatch
+):
+    decide(lines={"last": "Approved."})
+    (tmp_path / "theirs").mkdir()
+    theirs = Team(tmp_path / "theirs", git, kilearn)
+    theirs.commit({MAIL: skill_text(body="Something else.")})
+    monkeypatch.setenv("KILEARN_KEY", other_api.secret)
+
+    assert (theirs.push(), theirs.sync()) == ("proposed", [])
+
+
 def test_a_conflict_is_committed_only_when_asked_for_and_never_pushed(team, decide):
     decide(lines={"last": "Theirs."})
     team.edit(last="Ours.")

@@ -85,10 +85,20 @@ class GitRepository:
         }
 
     def commits_of(self, *paths: Path, since: str = "") -> list[str]:
-        """Those that changed any of the paths on this branch, oldest first."""
+        """Those that changed any of the paths on this branch, oldest first.
+
+        If `since` was merged in, the commits from before that merge do not have it, so none count.
+        """
         span = f"{since}..HEAD" if since else "HEAD"
         options = "--first-parent", f"--max-count={MAX_COMMITS_READ}", "--reverse"
-        return self._read_history("rev-list", *options, span, "--", *paths).split()
+        commits = self._read_history("rev-list", *options, span, "--", *paths).split()
+        if not (since and commits):
+            return commits
+        descendants = set(self.text("rev-list", "--ancestry-path", span).split())
+        return [commit for commit in commits if commit in descendants]
+
+    def commits_not_in(self, commit: str) -> set[str]:
+        return set(self._read_history("rev-list", f"{commit}..HEAD").split())
 
     def tracked(self, *paths: Path) -> dict[Path, Tracked]:
         listed = self.text("ls-files", "--stage", "--eol", "-z", "--", *paths)

@@ -86,8 +86,13 @@ class Lineage:
         has_their_changes = self._has(ours, self.base, len(self.changes) - 1)
         return Divergence.AHEAD if has_their_changes else Divergence.DIVERGED
 
+    @property
+    def is_namesake(self) -> bool:
+        """Whether another project owns the skill, and the folder does not come from it."""
+        return not self.history["is_own"] and self._traced[0].position < 0
+
     @cached_property
-    def base(self) -> Base:
+    def _traced(self) -> tuple[Base, str]:
         base, since = self._anchor()
         for state in self._states_since(since):
             later = range(base.position + 1, len(self.changes))
@@ -97,6 +102,11 @@ class Lineage:
             # A folder that is not there yet has not followed a deletion.
             if found is not None and (state.files or base.position >= 0):
                 base = Base(found)
+        return base, since
+
+    @cached_property
+    def base(self) -> Base:
+        base, since = self._traced
         if not self.snapshot.files or since or (base.position >= 0 and self._has_history):
             return base
         # With no history to read, a folder is taken to come from the last push.
@@ -162,13 +172,19 @@ class Lineage:
         return is_of_files and latest["digest"] in _read_note(self.skill)
 
     def _anchor(self) -> tuple[Base, str]:
-        if repository := self.repository:
-            for position, change in reversed(list(enumerate(self.changes))):
-                if commit := repository.synced.get(change["id"]):
-                    return Base(position), commit
-                if (commit := change["commit"]) and commit in repository.ancestors:
-                    return Base(position - change["edited"], commit, change["edited"]), commit
-        return Base(-1), ""
+        if (repository := self.repository) is None:
+            return Base(-1), ""
+        marks = []
+        for position, change in enumerate(self.changes):
+            if commit := repository.synced.get(change["id"]):
+                marks.append((Base(position), commit))
+            elif (commit := change["commit"]) and commit in repository.ancestors:
+                marks.append((Base(position - change["edited"], commit, change["edited"]), commit))
+        if len(marks) < 2:
+            return marks[0] if marks else (Base(-1), "")
+        # An older sync that was merged late may bring back what has been rolled back since.
+        later = repository.commits_not_in(marks[-1][1])
+        return [marks[-1], *(each for each in marks if each[1] in later)][-1]
 
     def _states_since(self, commit: str) -> Iterator[Snapshot]:
         if self.repository:

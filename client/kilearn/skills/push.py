@@ -81,6 +81,8 @@ class Push:
             canary and is_state_of(lineage.skill.snapshot, canary)
         ):
             return PushResult(name, Pushed.UNCHANGED)
+        if lineage.is_namesake:  # It becomes a request to the owner, so it undoes nothing.
+            return None
         if divergence is Divergence.AHEAD:
             ends_canary = "a canary is running. Push after it ends, or with --onto-live to end it."
             return _refused(name, ends_canary) if canary else None

@@ -93,7 +93,7 @@ def _try_sync(
 def _sync(
     lineage: Lineage, repository: GitRepository, with_conflicts: bool
 ) -> Iterator[SyncResult]:
-    if not lineage.changes:
+    if not lineage.changes or lineage.is_namesake:
         return
     name, ours, changes = lineage.skill.name, lineage.snapshot, lineage.changes_since_base()
     lacks_tests = ours.files and TESTS_FILE not in ours.files and lineage.changes[-1]["has_tests"]
