@@ -37,7 +37,7 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path, open_page,
         check_page(page)
 
         page.get_by_role("link", name="cut-release").click()
-        opened = page.locator(".case-arms > div details[open] > summary")
+        opened = page.locator(".case-arms > div details[open] > summary:visible")
         expect(opened).to_have_text(["pyproject.toml"] * 2)  # The one file that the arms differ in.
         page.go_back()
 

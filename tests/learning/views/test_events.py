@@ -6,6 +6,7 @@ from learning.models import Event, Pattern, Signature
 from learning.views import events
 from learning.views.events import PER_PAGE
 from tests.support.events import REFUSED, SIGNATURE, ago, failure, record, report
+from tests.support.lessons import work
 
 
 def found(client, **filters):
@@ -169,3 +170,11 @@ def test_an_event_shows_no_colour_codes_and_its_list_of_artifacts(project, reade
 
     assert ">No stock</pre>" in page.text
     assert "<dt>artifacts.2</dt><dd>run.log</dd>" in page.text
+
+
+def test_a_calls_page_shows_a_command_of_several_lines_whole(project, reader):
+    work(project, ("cd api\nmake lint", None))
+
+    page = reader.get(Event.objects.get().get_absolute_url())
+
+    assert ">cd api\nmake lint</pre>" in page.text
