@@ -2,11 +2,14 @@
 
 import json
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import click
+
+SECONDS_PER_FRAME = 0.1
 
 
 def start_django(*, migrate: bool = True) -> None:
@@ -84,12 +87,21 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
 
     console = Console(stderr=True)
     columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
+    # With no thread to draw it, an import can fork its second process.
     with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
+        *columns,
+        console=console,
+        auto_refresh=False,
+        transient=True,
+        disable=not console.is_terminal,
     ) as bar:
-        task = bar.add_task("", total=None)
+        task, drawn_at = bar.add_task("", total=None), 0.0
 
         def show(what: str, done: int, total: int) -> None:
+            nonlocal drawn_at
             bar.update(task, description=what[-50:], completed=done, total=total or None)
+            if not total or time.monotonic() - drawn_at > SECONDS_PER_FRAME:
+                bar.refresh()
+                drawn_at = time.monotonic()
 
         yield show

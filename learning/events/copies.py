@@ -6,7 +6,7 @@ from itertools import chain
 
 from kilearn.coding_agents.tool_calls import is_unique_call_id
 from kilearn_core.db.sql import Row, fetch_all, in_utc, placeholders
-from learning.reports.parsing import CheckedEvent
+from learning.reports.parsing import CheckedEvent, EventKey
 from learning.reports.times import sql_time
 
 # SQLite uses a partial index only if the query repeats its condition.
@@ -16,13 +16,17 @@ _READ = (
 )
 
 
-def join_copies(events: Sequence[CheckedEvent]) -> None:
-    """Give each copy of another task's call the `event_id` of the original: a duplicate."""
+def join_copies(events: Sequence[CheckedEvent]) -> set[EventKey]:
+    """Give each copy of another task's call the `event_id` of the original: a duplicate.
+
+    Returns the keys of the stored events that it came across.
+    """
     if not (calls := [event for event in events if event.call_id and not _is_span(event)]):
-        return
+        return set()
+    stored = _stored_alike(calls)
     originals = {
         _identity(project, agent, call_id, signature, in_utc(at)): (event_id, task_id)
-        for event_id, task_id, project, agent, call_id, signature, at in _stored_alike(calls)
+        for event_id, task_id, project, agent, call_id, signature, at in stored
     }
     for call in calls:
         identity = _identity(
@@ -31,6 +35,7 @@ def join_copies(events: Sequence[CheckedEvent]) -> None:
         event_id, task_id = originals.setdefault(identity, (call.event_id, call.task_id))
         if task_id != call.task_id:
             call.event_id = event_id
+    return {(event_id, project) for event_id, _, project, *_ in stored}
 
 
 def _is_span(event: CheckedEvent) -> bool:

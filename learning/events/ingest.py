@@ -161,9 +161,9 @@ def store_events(checked: list[CheckedEvent]) -> int:
 
 def _store(batches: list[list[CheckedEvent]]) -> list[int]:
     """Store the batches in one transaction, and return how many of each were new."""
-    join_copies(list(chain.from_iterable(batches)))
-    new = _first_of_each(batches)
-    # Repeats are rare, so try them all first. If any was there, undo and go on without it.
+    stored = join_copies(list(chain.from_iterable(batches)))
+    new = {key: event for key, event in _first_of_each(batches).items() if key not in stored}
+    # Other repeats are rare, so try them all. If any was there, undo and go on without it.
     while new:
         rows = [new[key].row() for key in sorted(new)]
         with transaction.atomic(), prepared_cursor() as cursor:

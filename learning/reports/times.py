@@ -1,5 +1,4 @@
 import re
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from dateutil.parser import isoparse
@@ -34,11 +33,13 @@ def parse_time(value: object) -> datetime | None:
 
 
 def _parse_iso(text: str) -> datetime:
-    with suppress(ValueError):
+    try:
         moment = datetime.fromisoformat(text)
-        # It takes a fraction of a minute or an hour for one of a second.
-        if not moment.microsecond or text[_END_OF_SECONDS : _END_OF_SECONDS + 1] == ".":
-            return moment
+    except ValueError:
+        moment = None
+    # It takes a fraction of a minute or an hour for one of a second.
+    if moment and (not moment.microsecond or text.startswith(".", _END_OF_SECONDS)):
+        return moment
     return _parse_rare_iso(text.strip().upper().replace("−", "-"))
 
 

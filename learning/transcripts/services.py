@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from django.db import IntegrityError, connection, transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from kilearn.redaction import find_secret_identifier, redact, redact_json, secret_refusal
@@ -17,6 +16,7 @@ from kilearn_core.erased_text import Erased
 from kilearn_core.errors import Conflict, Invalid, NotFound
 from kilearn_core.text import storable
 from learning.events.ingest import check_reports, store_events
+from learning.reports.parsing import CheckedEvent
 from learning.reports.times import sql_time
 from learning.transcripts.annotator import Annotator, CheckoutFinder, State
 from learning.transcripts.fields import exact_json
@@ -118,6 +118,7 @@ def append_messages(
             if (now.message_count, now.agent) == (before.message_count, before.agent):
                 if new:
                     addition.save(now, key_id)
+                    _store_events(project_id, addition.events)
                 return now.message_count
             transaction.set_rollback(True)
 
@@ -149,7 +150,6 @@ class Lines:
     offset: int  # How many lines of the log come before these.
     lines: Sequence[LogLine]
     has_more: bool = False  # Whether the log's next lines follow at once.
-    is_new: bool = False  # Whether the transcript was missing a moment ago.
     bookmark: ReadPosition | None = None  # Where these lines end in an imported file.
 
     @property
@@ -175,12 +175,6 @@ def append_lines(
     In a live session the hooks report skill uses, since only they can tell the version.
     """
     lines = _masked(lines, Erased.from_project(project_id))
-    if lines.is_new:  # Most logs are short, and asking what is stored would be much of their cost.
-        _check_name(lines.name)
-        new = _new_transcript(project_id, lines)
-        addition = _read_lines(new, lines, checkouts)
-        with suppress(IntegrityError), transaction.atomic():  # Unless another writer came first.
-            return _save_lines(new, lines, addition, key_id)
     while True:  # The lines are read with no lock held, and again if another writer came first.
         before = _stored_or_new(project_id, lines)
         if before.pk is None and was_deleted(project_id, lines.name):
@@ -189,8 +183,29 @@ def append_lines(
         with transaction.atomic():
             now = lock_transcript(project_id, lines.name, lines.format, before.agent, key_id)
             if (now.line_count, now.message_count) == (before.line_count, before.message_count):
-                return _save_lines(now, lines, addition, key_id)
+                _advance(now, lines)
+                counts = addition.save(now, key_id) + _store_events(project_id, addition.events)
+                return AppendResult(now.line_count, counts)
             transaction.set_rollback(True)
+
+
+class NewTranscript:
+    """The first lines of an imported log that had no transcript a moment ago, ready to store."""
+
+    def __init__(self, project_id: int, lines: Lines, checkouts: CheckoutFinder) -> None:
+        self.lines = _masked(lines, Erased.from_project(project_id))
+        _check_name(self.lines.name)
+        self.transcript = _new_transcript(project_id, self.lines)
+        self.addition = _read_lines(self.transcript, self.lines, checkouts)
+        _advance(self.transcript, self.lines)
+
+
+@transaction.atomic
+def add_transcripts(project_id: int, new: Sequence[NewTranscript]) -> Counter[str]:
+    """Raises `IntegrityError`, and stores nothing, if another writer has begun one of them."""
+    counts = sum((each.addition.save(each.transcript, None) for each in new), Counter[str]())
+    events = [event for each in new for event in each.addition.events]
+    return counts + _store_events(project_id, events)
 
 
 def _read_lines(before: Transcript, lines: Lines, checkouts: CheckoutFinder | None) -> "_Addition":
@@ -201,15 +216,12 @@ def _read_lines(before: Transcript, lines: Lines, checkouts: CheckoutFinder | No
     return _Addition(before, annotator, messages, with_skill_uses=checkouts is not None)
 
 
-def _save_lines(
-    transcript: Transcript, lines: Lines, addition: "_Addition", key_id: int | None
-) -> AppendResult:
+def _advance(transcript: Transcript, lines: Lines) -> None:
     transcript.line_count = max(transcript.line_count, lines.end)
     if lines.bookmark and list(lines.bookmark) not in transcript.bookmarks:
         transcript.bookmarks = [*transcript.bookmarks, lines.bookmark][-MAX_BOOKMARKS:]
     folders = (line.place.folder for line in lines.lines if line.place)
     transcript.folder = transcript.folder or storable(redact(next(filter(None, folders), "")))
-    return AppendResult(transcript.line_count, addition.save(transcript, key_id))
 
 
 def count_lines(project_id: int, batches: Iterable[Lines], counted: set[str]) -> Counter[str]:
@@ -357,7 +369,7 @@ class _Addition:
         )
 
     def save(self, transcript: Transcript, key_id: int | None) -> Counter[str]:
-        """Call it with the transcript locked, or unsaved. Returns what was added."""
+        """All but the events, with the transcript locked or unsaved. Returns what was added."""
         messages, counts = self.messages, self.annotator.counts
         if messages and key_id != transcript.key_id:
             transcript.key = None
@@ -375,12 +387,16 @@ class _Addition:
             transcript.title = storable(clip(request, MAX_TITLE_CHARS))
         transcript.save()
 
+        pk = transcript.pk
         with connection.cursor() as cursor:
-            cursor.executemany(_INSERT_MESSAGE, [(transcript.pk, *row) for row in self.rows])
+            cursor.executemany(_INSERT_MESSAGE, [(pk, *row) for row in self.rows])
         for event in self.events:
             event.key_id = key_id
-        if self.events and connection.features.has_select_for_update:
-            # A session and its branch may arrive at once, and each must see the other's calls.
-            lock_project(transcript.project_id)
-        duplicates = len(self.events) - store_events(self.events)
-        return counts + Counter(duplicates=duplicates)
+        return counts
+
+
+def _store_events(project_id: int, events: list[CheckedEvent]) -> Counter[str]:
+    if events and connection.features.has_select_for_update:
+        # A session and its branch may arrive at once, and each must see the other's calls.
+        lock_project(project_id)
+    return Counter(duplicates=len(events) - store_events(events))

@@ -24,6 +24,7 @@ MASK = "[REDACTED]"
 RULES = (*SHAPE_RULES, *OPTION_RULES, *NAME_RULES)
 MIN_WORD_CHARS = 15
 MAX_NAME_CHARS = 40
+MAX_CACHED_CHARS = 300
 
 # Each hint, after the position of its rule.
 HINTS = [(at, hint) for at, rule in enumerate(RULES) for hint in sorted(rule.hints)]
@@ -37,9 +38,17 @@ _ANYWHERE = [
 
 def redact(text: str) -> str:
     """Return the text with each secret replaced by a mask. Redacting twice changes nothing."""
+    return _redact_cached(text) if len(text) <= MAX_CACHED_CHARS else _redact(text)
+
+
+def _redact(text: str) -> str:
     lowered = text.lower()
     rules = _hinted_rules(lowered)
     return _apply_rules(rules, text, lowered) if rules else text
+
+
+# Roles, folders and tools' names repeat, and a command is in several fields of its event.
+_redact_cached = lru_cache(maxsize=2048)(_redact)
 
 
 def _search_each_hint(lowered: str) -> list[int]:
@@ -118,7 +127,7 @@ def redact_json_line(line: str) -> str:
 
 def _redact_node(node: Any, identifiers: tuple[str, ...] = ()) -> Any:
     if isinstance(node, str):
-        return _redact_short(node) if len(node) <= MAX_NAME_CHARS else redact(node)
+        return redact(node)
     if isinstance(node, list | tuple):
         return [
             MASK if _is_secret_argument(before, item) else _redact_node(item, identifiers)
@@ -137,9 +146,6 @@ def _redact_node(node: Any, identifiers: tuple[str, ...] = ()) -> Any:
         else:
             redacted[_redact_node(key)] = _redact_node(value)
     return redacted
-
-
-_redact_short = lru_cache(maxsize=1024)(redact)  # Roles, types and tools' names repeat.
 
 
 def _is_secret_argument(before: Any, item: Any) -> bool:

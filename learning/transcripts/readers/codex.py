@@ -67,11 +67,10 @@ def unknown_kind(record: Json) -> str:
 
 
 def read_record(record: Json) -> list[ParsedMessage]:
+    if not (found := list(_messages(record))):
+        return []
     at = time_or_none(record.get("timestamp"))
-    return [
-        ParsedMessage(kind, body, at, _record_id(kind, body, at))
-        for kind, body in _messages(record)
-    ]
+    return [ParsedMessage(kind, body, at, _record_id(kind, body, at)) for kind, body in found]
 
 
 def running_process(result: ToolResult) -> str:

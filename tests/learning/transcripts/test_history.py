@@ -20,6 +20,7 @@ from tests.support.transcripts import (
     codex_call,
     codex_line,
     notification,
+    send,
     send_lines,
     shell,
     tool_use,
@@ -131,6 +132,27 @@ def test_an_import_joins_a_transcript_that_a_hook_began_meanwhile(
 
     transcript = Transcript.objects.get()
     assert (transcript.line_count, transcript.messages.count()) == (len(log), len(log))
+
+
+def test_logs_stored_together_survive_one_that_another_sender_began(
+    api, import_into_project, tmp_path, monkeypatch
+):
+    sessions = [f"5e551011-0000-4000-8000-00000000010{number}" for number in range(3)]
+    for number, session in enumerate(sessions):
+        own = lines_of(*shell(f"make {number}", call_id=f"{CALL}x{number}"), sessionId=session)
+        write_log(tmp_path / f"{session}.jsonl", own)
+    read_line = importers.read_line
+
+    def read_after_another_sender(*arguments):
+        send(api, [user("Hello")], name=sessions[1])
+        return read_line(*arguments)
+
+    monkeypatch.setattr(importers, "read_line", read_after_another_sender)
+    [(where, reason)] = import_into_project(tmp_path).errors
+
+    assert sessions[1] in where
+    assert "has the format" in reason
+    assert sorted(Event.objects.values_list("task_id", flat=True)) == sessions[::2]
 
 
 def test_a_copied_failure_links_to_the_original_event(api, admin):
