@@ -146,7 +146,7 @@ def _read_output(text: str, findings: list[Diagnostic], call: CallContext) -> _M
     elif is_slight and commands.refuses_arguments(call, _error_lines(text, findings)):
         return _match(rule)
     if cause := commands.cause_by_purpose(call):
-        return _Match(cause, _BY_PROGRAM)
+        return _Match(commands.cause_of_false_start(text) or cause, _BY_PROGRAM)
     cause = commands.cause_by_program(call, _error_lines(text, findings))
     if cause and (rule is None or (is_slight and cause == Cause.VERSION_CONTROL)):
         return _Match(cause, _BY_PROGRAM)

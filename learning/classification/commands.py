@@ -7,6 +7,7 @@ from learning.diagnostics import CallContext
 from learning.diagnostics.causes import Cause
 
 MAX_NAME_CHARS = 60
+MAX_FALSE_START_CHARS = 1500
 
 _EXIT_CODE = re.compile(r"\s*+Exit code (\d{1,3})\b")
 _BY_EXIT_CODE = {
@@ -51,6 +52,21 @@ _ASKS_FOR_AN_OPTION = re.compile(
     r"(?i)\b(?:use|pass|add|with|specify|provide)\b[^.]{0,30}?(?<![\w-])--?[a-z]"
     r"|\b(?:specify which|please specify|must specify|non-?interactive|required variable)\b"
 )
+# Why a test run, a build or a linter may end before it has checked anything.
+_FALSE_STARTS = {
+    Cause.VERSION_MISMATCH: re.compile(
+        r"(?i)\brequires .{0,40}\bversion \d|\bversion .{0,30}(?:is required|or (?:later|newer))"
+    ),
+    Cause.INVALID_CONFIG: re.compile(
+        r"(?i)\b(?:run|use|update it)\b\W{1,14}[\w./ -]{0,20}?"
+        r"(?:install|migrate|tidy|deps\.get|restore|generate)\b"
+        r"|unable to locate|not (?:installed|trusted|permitted)|requires Xcode|is locked by"
+    ),
+    Cause.TOOL_MISUSE: re.compile(
+        r"(?i)\bno (?:\w+ )?(?:target|project|package|scheme|test file)s? (?:found|match)"
+        r"|unable to find an? \w+ matching|build constraints exclude all"
+    ),
+}
 _READS_A_PATH = frozenset({"ls", "cat", "cd", "stat", "find", "head", "tail", "wc", "rm", "du"})
 
 
@@ -78,6 +94,12 @@ def refuses_arguments(call: CallContext, errors: list[str]) -> bool:
 def cause_by_purpose(call: CallContext) -> Cause | None:
     """A linter, test run or build that fails has most likely found what it looks for."""
     return next(filter(None, map(_purpose, call.commands[::-1])), None)
+
+
+def cause_of_false_start(output: str) -> Cause | None:
+    if len(output) > MAX_FALSE_START_CHARS:
+        return None
+    return next((cause for cause, said in _FALSE_STARTS.items() if said.search(output)), None)
 
 
 def cause_by_program(call: CallContext, errors: list[str]) -> Cause | None:

@@ -125,6 +125,7 @@ def failing_step(call: Call, subject: str = "", line: str = "") -> CommandStep |
     error = (call.error or "")[:2000]
     named = set(re.findall(r"[\w:-]*\w", error))
     said = set(re.findall(r"[\w./:@-]*\w", line))
+    quoted = set(re.findall(r"'([^' ]+)'", line))
     is_inline = bool(re.search(r'File "<(?:string|stdin)>"|\[eval\]|^-e:', error))
 
     def evidence(step: CommandStep) -> tuple[bool, ...]:
@@ -138,6 +139,7 @@ def failing_step(call: Call, subject: str = "", line: str = "") -> CommandStep |
             not step.is_read_only,
             step.verb in named,
             step.head == "git commit",  # Its hooks print anything.
+            not quoted.isdisjoint(step.words[1:]),
         )
 
     return max(reversed(steps_of(call)), key=evidence, default=None)

@@ -99,7 +99,9 @@ def _general_words(step: CommandStep, root: str, cwd: str) -> tuple[str, ...]:
             words.append("<n>")
         else:
             word = _ID.sub(_placeholder, _without_folders(word[:MAX_SCANNED_CHARS], root, cwd))
-            words.append(_NUMBER.sub("<n>", word) if "/" in word else word)
+            word = _NUMBER.sub("<n>", word) if "/" in word else word
+            # Without its quotes, the script of `sed '$d'` would be a variable.
+            words.append(f"'{word}'" if step.program in ("sed", "awk") and "$" in word else word)
     return tuple(words)
 
 

@@ -199,7 +199,9 @@ def _is_correction(
     """Whether a changed run of one program does the same job, and not a smaller or another one."""
     if symptom.topic in (Topic.COMMAND, Topic.PROGRAM):
         names = [word for word in after[1:4] if word not in before]
-        return any(_is_alike(symptom.subject, name) for name in names)
+        # A runner may need an option to find it: `uv run --extra dev pytest`.
+        has_new_option = set(before) < set(after) and any(name[:1] == "-" for name in names)
+        return has_new_option or any(_is_alike(symptom.subject, name) for name in names)
     if symptom.topic == Topic.OPTION:
         if step.head != other.head:
             return other.head.startswith(step.head)

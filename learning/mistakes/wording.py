@@ -40,6 +40,7 @@ NO_REMEDY = "No remedy was seen."
 _ASIDE = re.compile(r"^\S+:\d+:in \S+: |,? (?:see:? |\()https?://\S+|^(?i:error|fatal): ")
 _TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)/")  # Named anew each time.
 # A remedy that an error proposes: "Did you mean `lint`?", "Please run `uv sync`".
+_READS_SCHEMA = re.compile(r"""(?i)[ '"](?:\.schema|\.tables|\\dt?\+?|pragma table_info)\b""")
 _HINT = re.compile(
     r"(?im)\bdid you mean:?\s+[^\n?]{1,60}\??|\bsimilar \w+ exists: .{1,40}"
     r"|\b(?:please|try|instead,?) (?:run|use|call)\w* [^\n]{3,80}"
@@ -278,7 +279,7 @@ def _problem(group: Group) -> tuple[str, str]:
             problem = f"{action} has no field {subjects}"
         case Topic.COMMAND:
             problem = f"{action} has no command or script {subjects}"
-        case Topic.NAME:
+        case Topic.NAME if "cannot be used" not in symptom.line:
             noun = next((n for n in ("skill", "agent") if n in symptom.line.lower()), "tool")
             problem = f"There is no {noun} {subjects} to call"
         case _ if error := _error(group):
@@ -325,7 +326,8 @@ def _advise(group: Group, remedy: Remedy) -> str:
         case RemedyKind.FIRST_STEP if folder := _cleared_folder(remedy, group):
             return f"Remove what earlier runs left in {code(folder)} first."
         case RemedyKind.FIRST_STEP:
-            return f"{'Run' if group.symptom.step else 'Call'} {shown} first."
+            is_command = group.symptom.step or " " in remedy.example
+            return f"{'Run' if is_command else 'Call'} {shown} first."
         case RemedyKind.RUNNER:
             programs = _commonest(each.wrong for each in group.uses_of(remedy))
             return f"Run {listed(programs, 'and')} through {right}{example}."
@@ -333,9 +335,11 @@ def _advise(group: Group, remedy: Remedy) -> str:
             return f"Run it without {right}{example}."
         case RemedyKind.PROGRAM:
             return f"Use {right} instead{example}."
-        case RemedyKind.WORDS if not remedy.right:
+        case RemedyKind.WORDS if remedy.wrong and not remedy.right:
             is_named = group.symptom.topic == Topic.OPTION
             return f"Leave {'it out' if is_named else f'out {code(remedy.wrong)}'}: {shown}."
+        case RemedyKind.WORDS | RemedyKind.NEXT if _READS_SCHEMA.search(remedy.example):
+            return f"Read the schema before you write a query: {shown}."
         case RemedyKind.NEXT:
             return f"Agents went on with {shown}."
         case RemedyKind.BY_HAND:

@@ -46,7 +46,8 @@ class CallHistory:
 def read_history(project_id: int) -> CallHistory:
     """The newest calls, and before them failures alone, which still count as sightings."""
     history = CallHistory()
-    newest_first = Event.objects.filter(project=project_id).order_by("-occurred_at", "-pk")
+    # An agent may report whole seconds, and a batch is not stored in the order it was sent.
+    newest_first = Event.objects.filter(project=project_id).order_by("-occurred_at", "-received_at")
     with_outcome = newest_first.filter(outcome__in=[Outcome.SUCCESS, Outcome.FAILURE])
     read = 0
     for event in with_outcome.values(*_COLUMNS)[:MAX_CALLS].iterator():

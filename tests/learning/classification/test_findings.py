@@ -237,6 +237,10 @@ def test_a_path_that_is_just_missing_does_not_blame_the_directory():
             "Error: connect ECONNREFUSED\nFAILED a.py::test_a - assert 1 == 2",
             "TestFailed",
         ),
+        ("./gradlew test", "Unable to locate a Java Runtime.", "InvalidConfig"),
+        ("mix test", 'the dependency is not available, run "mix deps.get"', "InvalidConfig"),
+        ("npm run build", 'Node.js version ">=20.9.0" is required.', "VersionMismatch"),
+        ("cargo test --lib", "error: no library targets found in package `shop`", "ToolMisuse"),
     ],
 )
 def test_the_errors_decide_and_else_the_call(command, output, cause):

@@ -400,6 +400,45 @@ PATHS = {
     ),
 }
 TOOLS = {
+    "a skill that only people may start": (
+        twice(
+            use(
+                "Skill",
+                "Skill ship cannot be used with Skill tool due to disable-model-invocation",
+                skill="ship",
+            )
+        ),
+        "due to disable-model-invocation",
+    ),
+    "a runner's option": (
+        twice(
+            sh("uv run pytest", "error: Failed to spawn: `pytest`"),
+            sh("uv run --extra dev pytest"),
+        ),
+        "Use `uv run --extra dev pytest` instead.",
+    ),
+    "the order of options": (
+        twice(
+            sh(
+                "git diff a.ts --stat",
+                "fatal: option '--stat' must come before non-option arguments",
+            ),
+            sh("git diff --stat a.ts"),
+        ),
+        "Use `git diff --stat a.ts` instead.",
+    ),
+    "a guessed column": (
+        twice(
+            sh("sqlite3 app.db 'select made from t'", "Error: in prepare, no such column: made"),
+            sh("sqlite3 app.db .schema"),
+        ),
+        "Read the schema before you write a query: `sqlite3 app.db .schema`.",
+    ),
+    "the step that the error quotes": (
+        [[sh("git checkout main && git pull", "fatal: 'main' is already used by worktree at 'a'")]]
+        * 3,
+        "`git checkout` fails",
+    ),
     "a parameter's name": (
         twice(
             use(

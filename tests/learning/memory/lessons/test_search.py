@@ -9,6 +9,7 @@ from django.utils import timezone
 from approvals.models import ApprovalRequest
 from kilearn_core.models import AuditEntry, Job
 from learning.events.corrections import delete_events
+from learning.events.ingest import record_events
 from learning.memory.lessons import history, search
 from learning.memory.lessons.review import review_lesson
 from learning.memory.lessons.search import search_lessons, watch_events
@@ -17,7 +18,7 @@ from learning.memory.services import delete_entry
 from learning.mistakes import find_lessons
 from learning.models import Event
 from tests.support.core import signed_in
-from tests.support.lessons import MISSING_SCRIPT, MISTAKE, REMEDY, ROUTINE, work
+from tests.support.lessons import MISSING_SCRIPT, MISTAKE, REMEDY, ROUTINE, failure, work
 from tests.support.programs import wait_for
 from tests.support.spans import export, span
 
@@ -83,11 +84,24 @@ def test_a_slow_search_is_followed_by_a_long_pause(project, run_jobs):
 
 @pytest.mark.slow
 def test_time_spent_waiting_does_not_lengthen_the_pause(project, monkeypatch):
-    monkeypatch.setattr(search, "file_requests", lambda project_id: time.sleep(0.5))
+    monkeypatch.setattr(search, "file_requests", lambda project_id: time.sleep(0.2))
+    started = time.monotonic()
 
     search_lessons(project.pk)
 
-    assert LessonSearch.objects.get().seconds < 0.5
+    assert LessonSearch.objects.get().seconds <= time.monotonic() - started - 0.2
+
+
+def test_calls_within_one_second_are_read_in_the_order_they_were_sent(project):
+    for session in ("a", "b"):
+        step = {"task_id": session, "ts_end": "2026-03-02T09:00:00Z"}
+        failed = failure(event_id=f"{session}2", **step)
+        worked = failure("config.yaml", event_id=f"{session}1", outcome="SUCCESS", **step)
+        record_events(project_id=project.pk, events=[failed, worked | {"error_message": ""}])
+
+    search_lessons(project.pk)
+
+    assert "Use `config.yaml`" in Lesson.objects.get().text
 
 
 def test_an_agent_key_learns_nothing_of_a_lesson_before_approval(project, api, other_api, reviewer):
