@@ -191,7 +191,7 @@ def _size(group: Group) -> tuple[str, str]:
 
 
 def _guard(group: Group) -> tuple[str, str]:
-    problem = f"A hook or permission rule blocks {listed(_actions(group), 'and')}"
+    problem = f"A hook or permission rule blocks {listed(_forms(group), 'and')}"
     reason = without_bypasses(shared_wording(each.symptom.message for each in group.sightings))
     cure = _advise(group, group.remedy) if group.remedy else ""
     if not reason:
@@ -284,14 +284,18 @@ def _problem(group: Group) -> tuple[str, str]:
             problem = f"There is no {noun} {subjects} to call"
         case _ if error := _error(group):
             verb = "fails" if len(actions) == 1 else "fail"
-            if len(actions) == 1:
-                actions = [f"{actions[0]} {_shared_option(group)}"]
-            problem = f"{listed(actions, 'and')} {verb} with {quote(error)}"
+            problem = f"{listed(_forms(group), 'and')} {verb} with {quote(error)}"
         case _:
             problem = f"{action} fails"
     if any("sandbox" in way.lower() for s in group.sightings for way in s.recovery.bypasses):
         problem += " in the sandbox"
     return problem, problem
+
+
+def _forms(group: Group) -> list[str]:
+    """The actions. If there is only one, with the option that its failures had."""
+    first, *others = _actions(group)
+    return [first, *others] if others else [f"{first} {_shared_option(group)}"]
 
 
 def _shared_option(group: Group) -> str:
@@ -302,7 +306,8 @@ def _shared_option(group: Group) -> str:
     if option := symptom.step.option_with(symptom.guess):
         return option
     words = [set(each.symptom.step.words) for each in group.sightings if each.symptom.step]
-    shared = [word for word in set.intersection(*words) if re.fullmatch(r"--\w[\w-]+", word)]
+    form = r"-+[a-z][\w-]+" if symptom.topic == Topic.GUARD else r"--\w[\w-]+"
+    shared = [word for word in set.intersection(*words) if re.fullmatch(form, word)]
     return shared[0] if len(shared) == 1 else ""
 
 

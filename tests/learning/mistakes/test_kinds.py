@@ -400,6 +400,13 @@ PATHS = {
     ),
 }
 TOOLS = {
+    "a denied form of a command": (
+        [
+            [use("Bash", f"Permission to use Bash with command {c} has been denied.", command=c)]
+            for c in ("rm -rf build/a", "rm -rf out")
+        ],
+        "blocks `rm -rf`",
+    ),
     "a skill that only people may start": (
         twice(
             use(
