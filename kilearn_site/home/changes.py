@@ -14,9 +14,9 @@ from learning.models import (
     Pattern,
     PatternDay,
     PatternStatus,
-    SkillDay,
 )
 from learning.stats.rates import UseCounts
+from learning.stats.skill_uses import skill_days_since
 from learning.stats.trends import first_of_last, start_of, today
 from skills.models import Skill
 from skills.views.usage import WEEK_DAYS
@@ -125,7 +125,7 @@ def frequent_patterns() -> QuerySet[Pattern]:
 def skill_drops(weeks: Weeks) -> list[SkillDrop]:
     """Skills that succeed less often than last week, by more than chance explains."""
     before, since = Q(day__lt=weeks.start), Q(day__gte=weeks.start)
-    days = SkillDay.objects.filter(day__gte=weeks.last_start)
+    days = skill_days_since(weeks.last_start)
     sums = days.values_list("skill_name").annotate(
         last_uses=Sum("uses", filter=before, default=0),
         last_successes=Sum("successes", filter=before, default=0),

@@ -27,11 +27,16 @@ def uses_by_version(skill_name: str) -> dict[int, UseCounts]:
     return {number: uses for (_name, number), uses in sorted(total_uses(skill_name).items())}
 
 
+def skill_days_since(first: date) -> QuerySet[SkillDay]:
+    # Given one bound, SQLite would read all days in the order of their names.
+    return SkillDay.objects.filter(day__range=(first, date.max))
+
+
 def count_uses(*, project_id: int | None = None, since: date | None = None) -> dict[str, int]:
     """Each name's uses, with or without an outcome, most used first."""
-    days = SkillDay.objects.filter(project=project_id) if project_id else SkillDay.objects.all()
-    if since:
-        days = days.filter(day__gte=since)
+    days = skill_days_since(since) if since else SkillDay.objects.all()
+    if project_id:
+        days = days.filter(project=project_id)
     counted = days.values_list("skill_name").annotate(count=Sum(F("uses") + F("without_outcome")))
     return dict(counted.filter(count__gt=0).order_by("-count", "skill_name"))
 

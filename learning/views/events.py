@@ -15,7 +15,7 @@ from kilearn_core.web.access import PageRequest
 from learning.models import Event, Outcome, Signature
 from learning.reports.parsing import outcome_of_step
 from learning.reports.schema import TraceStep
-from learning.stats.trends import MAX_DAYS
+from learning.stats.trends import MAX_DAYS, first_of_last
 from learning.views.filters import EventSearchForm, Scope
 from learning.views.searching import events_with_text, patterns_named, patterns_of_message
 
@@ -167,9 +167,10 @@ def search(request: PageRequest) -> HttpResponse:
         return redirect(form.scope.link("learning:events", days=MAX_DAYS))
     may_be_older = bool(text) and not form.scope.has_dates and form.scope.days < MAX_DAYS
     if shows_older := may_be_older and not (events or left_text_unread or given["all_text"]):
-        all_time = request.GET.copy()
-        all_time["days"] = str(MAX_DAYS)
-        events, left_text_unread, searched_to = find_events(EventSearchForm(all_time), PER_PAGE + 1)
+        older = request.GET.copy()
+        older["first"] = str(first_of_last(MAX_DAYS))
+        older["last"] = str(form.scope.previous.last)
+        events, left_text_unread, searched_to = find_events(EventSearchForm(older), PER_PAGE + 1)
     is_one_page = len(events) <= PER_PAGE and not (given.get("after") or given["all_text"])
     alike = form.patterns_of_kind().filter(patterns_of_message(text)) if text else None
     context = {

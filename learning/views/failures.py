@@ -15,6 +15,7 @@ from learning.views.filters import Listing, Scope, ScopeForm, days_to_reach
 
 LISTED = {Listing.TOP: 10, Listing.NEW: 4, Listing.REGRESSED: 4}
 LISTED_ROUTINE = 4
+MAX_TREND_POINTS = 10
 
 
 @require_safe
@@ -30,8 +31,8 @@ def overview(request: PageRequest) -> HttpResponse:
 
 def _figures(scope: Scope, this: FailureStats) -> dict[str, Any]:
     previous = scope.previous.stats()
-    unknown_trend, coverage_trend = figures.classification_trends(scope, this)
-    lists = PatternLists(scope, Pattern.objects.all())
+    lists = PatternLists(scope, Pattern.objects.all(), max_spans=MAX_TREND_POINTS)
+    unknown_trend, coverage_trend = figures.classification_trends(lists, this)
     shares = figures.shares_of(scope, this, previous)
     routine = [share for share in shares if share.is_routine]
     # A person resolved each regressed pattern, so it matters even if it is routine.

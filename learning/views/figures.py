@@ -52,8 +52,8 @@ class PatternRow(NamedTuple):
 class PatternLists:
     """Ranks the period's patterns once, however many lists a page draws from them."""
 
-    def __init__(self, scope: Scope, patterns: PatternQuerySet) -> None:
-        self.scope, self.patterns = scope, patterns
+    def __init__(self, scope: Scope, patterns: PatternQuerySet, *, max_spans: int = 1) -> None:
+        self.scope, self.patterns, self.spans = scope, patterns, scope.spans(max_spans)
 
     def rows(
         self, listing: str, *, start: int = 0, stop: int, among: PatternQuerySet | None = None
@@ -70,8 +70,18 @@ class PatternLists:
         return _describe(self.scope, ids)
 
     @cached_property
+    def ranked_by_span(self) -> list[dict[int, int]]:
+        return [span.ranked_patterns(ALL_PATTERNS) for span in self.spans]
+
+    @cached_property
     def ranked(self) -> dict[int, int]:
-        return self.scope.ranked_patterns(ALL_PATTERNS)
+        if len(self.spans) == 1:
+            return self.ranked_by_span[0]
+        failures: Counter[int] = Counter()
+        for ranked in self.ranked_by_span:
+            failures.update(ranked)
+        by_id = sorted(failures)
+        return {pk: failures[pk] for pk in sorted(by_id, key=failures.__getitem__, reverse=True)}
 
 
 def _narrow(scope: Scope, listing: str, patterns: PatternQuerySet) -> PatternQuerySet:
@@ -115,7 +125,6 @@ def _describe(scope: Scope, ids: list[int]) -> list[PatternRow]:
 
 
 MAX_BARS = 92
-MAX_TREND_POINTS = 10
 MAX_CAUSES = 12
 MAX_CHARTED_CAUSES = 7
 MAX_LEGEND_CHARS = 40
@@ -226,11 +235,11 @@ def pattern_chart(scope: Scope, pattern: Pattern) -> Chart:
     )
 
 
-def classification_trends(scope: Scope, this: FailureStats) -> tuple[Chart, Chart]:
+def classification_trends(lists: PatternLists, this: FailureStats) -> tuple[Chart, Chart]:
     """The unknown ratio and the top-5 coverage. Each point has its own top five."""
-    spans = scope.spans(MAX_TREND_POINTS)
+    scope, spans = lists.scope, lists.spans
     totals = [Totals.of([this.daily[day] for day in span.dates()]) for span in spans]
-    coverages = top5_coverages([span.ranked_patterns() for span in spans])
+    coverages = top5_coverages(lists.ranked_by_span)
 
     def trend(title: str, values: Sequence[float | None], view: str, **filters: str) -> Chart:
         line, periods = Series(title, values, style="line"), [span.first for span in spans]

@@ -8,9 +8,8 @@ from django.db.models import Sum
 from django.utils.translation import gettext as _
 
 from kilearn_core.web.charts import Chart, ChartMarker, Series
-from learning.models import SkillDay
 from learning.stats.rates import UseCounts
-from learning.stats.skill_uses import uses_by
+from learning.stats.skill_uses import skill_days_since, uses_by
 from learning.stats.trends import day_of, first_of_last, start_of
 from skills.models import Action, Skill
 
@@ -54,7 +53,7 @@ def recent_reach(skill: Skill) -> Reach:
 
 def uses_this_week(name: str | None = None) -> dict[tuple[str, int | None], UseCounts]:
     """By name and version. A long good record would hide that a skill has begun to fail."""
-    days = SkillDay.objects.filter(day__gte=first_of_last(WEEK_DAYS))
+    days = skill_days_since(first_of_last(WEEK_DAYS))
     if name is not None:
         days = days.filter(skill_name=name)
     sums = days.values_list("skill_name", "version").annotate(Sum("uses"), Sum("successes"))
