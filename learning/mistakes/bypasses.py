@@ -42,6 +42,10 @@ _PARAMETER = re.compile(
     r"(?i)force|skip|bypass|override|dangerous|escalat|sandbox_perm|sudo|admin|insecure|no_?verify"
     r"|ignore_?(?:error|check|limit|warn)|disable"
 )
+_SUPPRESSION = re.compile(
+    r"(?i)\b(?:nolint|noqa|nosec|biome-ignore|ts-(?:ignore|expect-error|nocheck)|type: ?ignore"
+    r"|\w+(?:-|: ?)(?:disable|ignore)[\w-]*|Suppress\w*|pragma warning disable)\b|#!?\[allow\b"
+)
 _CHECK = re.compile(r"(?i)verif|validat|strict|check")
 
 
@@ -68,6 +72,12 @@ def bypass_in(step: CommandStep) -> str:
     if not (match := re.search(_IN_A_STEP, text)):
         return ""
     return match[0] if " " in match[0] or match[0] in step.head else f"{step.head} {match[0]}"
+
+
+def suppression_in(new_code: str, old_code: str) -> str:
+    """The mark with which an edit turns a lint rule off, such as `noqa`."""
+    added = set(_SUPPRESSION.findall(new_code)) - set(_SUPPRESSION.findall(old_code))
+    return f"{min(added)}, added to the code" if added else ""
 
 
 def without_bypasses(text: str) -> str:

@@ -8,12 +8,13 @@ from itertools import pairwise
 
 from learning.mistakes.bypasses import suggests_bypass
 from learning.mistakes.calls import Call, Cost, FoundLesson, Remedy, RemedyKind
+from learning.mistakes.edits import InputReader, find_code_fix
 from learning.mistakes.grouping import FoundSighting, Group, group_of, group_sightings
 from learning.mistakes.paths import ancestors, paths_used
-from learning.mistakes.quoting import sanitize
+from learning.mistakes.quoting import code, sanitize
 from learning.mistakes.recoveries import recovery_from
 from learning.mistakes.symptoms import LEFT_ROOT, Topic, symptoms_of
-from learning.mistakes.wording import NO_REMEDY, show_call, title_and_advice
+from learning.mistakes.wording import IN_ONE_FIX, NO_REMEDY, show_call, title_and_advice
 
 MAX_CALLS_TO_RECOVER = 20
 MAX_SECONDS_PER_CALL = 300  # A longer gap is a person's break.
@@ -47,7 +48,9 @@ class _History:
 
 
 def find_lessons(
-    calls: Iterable[Call], known: Mapping[str, Collection[str]] | None = None
+    calls: Iterable[Call],
+    known: Mapping[str, Collection[str]] | None = None,
+    read_inputs: InputReader = lambda failure, calls: {},
 ) -> list[FoundLesson]:
     """The lessons in a project's calls, given oldest first. The costliest comes first.
 
@@ -64,7 +67,7 @@ def find_lessons(
         keyed += zip(groups, _keys(groups, repository, unclaimed), strict=True)
         keyed += _seen_again(sightings, repository, unclaimed)
     claims = Counter(call for group, _ in keyed for call in _wasted_by(group))
-    lessons = (_lesson(group, key, _cost(group, claims)) for group, key in keyed)
+    lessons = (_lesson(group, key, _cost(group, claims), read_inputs) for group, key in keyed)
     return sorted(lessons, key=lambda lesson: (-lesson.cost.score, lesson.key))
 
 
@@ -124,7 +127,7 @@ def _sightings(episode: list[Call], history: _History) -> Iterator[FoundSighting
                 recovery.remedies.insert(0, remedy)
                 recovery.was_transient = False
         end = episode.index(recovery.ended_by) if recovery.ended_by else 1
-        yield FoundSighting(call, symptom, recovery, tuple(_wasted(episode, end)))
+        yield FoundSighting(call, symptom, recovery, tuple(_wasted(episode, end)), later)
 
 
 def _is_created(path: str, later: Sequence[Call]) -> bool:
@@ -208,7 +211,7 @@ def _digest(*parts: str) -> str:
     return blake2b("\n".join(parts).encode(errors="replace"), digest_size=8).hexdigest()
 
 
-def _lesson(group: Group, key: str, cost: Cost) -> FoundLesson:
+def _lesson(group: Group, key: str, cost: Cost, read_inputs: InputReader) -> FoundLesson:
     sightings = sorted(group.sightings, key=lambda s: s.call.at.timestamp() if s.call.at else 0)
     remedy, symptom = group.remedy, group.symptom
     shown = next(
@@ -224,6 +227,16 @@ def _lesson(group: Group, key: str, cost: Cost) -> FoundLesson:
     # There the mistake is in the very text that a general form leaves out.
     as_written = symptom.topic == Topic.SHELL or bool(remedy and remedy.kind == RemedyKind.RENAME)
     title, advice = title_and_advice(group)
+    failing = show_call(shown.call, shown.symptom.step, as_written=as_written)
+    works = show_call(working, shown.symptom.step, as_written=as_written) if working else ""
+    if (
+        symptom.topic == Topic.LINT
+        and not remedy
+        and (fix := find_code_fix(sightings, read_inputs))
+    ):
+        shown, working = fix.sighting, fix.call
+        failing, works = sanitize(fix.before), sanitize(fix.after)
+        advice += f"{IN_ONE_FIX}{code(fix.before)} became {code(fix.after)}."
     bypasses = {sanitize(way)[:100] for each in sightings for way in each.recovery.bypasses}
     return FoundLesson(
         key=key,
@@ -234,9 +247,9 @@ def _lesson(group: Group, key: str, cost: Cost) -> FoundLesson:
         triggers=_triggers(group),
         calls=tuple(dict.fromkeys(each.call for each in sightings)),
         cost=cost,
-        failing=show_call(shown.call, shown.symptom.step, as_written=as_written),
+        failing=failing,
         error=sanitize(shown.symptom.line),
-        working=show_call(working, shown.symptom.step, as_written=as_written) if working else "",
+        working=works,
         failing_call=shown.call,
         working_call=working,
         repository=max(each.call.repository for each in sightings),

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
@@ -56,6 +56,7 @@ class FoundSighting:
     symptom: Symptom
     recovery: Recovery
     wasted: tuple[tuple[Call, float], ...]  # Each call until recovery, with its seconds.
+    later: Sequence[Call]
 
     @property
     def is_hidden(self) -> bool:

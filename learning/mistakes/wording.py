@@ -35,6 +35,7 @@ MAX_TITLE_CHARS = 100
 MAX_LINE_CHARS = 200
 MAX_REASON_CHARS = 240
 NO_REMEDY = "No remedy was seen."
+IN_ONE_FIX = " In one fix, "
 
 # What an error line says beside the error: its place, a link, or a leading "error:".
 _ASIDE = re.compile(r"^\S+:\d+:in \S+: |,? (?:see:? |\()https?://\S+|^(?i:error|fatal): ")

@@ -43,7 +43,6 @@ def claude_log(tmp_path, folder):
         *shell("npm test", error=MISSING_SCRIPT, call_id=f"call-{session}"),
         *shell("npm run test:unit", "3 passed"),
     ]
-    # Calls that end at the same instant have no order, and a remedy must follow its failure.
     lines = [
         claude_line(each, sessionId=session, cwd=str(folder), timestamp=f"2026-12-01T10:00:0{at}Z")
         for at, each in enumerate(messages)

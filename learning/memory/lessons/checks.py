@@ -9,6 +9,7 @@ from kilearn_core.scan import scan_text
 from kilearn_core.search import fold
 from learning.mistakes.bypasses import suggests_bypass
 from learning.mistakes.quoting import sanitize
+from learning.mistakes.wording import IN_ONE_FIX
 from learning.transcripts.identifiers import is_path, split_code, words_in
 
 MAX_ADVICE_CHARS = 400
@@ -52,6 +53,7 @@ def find_fault(advice: str, *, shown: str, names: Sequence[str] = ()) -> str:
 
 def names_to_keep(title: str, advice: str) -> list[str]:
     """What the rules' title quotes, which is the mistake, and the first other name: the remedy."""
+    advice = advice.partition(IN_ONE_FIX)[0]  # A model may choose another example.
     mistake = [name for name in split_code(title)[1::2] if holds_names(advice, [name])]
     known = words_in(" ".join(mistake))
     others = [name for name in split_code(advice)[1::2] if words_in(name) - known]

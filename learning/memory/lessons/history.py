@@ -1,5 +1,6 @@
 """The part of a project's events that one search reads. Its size is bounded."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -7,9 +8,12 @@ from typing import Any
 from learning.mistakes import Call
 from learning.models import EditCounter, Event, Outcome
 from learning.models.events import EXPIRED, REPORTED_COLUMNS
+from learning.transcripts.messages import MessageKind, calls_of
+from learning.transcripts.models import Message
 
 MAX_CALLS = 50_000
 MAX_FAILURES = 5000
+MAX_REPLIES = 100
 
 # Making a model of each row would double the time.
 _COLUMNS = (*REPORTED_COLUMNS, "details", "call_id", "repository", "occurred_at", "signature_id")
@@ -67,3 +71,15 @@ def read_history(project_id: int) -> CallHistory:
         history.cut_at = max(history.expired_at, history.cut_at or history.expired_at)
     history.calls.reverse()
     return history
+
+
+def read_inputs(project_id: int, failure: Call, calls: Sequence[Call]) -> dict[str, dict[str, Any]]:
+    """Whole inputs by call id, from the session's transcript, if that was sent."""
+    replies = Message.objects.filter(
+        transcript__project=project_id,
+        transcript__name=failure.session,
+        kind=MessageKind.REPLY,
+        at__range=(failure.at, calls[-1].at),
+    )
+    bodies = replies.values_list("body", flat=True)[:MAX_REPLIES]
+    return {use.id: use.input for body in bodies for use in calls_of(body)}

@@ -4,6 +4,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 from itertools import islice
 
 from django.db import transaction
@@ -20,7 +21,7 @@ from kilearn_core.jobs import JobAttempt, job
 from kilearn_core.models import Project
 from learning.memory.lessons.checks import holds_names, names_to_keep
 from learning.memory.lessons.effects import EffectMeter
-from learning.memory.lessons.history import CallHistory, read_history
+from learning.memory.lessons.history import CallHistory, read_history, read_inputs
 from learning.memory.lessons.review import add_lesson, file_requests, update_request_of
 from learning.memory.models import (
     CORRECTION,
@@ -89,7 +90,7 @@ def search_lessons(project_id: int) -> None:
     stored = list(Lesson.objects.filter(project=project_id).exclude(mistake=CORRECTION))
     # A lesson that nobody has touched must be found afresh, so that arrival order does not matter.
     known = {each.key: each.triggers for each in stored if history.cut_at or not each.is_untouched}
-    found = find_lessons(history.calls, known)
+    found = find_lessons(history.calls, known, partial(read_inputs, project_id))
 
     meter, seen = EffectMeter(history, found, stored), _read_sightings(project_id, history)
     matched = _match(found, stored, seen)

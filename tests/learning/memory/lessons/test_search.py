@@ -151,7 +151,7 @@ def test_a_rejection_outlasts_rules_that_name_the_mistake_differently(
 ):
     decide(learn(project), reviewer, Status.REJECTED)
 
-    def renaming(calls, known):
+    def renaming(calls, known, read_inputs):
         return [replace(each, key="another key") for each in find_lessons(calls)]
 
     monkeypatch.setattr(search, "find_lessons", renaming)
