@@ -12,6 +12,7 @@ import re
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -60,15 +61,16 @@ def main(logs: Path, labels: Path, show: bool) -> None:
 
         project_id = Project.objects.get(name=PROJECT).pk
         calls = read_history(project_id).calls
-        score_finding(calls, expected, show=show)
+        score_finding(project_id, calls, expected, show=show)
         score_telling(project_id, calls, expected)
 
 
-def score_finding(calls: Sequence["Call"], labels: Labels, *, show: bool) -> None:
+def score_finding(project_id: int, calls: Sequence["Call"], labels: Labels, *, show: bool) -> None:
+    from learning.memory.lessons.history import read_inputs
     from learning.mistakes import find_lessons
 
     started = time.process_time()
-    proposals = find_lessons(calls)
+    proposals = find_lessons(calls, read_inputs=partial(read_inputs, project_id))
     seconds = time.process_time() - started
     found, real = set(), 0
     for proposal in proposals:
