@@ -133,7 +133,7 @@ def _load_application() -> Any:
     # Granian's own wrapper holds a thread until the request ends, and has no option to replace it.
     rsgi.impl.SyncRSGIApp = Dispatcher  # type: ignore[assignment, misc]
     sys.setswitchinterval(0.001)  # So that a quick read does not wait long behind a large body.
-    gc.set_threshold(10_000)  # A batch makes that many objects, and no cycles among them.
+    gc.set_threshold(40_000)  # A batch makes up to that many objects, and no cycles among them.
     # Ctrl-C is for the supervisor. A worker that gets it and then SIGTERM sometimes hangs.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     supervisor = _supervisor_id()

@@ -50,7 +50,7 @@ def fingerprint(
     return _digest(text, classification.bucket, cause)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)  # A whole batch, whose failures are read again to name their patterns.
 def _group(message: str, call: CallContext) -> _Group:
     findings = find_diagnostics(message, call)
     if findings and (group := _group_by_finding(findings[0], message, call)):

@@ -113,7 +113,7 @@ def find_diagnostics(
     return list(_find(excerpt(output), context))
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=1024)
 def _find(output: str, call: CallContext) -> tuple[Diagnostic, ...]:
     output = strip_colours(output).strip().removesuffix("</tool_use_error>")
     if opening := _OPENING.match(output):

@@ -32,7 +32,7 @@ BATCH_LINES = 1000
 BATCH_BYTES = 4 << 20
 # Short logs share a transaction, since a commit for each would write the same index pages again.
 TRANSACTION_MESSAGES = 1500
-TRANSACTION_CHARS = 2 << 20
+TRANSACTION_CHARS = 1 << 20
 # With less to read, a second process would take longer to start than it saves.
 MIN_PARALLEL_BYTES = 16 << 20
 REPORTED_COUNTS = {
