@@ -49,10 +49,10 @@ class Call:
         error = next(filter(None, errors), report.get("error_type") or "")
         signature = "" if details else report.get("signature_key") or ""
         # Without a task id, an hour of one agent's work stands for a session.
-        hour = f"{report.get('agent')} {at:%Y-%m-%d %H}" if at else ""
+        session = report.get("task_id") or (f"{report.get('agent')} {at:%Y-%m-%d %H}" if at else "")
         return cls(
             id=report.get("call_id") or event_id,
-            session=report.get("task_id") or hour,
+            session=session,
             tool=details.get("tool") or report.get("intent_class") or "",
             input=details.get("input") or ({} if details else _plain_input(report)),
             error=error if report.get("outcome") == "FAILURE" else None,

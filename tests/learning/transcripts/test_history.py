@@ -1,6 +1,9 @@
 """A log's calls and messages are each stored once, with their real outcome."""
 
 import json
+import threading
+from contextlib import contextmanager
+from itertools import chain, islice
 
 import pytest
 
@@ -100,9 +103,23 @@ def test_a_branch_does_not_count_its_parents_calls_again(import_into_project, tm
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("has_threads", [False, True])
 def test_two_processes_import_each_call_once(
-    transactional_db, import_into_project, tmp_path, monkeypatch, capfd
+    transactional_db, import_into_project, tmp_path, monkeypatch, capfd, has_threads
 ):
+    second_process = importers.second_process
+
+    @contextmanager
+    def leaving_most_to_the_other(work, items):
+        with second_process(work, items) as (taken, other):
+            first = list(islice(taken, 2))
+            assert other.result().counts["transcripts added"] >= 6
+            yield chain(first, taken), other
+
+    if has_threads:  # Then the second process is spawned, not forked.
+        monkeypatch.setattr(threading, "active_count", lambda: 2)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr(importers, "second_process", leaving_most_to_the_other)
     monkeypatch.setattr(importers, "MIN_PARALLEL_BYTES", 0)
     for number in range(8):
         session = f"5e551011-0000-4000-8000-00000000010{number}"
