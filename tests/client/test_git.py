@@ -240,15 +240,17 @@ def test_a_pulled_copy_does_not_hide_the_repositorys_own_folder(team, decide, gi
     assert "1 applied" in kilearn("skills", "push", clone / "skills")
 
 
-@pytest.mark.parametrize("is_pushed_between", [False, True])
-def test_a_stale_sync_that_is_merged_does_not_undo_a_rollback(
-    team, decide, git, kilearn, is_pushed_between
-):
+@pytest.mark.parametrize("between", ["nothing", "a push", "the same change and its rollback"])
+def test_a_stale_sync_that_is_merged_does_not_undo_a_rollback(team, decide, git, kilearn, between):
     decide(lines={"last": "Rolled back."})
     kilearn("skills", "sync", (branch := team.clone()) / "skills")
-    decide(services.rollback_skill)
     team.commit({"skills/send-mail/notes.md": "Ours."})
-    if is_pushed_between:
+    if is_twice := between.startswith("the same"):
+        team.sync()
+    decide(services.rollback_skill)
+    if is_twice:
+        team.sync()
+    elif between == "a push":
         assert team.push() == "applied"
     main = team.clone()
     git("-C", main, "pull", "-q", "--no-rebase", "--no-edit", branch, "main")
@@ -256,8 +258,25 @@ def test_a_stale_sync_that_is_merged_does_not_undo_a_rollback(
 
     assert team.push(expect=1) == "refused"
     assert team.sync()[0].startswith("Roll send-mail back")
-    assert team.push() == ("unchanged" if is_pushed_between else "applied")
+    assert team.push() == ("unchanged" if between == "a push" else "applied")
     assert (live().text, live().files["notes.md"]) == (skill_text(body=body()), b"Ours.")
+
+
+def test_syncs_that_are_squashed_out_of_turn_do_not_undo_a_rollback(team, decide, git, kilearn):
+    early, late, main = (team.clone() for _ in range(3))
+    decide(lines={"last": "Rolled back."})
+    kilearn("skills", "sync", early / "skills")
+    decide(services.rollback_skill)
+    decide(lines={"first": "Kept."})
+    kilearn("skills", "sync", late / "skills")
+    for branch in (early, late):
+        git("-C", main, "pull", "-q", "--no-rebase", "--squash", branch, "main")
+        git("-C", main, "commit", "-q", "--no-edit")
+    git("-C", main, "push", "-q")
+
+    assert team.push(expect=1) == "refused"
+    assert team.sync()[0].startswith("Roll send-mail back")
+    assert (team.push(), live().text) == ("unchanged", skill_text(body=body(first="Kept.")))
 
 
 def test_another_teams_skill_of_the_same_name_is_a_request_and_is_not_synced(

@@ -74,15 +74,14 @@ class GitRepository:
         return set(self._read_history("rev-list", "HEAD").split())
 
     @cached_property
-    def synced(self) -> dict[str, str]:
-        """The commit that brought each of the server's changes. A squash keeps their trailers."""
-        options = "-z", "--fixed-strings", f"--grep={TRAILER}: ", "--format=%H %B"
-        log = self._read_history("log", *options)
-        return {
-            change: entry.partition(" ")[0]
-            for entry in log.split("\0")
-            for change in re.findall(rf"(?m)^\s*{TRAILER}: (\w+)\s*$", entry)
-        }
+    def synced(self) -> dict[str, list[str]]:
+        """The commits that brought each change, oldest first. A squash keeps their trailers."""
+        options = "-z", "--reverse", "--date-order", "--fixed-strings", f"--grep={TRAILER}: "
+        found: dict[str, list[str]] = {}
+        for entry in self._read_history("log", *options, "--format=%H %B").split("\0"):
+            for change in re.findall(rf"(?m)^\s*{TRAILER}: (\w+)\s*$", entry):
+                found.setdefault(change, []).append(entry.partition(" ")[0])
+        return found
 
     def commits_of(self, *paths: Path, since: str = "") -> list[str]:
         """Those that changed any of the paths on this branch, oldest first.

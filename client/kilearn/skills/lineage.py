@@ -83,7 +83,9 @@ class Lineage:
             return Divergence.SAME if is_current and self.base.commit else Divergence.BEHIND
         if is_current or self._made_the_latest:
             return Divergence.AHEAD
-        has_their_changes = self._has(ours, self.base, len(self.changes) - 1)
+        has_their_changes = self.base.position >= self._newest_mark and self._has(
+            ours, self.base, len(self.changes) - 1
+        )
         return Divergence.AHEAD if has_their_changes else Divergence.DIVERGED
 
     @property
@@ -98,7 +100,9 @@ class Lineage:
             later = range(base.position + 1, len(self.changes))
             found = next((at for at in later if is_state_of(state, self.changes[at])), None)
             if found is None and state.files and base.position >= 0:
-                found = next((at for at in reversed(later) if self._has(state, base, at)), None)
+                # Past a mark, its edits would pass for the folder's own, and outlive a rollback.
+                near = [at for at in later if at <= self._newest_mark] or later
+                found = next((at for at in reversed(near) if self._has(state, base, at)), None)
             # A folder that is not there yet has not followed a deletion.
             if found is not None and (state.files or base.position >= 0):
                 base = Base(found)
@@ -120,7 +124,7 @@ class Lineage:
     def changes_since_base(self) -> list[Document]:
         """Without those that later ones have undone: they could only cause conflicts."""
         position, states = self.base.position, list(map(_STATE, self.changes))
-        if position >= 0 and not self.base.was_edited:
+        if position >= max(self._newest_mark, 0) and not self.base.was_edited:
             position = max(at for at, state in enumerate(states) if state == states[position])
         return self.changes[position + 1 :]
 
@@ -171,20 +175,37 @@ class Lineage:
         is_of_files = not earlier or earlier[-1]["digest"] != latest["digest"]
         return is_of_files and latest["digest"] in _read_note(self.skill)
 
-    def _anchor(self) -> tuple[Base, str]:
+    @cached_property
+    def _marks(self) -> list[tuple[Base, str]]:
+        """The changes that were pushed from, or synced to, this branch, each with that commit."""
         if (repository := self.repository) is None:
-            return Base(-1), ""
+            return []
         marks = []
         for position, change in enumerate(self.changes):
-            if commit := repository.synced.get(change["id"]):
-                marks.append((Base(position), commit))
+            if commits := repository.synced.get(change["id"]):
+                marks += [(Base(position), commit) for commit in commits]
             elif (commit := change["commit"]) and commit in repository.ancestors:
                 marks.append((Base(position - change["edited"], commit, change["edited"]), commit))
-        if len(marks) < 2:
-            return marks[0] if marks else (Base(-1), "")
-        # An older sync that was merged late may bring back what has been rolled back since.
-        later = repository.commits_not_in(marks[-1][1])
-        return [marks[-1], *(each for each in marks if each[1] in later)][-1]
+        return marks
+
+    @property
+    def _newest_mark(self) -> int:
+        return self._marks[-1][0].position if self._marks else -1
+
+    def _anchor(self) -> tuple[Base, str]:
+        """The newest mark, unless an older one may have brought what was rolled back since."""
+        anchor, marks = (Base(-1), ""), [*self._marks]
+        marked = {base.position for base, _commit in marks}
+        rollbacks = {at for at, each in enumerate(self.changes) if each["action"] == "Rollback"}
+        while marks and self.repository:
+            anchor = marks.pop()
+            merged_late = self.repository.commits_not_in(anchor[1]) if marks else set()
+            marks = [
+                (base, commit)
+                for base, commit in marks
+                if commit in merged_late or base.position + 1 in rollbacks - marked
+            ]
+        return anchor
 
     def _states_since(self, commit: str) -> Iterator[Snapshot]:
         if self.repository:
