@@ -128,7 +128,8 @@ def _matching(
         # A pasted error names its pattern, and the index of that reaches further back.
         latest = _in_order(_of_patterns(form, events, alike)).values("pk")[:MAX_EVENTS_READ]
         ids += _newest(events_with_text(Event.objects.filter(pk__in=latest), text), limit)
-    ids += _newest(_of_patterns(form, events, patterns.filter(patterns_named(text))), limit)
+    if (named := patterns.filter(patterns_named(text))).exists():
+        ids += _newest(_of_patterns(form, events, named), limit)
     if not form.cleaned_data.get("after"):
         # Whoever has an event's id should not have to know its day.
         ids += _newest(Event.objects.filter(event_id=text), limit)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from django.db.models import F, OuterRef, QuerySet, Subquery, Sum
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from kilearn_core.web.charts import Chart, ChartMarker, Series
@@ -176,7 +177,7 @@ def cause_chart(
     scope: Scope, shares: Sequence[Share], this: FailureStats, previous: FailureStats
 ) -> Chart:
     """Routine failures stand on top, so that the others can be compared along the axis."""
-    spans = scope.spans(MAX_BARS)
+    spans, events_page = scope.spans(MAX_BARS), reverse("learning:events")
 
     def count(day: date, bucket: str, cause: str | None = None) -> int:
         if cause is None:
@@ -185,7 +186,7 @@ def cause_chart(
 
     def bars(share: Share) -> Series:
         values = [sum(count(day, **share.filters) for day in span.dates()) for span in spans]
-        links = [span.link("learning:events", **share.filters) for span in spans]
+        links = [events_page + span.query(**share.filters) for span in spans]
         return Series(share.label[:MAX_LEGEND_CHARS], values, colour=share.colour, links=links)
 
     charted = [share for share in shares if share.colour != OTHER]
@@ -209,7 +210,7 @@ def cause_chart(
         _("Failures by cause"),
         [span.first for span in spans],
         series,
-        links=[span.link("learning:events", outcome=Outcome.FAILURE) for span in spans],
+        links=[events_page + span.query(outcome=Outcome.FAILURE) for span in spans],
         last_day=scope.last,
     )
 
