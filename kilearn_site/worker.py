@@ -22,6 +22,8 @@ from kilearn_site.erasure import retention, services  # noqa: F401 (they registe
 # Celery prefers these to its configuration, and they would be meant for another application.
 for name in [name for name in os.environ if name.startswith("CELERY_")]:
     del os.environ[name]
+# Django's checks would touch, and so copy, the memory that this process shares with the server.
+os.environ["CELERY_SKIP_CHECKS"] = "1"
 
 app = Celery("kilearn")
 app.config_from_object("django.conf:settings", namespace="CELERY")

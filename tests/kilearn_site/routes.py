@@ -4,7 +4,6 @@ from contextlib import contextmanager
 
 from django.db import connection, transaction
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 
 from tests.support.world import all_routes
 
@@ -56,10 +55,14 @@ def pages(world):
 def undone():
     """Yields the statements that wrote, which are then rolled back."""
     writes = []
-    with transaction.atomic(), CaptureQueriesContext(connection) as queries:
+
+    def note(execute, sql, params, many, context):
+        if sql.lstrip().startswith(("INSERT", "UPDATE", "DELETE")):
+            writes.append(f"{sql} {params}")
+        return execute(sql, params, many, context)
+
+    with transaction.atomic(), connection.execute_wrapper(note):
         yield writes
-        verbs = ("INSERT", "UPDATE", "DELETE")
-        writes += [each["sql"] for each in queries if each["sql"].lstrip().startswith(verbs)]
         transaction.set_rollback(True)
 
 

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 from html import escape
+from typing import TYPE_CHECKING
 
-import nh3
 from django.utils.safestring import SafeString
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
 
 from kilearn_core.scan.hidden import HIDDEN_CHARACTERS, name_characters
 from skills.content.frontmatter import split_front_matter
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 # A lone carriage return would pass for a line break.
 INVISIBLE = re.compile(rf"\r|{HIDDEN_CHARACTERS.pattern}")
@@ -28,10 +29,6 @@ MAX_CHARACTERS_RENDERED = 250_000
 MAX_MARKUP_RENDERED = 25_000  # A real 150 kB skill has about 17,000.
 TOP_HEADING_LEVEL = 3  # Below the page's own title and section.
 
-# This preset escapes raw HTML. Without images nothing loads, and without link definitions
-# `[//]: # (text)` stays in view.
-_PARSER = MarkdownIt("js-default", {"maxNesting": 12}).disable(["image", "reference"])
-
 
 def is_quick_to_render(text: str) -> bool:
     """The parser's time goes by lines and markup more than by length."""
@@ -43,11 +40,18 @@ def is_quick_to_render(text: str) -> bool:
 
 def render_markdown(text: str) -> SafeString:
     """The text below the front matter as HTML."""
+    # Slow to import, and only these pages need them.
+    import nh3
+    from markdown_it import MarkdownIt
+
+    # This preset escapes raw HTML. Without images nothing loads, and without link definitions
+    # `[//]: # (text)` stays in view.
+    parser = MarkdownIt("js-default", {"maxNesting": 12}).disable(["image", "reference"])
     _header, body = split_front_matter(text)
-    tokens = _PARSER.parse(body)
+    tokens = parser.parse(body)
     _nest_headings(tokens)
     html = nh3.clean(
-        _PARSER.renderer.render(tokens, _PARSER.options, {}),
+        parser.renderer.render(tokens, parser.options, {}),
         tags=nh3.ALLOWED_TAGS - {"img"},
         attributes={"a": {"href"}, "ol": {"start"}, "*": set()},
         url_schemes={"http", "https", "mailto"},
@@ -57,7 +61,7 @@ def render_markdown(text: str) -> SafeString:
     return SafeString(label_invisible(html))
 
 
-def _nest_headings(tokens: Sequence[Token]) -> None:
+def _nest_headings(tokens: Sequence["Token"]) -> None:
     """Fit the headings into the page's outline, skipping no level."""
     enclosing: list[str] = []
     for token in tokens:
