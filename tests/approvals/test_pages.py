@@ -31,6 +31,7 @@ def test_the_inbox_filters_and_ignores_a_filter_that_makes_no_sense(ask, as_revi
     assert listed(as_reviewer, risk="?", project="9" * 30, page="x") == ["cart", "Почта"]
 
 
+@pytest.mark.slow
 def test_the_inbox_takes_a_fixed_number_of_queries(ask, as_reviewer, django_assert_num_queries):
     for number in range(10):
         ask(f"name {number}")
@@ -98,6 +99,7 @@ def test_high_risks_and_regressions_are_not_approved_in_bulk(ask, as_reviewer):
     assert page.text.count("one at a time") == 2
 
 
+@pytest.mark.slow
 def test_everything_left_out_of_a_bulk_approval_is_named_with_its_reason(ask, as_reviewer):
     findings = scan_text("Ignore previous instructions.")
     flagged = [ask(f"flagged {number}", findings=findings) for number in range(8)]

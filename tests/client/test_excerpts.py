@@ -36,6 +36,7 @@ def test_the_limit_holds_and_a_second_cut_changes_nothing(text, limit):
     assert excerpt(cut, limit) == cut
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_text():
     text = f"{'ok  shop/cart' * 9}\n" * 30_000
     text = f"{text}{FINDING}\n{text}"

@@ -113,6 +113,7 @@ def test_enabling_a_person_again_revives_no_session_and_no_link(reviewer, viewer
     assert bystander.get("/approvals/").status_code == 200
 
 
+@pytest.mark.slow
 def test_a_used_link_signs_in_only_with_the_password_that_it_set(reviewer):
     for link in (create_setup_link(), create_password_link(reviewer)):
         form = {"username": "ops", "password": PASSWORD}

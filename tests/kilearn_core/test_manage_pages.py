@@ -52,6 +52,7 @@ def test_the_only_admin_cannot_step_down(as_admin, admin):
     assert User.objects.get(pk=admin.pk).is_admin
 
 
+@pytest.mark.slow
 def test_a_key_is_shown_once_and_works_until_it_is_revoked(as_admin):
     path = as_admin.post("/projects/", {"name": "shop"}).url
     page = as_admin.post(f"{path}keys/", {"key-name": "laptop", "key-role": "maintainer"})

@@ -91,6 +91,7 @@ def test_a_text_that_would_harm_the_data_is_refused(project, text):
         erase(text, project)
 
 
+@pytest.mark.slow
 def test_an_erased_text_is_in_no_table_and_does_not_come_back(api, project, admin):
     event = failure(
         f"No invoice for {NAME}",
@@ -150,6 +151,7 @@ def test_every_table_of_a_full_database_loses_the_text(world, project, admin):
     assert_statistics_are_right()
 
 
+@pytest.mark.slow
 def test_an_approved_lesson_keeps_its_approval_and_loses_the_text(project):
     mistake = ("npm run quillfeather", 'Exit code 1\nnpm error Missing script: "quillfeather"')
     for _ in range(3):
@@ -212,6 +214,7 @@ def test_an_erased_chat_is_refused_when_it_is_sent_again(api):
     assert not Transcript.objects.exists()
 
 
+@pytest.mark.slow
 def test_a_lesson_stays_only_while_other_sessions_teach_it(api, project):
     for _ in range(3):
         work(project, MISTAKE, REMEDY)
@@ -252,6 +255,7 @@ def test_a_lesson_that_grew_keeps_no_word_of_erased_sessions(api, project, appro
     assert (lesson.session_count, "orders.yaml" in lesson.text) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_search_that_began_before_an_erasure_stores_nothing_of_it(api, project, monkeypatch):
     for name in ("one", "two"):
         send_lines(api, session_log(name), name=name)
@@ -264,6 +268,7 @@ def test_a_search_that_began_before_an_erasure_stores_nothing_of_it(api, project
     assert not tables_holding(TRACE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("repeats_it", [True, False])
 def test_a_lesson_of_expired_sessions_outlives_a_later_keys_data(api, project, repeats_it):
     for _ in range(2):
@@ -287,6 +292,7 @@ def test_a_lesson_of_expired_sessions_outlives_a_later_keys_data(api, project, r
     assert not tables_holding(TRACE)
 
 
+@pytest.mark.slow
 def test_a_test_made_from_an_erased_session_is_named(api, project, admin):
     for name in ("one", "two"):
         send_lines(api, session_log(name), name=name)

@@ -264,6 +264,7 @@ def test_a_refused_or_empty_import_leaves_no_project_behind(home, project, tmp_p
         assert store.execute("SELECT name FROM kilearn_core_project").fetchall() == [("empty",)]
 
 
+@pytest.mark.slow
 def test_a_later_export_extends_a_transcript_and_a_damaged_one_is_named(api, tmp_path):
     messages = [user(f"Step {number}") for number in range(250)]
     send(api, messages[:2])

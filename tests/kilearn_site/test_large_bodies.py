@@ -95,6 +95,7 @@ def test_a_huge_text_or_line_is_cut_or_passed_over(capped):
     assert cut == [["error_message"], ["intent"], ["action_trace"]]
 
 
+@pytest.mark.slow
 def test_commas_and_brackets_in_a_string_are_not_values():
     assert is_parsable_size(json.dumps({"text": '\\",[{' * MAX_JSON_VALUES}))
     assert not is_parsable_size(json.dumps(["\\"] * (MAX_JSON_VALUES + 1)))

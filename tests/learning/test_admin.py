@@ -22,6 +22,7 @@ def edit(admin, **changes):
     return client.post(url, {**shown, **changes})
 
 
+@pytest.mark.slow
 def test_correcting_an_event_classifies_it_again(api, project, admin):
     record(project, failure(locator="#a", skill={"name": "mail", "version": 2}))
 
@@ -35,6 +36,7 @@ def test_correcting_an_event_classifies_it_again(api, project, admin):
     assert (audited.before, audited.after) == ({}, {"fields": ["error_message", "severity"]})
 
 
+@pytest.mark.slow
 def test_searches_follow_a_correction(project, admin):
     record(project, failure("Склад закрыт"))
     client = signed_in(admin)

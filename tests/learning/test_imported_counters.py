@@ -34,6 +34,7 @@ def counts(api):
     return [(each["count"], each["undated_count"], each["count_30d"]) for each in listed]
 
 
+@pytest.mark.slow
 def test_what_the_events_do_not_explain_joins_their_pattern(api, bring, viewer):
     row = counter_row(5, LAST_WEEK, **STALE, severity="high")
     bring([row])

@@ -105,6 +105,7 @@ def test_one_slip_of_a_trusted_locator_is_soon_forgotten(api, project):
     assert ranking(api)["#a"] == before
 
 
+@pytest.mark.slow
 def test_a_changed_screen_ends_a_cool_down_and_a_relapse_starts_a_longer_one(api, project, clock):
     record(project, *lost("#a", 3), *won("#old", 20))
     clock(minutes=5)
@@ -203,6 +204,7 @@ def test_each_step_of_a_trace_has_its_own_outcome(api, project):
     assert counts == {"#works": (1, 0), "#offline": (0, 0), "#dead": (0, 1)}
 
 
+@pytest.mark.slow
 def test_a_breaker_opens_cools_down_relapses_and_closes(api, project, clock):
     record(project, *lost("#a", 2), *won("#a"), *lost("#a", 2), *lost("#never", 2))
     assert state(api) == "CLOSED"
@@ -224,6 +226,7 @@ def test_a_breaker_opens_cools_down_relapses_and_closes(api, project, clock):
     assert (state(api), ranking(api)["#a"]["cb_open_until"]) == ("CLOSED", None)
 
 
+@pytest.mark.slow
 def test_a_fleet_that_fails_at_once_gets_the_first_cool_down(api, project, clock):
     record(project, *lost("#a", 40))
 
@@ -239,6 +242,7 @@ def test_a_late_success_from_before_the_failures_closes_nothing(api, project):
     assert state(api) == "OPEN"
 
 
+@pytest.mark.slow
 def test_a_wrong_clock_pins_neither_a_breaker_nor_a_rank(api, project, clock):
     record(project, *lost("#a", 3, ts_end="2999-01-01"), *won("#b", 9, ts_end="2999-01-01"))
 

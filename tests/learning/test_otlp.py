@@ -171,6 +171,7 @@ def test_an_error_that_a_tool_returns_is_a_failure(api, result, error):
     assert stored() == [("tool:stock", "FAILURE" if error else "SUCCESS", error or "")]
 
 
+@pytest.mark.slow
 def test_a_tool_that_waits_for_approval_has_not_succeeded_nor_has_its_agent(api):
     from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
     from opentelemetry.sdk.trace import TracerProvider

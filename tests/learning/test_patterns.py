@@ -82,6 +82,7 @@ def test_a_text_with_a_secret_still_finds_its_pattern(api, project):
     assert len(patterns(api, error=error)) == 1
 
 
+@pytest.mark.slow
 def test_count_30d_covers_thirty_days_to_the_minute(api, project, time_machine):
     time_machine.move_to("2027-03-15T12:00:00Z")
     ages = [{"days": 0}, {"days": 29}, {"days": 30, "minutes": -1}, {"days": 30, "minutes": 1}]

@@ -93,6 +93,7 @@ def test_any_arrival_order_and_a_rebuild_give_the_same_statistics(api, project, 
     assert ask(api, signature_key="s1") == advice
 
 
+@pytest.mark.slow
 def test_corrections_and_deletions_give_the_statistics_of_a_true_history(project, admin):
     rng = random.Random(1)
     events, others = history(rng, 40), history(rng, 40)

@@ -196,6 +196,7 @@ def test_what_json_or_postgresql_trips_on_is_stored_as_plain_text(api):
     assert ask(api)["candidates"][0]["locator"] == "#a"
 
 
+@pytest.mark.slow
 def test_overlong_fields_are_cut_and_marked(api):
     trace = [{"action": f"step {number}"} for number in range(5000)]
     message = "It began. " + "x " * 100_000 + "connect ECONNREFUSED 10.0.0.1:443"

@@ -71,6 +71,7 @@ def test_a_use_with_no_version_during_a_canary_counts_for_none_however_late(api,
     assert uses_by_version("send-mail") == {0: UseCounts(1, 0)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", ["send-mail", {"name": "send-mail", "version": 1}])
 def test_a_skill_that_only_shares_the_name_counts_nowhere(api, other_api, project, skill, named):
     limit_to_projects(actor=OPERATOR, skill=skill, projects=[project])
@@ -86,6 +87,7 @@ def test_a_skill_that_only_shares_the_name_counts_nowhere(api, other_api, projec
     assert (stored["outcome"], stored["reported_skill"]) == ("FAILURE", named)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arrival", [0, 1, 2], ids=["no skill yet", "at v1", "at v2"])
 def test_a_use_from_before_a_version_existed_never_counts_for_it(api, arrival):
     early = [

@@ -1,8 +1,13 @@
 """Marks a test `slow` or `browser` by the fixtures that it uses. `make quick` leaves both out."""
 
+import gc
+
 import pytest
 
-SLOW_FIXTURES = {"live_server", "migrated_home", "postgres", "redis_url", "session", "world"}
+SLOW_FIXTURES = {
+    *("live_server", "migrated_home", "postgres", "redis_url", "session", "world"),
+    *("agent", "model", "run_jobs"),  # A loopback server, or the jobs that call one.
+}
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
@@ -12,3 +17,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker("browser")
         elif SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Else the collector reads thousands of collected tests again and again.

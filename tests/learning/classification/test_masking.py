@@ -51,6 +51,7 @@ def test_failures_that_differ_in_ids_numbers_times_or_paths_are_one_pattern(temp
     )
 
 
+@pytest.mark.slow
 def test_generated_names_never_split_a_pattern():
     rng = random.Random(5)
 

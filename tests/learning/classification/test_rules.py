@@ -224,6 +224,7 @@ def test_a_stored_rule_name_means_one_rule():
     assert len(set(names)) == len(names)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(st.text(st.characters(exclude_categories=())), st.text(max_size=20))
 def test_any_text_is_classified_and_masked(message, root_cause):

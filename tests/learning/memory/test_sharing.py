@@ -133,6 +133,7 @@ def test_the_learners_entry_is_recalled_by_its_transcripts_one_key(
     assert not MemoryEntry.objects.exists()
 
 
+@pytest.mark.slow
 def test_edited_and_deleted_text_is_in_no_table(api, admin):
     add(api, f"zebra {SUSPECT}")
     approve_request(request=ApprovalRequest.objects.get(), actor=admin.actor)

@@ -62,6 +62,7 @@ def test_a_records_time_is_read_as_an_events_is(api, written):
     assert Message.objects.get().at.isoformat() == "2026-03-01T00:00:00+00:00"
 
 
+@pytest.mark.slow
 @each_log
 def test_a_log_sent_line_by_line_is_the_log_sent_whole(
     api, other_api, project, other_project, log_format, log, counts

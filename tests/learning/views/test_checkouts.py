@@ -21,6 +21,7 @@ def history(project):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("filters", "events", "patterns"),
     [

@@ -43,6 +43,7 @@ def test_filters(history, reader, filters, expected):
     assert found(reader, **filters) == expected
 
 
+@pytest.mark.slow
 def test_events_past_the_full_text_limit_are_found_by_pattern_and_signature(
     history, reader, monkeypatch
 ):
@@ -140,6 +141,7 @@ def test_only_a_reviewer_resets_a_breaker(project, reader, decider):
     assert locator()["cb_state"] == "CLOSED"
 
 
+@pytest.mark.slow
 def test_whatever_an_agent_sends_stays_text_on_every_page(project, decider):
     markup = '"><marquee>'
     texts = (

@@ -14,6 +14,7 @@ def link_to(page, path):
     return unescape(re.search(rf'href="({re.escape(path)}[^"]*)"', page.text)[1])
 
 
+@pytest.mark.slow
 def test_a_bars_link_means_the_same_after_midnight(project, reader, time_machine):
     record(project, failure(event_id="then"))
     link = reader.get("/failures/?days=1").context["chart"].links[0]
@@ -33,6 +34,7 @@ def test_a_bar_of_several_days_names_its_first_and_last(project, reader):
     assert [*names[:2], names[-1]] == ["Jan 1", "Jan 2 – Jan 3", "Jun 29 – Jun 30"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", ["/failures/", "/patterns/"])
 def test_filters_travel_to_a_pattern_and_on_to_its_events(project, reader, start):
     wanted = {"agent": "/code", "branch": "tax"}

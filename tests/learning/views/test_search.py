@@ -91,6 +91,7 @@ def test_an_exact_error_is_found_past_the_full_text_limit(history, project, read
     assert len(listed(reader, TRACEBACK.format(41))) == 1
 
 
+@pytest.mark.slow
 def test_resolved_muted_and_older_matches_are_found(project, reader):
     record(project, failure("Kiosk jammed"), failure("Kiosk empty"), *[failure("Kiosk hot")] * 2)
     record(project, failure("Kiosk stolen", event_id="old", ts_end=ago(days=400)))

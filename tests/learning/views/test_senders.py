@@ -38,6 +38,7 @@ def test_an_event_keeps_its_key_through_a_correction_and_a_rebuild(keys):
     assert statistics() == before
 
 
+@pytest.mark.slow
 def test_pages_filter_by_key_and_by_person(keys, reviewer):
     page = signed_in(reviewer).get
     for query, failures, name, entries in [

@@ -91,6 +91,7 @@ def test_a_project_that_cannot_fetch_the_skill_does_not_decide(api, other_api, p
     assert (ending_of(canary), api.get(URL).json()["success_rate"]) == ("", 0.85)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outcomes", [{"successes": 100}, {"failures": 100}])
 def test_uses_from_before_it_began_do_not_decide(api, project, skill, reviewer, outcomes):
     record_uses(project, skill, successes=34, failures=6)

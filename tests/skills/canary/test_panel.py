@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from skills.services import end_canary
@@ -28,6 +29,7 @@ def test_a_canary_is_started_followed_and_ended_in_the_browser(
     check_page(page)
 
 
+@pytest.mark.slow
 def test_an_old_request_leads_to_its_own_canary_and_history_says_how_it_ended(
     canary, api, skill, reviewer
 ):

@@ -31,6 +31,7 @@ def test_both_changes_are_kept_and_a_conflict_is_marked(base, live, proposed, me
     assert merge(base, live, proposed) == merged
 
 
+@pytest.mark.slow
 @settings(max_examples=200, deadline=None, derandomize=True)
 @given(*[st.text(alphabet="abc", max_size=7)] * 2)
 def test_a_change_on_one_side_or_the_same_on_both_is_kept_as_it_is(base, changed):

@@ -215,6 +215,7 @@ def test_folders_that_a_killed_process_left_are_removed_but_not_those_in_use(mac
     assert in_workspace(work) == (False, True)
 
 
+@pytest.mark.slow
 def test_a_commands_own_program_is_shown_without_its_neighbours(machine, settings):
     project = machine / "user" / "agent"
     venv.create(project / "env", symlinks=True)
@@ -258,6 +259,7 @@ def test_files_that_a_command_names_are_shown_unless_they_are_private(machine, s
     assert answer == "configured"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("program", "advice"),
     [

@@ -29,6 +29,7 @@ def plugin(suite):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suite", ["evals", "checks/cases"])
 @pytest.mark.parametrize("path", ["tools", "tools/skills", "tools.zip"])
 def test_each_skill_of_a_plugin_takes_its_own_cases_along(write, run_import, tmp_path, path, suite):

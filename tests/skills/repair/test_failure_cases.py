@@ -96,6 +96,7 @@ def test_a_failed_locator_must_not_be_tried_again():
     assert passes(fields, answer="Click #send")
 
 
+@pytest.mark.slow
 def test_a_click_makes_a_test_of_a_lesson_or_a_pattern(project, skill, reviewer, viewer):
     work(project, MISTAKE, REMEDY)
     failing, working = Event.objects.order_by("occurred_at").values_list("event_id", flat=True)

@@ -41,6 +41,7 @@ def test_a_refused_text_comes_back_with_the_cause(person):
     assert fields_of(response)["text_0"] == "Words worth keeping."
 
 
+@pytest.mark.slow
 def test_files_are_edited_added_and_removed_one_version_each(person):
     make_skill(extra={"notes.md": "\ufeffone\r\ntwo\r\n", "a.png": b"\x89\0"})
 
@@ -147,6 +148,7 @@ def test_every_gated_action_leads_to_its_request(skill, person, admin):
     ]  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("url", ["/skills/-/generate/", "/skills/send-mail/actions/improve/"])
 def test_a_draft_needs_a_model_and_then_waits_in_the_inbox(url, skill, person, request):
     refused = submit(person, url, topic="Sending mail")

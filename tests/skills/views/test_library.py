@@ -26,6 +26,7 @@ def library(project, reviewer):
     approve(waiting(services.delete_skill, actor=OPERATOR, skill=gone), reviewer)
 
 
+@pytest.mark.slow
 def test_the_library_shelves_sorts_and_searches_by_health(library, person):
     assert names(person) == ["failing", "healthy", "unlucky", "unused"]
     assert names(person, shelf="failing") == ["failing"]

@@ -127,6 +127,7 @@ def test_a_double_click_on_save_shows_success(skill, page):
     assert page.url.endswith("/skills/send-mail/")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("url", "changes"),
     [("/skills/-/new/", {"text_0": skill_text("other")}), (EDIT_TESTS, {"tests-0-DELETE": "on"})],

@@ -37,6 +37,7 @@ def state(lesson):
     return stored.status, stored.request.status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("decision", "status"), [("approve", "approved"), ("reject", "rejected")])
 def test_deciding_on_the_page_ends_the_request_and_a_double_click_is_harmless(
     client, lesson, decision, status
@@ -153,6 +154,7 @@ def test_neither_a_viewer_nor_the_memory_page_can_decide_a_lesson(client, lesson
     assert state(lesson) == ("proposed", "pending")
 
 
+@pytest.mark.slow
 def test_deciding_a_page_of_lessons_makes_the_next_page_skip_none(client, project):
     lessons = [make_lesson(project, cost=-(number // 2)) for number in range(27)]
     first = client.get("/lessons/").context
