@@ -11,6 +11,7 @@ from kilearn_core.auth.actors import Actor
 from learning.memory.lessons.search import forget_deleted_events, search_lessons
 from learning.memory.models import CORRECTION, Lesson
 from learning.memory.services import remove_entry
+from learning.mistakes.wording import IN_ONE_FIX
 from learning.models import Event
 
 # Whatever the rules take from an event, they put in backticks or quotation marks.
@@ -41,9 +42,11 @@ def lessons_checked(
     for lesson in touched.all():
         lost_example = lesson.pk in worded and not lesson.failing_event_id
         is_reworded = lost_example or lesson.suggestion != worded.get(lesson.pk, lesson.suggestion)
+        # Code comes from a transcript, so no event can vouch for it.
+        has_lost_code = lesson.text.partition(IN_ONE_FIX)[2] not in lesson.suggestion
         # Words that were approved before these events arrived cannot have come from them.
         is_older = lesson.approved_at and first_arrival and lesson.approved_at < first_arrival
-        if not is_older and (is_reworded or gone & _quoted_by(lesson)):
+        if not is_older and (is_reworded or has_lost_code or gone & _quoted_by(lesson)):
             unfounded.append(lesson.pk)
             continue
         # An older lesson's expired events may be the only others that held a trigger's words.

@@ -3,7 +3,9 @@
 import pytest
 
 from learning.memory.lessons.search import search_lessons
-from learning.memory.models import Lesson
+from learning.memory.models import Lesson, Status
+from learning.transcripts.models import Transcript
+from tests.support.erasing import erase, tables_holding
 from tests.support.transcripts import claude_line, send_lines, shell, tool_use
 
 GO = "cart/{name}.go:7:2: Error return value is not checked (errcheck)\n\t{name}.Close()\n\t^"
@@ -15,8 +17,8 @@ ESLINT = "/shop/cart/{name}.go\n  7:5  error  '{name}' is never reassigned  pref
 CHECKED = "{name}.Close()", "must({name}.Close())"
 
 
-def lesson_from(api, project, printed, *edits):
-    for name, (old, new) in zip(("tax", "price"), edits, strict=True):
+def lesson_from(api, project, printed, *edits, names=("tax", "price")):
+    for name, (old, new) in zip(names, edits, strict=True):
         edit = {"old_string": f"a()\n\t{old}\nb()", "new_string": f"a()\n\t{new}\nb()"}
         edit = {key: text.replace("{name}", name) for key, text in edit.items()}
         messages = [
@@ -70,3 +72,19 @@ def test_silencing_the_linter_is_shown_to_the_reviewer_and_never_advised(api, pr
 
     assert "nolint" not in lesson.text + lesson.working
     assert lesson.bypasses == ["nolint, added to the code"]
+
+
+@pytest.mark.slow
+def test_approved_code_goes_with_its_transcript_though_the_example_has_moved_on(api, project):
+    private = "{name}.Close()", "must({name}.Close(), acme)"
+    longer = "{name}.Close()", "must({name}.Close(), something)"
+    assert "acme" in lesson_from(api, project, GO, private, longer).text
+    Lesson.objects.update(status=Status.APPROVED)
+    assert "acme" not in lesson_from(api, project, GO, CHECKED, names=["bag"]).suggestion
+    lesson_from(api, project, GO, longer, names=["later"])
+    # The same words are in other sessions' events, so only the code ties it to this transcript.
+    lesson_from(api, project, GO.replace("{name}", "tax"), longer, names=["other"])
+
+    erase(Transcript.objects.get(name="tax"))
+
+    assert not tables_holding("acme")
