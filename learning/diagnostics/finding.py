@@ -1,7 +1,7 @@
 """Reads an output line by line, and returns its findings with the most telling first."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import re2
 
 from kilearn.excerpts import excerpt
 from kilearn.text import cut_end, strip_colours
+from kilearn_core.db.batching import chunks
 from learning.diagnostics.calls import CallContext
 from learning.diagnostics.causes import Cause
 from learning.diagnostics.shapes import REFUSALS, SHAPES, WARNINGS, Kind, Shape
@@ -19,6 +20,8 @@ MAX_LINE_CHARS = 1000
 MAX_LINES_UP = 30
 MAX_TITLE_CHARS = 140
 MAX_SUBJECT_CHARS = 200
+# re2 builds a state for each mix of partial matches. One large automaton takes four times as long.
+PATTERNS_PER_AUTOMATON = 40
 
 _RANKS = {kind: rank for rank, kind in enumerate(Kind)}
 _OPENING = re.compile(r"(?:<tool_use_error>|Exit code -?\d++\n)\s*+")
@@ -77,29 +80,25 @@ class Diagnostic(NamedTuple):
 
 
 class _Matcher:
-    """All the patterns of some shapes in one automaton, so that a line is read once."""
+    """Finds the first pattern of some shapes that a line has, without trying each in turn."""
 
     def __init__(self, shapes: Sequence[Shape]) -> None:
         self.patterns = [(shape, pattern) for shape in shapes for pattern in shape.patterns]
 
     @cached_property
-    def automaton(self) -> re2.Set:
-        options = re2.Options()
-        options.max_mem = 32 << 20
-        automaton = re2.Set.SearchSet(options)
-        for _, pattern in self.patterns:
-            automaton.Add(_unnamed(pattern))
-        automaton.Compile()
-        return automaton
+    def automata(self) -> list[tuple[re2.Set, list[tuple[Shape, str]]]]:
+        parts = chunks(self.patterns, PATTERNS_PER_AUTOMATON)
+        return [(_automaton(pattern for _, pattern in part), part) for part in parts]
 
     def match(self, line: str) -> tuple[Shape, dict[str, str]] | None:
         encoded = line.encode(errors="replace")
-        if not (numbers := self.automaton.Match(encoded)):
-            return None
-        shape, pattern = self.patterns[min(numbers)]
-        names, compiled = _compile(pattern)
-        groups = zip(names, compiled.search(encoded).groups(), strict=True) if names else ()
-        return shape, {name: text.decode().strip() for name, text in groups if text}
+        for automaton, patterns in self.automata:
+            if numbers := automaton.Match(encoded):
+                shape, pattern = patterns[min(numbers)]
+                names, compiled = _compile(pattern)
+                groups = zip(names, compiled.search(encoded).groups(), strict=True) if names else ()
+                return shape, {name: text.decode().strip() for name, text in groups if text}
+        return None
 
 
 _REFUSALS, _SHAPES, _WARNINGS = _Matcher(REFUSALS), _Matcher(SHAPES), _Matcher(WARNINGS)
@@ -251,6 +250,14 @@ def _wording(message: str) -> str:
     wording = _QUOTED.sub("…", message[:300])
     wording = _DETAILS.sub(lambda part: "" if part[0].startswith((" (", ". ")) else "…", wording)
     return re.sub(r"…(?: …)++", "…", _CODE_NAME.sub("…", wording)).rstrip(".")
+
+
+def _automaton(patterns: Iterable[str]) -> re2.Set:
+    automaton = re2.Set.SearchSet()
+    for pattern in patterns:
+        automaton.Add(_unnamed(pattern))
+    automaton.Compile()
+    return automaton
 
 
 def _unnamed(pattern: str) -> str:
