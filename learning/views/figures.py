@@ -42,12 +42,20 @@ def most_failing(model: type[Subject], tallies: QuerySet[Tally]) -> list[tuple[S
 MAX_SPARK_BARS = 30
 
 
+class Similar(NamedTuple):
+    """A search found the pattern by an error's shape, and in none of its failures."""
+
+    failures_read: int | None  # None if all were read.
+    full_search_link: str
+
+
 class PatternRow(NamedTuple):
     pattern: Pattern
     failures: int
     previous: int
     is_new: bool
     history: list[int]
+    similar: Similar | None = None
 
 
 class PatternLists:

@@ -1,11 +1,12 @@
 """The list of patterns, a pattern's page, and what a reviewer decides there."""
 
 import sys
+from math import ceil
 
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Q, Sum
+from django.db.models import Q, QuerySet, Sum
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -27,8 +28,15 @@ from learning.patterns.queries import (
     fixes_for,
     with_count_30d,
 )
-from learning.stats.trends import day_of
-from learning.views.figures import MAX_LISTED, PatternLists, PatternRow, most_failing, pattern_chart
+from learning.stats.trends import MAX_DAYS, day_of
+from learning.views.figures import (
+    MAX_LISTED,
+    PatternLists,
+    PatternRow,
+    Similar,
+    most_failing,
+    pattern_chart,
+)
 from learning.views.filters import (
     AssignmentForm,
     Listing,
@@ -89,7 +97,7 @@ def search(request: PageRequest) -> HttpResponse:
         "is_first_period": not any(row.previous or not row.is_new for row in rows),
         "listings": Listing,
         "listing": listing,
-        "rows": rows[:PER_PAGE],
+        "rows": _mark_similar(form.scope, text, rows[:PER_PAGE]) if text else rows[:PER_PAGE],
         "previous_page": page - 1,
         "next_page": page + 1 if len(rows) > PER_PAGE else None,
     }
@@ -99,10 +107,31 @@ def search(request: PageRequest) -> HttpResponse:
 def _matching(form: PatternSearchForm, text: str) -> PatternQuerySet:
     """A title leaves out ids and the trace, so the latest failures are read as well."""
     failures = Event.objects.filter(outcome=Outcome.FAILURE, **form.scope.columns)
-    latest = failures.order_by("-occurred_at").values("pk")[:MAX_FAILURES_READ]
-    found = events_with_text(Event.objects.filter(pk__in=latest), text).values("pattern")
+    found = _latest_with_text(failures, text, MAX_FAILURES_READ).values("pattern")
     is_match = patterns_named(text) | patterns_of_message(text) | Q(pk__in=found)
     return form.patterns_of_kind().filter(is_match)
+
+
+def _mark_similar(scope: Scope, text: str, rows: list[PatternRow]) -> list[PatternRow]:
+    """Mark the patterns that this error would join, but that have no failure with its words."""
+    listed = Pattern.objects.filter(pk__in=[row.pattern.pk for row in rows])
+    patterns = listed.filter(patterns_of_message(text)).exclude(patterns_named(text))
+    similar = {}
+    for pattern in patterns:
+        # Each project has its own pattern for the error, and they share the limit.
+        limit = ceil(MAX_FAILURES_READ / len(patterns))
+        failures = pattern.events.filter(**scope.columns)
+        if not _latest_with_text(failures, text, limit).exists():
+            has_older = pattern.count > limit and failures[limit:].exists()
+            all_time = {"first": None, "last": None, "days": MAX_DAYS}
+            link = scope.link("learning:events", **all_time, pattern=pattern.pk, q=text, all_text=1)
+            similar[pattern.pk] = Similar(limit if has_older else None, link)
+    return [row._replace(similar=similar.get(row.pattern.pk)) for row in rows]
+
+
+def _latest_with_text(failures: QuerySet[Event], text: str, limit: int) -> QuerySet[Event]:
+    latest = failures.order_by("-occurred_at").values("pk")[:limit]
+    return events_with_text(Event.objects.filter(pk__in=latest), text)
 
 
 @require_safe

@@ -14,6 +14,7 @@ Traceback (most recent call last):
     return prices[sku] * count
 KeyError: 'basket'"""
 COLOURED = "\x1b[96msrc/cart.ts\x1b[0m:\x1b[93m12\x1b[0m - \x1b[91merror\x1b[0m TS2304: No name."
+ONLY_SIMILAR = "its error is similar"
 STEP = {"action": "Scroll", "locator": "#купон-欄", "error": 'Lost the "gift" panel'}
 
 
@@ -62,6 +63,7 @@ def listed(client, text, **filters):
 def test_both_pages_find_it(history, reader, text, event_id):
     assert found(reader, text) == [event_id]
     assert listed(reader, text) == [Event.objects.get(event_id=event_id).pattern]
+    assert ONLY_SIMILAR not in reader.get("/patterns/", {"q": text}).text
 
 
 @pytest.mark.parametrize("text", ["latency_ms", "locator_kind", "order 55", "order 7771", "% _"])
@@ -80,6 +82,28 @@ def test_an_error_that_never_occurred_has_no_event_but_a_pattern(history, reader
     assert found(reader, text) == []
     assert pattern.get_absolute_url() in reader.get("/events/", {"q": text}).text
     assert listed(reader, text) == [pattern]
+    assert "None of its failures has the words" in reader.get("/patterns/", {"q": text}).text
+
+
+def test_an_order_that_failed_for_one_agent_is_only_similar_for_another(project, reader):
+    text = "Upload of order 777123 failed"
+    record(project, failure(text, agent="/a"), failure("Upload of order 4551 failed", agent="/b"))
+
+    assert ONLY_SIMILAR not in reader.get("/patterns/", {"q": text, "agent": "/a"}).text
+    assert ONLY_SIMILAR in reader.get("/patterns/", {"q": text, "agent": "/b"}).text
+
+
+def test_a_pattern_too_large_to_read_says_so_and_offers_the_rest(project, reader, monkeypatch):
+    monkeypatch.setattr(patterns, "MAX_FAILURES_READ", 2)
+    text = "Upload of order 777123 failed"
+    record(project, failure(text, event_id="old", ts_end=ago(days=400)))
+    record(project, *[failure("Upload of order 4551 failed")] * 2)
+
+    page = reader.get("/patterns/", {"q": text})
+
+    assert "None of its newest 2 failures has the words" in page.text
+    rest = reader.get(page.context["rows"][0].similar.full_search_link)
+    assert [event.event_id for event in rest.context["events"]] == ["old"]
 
 
 def test_an_exact_error_is_found_past_the_full_text_limit(history, project, reader, monkeypatch):
