@@ -32,6 +32,7 @@ from learning.transcripts.discovery import find_logs, log_folders
 from learning.transcripts.importers import load_logs
 from learning.transcripts.log_files import identify
 from learning.transcripts.models import DeletedTranscript, Transcript
+from skills.automation.learner.backlog import backlogged_if_no_model
 
 LESSONS_PRINTED = 10
 SKILLS_PRINTED = 15
@@ -50,7 +51,7 @@ def learn_from(path: Path | None, name: str) -> Project:
     else:
         project, logs = _find_in(Repository.around(path or Path.cwd()), name)
         _say(f"Reading {_counted(len(logs), 'log')} into the project {project}.")
-    with progress_bar() as show, bulk_writes():
+    with progress_bar() as show, backlogged_if_no_model(project), bulk_writes():
         run = ImportRun(project, on_progress=show)
         importers = _importers(project)
         if logs:

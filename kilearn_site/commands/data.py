@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -47,13 +47,15 @@ def _import(path: Path, name: str, *, dry_run: bool) -> "ImportRun":
     from kilearn_core.models import Project
     from kilearn_core.transfer import ImportRun, empty_import_report, import_path
     from kilearn_site.importers import IMPORTERS
+    from skills.automation.learner.backlog import backlogged_if_no_model
 
     project = Project.objects.filter(name=name).first() or Project(name=name)
     if project.pk is None and not dry_run:
         if run := empty_import_report(path, IMPORTERS, project):
             return run
         project = ensure_project(actor=OPERATOR, name=name)
-    with progress_bar() as show, bulk_writes():
+    backlog = nullcontext() if dry_run else backlogged_if_no_model(project)
+    with progress_bar() as show, backlog, bulk_writes():
         run = ImportRun(project, dry_run=dry_run, on_progress=show)
         import_path(path, IMPORTERS, run)
     return run

@@ -1,6 +1,7 @@
 """Transcripts that came before a model was set. They cost tokens, so an admin asks for them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import ceil
 
@@ -15,7 +16,13 @@ from kilearn_core.auth.actors import Actor, Role, require_role
 from kilearn_core.models import Project
 from learning.transcripts.models import Transcript
 from skills.automation.learner.running import MAX_MESSAGES_A_RUN
-from skills.automation.learner.schedule import LOOK_BACK, MIN_MESSAGES, STOP_AT_SHARE, DailySpending
+from skills.automation.learner.schedule import (
+    LOOK_BACK,
+    MIN_MESSAGES,
+    STOP_AT_SHARE,
+    DailySpending,
+    grown_transcripts,
+)
 from skills.models.learner import Bookmark
 
 # A full excerpt with its instructions, related memory and reply, at four characters a token.
@@ -62,6 +69,25 @@ def read_backlog(*, actor: Actor, project: Project) -> int:
             after={"transcripts": count},
         )
     return count
+
+
+@contextmanager
+def backlogged_if_no_model(project: Project) -> Iterator[None]:
+    """For an import. A server that later starts with a model would take its transcripts as new."""
+    try:
+        yield
+    finally:
+        if not llm.is_configured(learner=True):
+            due = grown_transcripts().filter(project=project)
+            Bookmark.objects.bulk_create(
+                [
+                    Bookmark(transcript_id=pk, messages_seen=messages, turns_seen=turns)
+                    for pk, messages, turns in due.values_list("pk", "message_count", "turn_count")
+                ],
+                update_conflicts=True,
+                unique_fields=["transcript"],
+                update_fields=["messages_seen", "turns_seen"],
+            )
 
 
 def _unread() -> QuerySet[Transcript]:

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from functools import partial
 from importlib import import_module
 
 import pytest
@@ -8,12 +9,14 @@ from django.urls import reverse
 from django.utils import timezone
 
 from kilearn_core.models import AuditEntry
+from kilearn_site.commands.data import _import
+from kilearn_site.learn import learn_from
 from learning.transcripts.models import Transcript
 from skills.automation.jobs import watch
 from skills.models.learner import Bookmark
 from tests.skills.learner.replies import SESSION
 from tests.support.core import signed_in
-from tests.support.transcripts import send
+from tests.support.transcripts import claude_line, send
 
 
 @pytest.fixture
@@ -48,6 +51,30 @@ def test_earlier_transcripts_are_read_only_when_an_admin_has_seen_the_cost(
     assert ["login test" in prompt for prompt in model.prompts] == [True, True]
     assert AuditEntry.objects.filter(action="learner.backlog_requested").count() == 1
     assert "no model has read" not in signed_in(admin).get(reverse("skills:learner")).text
+
+
+@pytest.mark.parametrize(
+    "command",
+    [learn_from, partial(_import, dry_run=False)],
+    ids=["learn", "import"],
+)
+@pytest.mark.parametrize("had_model", [False, True])
+def test_logs_imported_with_no_model_wait_for_an_admin(
+    command, had_model, model, settings, run_jobs, admin, project, tmp_path
+):
+    model.reply = {"memories": []}
+    lines = [claude_line(message, sessionId="s1") for message in SESSION]
+    (tmp_path / "s1.jsonl").write_text("".join(f"{line}\n" for line in lines))
+    settings.KILEARN_MODEL = model.env["KILEARN_MODEL"] if had_model else ""
+    command(tmp_path, project.name)
+    settings.KILEARN_MODEL = model.env["KILEARN_MODEL"]
+
+    run_jobs(watch)
+    assert len(model.requests) == had_model
+
+    ask(admin, project)
+    run_jobs(watch)
+    assert ["login test" in prompt for prompt in model.prompts] == [True]
 
 
 def test_the_upgrade_finds_what_the_release_skipped(unread, learn):
