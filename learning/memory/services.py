@@ -1,6 +1,6 @@
 """Every write to a project's memory, and the handler that applies an approved request."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -302,6 +302,7 @@ class MemoryHandler(Handler):
     kind = REQUEST_KIND
     action_labels = dict(MemoryAction.choices)
     review_template = "memory/review.html"
+    preview_template = "memory/preview.html"
 
     def reassess(self, request: ApprovalRequest) -> Assessment:
         proposal = request.memory_proposal
@@ -324,6 +325,11 @@ class MemoryHandler(Handler):
             set_status(actor=decision.actor, entry=entry, status=Status.RETIRED)
         if request.action != MemoryAction.RETIRE:
             store_entry(actor=decision.actor, written=proposal, status=Status.APPROVED)
+
+    def previews(self, requests: Sequence[ApprovalRequest]) -> dict[int, MemoryProposal]:
+        short = [each for each in requests if each.action != MemoryAction.SUMMARISE]
+        proposals = MemoryProposal.objects.filter(request__in=short)
+        return {proposal.request_id: proposal for proposal in proposals}
 
     def review_context(self, request: ApprovalRequest, page: HttpRequest) -> dict[str, Any]:
         proposal = request.memory_proposal

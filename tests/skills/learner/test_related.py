@@ -61,6 +61,9 @@ def test_an_entry_changes_only_once_a_person_approves(
     request = ApprovalRequest.objects.get()
     assert recall(api) == [OLD]
     assert shown in signed_in(reviewer).get(request.get_absolute_url()).text
+    inbox = signed_in(reviewer).get("/approvals/").text
+    assert f"<del>{OLD}</del>" in inbox
+    assert request.memory_proposal.text in inbox
 
     approve_request(request=request, actor=reviewer.actor)
 
