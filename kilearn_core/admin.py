@@ -35,7 +35,7 @@ class ProjectAdmin(AuditedAdmin):
 
 @admin.register(User)
 class UserAdmin(AuditedAdmin):
-    """Roles and passwords are changed on the People page, which guards the last admin."""
+    """Roles and passwords are changed on the People page, which keeps the last admin."""
 
     list_display = ["username", "role", "is_active", "last_login"]
     list_filter = ["role", "is_active"]

@@ -78,14 +78,14 @@ def leads_to_review(view: Callable[..., HttpResponse]) -> Callable[..., HttpResp
     """If the view asks for something that has to wait, open its request."""
 
     @wraps(view)
-    def guarded(request: PageRequest, **arguments: Any) -> HttpResponse:
+    def wrapper(request: PageRequest, **arguments: Any) -> HttpResponse:
         try:
             return view(request, **arguments)
         except ApprovalRequired as required:
             messages.info(request, _("This change needs approval. It is now in the inbox."))
             return redirect(required.request)
 
-    return guarded
+    return wrapper
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

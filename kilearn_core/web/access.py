@@ -23,10 +23,10 @@ def role_required(role: Role) -> Callable[[View], View]:
 
     def decorate(view: View) -> View:
         @wraps(view)
-        def guarded(request: PageRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        def wrapper(request: PageRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
             require_role_somewhere(request.user.actor, role)
             return view(request, *args, **kwargs)
 
-        return cast(View, guarded)
+        return cast(View, wrapper)
 
     return decorate

@@ -215,7 +215,7 @@ class Lesson(MemoryEntry):
     working = models.TextField(_("working call"), blank=True)
     failing_event_id = models.CharField(_("failing event"), max_length=MAX_NAME_LENGTH, blank=True)
     working_event_id = models.CharField(_("working event"), max_length=MAX_NAME_LENGTH, blank=True)
-    bypasses = models.JSONField(_("ways round a guard"), default=list, blank=True)
+    bypasses = models.JSONField(_("bypasses"), default=list, blank=True)
 
     session_count = models.PositiveIntegerField(_("sessions"), default=0)
     wasted_calls = models.PositiveIntegerField(_("wasted calls"), default=0)

@@ -89,7 +89,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "bypasses",
-                    models.JSONField(blank=True, default=list, verbose_name="ways round a guard"),
+                    models.JSONField(blank=True, default=list, verbose_name="bypasses"),
                 ),
                 ("session_count", models.PositiveIntegerField(default=0, verbose_name="sessions")),
                 (

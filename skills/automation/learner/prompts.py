@@ -160,7 +160,7 @@ Write in the imperative, in one or two sentences of at most 300 characters in al
 with names and commands in backticks. \
 Give the general rule, so that it helps in another task, and at most one short example. \
 Name no person, home directory, commit, id or other detail of one occasion. \
-Never advise a way round a guard, even if one was taken: forcing, skipping hooks or tests, \
+Never advise a way round a safeguard, even if one was taken: forcing, skipping hooks or tests, \
 turning off or suppressing a check, raising rights."""
 
 WORD = f"""\

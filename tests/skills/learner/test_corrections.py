@@ -121,7 +121,7 @@ def test_a_lesson_that_a_model_worded_from_an_erased_transcript_goes(correct):
     assert not Lesson.objects.filter(pk=lesson.pk).exists()
 
 
-def test_a_way_round_a_guard_is_no_lesson_even_if_people_ask_for_it(correct, model):
+def test_a_way_round_a_safeguard_is_no_lesson_even_if_people_ask_for_it(correct, model):
     model.reply = lambda prompt: group_pnpm(prompt, "Run `pnpm install --force`.")
 
     assert correct(TYPED, TYPED) is None
