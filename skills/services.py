@@ -264,6 +264,8 @@ def try_held_tests(*, actor: Actor, suggestion: Suggestion) -> None:
 
 def accept_tests(*, actor: Actor, suggestion: Suggestion, cases: Sequence[Case]) -> None:
     """Add the cases, as the person has edited them, in an Update of that person's own."""
+    if suggestion.state == Suggestion.State.ACCEPTED:
+        raise Conflict(_("They were added before this form was sent, so it changed nothing."))
     if suggestion.state != Suggestion.State.READY:
         raise Conflict(_("These tests are no longer available."))
     if not cases:

@@ -68,7 +68,7 @@ def score(share: float) -> str:
 
 @register.filter
 def dollars(cost: float) -> str:
-    return f"${cost:,.2f}" if cost >= 1 else f"${cost:.3f}"
+    return f"${cost:,.2f}" if cost >= 0.1 else f"${cost:.3f}"
 
 
 @register.filter

@@ -51,10 +51,7 @@ ACTION_PAGES = {
             Action.IMPROVE,
             services.improve_skill,
             forms.ImproveForm,
-            _(
-                "The model revises the skill from its recent failures and failed tests. "
-                "Each draft is run, and the best must then help on tests that the model never saw."
-            ),
+            _("The model revises the skill from its recent failures and failed tests."),
         ),
         ActionPage(
             Action.ROLLBACK,
@@ -106,6 +103,7 @@ def act(request: PageRequest, name: str, action: str) -> HttpResponse:
     context = {"skill": skill, "page": page, "form": form, "reach": recent_reach(skill)}
     if page.action == Action.IMPROVE:
         context["search"] = plan_search(skill.live)
+        context["under_way"] = skill.proposals.open().filter(action=Action.IMPROVE).order_by("pk")
     return render(request, "skills/action.html", context)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRefresh
@@ -91,7 +92,9 @@ def follow(request: PageRequest, proposal_id: int) -> HttpResponse:
 def _announce_ending(request: PageRequest, proposal: Proposal, skill: Skill) -> None:
     """On the skill's page, unless its panel stays there to say so."""
     if proposal.request:
-        messages.info(request, _("The improvement is ready, and waits in the inbox."))
+        ready = _('The improvement is ready, and waits in <a href="{url}">request {number}</a>.')
+        url, number = proposal.request.get_absolute_url(), proposal.request.pk
+        messages.info(request, format_html(ready, url=url, number=number))
     elif proposal.stage == Stage.APPLIED:
         messages.success(request, _("%(version)s is live.") % {"version": proposal.candidate})
     elif proposal not in unfiled_improvements(skill):

@@ -63,6 +63,33 @@ def test_faults_that_hide_each_other_are_repaired_in_one_request(skill, improve,
     assert "20 of 100 runs" in page
 
 
+def test_the_form_warns_of_an_open_improve_and_the_ending_links_to_its_request(
+    skill, improve, admin, run_jobs
+):
+    second_person, form = signed_in(admin), "/skills/deploy/actions/improve/"
+    assert "already asked" not in second_person.get(form).text
+    proposal = improve(finish=False)
+    assert "reviewer has already asked" in second_person.get(form).text
+
+    run_jobs(hurry=True)
+    second_person.get(f"/drafts/{proposal.pk}/?unfiled")
+
+    link = f'waits in <a href="{ApprovalRequest.objects.get().get_absolute_url()}">'
+    assert link in second_person.get(skill.get_absolute_url()).text
+
+
+def test_the_form_promises_unseen_tests_only_for_a_search(skill, reviewer):
+    make_skill("small", runbook(), tests=TASKS[:2])
+    search, once = (
+        signed_in(reviewer).get(f"/skills/{name}/actions/improve/").text
+        for name in ("deploy", "small")
+    )
+
+    assert "never saw" in search
+    assert "drafts once" in once
+    assert "never saw" not in once
+
+
 def test_only_new_runs_of_unseen_cases_are_the_evidence(skill, improve, model, run_jobs, reviewer):
     services.evaluate_skill(actor=reviewer.actor, skill=skill)
     run_jobs()

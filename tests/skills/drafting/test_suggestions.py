@@ -118,7 +118,8 @@ def test_the_edited_cases_that_were_kept_are_added_once(suggestion, skill, revie
     assert (skill.live.number, skill.live.author_name) == (2, "reviewer")
     [added] = skill.live.cases[1:]
     assert (added.name, added.input, added.expected_contains) == ("both", "How?", ["8443", "trunk"])
-    assert "no longer available" in again.text
+    assert "added before this form was sent" in again.text
+    assert 'class="notice bad"' not in again.text
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,19 @@ def test_a_section_waits_in_the_inbox_with_its_lines_and_is_served_once_approved
     )
 
 
+def test_a_run_claims_to_add_evidence_only_while_there_is_room(
+    learn_twice, learn, model, monkeypatch
+):
+    for module in ("skills.proposals", "skills.automation.learner.proposing"):
+        monkeypatch.setattr(f"{module}.MAX_EVIDENCE", 3)
+    model.reply = teaching()
+    learn_twice()
+
+    assert "Added evidence" in remarks(learn())
+    assert "enough evidence" in remarks(learn())
+    assert the_open_proposal().evidence.count() == 3
+
+
 def test_one_session_is_not_enough_for_a_skill_however_often_it_is_read(learn, model):
     model.reply = teaching()
     learn(name="chat")
