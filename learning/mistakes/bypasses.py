@@ -82,7 +82,7 @@ def suppression_in(new_code: str, old_code: str) -> str:
 
 def without_bypasses(text: str) -> str:
     """The text, less each sentence that suggests a bypass."""
-    sentences = re.split(r"(?<=[.!?;])\s+|\s+(?=\()", text[:1000])
+    sentences = re.split(r"(?<=[.!?;])\s+|\s+(?=\()|(?<=,) (?=use )", text[:1000])
     return " ".join(each for each in sentences if not suggests_bypass(each))
 
 

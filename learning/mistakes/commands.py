@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise, takewhile
 
@@ -29,6 +29,7 @@ _INSPECTORS = (
 _QUERIES = frozenset(
     {"status", "diff", "log", "show", "branch", "remote", "rev-parse", "ls-files", "blame"}
     | {"list", "ls", "ps", "logs", "view", "info", "get", "describe", "version", "help", "why"}
+    | {"tasks"}
 )
 _HELP = frozenset({"--help", "--version", "-h", "-version"})
 _PREFIXES = frozenset({"env", "time", "nohup", "export", "if", "do", "then", "else", "{", "!"})
@@ -39,8 +40,18 @@ _LAST_VERBS = frozenset(
     | {"show", "view", "create", "update", "edit", "close"}
 )
 
+# These come before the subcommand, and say where it runs: `pnpm --filter web test`.
+_SCOPES = frozenset(
+    {"-C", "-F", "-w", "--filter", "--workspace", "--prefix", "--cwd", "--dir", "--directory"}
+    | {"--project", "--context", "--namespace", "--profile"}
+)
+
 _INTERPRETER = re.compile(r"\b(?:python[\d.]*|node|ruby|rails|perl|bun|tsx|deno|elixir)$")
 _VARIABLE = re.compile(r"(?:\$env:)?[A-Za-z_]\w*=")
+_NO_TIMEOUT = re.compile(r"timeout: (?:command )?not found|not found: timeout")
+_SPEAKER = re.compile(r"(?!error|fatal|panic|usage)([a-z]+): ")
+_NAME_PART = re.compile(r"[A-Za-z]{3,}")
+_WRITES = re.compile(r"\.write(?:_text|_bytes|lines|File\w*)?\(|json\.dump\(")
 _SUBCOMMAND = re.compile(r":?[a-z][A-Za-z:_-]*(?:\d[a-z][a-z:_-]*)?")
 
 
@@ -68,8 +79,8 @@ class CommandStep:
         rest = self.words[1:]
         if rest[:1] == ("-m",):
             return " ".join([self.program, *rest[:2]])
-        if rest[:1] == ("-C",):
-            rest = rest[2:]
+        while rest and rest[0].partition("=")[0] in _SCOPES:
+            rest = rest[1 if "=" in rest[0] else 2 :]
         depth = 3 if "run" in rest[:2] else 2
         if self.program == "git" and rest[:1] not in (("stash",), ("worktree",), ("submodule",)):
             depth = 1
@@ -117,7 +128,17 @@ def steps_of(call: Call) -> tuple[CommandStep, ...]:
     if not call.command:
         return ()
     folder = call.input.get("workdir")
-    return _parse(call.context, folder if isinstance(folder, str) else "")
+    steps = _parse(call.context, folder if isinstance(folder, str) else "")
+    if "timeout " not in call.command or _NO_TIMEOUT.search((call.error or "")[:2000]):
+        return steps
+    # A time limit makes no other step of the command that it wraps.
+    return tuple(
+        replace(step, words=step.words[2:]) if _is_limited(step) else step for step in steps
+    )
+
+
+def _is_limited(step: CommandStep) -> bool:
+    return step.program == "timeout" and len(step.words) > 2 and step.words[1][:1].isdecimal()
 
 
 def failing_step(call: Call, subject: str = "", line: str = "") -> CommandStep | None:
@@ -127,22 +148,41 @@ def failing_step(call: Call, subject: str = "", line: str = "") -> CommandStep |
     said = set(re.findall(r"[\w./:@-]*\w", line))
     quoted = set(re.findall(r"'([^' ]+)'", line))
     is_inline = bool(re.search(r'File "<(?:string|stdin)>"|\[eval\]|^-e:', error))
+    parts = set(_NAME_PART.findall(line))
 
-    def evidence(step: CommandStep) -> tuple[bool, ...]:
+    def evidence(step: CommandStep) -> tuple[int, ...]:
         return (
             bool(subject) and any(word.partition("=")[0] == subject for word in step.words),
             line.startswith(f"{step.program}: "),
             is_inline and step.is_inline_script,
-            any(len(word) > 5 and word in said for word in step.words[2:]),
+            # What a filter looks for is in its output anyway.
+            not step.reads_pipe and any(len(w) > 5 and w in said for w in step.words[2:]),
             step.program not in _INSPECTORS,
             not step.reads_pipe,
             not step.is_read_only,
             step.verb in named,
             step.head == "git commit",  # Its hooks print anything.
             not quoted.isdisjoint(step.words[1:]),
+            len(parts.intersection(_NAME_PART.findall(" ".join(step.words[1:])[:200]))),
         )
 
-    return max(reversed(steps_of(call)), key=evidence, default=None)
+    step = max(reversed(steps_of(call)), key=evidence, default=None)
+    # The program that speaks may be inside a substitution, a wrapper or a remote command.
+    if step and (speaker := _SPEAKER.match(line)) and subject not in step.words:
+        is_step = any(speaker[1] in each.head.split() for each in steps_of(call))
+        if not is_step and re.search(rf"""[|(;&"'] ?{speaker[1]} """, call.command):
+            return replace(step, words=(speaker[1],))
+    return step
+
+
+def has_edited(call: Call) -> bool:
+    """A command line that fails has still made the edits that it begins with."""
+    if call.is_edit or call.tool in ("Task", "Agent"):
+        return not call.failed
+    return any(
+        step.edits or (step.is_inline_script and _WRITES.search(call.command))
+        for step in steps_of(call)
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -156,7 +196,9 @@ def _parse(context: CallContext, workdir: str) -> tuple[CommandStep, ...]:
         variables = [word.removeprefix("$env:") for word in opening if "=" in word]
         words = command.words[len(opening) :][:MAX_WORDS]
         if not words or not posixpath.basename(words[0]).removesuffix(".exe").strip():
-            exported += variables
+            # A plain assignment is the shell's own, and no program sees it.
+            is_exported = "export" in opening or command.words[0].startswith("$env:")
+            exported += variables if is_exported else []
         elif words[0] in ("cd", "pushd", "Set-Location"):
             folder, cd = _enter(folder, words[-1], context), words[-1]
         else:

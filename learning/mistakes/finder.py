@@ -10,7 +10,7 @@ from learning.mistakes.bypasses import suggests_bypass
 from learning.mistakes.calls import Call, Cost, FoundLesson, Remedy, RemedyKind
 from learning.mistakes.edits import InputReader, find_code_fix
 from learning.mistakes.grouping import FoundSighting, Group, group_of, group_sightings
-from learning.mistakes.paths import ancestors, paths_used
+from learning.mistakes.paths import ancestors, known_file, paths_used, stem_of
 from learning.mistakes.quoting import code, sanitize
 from learning.mistakes.recoveries import recovery_from
 from learning.mistakes.symptoms import LEFT_ROOT, Topic, symptoms_of
@@ -31,6 +31,8 @@ class _History:
     # Each failure, followed by the next calls of its session.
     episodes: list[list[Call]] = field(default_factory=list)
     existing: set[str] = field(default_factory=set)
+    # By name without its ending, each file that a call used, with that call.
+    files: dict[str, dict[str, Call]] = field(default_factory=lambda: defaultdict(dict))
     worked: list[str] = field(default_factory=list)  # Command lines.
     fixes: dict[Call, Call] = field(default_factory=dict)  # By the failure that each cured.
     _noted: set[str] = field(default_factory=set)
@@ -45,6 +47,7 @@ class _History:
         for path in paths_used(call):
             if path not in self.existing:
                 self.existing.update(ancestors(path))
+                self.files[stem_of(path)][path] = call
 
 
 def find_lessons(
@@ -104,6 +107,8 @@ def _read(calls: Iterable[Call]) -> dict[str, _History]:
         [history] = histories.values()
         history.episodes += unknown.episodes
         history.existing |= unknown.existing
+        for stem, files in unknown.files.items():
+            history.files[stem] |= files
         history.worked += unknown.worked
         history.fixes |= unknown.fixes
     return histories
@@ -119,6 +124,10 @@ def _sightings(episode: list[Call], history: _History) -> Iterator[FoundSighting
             # The folder is there, so the shell was not where the log says.
             symptom = replace(symptom, topic=Topic.DIRECTORY, group=LEFT_ROOT, family="")
         recovery = recovery_from(call, symptom, later)
+        is_unknown = symptom.topic == Topic.PATH and symptom.subject not in history.existing
+        if is_unknown and not any(each.is_sure for each in recovery.remedies):
+            namesakes = history.files.get(stem_of(symptom.subject), {})
+            recovery.remedies[:0] = known_file(symptom.subject, namesakes)
         if fixed := history.fixes.get(call, call if call.fix else None):
             if suggests_bypass(fixed.fix):
                 recovery.bypasses.add(fixed.fix)

@@ -5,10 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import TypeVar
 
 from rapidfuzz import fuzz, process
 
+from learning.diagnostics.causes import Cause
 from learning.mistakes.calls import Call, Remedy, RemedyKind
 from learning.mistakes.commands import steps_of
 from learning.mistakes.paths import ancestors
@@ -98,10 +100,12 @@ class Group:
 
     @cached_property
     def symptom(self) -> Symptom:
-        """The commonest one."""
-        symptoms = (each.symptom for each in self.sightings)
-        alike = max(_group_by(symptoms, lambda symptom: symptom.topic).values(), key=len)
-        return max(_group_by(alike, lambda symptom: symptom.trigger).values(), key=len)[-1]
+        """The one that most sessions met."""
+        alike = self.sightings
+        for part in ("topic", "trigger", "action"):
+            parts = _group_by(alike, attrgetter(f"symptom.{part}")).values()
+            alike = max(parts, key=lambda same: (_sessions(same), len(same)))
+        return alike[-1].symptom
 
 
 def group_sightings(
@@ -153,6 +157,11 @@ def _group_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, li
 
 def _sessions(sightings: Iterable[FoundSighting]) -> int:
     return len({each.call.session for each in sightings})
+
+
+def _weight(sightings: list[FoundSighting]) -> float:
+    """Sessions. A failure that a pipe hid was only read from the output, so it counts for half."""
+    return (_sessions(sightings) + _sessions(s for s in sightings if not s.is_hidden)) / 2
 
 
 def _support(sightings: Iterable[FoundSighting]) -> Counter[RemedyKey]:
@@ -266,6 +275,8 @@ def _split_by_cause(same: list[FoundSighting]) -> Iterator[list[FoundSighting]]:
 
 
 def _join_by_remedy(groups: list[Group]) -> list[Group]:
+    alternatives = _alternatives(groups)
+
     def cause(group: Group) -> Hashable:
         symptom, remedy = group.symptom, group.remedy
         if symptom.has_left_root and not (
@@ -281,13 +292,26 @@ def _join_by_remedy(groups: list[Group]) -> list[Group]:
             return (*remedy.key, tool, symptom.topic)
         if not _is_cause(remedy):
             return id(group)
-        return (*remedy.key, tool) if remedy.kind == RemedyKind.INPUT else remedy.key
+        if remedy.kind == RemedyKind.INPUT:
+            return *remedy.key, tool
+        return alternatives.get(remedy.key, remedy.key)
 
     joined = []
     for same in _group_by(groups, cause).values():
         same.sort(key=lambda group: (not group.remedy, -group.sessions))
         joined.append(Group([each for part in same for each in part.sightings], same[0].remedy))
     return joined
+
+
+def _alternatives(groups: list[Group]) -> dict[RemedyKey, RemedyKey]:
+    """Two ways to run a program that cure the same error are one remedy, under the first's key."""
+    same: dict[RemedyKey, RemedyKey] = {}
+    for group in sorted(groups, key=lambda group: -group.sessions):
+        if group.remedy and group.remedy.kind in (RemedyKind.PROGRAM, RemedyKind.RUNNER):
+            first = same.get(group.remedy.key, group.remedy.key)
+            for remedy in group.remedies:
+                same.setdefault(remedy.key, first)
+    return same
 
 
 def _join_variants(groups: list[Group]) -> list[Group]:
@@ -337,9 +361,7 @@ def _is_repeated(group: Group) -> bool:
 
 def _is_lesson(group: Group) -> bool:
     sightings, symptom = group.sightings, group.symptom
-    # A failure that a pipe hid was only read from the output, so it counts for half.
-    shown = _sessions(each for each in sightings if not each.is_hidden)
-    if (group.sessions + shown) / 2 < MIN_SESSIONS:
+    if _weight(sightings) < MIN_SESSIONS:
         return False
     if symptom.topic == Topic.SIZE and symptom.subject.startswith(("/", "~")):
         return group.sessions > MIN_SESSIONS  # Often the saved output of one command.
@@ -347,7 +369,7 @@ def _is_lesson(group: Group) -> bool:
         # The same finding in the same place each time is old code, not a new mistake.
         places = {(each.symptom.file, each.symptom.line) for each in sightings}
         return len(places) > 1 or not symptom.file or any(s.recovery.ended_by for s in sightings)
-    is_bypassed = _sessions(each for each in sightings if each.recovery.bypasses) >= MIN_SESSIONS
+    is_bypassed = _weight([each for each in sightings if each.recovery.bypasses]) >= MIN_SESSIONS
     if symptom.topic in _STAND_ALONE or _is_repeated(group) or is_bypassed:
         return True
     if all(each.symptom.needs_remedy for each in sightings):
@@ -364,7 +386,8 @@ def _is_transient(group: Group, worked: Collection[str]) -> bool:
     symptom = group.symptom
     if group.remedy or symptom.topic != Topic.ERROR or not symptom.step or symptom.is_from_hook:
         return False
-    if any(each.recovery.bypasses for each in group.sightings) or symptom.step.is_inline_script:
+    is_bypassed = any(each.recovery.bypasses for each in group.sightings)
+    if is_bypassed or symptom.step.is_inline_script or symptom.cause == Cause.SHELL_SYNTAX:
         return False
     steps = (each.symptom.step for each in group.sightings if each.symptom.step)
     shared = set.intersection(*(set(step.words) for step in steps))
@@ -381,7 +404,7 @@ def _families(alone: list[FoundSighting]) -> Iterator[Group]:
             continue
         group = Group(same, _agreed_remedy(same), {family})
         symptom = group.symptom
-        is_frequent = group.sessions > symptom.min_sessions and not symptom.needs_remedy
+        is_frequent = _weight(same) > symptom.min_sessions and not symptom.needs_remedy
         match symptom.topic:
             case Topic.PATH:
                 names = (posixpath.basename(each.symptom.subject) for each in same)

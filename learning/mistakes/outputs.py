@@ -10,7 +10,7 @@ from learning.diagnostics import Diagnostic, Kind, find_diagnostics
 from learning.diagnostics.causes import Cause
 from learning.diagnostics.finding import relevant_lines
 from learning.mistakes.calls import Call
-from learning.mistakes.commands import steps_of
+from learning.mistakes.commands import READERS, SEARCHERS, steps_of
 
 MAX_RULES = 20
 MAX_LINE_CHARS = 500
@@ -31,7 +31,7 @@ _EPILOGUE = re.compile(
     r"(?i)(?:exited with|failed with exit|returned non-zero exit) (?:exit )?(?:code|status)"
     r"|ELIFECYCLE|\btask failed|\*\*\* \[.*\] Error|failed to push some refs|script failed \(code"
     r"|exited \(\d+\)|BUILD FAIL|Build failed with an exception|complete log of this run"
-    r"| aborted!$|For a full report see"
+    r"| aborted!$|For a full report see|\[setup failed\]$|^FAIL$"
 )
 _COMPLAINT = re.compile(
     r"(?i)(?<!\b0 )(?:error|fail)|fatal|denied|cannot|can't|could not|unable|invalid|illegal"
@@ -47,6 +47,9 @@ _OBVIOUS_CAUSES = (Cause.DEADLINE_EXCEEDED, Cause.CODE_ERROR, Cause.MALFORMED_DA
 _FAILED_HOOK = re.compile(
     r"(?m)^([^\n.][^\n]{0,80}?)\.{3,}+Failed\n- hook id: (\S++)((?:\n(?![^\n]*?\.{3}[PFS(]).*+)*+)"
 )
+# Pydantic counts the errors in its first line, and names them below it.
+_INVALID_FIELD = re.compile(r"\d validation errors? for .*+\n(\S++)\n +([^\n\[]*[^\s\[])")
+_PRINTERS = READERS | SEARCHERS | {"echo"}
 _GENERAL_FIXER = re.compile(r"end-of-file|whitespace|line-ending|fmt|format|lint|pyupgrade")
 
 
@@ -58,6 +61,8 @@ class Findings(NamedTuple):
 
 def findings_of(call: Call) -> Findings:
     error = call.error or ""
+    if "\n- hook id: " in error:  # Some hook runners indent what each hook prints.
+        error = error.replace("\n  ", "\n")
     found = find_diagnostics(error, call.context)
     # A linter's summary repeats `gosec G304` as `gosec`.
     linters = {each.subject.partition(" ")[0] for each in found if " " in each.subject}
@@ -67,9 +72,12 @@ def findings_of(call: Call) -> Findings:
         rules = [x for x in rules if not (is_formatted and x.subject == "format")]
         rules += [hook for hook in hooks if hook.subject != "format"]
     if (found and _is_rule(found[0])) or (hooks and rules):
-        return Findings(None, rules[:MAX_RULES], [])
+        # Another step of the command line may not even have started.
+        words = {word for step in steps_of(call) for word in step.words}
+        refused = (x for x in found if x.kind in (Kind.PROGRAM, Kind.FLAG) and x.subject in words)
+        return Findings(next(refused, None), rules[:MAX_RULES], [])
     reason = next((each for each in found if not _EPILOGUE.search(each.line)), None)
-    reason = reason or _first_complaint(error, is_all_error=_is_all_error(call))
+    reason = reason or _first_complaint(_own_words(call), is_all_error=_is_all_error(call))
     if reason.kind in (Kind.USAGE, Kind.INPUT) and reason.subject != "limit":
         reason = reason._replace(line=_usage_complaint(error) or reason.line)
     elif message := re.search(r'^[\[{].*?"message": ?"((?:[^"\\]|\\.)++)', reason.line):
@@ -109,6 +117,14 @@ def _runs_a_checker(hook: str, output: str, call: Call) -> bool:
     return bool(is_named or kinds & {Kind.LINT, Kind.COMPILE, Kind.TEST, Kind.PROGRAM})
 
 
+def _own_words(call: Call) -> str:
+    """The output, less what readers and searches print from files. They sign their own errors."""
+    error, steps = call.error or "", steps_of(call)
+    if not steps or not all(step.program in _PRINTERS for step in steps):
+        return error
+    return "\n".join(line for line in error.splitlines() if re.match(r"[a-z/()]+:(?:\d+:)? ", line))
+
+
 def _is_all_error(call: Call) -> bool:
     """Whether the output can hold nothing but the error, as it can for one quiet command."""
     steps = steps_of(call)
@@ -134,6 +150,8 @@ def _usage_complaint(error: str) -> str:
     if not text.strip():
         return next((line for line in error.splitlines() if ": error: " in line), "")
     text = re.sub(r"\A.* due to the following issues?:\n", "", text[:1000])
+    if field := _INVALID_FIELD.search(text):
+        return ": ".join(field.groups())
     if fields := re.findall(r'"(?:message|path)": (?:\[\s*)?"(.*?)"', text):
         return ": ".join(fields[:2])
     return _first_complaint(text, is_all_error=True).line

@@ -2,12 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 from pathlib import PurePosixPath
 
 from rapidfuzz import fuzz
 
+from learning.diagnostics.calls import ABSOLUTE
 from learning.mistakes.calls import Call, Remedy, RemedyKind
 from learning.mistakes.commands import READERS, SEARCHERS, steps_of
 
@@ -59,6 +60,23 @@ def path_remedies(missing: str, later: Sequence[Call]) -> list[Remedy]:
             if wrong.suffix and is_of_a_kind and _is_near(wrong, right):
                 neighbours.setdefault(path, remedy)
     return list(neighbours.values())[:MAX_NEIGHBOURS]
+
+
+def known_file(missing: str, used: Mapping[str, Call]) -> list[Remedy]:
+    """The file that was meant, if only one of those that any session used could be it."""
+    wrong = PurePosixPath(missing)
+    found = [
+        Remedy(RemedyKind.FILE, path, path, call, missing, is_sure=True)
+        for path, call in used.items()
+        if not ABSOLUTE.match(path) and is_same_file(wrong, right := PurePosixPath(path))
+        # A folder too many or too few is a slip. A namesake in a sibling folder is another file.
+        if {*wrong.parent.parts} <= {*right.parts} or {*right.parent.parts} <= {*wrong.parts}
+    ]
+    return found if wrong.suffix and len(found) == 1 and not ABSOLUTE.match(missing) else []
+
+
+def stem_of(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]
 
 
 def is_same_file(wrong: PurePosixPath, right: PurePosixPath) -> bool:

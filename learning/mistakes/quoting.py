@@ -42,6 +42,7 @@ def sanitize(text: str) -> str:
     text = "".join(filter(str.isprintable, text)).replace("`", "'")
     # A tag could close the block that an agent receives its notes in.
     text = re.sub(r"</?[\w:-]*(?:kilearn|system|context)[\w:-]*>|<!--|-->", "", text)
+    text = re.sub(r"/-(?:Users|home)-[^/\s]+", "/…", text)  # An agent's name for a checkout.
     return _ID.sub("<id>", _HOME.sub("~", text))
 
 
@@ -57,7 +58,7 @@ def code(text: str) -> str:
 
 
 def quote(text: str, limit: int = MAX_QUOTE_CHARS) -> str:
-    return '"{}"'.format(shorten(sanitize(text).replace('"', "'"), limit).rstrip(".:"))
+    return '"{}"'.format(shorten(sanitize(text).replace('"', "'"), limit).rstrip(".:,"))
 
 
 def listed(names: Iterable[str], word: str = "or") -> str:
@@ -130,6 +131,9 @@ def error_line(line: str, call: Call) -> str:
             if field or is_message(before, word, step):
                 for part in word.splitlines()[:MAX_LISTED]:
                     line = line.replace(part, "…") if len(part) > 3 else line
+    # At the end of a line, "." would be read as a full stop.
+    if call.root and line.endswith(f" {call.root}"):
+        line = f"{line.removesuffix(call.root)}<root>"
     return without_root(line, call)
 
 

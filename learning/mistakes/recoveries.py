@@ -10,7 +10,7 @@ from rapidfuzz import fuzz
 from learning.diagnostics.causes import Cause
 from learning.mistakes.bypasses import bypass_in, bypasses_of, suggests_bypass
 from learning.mistakes.calls import Call, Remedy, RemedyKind
-from learning.mistakes.commands import CommandStep, steps_of
+from learning.mistakes.commands import CommandStep, has_edited, steps_of
 from learning.mistakes.parameters import input_changes, is_same_request
 from learning.mistakes.paths import path_remedies
 from learning.mistakes.quoting import example, general_words
@@ -127,13 +127,13 @@ def _from_retries(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recove
         recovery.ended_by = recovery.ended_by or retry
         if not changes:
             _note_steps_between(call, symptom, attempts, recovery)
-        elif not (symptom.needs_remedy and any(map(_edits, attempts))):
+        elif not (symptom.needs_remedy and any(map(has_edited, attempts))):
             recovery.remedies += changes
         retries += 1  # A first retry that shows no rule may have been a diagnosis.
         if not changes or retries == MAX_RETRIES or any(each.is_sure for each in changes):
             break
     is_open = not (recovery.ended_by or symptom.needs_remedy)
-    following = [each for each in later[:MAX_CALLS_TO_SWITCH] if not each.failed]
+    following = [each for each in later[:MAX_CALLS_TO_SWITCH] if _got_past(symptom, each)]
     following = [each for each in following if not bypasses_of(each)]
     if is_open and symptom.step and symptom.topic in (Topic.ERROR, Topic.COMMAND, Topic.PROGRAM):
         recovery.remedies = _next_command(symptom, symptom.step, following)
@@ -143,7 +143,7 @@ def _from_retries(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recove
 
 
 def _works_unchanged(step: CommandStep | None, calls: Sequence[Call]) -> bool:
-    unedited = takewhile(lambda call: not _edits(call), calls)
+    unedited = takewhile(lambda call: not has_edited(call), calls)
     return any(step in steps_of(call) for call in unedited if not call.failed)
 
 
@@ -155,9 +155,10 @@ def _other_tools(call: Call, later: Sequence[Call], *, is_open: bool) -> Iterato
             continue
         is_other_tool = not (other.command or _READ_ONLY_TOOL.match(other.name))
         step = next((each for each in steps_of(other) if given & set(each.words)), None)
-        if not other.command and re.search(
-            rf"(?i:call|use) {re.escape(other.name)}\b", call.error or ""
-        ):
+        # A server names its tools without the prefix that the agent knows them by.
+        name = re.escape(other.name.rpartition("__")[2])
+        mention = rf"\b{name}\b" if "_" in name else rf"(?i:call|use) {name}\b"
+        if not other.command and re.search(mention, call.error or ""):
             kind = RemedyKind.NEXT if is_open else RemedyKind.FIRST_STEP
             yield Remedy(kind, other.name, other.name, other, is_sure=True)
         elif is_open and step:
@@ -184,25 +185,24 @@ def _next_command(symptom: Symptom, step: CommandStep, later: Sequence[Call]) ->
 
 
 def _got_past(symptom: Symptom, retry: Call) -> bool:
-    """Red tests show that a command which could not even start now runs."""
+    """A retry that fails may still have got further: to red tests, or to the step's next error."""
     if not retry.failed:
         return True
-    if symptom.cause in RED or symptom.needs_remedy or symptom.topic == Topic.ERROR:
+    if symptom.cause in RED or symptom.needs_remedy or not (found := symptoms_of(retry)):
         return False
-    return next((each.cause in RED for each in symptoms_of(retry)), False)
-
-
-def _edits(call: Call) -> bool:
-    if call.failed:
-        return False
-    return call.is_edit or call.tool in ("Task", "Agent") or any(s.edits for s in steps_of(call))
+    new = found[0]
+    if new.cause in RED:
+        return symptom.line not in (retry.error or "")
+    is_same_step = symptom.step and new.step and symptom.step.words == new.step.words
+    is_same_error = new.trigger == symptom.trigger or new.family == symptom.family != ""
+    return bool(is_same_step) and not is_same_error and new.topic != Topic.GUARD
 
 
 def _note_steps_between(
     call: Call, symptom: Symptom, attempts: Sequence[Call], recovery: Recovery
 ) -> None:
     *between, retry = attempts
-    recovery.was_edited = any(map(_edits, attempts))
+    recovery.was_edited = any(map(has_edited, attempts))
     done = [(step, each) for each in between if not each.failed for step in steps_of(each)]
     if failed := symptom.step:
         opening = takewhile(lambda step: step.head != failed.head, steps_of(retry))
@@ -226,8 +226,13 @@ def _note_steps_between(
             if not (each.failed or each.command or each.is_edit or _READ_ONLY_TOOL.match(each.name))
             and each.name != call.name
         ]
-    is_same = not failed or any(step.words == failed.words for step in steps_of(retry))
-    recovery.was_transient = is_same and not steps and not recovery.was_edited
+    is_same = not failed or any(
+        (step.words, step.folder, step.reads_pipe)
+        == (failed.words, failed.folder, failed.reads_pipe)
+        for step in steps_of(retry)
+    )
+    is_unexplained = is_same and not steps and not recovery.was_edited
+    recovery.was_transient = is_unexplained and not retry.failed and not symptom.is_lasting
     if recovery.was_edited and symptom.topic not in (Topic.MODULE, Topic.PROGRAM):
         return
     for remedy in reversed(steps[-MAX_FIRST_STEPS:]):
@@ -258,7 +263,7 @@ def _name_of(step: CommandStep, call: Call) -> str:
 def _fixers(symptom: Symptom, later: Sequence[Call], recovery: Recovery) -> list[Remedy]:
     """The commands that rewrote the files. A rule counts as fixable only if nothing else did."""
     end = later.index(recovery.ended_by) + 1 if recovery.ended_by else len(later)
-    is_by_hand = any(map(_edits, later[:end])) or not recovery.ended_by
+    is_by_hand = any(map(has_edited, later[:end])) or not recovery.ended_by
     if symptom.topic == Topic.LINT and is_by_hand:
         return []
     fixers = []

@@ -17,6 +17,7 @@ from learning.mistakes.quoting import TEXT, code, example, general_words, is_mes
 from learning.mistakes.symptoms import Symptom, Topic
 
 MIN_SHARED_WORDS = 0.5
+MAX_RUNNER_WORDS = 4
 
 RED = (Cause.TEST_FAILED, Cause.LINT_FAILED, Cause.COMPILE_ERROR)
 # With one of these a check runs less, or says more. It is not mended.
@@ -69,6 +70,9 @@ def _guess_rules(
         if word.endswith(guess) and re.fullmatch(r".{2,20}?[\W_]?", word.removesuffix(guess)):
             rule = f"Give the name in full, with the prefix {code(word.removesuffix(guess))}"
             yield Remedy(RemedyKind.INPUT, rule, f": {code(word)}, not {code(guess)}", retry, guess)
+        elif len(word) > 2 and guess.endswith(word) and word not in step.words:
+            rule = f"Give the name without the prefix {code(guess.removesuffix(word))}"
+            yield Remedy(RemedyKind.INPUT, rule, f": {code(word)}, not {code(guess)}", retry, guess)
 
 
 def _new_value(step: CommandStep, other: CommandStep, retry: Call) -> Remedy:
@@ -119,6 +123,8 @@ def _setting_changes(
     # Tests that pass in a sibling package are other tests.
     is_related = is_sure or "." in (step.folder, other.folder)
     has_moved = other.folder != step.folder or (went_back and other.folder == ".")
+    if step.folder.startswith(("/", "~")) and symptom.topic not in _FOLDER_TOPICS:
+        has_moved = False  # Another checkout has other code and other packages.
     if "cd:" in symptom.line:  # The `cd` itself failed, so only the way back is a remedy.
         has_moved = other.folder == "."
     if has_moved and is_related and not other.folder.startswith(("/", "~", "$", "..")):
@@ -127,6 +133,12 @@ def _setting_changes(
         if variable not in step.variables and (name := variable.partition("=")[0]).isupper():
             is_sure = name in (call.error or "") or symptom.cause not in RED
             yield Remedy(RemedyKind.VARIABLE, name, f"{variable} {shown}", retry, is_sure=is_sure)
+    for source, reader in pairwise(steps_of(retry)):
+        is_fed = reader == other and other.reads_pipe and not step.reads_pipe
+        # To answer a program's question with "yes" gets round a safeguard.
+        if is_fed and source.is_read_only and not re.match(r"(?i)y(?:es)?\b", source.words[-1]):
+            rule, piped = "Give the input on stdin", f"{example(source, retry)} | {shown}"
+            yield Remedy(RemedyKind.INPUT, rule, f": {code(piped)}", retry)
     if symptom.cause and symptom.cause.bucket == "timeout":
         yield from input_changes(call, retry, symptom.line)
 
@@ -145,7 +157,17 @@ def _word_change(
     added = [word for word in after if word not in before]
     removed = [word for word in before if word not in after]
     shown = example(other, retry, keep=[*added, step.program])
+    if (runner := _runner_of(after)) and runner[-1] != "-m":
+        old = _runner_of(before)
+        tool = before[len(old)]
+        is_swapped = old and old[0] != runner[0] and old[-1] != runner[-1]
+        if is_swapped and tool == after[len(runner)]:
+            if other.folder != step.folder and re.match(r"\w", other.folder):
+                shown = f"cd {other.folder} && {shown}"
+            return Remedy(RemedyKind.RUNNER, " ".join(runner), shown, retry, tool, is_sure)
     name, *names = (posixpath.basename(word).removesuffix("3") for word in (before[0], *after[:5]))
+    # A runner fetches a program by its package's name: `npx NAME-cli`, `npx NAME@2`.
+    names = [name if re.match(rf"{re.escape(name)}(?:-cli|@)", each) else each for each in names]
     if name in names[1:] and name != names[0] and not other.is_read_only:
         at = names.index(name)
         if after[at + 1 : at + 2] == before[1:2] or _is_runner(after[:at]):
@@ -156,7 +178,7 @@ def _word_change(
         if before[at + 1 : at + 2] == after[1:2]:
             return Remedy(RemedyKind.NO_RUNNER, step.program, shown, retry, step.program, is_sure)
     if before[0] != after[0]:
-        if "git" in (step.program, other.program):
+        if "git" in (step.program, other.program) or other.program.startswith("$"):
             return None
         is_alike = fuzz.partial_ratio(step.program, other.program) > 80
         overlap = _overlap(before[1:], after[1:])
@@ -187,6 +209,12 @@ def _word_change(
     is_sure = is_sure and (is_named or step.program != "git")
     is_sure = is_sure and is_small and (is_named or is_same_job)
     return Remedy(RemedyKind.WORDS, right, shown, retry, wrong, is_sure)
+
+
+def _runner_of(words: list[str]) -> list[str]:
+    """What comes before the tool that a command runs: `uv run`, `python -m`."""
+    starts = (words[:at] for at in range(1, min(len(words), MAX_RUNNER_WORDS + 1)))
+    return next(filter(_is_runner, starts), [])
 
 
 def _is_runner(words: list[str]) -> bool:
@@ -226,6 +254,9 @@ def _is_correction(
             or f":{other.verb}".endswith(f":{step.verb.lstrip(':')}")
             or step.verb in other.verb.split(":")
         )
+    old, new = (re.findall(r"://[^/ ]+/?(\S*)", " ".join(words)) for words in (before, after))
+    if any(old) and new and not _is_alike(old[0], new[0]):
+        return False  # Another page is another question.
     has_new_option = set(before) < set(after) and any(w[:1] == "-" for w in after[len(before) :])
     return has_new_option or _overlap(before, after) >= MIN_SHARED_WORDS
 

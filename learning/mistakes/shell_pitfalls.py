@@ -42,6 +42,20 @@ PITFALLS = {
         "Names such as `status` are read-only variables in the shell (zsh). Use another name, such "
         "as `result`.",
     ),
+    "path": Pitfall(
+        r"\b(?:for|read(?: -r)?(?: \w+)*) path\b|(?<![^\s;])path=",
+        r"(?:zsh|\(eval\)):(?:\d+:)? command not found",
+        "In zsh, `path` is the `PATH`",
+        "In zsh, setting a variable named `path` replaces `PATH`, and no command is found after "
+        "that. Use another name, such as `file`.",
+    ),
+    "dash": Pitfall(
+        r"""\b(?:e?grep|rg)(?: -\w*[^\We])* ['"]-""",
+        r"(?:grep|rg): (?:unrecognized|invalid|unknown) (?:option|flag)",
+        "A search pattern that starts with `-` is read as an option",
+        "`grep` and `rg` read a pattern that starts with `-` as an option, even in quotes. Put "
+        "`-e` before it: `grep -e '--flag' FILE`.",
+    ),
     "equals": Pitfall(
         r"(?<!\S)==",
         r":\d+: =+ not found",

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
 from itertools import chain, zip_longest
+from string import digits
 
 from learning.classification.commands import refuses_arguments
 from learning.classification.masking import mask, shape_of
@@ -74,6 +75,11 @@ class Symptom:
         return LEFT_ROOT in (self.trigger, self.group)
 
     @property
+    def is_lasting(self) -> bool:
+        """Whether the same call must fail again, so that a retry which worked was another call."""
+        return self.cause in (Cause.SHELL_SYNTAX, Cause.TOOL_MISUSE, Cause.MISSING_PROGRAM)
+
+    @property
     def is_from_hook(self) -> bool:
         """Whether a repository's own git hook said it, in a sentence of its own."""
         is_gits = self.line.startswith(("fatal: ", "error: ", "remote: "))
@@ -101,7 +107,7 @@ _CHANCE_CAUSES = (None, Cause.MISSING_RESOURCE, Cause.ALREADY_EXISTS)
 _HOOKED = ("git commit", "git push")
 _HOOK_CAUSES = (None, Cause.POLICY_BLOCK, Cause.VERSION_CONTROL)
 _TRANSIENT_BUCKETS = (Bucket.NETWORK, Bucket.TIMEOUT, Bucket.UI, Bucket.NO_ACK)
-_ORDINARY_GIT = ("conflict", "nothing", "locked", "exists")
+_ORDINARY_GIT = ("conflict", "nothing", "locked", "exists", "damaged")
 _TRANSIENT_GIT = ("behind", "dirty", "diverged", "revision", "no-pull-request")
 _WRONG_API = re.compile(
     r"module '.+' has no attribute|cannot import name|is not (?:a function|a constructor|defined)"
@@ -114,6 +120,8 @@ _NAMED = {
     Kind.MODULE: Topic.MODULE,
     Kind.VARIABLE: Topic.VARIABLE,
 }
+_LINTS = re.compile(r"lint|check(?!out)|clippy|pre-?commit|\bprek\b|lefthook")
+_TESTS = re.compile(r"(?i)test|spec\b|jest")
 _CHECKS = re.compile(r"(?i)test|spec\b|lint|check|build|compile|clippy|tsc|mypy|verify|\bvet\b")
 # These fail on the state of one session: a task that has ended, a mode that is off.
 _SESSION_TOOL = re.compile(r"Task[A-Z]|KillShell|BashOutput|write_stdin|\w+PlanMode")
@@ -142,7 +150,7 @@ def trigger(*parts: str) -> str:
 @lru_cache(maxsize=64)  # A failure is also read as the retry of those before it.
 def symptoms_of(call: Call) -> list[Symptom]:
     """The reason why a call failed, and each rule that it broke. A slip has no symptom."""
-    if not call.failed:
+    if not call.failed or "<" in call.tool:  # A model may garble the markup of a call.
         return []
     first, broken, others = findings_of(call)
     rules = [_broken_rule(each, call) for each in broken]
@@ -158,7 +166,7 @@ def symptoms_of(call: Call) -> list[Symptom]:
 
 
 def _broken_rule(found: Diagnostic, call: Call) -> Symptom:
-    checks = (step for step in steps_of(call) if re.search("lint|check|clippy", step.head))
+    checks = (step for step in steps_of(call) if _LINTS.search(step.head))
     step = next(checks, None) or failing_step(call)
     topic = Topic.HOOK if found.kind == Kind.HOOK else Topic.LINT
     name = found.subject.rpartition("/")[2]
@@ -196,7 +204,8 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         return _blocked(replace(base, message=message.strip()), call)
     if kind == Kind.DIRECTORY or (kind == Kind.PATH and _has_left_root(found, call, step)):
         # From the top of the checkout, the command belongs in a folder that only a retry can show.
-        has_left = call.context.folder or re.search(r"\bcd:|pathspec", line)
+        is_outside = step and step.folder.startswith(("/", "~"))
+        has_left = call.context.folder or is_outside or re.search(r"\bcd:|pathspec", line)
         return replace(
             base,
             topic=Topic.DIRECTORY,
@@ -204,7 +213,7 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         )
     if (
         kind == Kind.PATH
-        and subject
+        and subject.strip(digits)
         and (re.search(r"[./]", subject) or subject in str(call.input))
     ):
         base = replace(base, subject=_from_the_top(subject, found, step))
@@ -231,7 +240,8 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         path = (call.error or "").partition(".gitignore files:\n")[2].partition("\n")[0]
         return replace(about(Topic.IGNORED, path), subject=path) if path else None
     is_silent = call.command and not line and action not in _HOOKED
-    if (kind == Kind.VCS and subject in _ORDINARY_GIT) or is_silent:
+    is_help = kind == Kind.USAGE and step and step.asks_for_help
+    if (kind == Kind.VCS and subject in _ORDINARY_GIT) or is_silent or is_help:
         return None
     return _other(base, found, call)
 
@@ -272,7 +282,7 @@ def _blocked(base: Symptom, call: Call) -> Symptom:
     words = [word for word in opening if word not in given]
     words = sentences[own[0]] if own else words
     reason = _shape(" ".join(words[:MAX_REASON_WORDS]))
-    base = replace(base, message=". ".join(each.rstrip(".") for each in own) or base.message)
+    base = replace(base, message=". ".join(each.rstrip(".:") for each in own) or base.message)
     if step := next((step for step in steps_of(call) if step.program in opening), None):
         base = replace(base, step=step, action=step.head)
     return replace(base, topic=Topic.GUARD, trigger=trigger(Topic.GUARD, reason))
@@ -284,6 +294,9 @@ def _other(base: Symptom, found: Diagnostic, call: Call) -> Symptom:
         base = replace(base, action=f"{base.action} {address}")
     base = replace(base, guess=_guess(base, call))
     base = replace(base, needs_remedy=_is_routine(base, found, call))
+    is_test_run = base.needs_remedy and base.step and _TESTS.search(base.step.head)
+    if is_test_run and base.cause in (None, Cause.CODE_ERROR):
+        base = replace(base, cause=Cause.TEST_FAILED)  # A filter may have cut the runner's verdict.
     if found.kind in (Kind.TEST, Kind.COMPILE):
         return replace(base, trigger=trigger(Topic.ERROR, base.action, found.file, found.subject))
     sign = found.subject if found.kind == Kind.VCS and " " not in found.subject else ""

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
+from learning.diagnostics.causes import Cause
 from learning.diagnostics.finding import relevant_lines
-from learning.mistakes.bypasses import without_bypasses
+from learning.mistakes.bypasses import suggests_bypass, without_bypasses
 from learning.mistakes.calls import Call, Remedy, RemedyKind
 from learning.mistakes.commands import CommandStep, steps_of
 from learning.mistakes.grouping import Group
@@ -38,15 +39,17 @@ NO_REMEDY = "No remedy was seen."
 IN_ONE_FIX = " In one fix, "
 
 # What an error line says beside the error: its place, a link, or a leading "error:".
-_ASIDE = re.compile(r"^\S+:\d+:in \S+: |,? (?:see:? |\()https?://\S+|^(?i:error|fatal): ")
-_TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)/")  # Named anew each time.
-# A remedy that an error proposes: "Did you mean `lint`?", "Please run `uv sync`".
+_ASIDE = re.compile(r"^\S+:\d+:in \S+: |,? (?:[Ss]ee:? |\()https?://\S+|^(?i:error|fatal): ")
+_TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)/|~/\.")  # Named anew each time.
 _READS_SCHEMA = re.compile(r"""(?i)[ '"](?:\.schema|\.tables|\\dt?\+?|pragma table_info)\b""")
+# A remedy that an error proposes: "Did you mean `lint`?", "Please run `uv sync`".
 _HINT = re.compile(
     r"(?im)\bdid you mean:?\s+[^\n?]{1,60}\??|\bsimilar \w+ exists: .{1,40}"
     r"|\b(?:please|try|instead,?) (?:run|use|call)\w* [^\n]{3,80}"
-    r"|(?:^|(?<=\. ))(?:Run|Use|Call) (?:[`'\"]|the )[^\n]{3,80}"
+    r"|(?:^|(?<=[.,;] ))(?:run|use|call|set|pass|execute|install|specify|provide|re-?read|try)"
+    r" (?!again|of |with |log|stack)(?:[^\n.]|\.\S){3,200}"
 )
+_LEADS_NOWHERE = re.compile(r"(?i)help|verbose|debug|backtrace|more (?:info|detail)")
 
 
 def title_and_advice(group: Group) -> tuple[str, str]:
@@ -159,7 +162,7 @@ def _format(group: Group) -> tuple[str, str]:
     names = _commonest(name.lower() for name in FORMATTER.findall(errors))[:1]
     fixers = listed(each.right for each in group.remedies) if group.remedy else "the formatter"
     advice = f"Run {fixers} after editing, or {check} fails on {' '.join([*names, 'formatting'])}."
-    if "modified by this hook" in errors:
+    if any("modified by this hook" in (each.call.error or "") for each in group.sightings):
         advice += " If the pre-commit hook has modified files, `git add` them and commit again."
     return f"Run {fixers} before {code(_actions(group)[0])}", advice
 
@@ -283,6 +286,8 @@ def _problem(group: Group) -> tuple[str, str]:
         case Topic.NAME if "cannot be used" not in symptom.line:
             noun = next((n for n in ("skill", "agent") if n in symptom.line.lower()), "tool")
             problem = f"There is no {noun} {subjects} to call"
+        case Topic.ERROR if symptom.cause == Cause.SHELL_SYNTAX and symptom.subject == "syntax":
+            problem = f"The shell cannot parse a command: {quote(_error(group))}"
         case _ if error := _error(group):
             verb = "fails" if len(actions) == 1 else "fail"
             problem = f"{listed(_forms(group), 'and')} {verb} with {quote(error)}"
@@ -351,9 +356,10 @@ def _advise(group: Group, remedy: Remedy) -> str:
         case RemedyKind.BY_HAND:
             return f"Run {right} directly."
         case RemedyKind.INPUT:
-            # Beside a corrected value, a parameter that went missing is likely chance.
+            # Beside a change that the error asked for, others are likely chance.
             is_corrected = ", not " in remedy.example
             rules = (each for each in group.remedies if each.example or not is_corrected)
+            rules = (each for each in rules if each.is_sure >= remedy.is_sure)
             return " ".join(f"{each.right}{each.example}." for each in rules)
         case RemedyKind.RENAME if not remedy.right:
             return f"Leave out {code(remedy.wrong)}."
@@ -377,12 +383,13 @@ def _cleared_folder(remedy: Remedy, group: Group) -> str:
 def _hint(group: Group) -> str:
     """With no remedy seen, the one that the error itself proposes."""
     for sighting in reversed(group.sightings):
-        hint = _HINT.search("\n".join(relevant_lines((sighting.call.error or "")[:2000])))
-        if hint and "help" not in hint[0] and without_bypasses(hint[0]) == hint[0]:
-            is_quoted = (
-                group.symptom.topic == Topic.ERROR and hint[0] in _error(group)[:MAX_QUOTE_CHARS]
-            )
-            return "Do as it says." if is_quoted else f"The error says: {quote(hint[0])}."
+        text = "\n".join(relevant_lines((sighting.call.error or "")[:2000]))
+        for hint in _HINT.findall(text):
+            if not _LEADS_NOWHERE.search(hint) and not suggests_bypass(hint):
+                is_quoted = (
+                    group.symptom.topic == Topic.ERROR and hint in _error(group)[:MAX_QUOTE_CHARS]
+                )
+                return "Do as it says." if is_quoted else f"The error says: {quote(hint)}."
     if group.symptom.is_from_hook:
         return "Keep to that rule."
     return "Leave it out." if group.symptom.subject.startswith("-") else NO_REMEDY

@@ -68,6 +68,7 @@ REFUSALS = (
         "{program} was called with invalid input",
         r"^(?:InputValidationError|MCP error -32602|(?i:(?:argument|input) validation error))",
         r"^(?:Error: )?Invalid (?:arguments|parameters|input) for tool",
+        r"^Error (?:executing|calling) tool \S+ \d+ validation errors? for",
     ),
     Shape(
         Kind.COMMAND,

@@ -42,6 +42,7 @@ COMPILERS = (
         r"^Source input did not pass lint check|^ *FAIL +\.+ \d+ files?, \d+ style issue",
         r"files were modified by this|^Formatted \d+ files? \([1-9]\d* changed",
         r"Imports are incorrectly sorted|(?i:files? (?:are|is) not (?:properly )?formatted)",
+        r"^[\w -]*(?i:format|fmt|prettier|black|isort)\b[\w -]*\.{4,}Failed$",
         r"mix format failed|error WHITESPACE:|The following files had format violations",
         subject="format",
     ),

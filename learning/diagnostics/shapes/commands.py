@@ -88,6 +88,7 @@ COMMAND_LINES = (
         rf"{QUOTED}(?: is not recognized as|: executable file not found)",
         rf"\bspawn(?:Sync)? {NAME} ENOENT|{NO_FILE}, posix_spawn {QUOTED}",
         rf"^env: {NAME}(?:{Q})?: {NO_FILE}|Failed to spawn: {QUOTED}",
+        rf"failed to run command {QUOTED}: {NO_FILE}",
         rf"(?:Command|Executable) {QUOTED} not found",
         rf"^fish: Unknown command: {NAME}|^error: no such command: `(?P<subject>[\w-]+)`",
     ),
@@ -161,7 +162,7 @@ MISSING = (
         r"no makefile found|no configuration file provided|no POM in this directory|MSB1003",
         r"does not contain a Gradle build|Could not find Package\.swift|^Error: No configuration f",
         r"(?i)\bno \w+\.(?:ya?ml|toml|json) (?:file )?found (?:at|in)\b|in any parent director",
-        r"^fatal: not a git repository \(or any",
+        r"fatal: not a git repository \(or any",
     ),
     Shape(
         Kind.PATH,

@@ -56,6 +56,11 @@ REPOSITORIES = (
     _vcs("diverged", "The branches have diverged", r"divergent branches|possible to fast-forward"),
     _vcs("locked", "Another git process holds the lock", r"Unable to create '.*\.lock': File exi"),
     _vcs(
+        "damaged",
+        "git cannot read an object",
+        rf"{GIT}(?:unable to read (?:tree )?\(?[0-9a-f]{{40}}|.*(?:is corrupt|get object info))",
+    ),
+    _vcs(
         "exists",
         "The branch, tag or pull request exists already",
         rf"{GIT}(?:a branch named|tag) .* already exists|^a pull request for branch .* already",

@@ -562,7 +562,7 @@ CHECKS = {
             [use("Bash", f"Blocked: {call}. Ask a person to change the cluster.", command=call)]
             for call in ("kubectl delete pod api", "kubectl delete job nightly --now")
         ],
-        '`kubectl delete pod`: "Ask a person to change the cluster"',
+        '`kubectl delete job`: "Ask a person to change the cluster"',
     ),
     "a commit hook": (
         twice(sh("git commit -m 'A b'", "check for big files.....Failed\n- hook id: big-files")),
