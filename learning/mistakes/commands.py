@@ -166,10 +166,11 @@ def failing_step(call: Call, subject: str = "", line: str = "") -> CommandStep |
             len(parts.intersection(_NAME_PART.findall(" ".join(step.words[1:])[:200]))),
         )
 
-    step = max(reversed(steps_of(call)), key=evidence, default=None)
+    steps = steps_of(call)
+    step = steps[0] if len(steps) == 1 else max(reversed(steps), key=evidence, default=None)
     # The program that speaks may be inside a substitution, a wrapper or a remote command.
     if step and (speaker := _SPEAKER.match(line)) and subject not in step.words:
-        is_step = any(speaker[1] in each.head.split() for each in steps_of(call))
+        is_step = any(speaker[1] in each.head.split() for each in steps)
         if not is_step and re.search(rf"""[|(;&"'] ?{speaker[1]} """, call.command):
             return replace(step, words=(speaker[1],))
     return step

@@ -1,7 +1,7 @@
 """What made a failed call work: the difference to a later call, or a step in between."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
@@ -99,11 +99,12 @@ def _by_topic(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recovery:
 def _from_retries(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recovery:
     recovery, retries = Recovery(), 0
     for at, retry in enumerate(later):
-        if not (_got_past(symptom, retry) or bypasses_of(retry)):
+        is_alike = retry.command if symptom.step else retry.name == call.name
+        if not (is_alike and (_got_past(symptom, retry) or bypasses_of(retry))):
             continue
         if symptom.step:
             changes = command_changes(call, symptom, symptom.step, retry)
-        elif retry.name == call.name and is_same_request(call, retry):
+        elif is_same_request(call, retry):
             changes = input_changes(call, retry, symptom.line)
         else:
             continue
@@ -133,8 +134,9 @@ def _from_retries(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recove
         if not changes or retries == MAX_RETRIES or any(each.is_sure for each in changes):
             break
     is_open = not (recovery.ended_by or symptom.needs_remedy)
-    following = [each for each in later[:MAX_CALLS_TO_SWITCH] if _got_past(symptom, each)]
-    following = [each for each in following if not bypasses_of(each)]
+    # Most failures need none of these, so they are read lazily.
+    following = (x for x in later[:MAX_CALLS_TO_SWITCH] if _got_past(symptom, x))
+    following = (each for each in following if not bypasses_of(each))
     if is_open and symptom.step and symptom.topic in (Topic.ERROR, Topic.COMMAND, Topic.PROGRAM):
         recovery.remedies = _next_command(symptom, symptom.step, following)
     elif not symptom.step and symptom.topic == Topic.ERROR:
@@ -147,7 +149,7 @@ def _works_unchanged(step: CommandStep | None, calls: Sequence[Call]) -> bool:
     return any(step in steps_of(call) for call in unedited if not call.failed)
 
 
-def _other_tools(call: Call, later: Sequence[Call], *, is_open: bool) -> Iterator[Remedy]:
+def _other_tools(call: Call, later: Iterable[Call], *, is_open: bool) -> Iterator[Remedy]:
     """A tool that the error names, or one that was then given the same thing to work on."""
     given = _values_in(call)
     for other in later:
@@ -173,7 +175,7 @@ def _values_in(call: Call) -> set[str]:
     return {part for text in texts for part in (text, text.rpartition("/")[2]) if len(part) > 1}
 
 
-def _next_command(symptom: Symptom, step: CommandStep, later: Sequence[Call]) -> list[Remedy]:
+def _next_command(symptom: Symptom, step: CommandStep, later: Iterable[Call]) -> list[Remedy]:
     """What the agent ran instead. That may be chance, until it is seen again."""
     return [
         Remedy(RemedyKind.NEXT, other.head, example(other, retry), retry)

@@ -38,6 +38,8 @@ def command_changes(
     for other in sorted(attempts, key=lambda each: each.words != step.words):
         if step.head == other.head and bypass_in(other) and not bypass_in(step):
             return []
+        if other.is_read_only and not step.is_read_only and other.program != step.program:
+            continue
         after = general_words(other, retry)
         if _is_same_step(before, after, symptom, step, other):
             changes = list(_setting_changes(call, step, retry, other, symptom))
@@ -157,17 +159,15 @@ def _word_change(
     added = [word for word in after if word not in before]
     removed = [word for word in before if word not in after]
     shown = example(other, retry, keep=[*added, step.program])
-    if (runner := _runner_of(after)) and runner[-1] != "-m":
-        old = _runner_of(before)
+    if before[0] != after[0] and (old := _runner_of(before)) and (runner := _runner_of(after)):
         tool = before[len(old)]
-        is_swapped = old and old[0] != runner[0] and old[-1] != runner[-1]
-        if is_swapped and tool == after[len(runner)]:
+        if runner[-1] not in ("-m", old[-1]) and tool == after[len(runner)]:
             if other.folder != step.folder and re.match(r"\w", other.folder):
                 shown = f"cd {other.folder} && {shown}"
             return Remedy(RemedyKind.RUNNER, " ".join(runner), shown, retry, tool, is_sure)
     name, *names = (posixpath.basename(word).removesuffix("3") for word in (before[0], *after[:5]))
     # A runner fetches a program by its package's name: `npx NAME-cli`, `npx NAME@2`.
-    names = [name if re.match(rf"{re.escape(name)}(?:-cli|@)", each) else each for each in names]
+    names = [name if each.startswith((f"{name}-cli", f"{name}@")) else each for each in names]
     if name in names[1:] and name != names[0] and not other.is_read_only:
         at = names.index(name)
         if after[at + 1 : at + 2] == before[1:2] or _is_runner(after[:at]):
