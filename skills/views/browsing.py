@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
+from approvals.handlers import collect_results
 from kilearn_core.web.access import PageRequest
 from learning.stats.rates import UseCounts
 from learning.stats.skill_uses import patterns_under, uses_by_version
@@ -62,6 +63,9 @@ def versions(request: PageRequest, name: str) -> HttpResponse:
     light = newest_first.select_related("parent", "trial").defer("tests", "parent__tests")
     page = Paginator(light, VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
     history = skill.proposals.select_related("request__decided_by", "base", "candidate", "edited")
+    history = history.defer("base__tests", "candidate__tests", "edited__tests")
+    latest = list(history.order_by("-pk")[:VERSIONS_PER_PAGE])
+    results = collect_results([proposal.request for proposal in latest if proposal.request])
     context = {
         "skill": skill,
         "page": page,
@@ -70,9 +74,7 @@ def versions(request: PageRequest, name: str) -> HttpResponse:
         "numbers": list(newest_first.values_list("number", flat=True)),
         "old": page[0].parent,
         "new": page[0],
-        "history": history.defer("base__tests", "candidate__tests", "edited__tests").order_by(
-            "-pk"
-        )[:VERSIONS_PER_PAGE],
+        "history": [(proposal, results.get(proposal.request_id or 0)) for proposal in latest],
     }
     return render(request, "skills/versions.html", context)
 

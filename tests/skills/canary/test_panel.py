@@ -25,7 +25,9 @@ def test_a_canary_is_started_followed_and_ended_in_the_browser(
     expect(panel).to_contain_text("Withdrawn by a reviewer")
     assert api.get("/api/skills/send-mail/versions").json()["items"][0]["canary"] is False
     page.goto(f"{skill.get_absolute_url()}versions/")
-    expect(page.get_by_role("row", name="Withdrawn")).not_to_contain_text("Return to it")
+    version = page.get_by_role("row").filter(has=page.get_by_text("Withdrawn", exact=True))
+    expect(version).to_have_count(1)
+    expect(version).not_to_contain_text("Return to it")
     check_page(page)
 
 
@@ -43,3 +45,6 @@ def test_an_old_request_leads_to_its_own_canary_and_history_says_how_it_ended(
     rows = client.get("/approvals/history/").text.partition("<tbody>")[2].split("<tr>")[1:3]
     assert ["Canary running" in rows[0], "Canary withdrawn" in rows[1]] == [True, True]
     assert "Approved" not in "".join(rows)
+    proposals = client.get(f"/skills/{skill.name}/versions/").text.partition("Latest proposals")[2]
+    assert "Canary withdrawn" in proposals
+    assert "Approved" not in proposals
