@@ -262,6 +262,17 @@ def try_held_tests(*, actor: Actor, suggestion: Suggestion) -> None:
         enqueue_by_name(TRY_TESTS_JOB, asked_by=actor, suggestion_id=suggestion.pk, held=True)
 
 
+def require_judge(cases: Sequence[Case]) -> None:
+    """One test that cannot be judged would make every evaluation of the skill inconclusive."""
+    judged = next((case for case in cases if case.needs_judge), None)
+    if judged and not llm.is_configured():
+        message = _(
+            "Only a model can judge “%(name)s”, and KILEARN_MODEL is not set. "
+            "Replace what the model judges with a phrase that the answer must contain, or a grader."
+        )
+        raise Invalid(message % {"name": judged.name})
+
+
 def accept_tests(*, actor: Actor, suggestion: Suggestion, cases: Sequence[Case]) -> None:
     """Add the cases, as the person has edited them, in an Update of that person's own."""
     if suggestion.state == Suggestion.State.ACCEPTED:
@@ -270,6 +281,7 @@ def accept_tests(*, actor: Actor, suggestion: Suggestion, cases: Sequence[Case])
         raise Conflict(_("These tests are no longer available."))
     if not cases:
         raise Invalid(_("Keep at least one test to add."))
+    require_judge(cases)
     live = suggestion.skill.live
     # Two people who accept at once share a base, so the gate lets only one through.
     update_skill(

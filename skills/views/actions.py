@@ -13,6 +13,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from django_stubs_ext import StrOrPromise
 
 from approvals.views.review import leads_to_review
+from kilearn_core import llm
 from kilearn_core.auth.actors import Role, require_role
 from kilearn_core.models import Project
 from kilearn_core.web.access import PageRequest, role_required
@@ -102,6 +103,7 @@ def act(request: PageRequest, name: str, action: str) -> HttpResponse:
             return announce(request, page.ask(actor=actor, skill=skill, **form.cleaned_data))
     context = {"skill": skill, "page": page, "form": form, "reach": recent_reach(skill)}
     if page.action == Action.IMPROVE:
+        context["lacks_model"] = not (form.is_bound or llm.is_configured())
         context["search"] = plan_search(skill.live)
         context["under_way"] = skill.proposals.open().filter(action=Action.IMPROVE).order_by("pk")
     return render(request, "skills/action.html", context)

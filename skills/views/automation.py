@@ -29,7 +29,7 @@ from skills.models import Skill
 from skills.models.drafts import Suggestion
 from skills.models.learner import LearnerRun
 from skills.queries import get_skill
-from skills.services import accept_tests, suggest_tests, try_held_tests
+from skills.services import accept_tests, require_judge, suggest_tests, try_held_tests
 from skills.views.actions import announce
 from skills.views.cases.forms import CaseFormSet
 from skills.views.cases.trials import try_case, wants_trial
@@ -106,19 +106,21 @@ def review_suggestion(request: PageRequest, suggestion_id: int) -> HttpResponse:
         is_same = suggestion.is_busy and request.GET.get("state") in (None, suggestion.state)
         return HttpResponse(status=204) if is_same else HttpResponseClientRefresh()
 
-    formset = CaseFormSet(request.POST or None, cases=read_cases(suggestion.cases))
+    suggested = read_cases(suggestion.cases)
+    formset = CaseFormSet(request.POST or None, cases=suggested)
     formset.extra, refusal = 0, None
     if wants_trial(request):
         return try_case(request, formset, suggestion.skill.live)
-    if formset.is_valid():
-        cases = formset.edited_cases()
-        try:
+    try:
+        if formset.is_valid():
+            cases = formset.edited_cases()
             accept_tests(actor=request.user.actor, suggestion=suggestion, cases=cases)
-        except (Conflict, Invalid, TooLarge) as error:
-            refusal = str(error)
-        else:
             messages.success(request, _("The tests are added, in a new version."))
             return redirect(suggestion.skill)
+        if not formset.is_bound and suggestion.state == Suggestion.State.READY:
+            require_judge(suggested)
+    except (Conflict, Invalid, TooLarge) as error:
+        refusal = str(error)
     for form in formset:
         if fields := suggestion.tried.get(form.original.get("name")):
             form.tried = Tried(**fields)

@@ -361,3 +361,12 @@ def test_coin_flips_are_rarely_called_a_gain():
 
     assert won > 0.7
     assert called_a_gain <= 0.05
+
+
+def test_the_form_says_beforehand_that_no_model_is_set(skill, reviewer, settings):
+    client, form = signed_in(reviewer), "/skills/deploy/actions/improve/"
+    assert "KILEARN_MODEL" not in client.get(form).text
+
+    settings.KILEARN_MODEL = ""
+
+    assert "This needs KILEARN_MODEL" in client.get(form).text

@@ -2,9 +2,12 @@
 
 import pytest
 
+from learning.models import Pattern
+from skills.automation.repair import suggest_case
 from skills.models.drafts import Suggestion
 from tests.support.agent import fact_cases
 from tests.support.core import signed_in
+from tests.support.events import failure, record
 from tests.support.loopback import Response
 from tests.support.programs import need_program
 from tests.support.skills import make_skill
@@ -106,6 +109,23 @@ def test_tasks_run_in_a_workspace_and_flagged_ones_only_once_read(
 def test_the_skills_pages_lead_to_its_suggested_tests(suggestion, reviewer):
     for page in ("/skills/deploy/", "/skills/deploy/tests/"):
         assert suggestion.get_absolute_url() in signed_in(reviewer).get(page).text
+
+
+def test_a_test_that_needs_a_judge_is_not_added_with_no_model(skill, project, reviewer):
+    record(project, failure("The kiosk jammed"))
+    made = suggest_case(actor=reviewer.actor, pattern=Pattern.objects.get(), skill=skill)
+    form = {"name": "jam", "input": "What next?"}
+
+    opened = signed_in(reviewer).get(made.get_absolute_url())
+    refused = accept(reviewer, made, form | {"expectations": "It clears the jam."})
+
+    assert all("Only a model can judge" in page.text for page in (opened, refused))
+    assert skill.versions.count() == 1
+
+    accept(reviewer, made, form | {"expectations": "", "expected_contains": "clear"})
+
+    skill.refresh_from_db()
+    assert [case.needs_judge for case in skill.live.cases] == [False, False]
 
 
 def test_the_edited_cases_that_were_kept_are_added_once(suggestion, skill, reviewer):
