@@ -12,7 +12,7 @@ from learning.classification.guards import Guard, guards_for
 from learning.diagnostics.causes import ROUTINE_CAUSES, Bucket, Cause
 
 # Stored with each event. Raise it when a rule or a mask changes what an old event would get.
-RULES_VERSION = 4
+RULES_VERSION = 5
 
 __all__ = [
     "ROUTINE_CAUSES",

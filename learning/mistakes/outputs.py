@@ -41,8 +41,9 @@ _COMPLAINT = re.compile(
 _MILD_COMPLAINT = re.compile(
     r"(?i)not |no |must|required|deprecated|unsupported|expect|lacks|already|pending|please|run `"
 )
-# For these, even a hint in a command's output is seldom wrong.
-_OBVIOUS_CAUSES = (Cause.DEADLINE_EXCEEDED, Cause.CODE_ERROR, Cause.MALFORMED_DATA)
+# For these, even a hint is seldom wrong: in any error, and in a command's output.
+_OUTAGES = (Cause.DEADLINE_EXCEEDED, Cause.SERVER_ERROR, Cause.RATE_LIMITED)
+_BUGS = (Cause.CODE_ERROR, Cause.MALFORMED_DATA)
 # How pre-commit and its clones report each hook.
 _FAILED_HOOK = re.compile(
     r"(?m)^([^\n.][^\n]{0,80}?)\.{3,}+Failed\n- hook id: (\S++)((?:\n(?![^\n]*?\.{3}[PFS(]).*+)*+)"
@@ -87,7 +88,7 @@ def findings_of(call: Call) -> Findings:
     if not reason.cause:
         classified = classify(message=error, call=call.context)
         cause = cause_named(classified.root_cause)
-        if not is_guess(classified.rule) or (call.command and cause in _OBVIOUS_CAUSES):
+        if not is_guess(classified.rule) or cause in _OUTAGES or (call.command and cause in _BUGS):
             reason = reason._replace(cause=cause)
     return Findings(reason, rules[:MAX_RULES], found[1:])
 

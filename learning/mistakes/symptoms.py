@@ -128,6 +128,10 @@ _SESSION_TOOL = re.compile(r"Task[A-Z]|KillShell|BashOutput|write_stdin|\w+PlanM
 _RED_LINE = re.compile(
     r"(?i)fail|assert|expect|panic|errors\b|\d error|problems|:\d+|(?-i:\wError|ERROR)"
 )
+_PASSING_FAULT = re.compile(
+    r"(?i)try again (?:later|shortly|in )|temporar(?:y (?:fail|error)|ily)|^internal error\W*$"
+    r"|something went wrong"
+)
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^']*+'|"[^"]*+"|`[^`]*+`)""")
 
 
@@ -324,6 +328,8 @@ def _is_routine(symptom: Symptom, found: Diagnostic, call: Call) -> bool:
     if (symptom.step and symptom.guess.isdecimal()) or symptom.line.startswith("jq: error (at"):
         return True
     if _SESSION_TOOL.match(call.tool) and cause != Cause.TOOL_MISUSE:
+        return True
+    if cause is None and _PASSING_FAULT.search(symptom.line):
         return True
     if cause is None:
         # A check that ends after a few lines, with nothing failed, did not start.
