@@ -16,7 +16,7 @@ from kilearn_core.auth.actors import Role
 from kilearn_core.errors import Invalid
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on
-from learning.classification import Cause, Guard, guards_for, is_guess
+from learning.classification import Cause, Guard, guards_for, is_guess, message_fingerprint
 from learning.models import ALL_AGENTS, Event, Outcome, Pattern, Signature
 from learning.models.patterns import PatternQuerySet
 from learning.patterns import decisions, fix_reviews
@@ -107,31 +107,38 @@ def search(request: PageRequest) -> HttpResponse:
 def _matching(form: PatternSearchForm, text: str) -> PatternQuerySet:
     """A title leaves out ids and the trace, so the latest failures are read as well."""
     failures = Event.objects.filter(outcome=Outcome.FAILURE, **form.scope.columns)
-    found = _latest_with_text(failures, text, MAX_FAILURES_READ).values("pattern")
-    is_match = patterns_named(text) | patterns_of_message(text) | Q(pk__in=found)
-    return form.patterns_of_kind().filter(is_match)
+    found = _patterns_with_text([failures], text, MAX_FAILURES_READ)
+    return form.patterns_of_kind().filter(patterns_named(text) | patterns_of_message(text) | found)
 
 
 def _mark_similar(scope: Scope, text: str, rows: list[PatternRow]) -> list[PatternRow]:
     """Mark the patterns that this error would join, but that have no failure with its words."""
-    listed = Pattern.objects.filter(pk__in=[row.pattern.pk for row in rows])
-    patterns = listed.filter(patterns_of_message(text)).exclude(patterns_named(text))
-    similar = {}
-    for pattern in patterns:
-        # Each project has its own pattern for the error, and they share the limit.
-        limit = ceil(MAX_FAILURES_READ / len(patterns))
-        failures = pattern.events.filter(**scope.columns)
-        if not _latest_with_text(failures, text, limit).exists():
-            has_older = pattern.count > limit and failures[limit:].exists()
-            all_time = {"first": None, "last": None, "days": MAX_DAYS}
-            link = scope.link("learning:events", **all_time, pattern=pattern.pk, q=text, all_text=1)
-            similar[pattern.pk] = Similar(limit if has_older else None, link)
+    fingerprint = message_fingerprint(text)
+    alike = [row.pattern for row in rows if row.pattern.message_fingerprint == fingerprint]
+    if not alike:
+        return rows
+    # Each project has its own pattern for the error, and they share the limit.
+    limit = ceil(MAX_FAILURES_READ / len(alike))
+    found = _patterns_with_text([it.events.filter(**scope.columns) for it in alike], text, limit)
+    unmatched = Pattern.objects.filter(pk__in=[it.pk for it in alike]).exclude(
+        patterns_named(text) | found
+    )
+    search_all = {"first": None, "last": None, "days": MAX_DAYS, "q": text, "all_text": 1}
+    similar = {
+        pk: Similar(
+            failures_read=limit if count > limit else None,
+            full_search_link=scope.link("learning:events", pattern=pk, **search_all),
+        )
+        for pk, count in unmatched.values_list("pk", "count")
+    }
     return [row._replace(similar=similar.get(row.pattern.pk)) for row in rows]
 
 
-def _latest_with_text(failures: QuerySet[Event], text: str, limit: int) -> QuerySet[Event]:
-    latest = failures.order_by("-occurred_at").values("pk")[:limit]
-    return events_with_text(Event.objects.filter(pk__in=latest), text)
+def _patterns_with_text(groups: list[QuerySet[Event]], text: str, limit: int) -> Q:
+    """Reads the latest `limit` failures of each group."""
+    latest = (Q(pk__in=each.order_by("-occurred_at").values("pk")[:limit]) for each in groups)
+    read = Event.objects.filter(Q(*latest, _connector=Q.OR))
+    return Q(pk__in=events_with_text(read, text).values("pattern"))
 
 
 @require_safe

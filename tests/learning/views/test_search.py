@@ -93,6 +93,17 @@ def test_an_order_that_failed_for_one_agent_is_only_similar_for_another(project,
     assert ONLY_SIMILAR in reader.get("/patterns/", {"q": text, "agent": "/b"}).text
 
 
+def test_only_the_project_where_the_order_never_failed_is_marked(project, other_project, reader):
+    text = "Upload of order 777123 failed"
+    record(project, failure(text))
+    record(other_project, failure("Upload of order 4551 failed"))
+
+    rows = reader.get("/patterns/", {"q": text}).context["rows"]
+
+    marked = {row.pattern.project: bool(row.similar) for row in rows}
+    assert marked == {project: False, other_project: True}
+
+
 def test_a_pattern_too_large_to_read_says_so_and_offers_the_rest(project, reader, monkeypatch):
     monkeypatch.setattr(patterns, "MAX_FAILURES_READ", 2)
     text = "Upload of order 777123 failed"
