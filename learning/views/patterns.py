@@ -162,7 +162,7 @@ def assign(request: PageRequest, pk: int) -> HttpResponse:
         with refusals_shown_on(form):
             decisions.assign_pattern(actor=request.user.actor, pattern=pattern, **form.cleaned_data)
             messages.success(request, _("Assigned to its past and future failures."))
-            return redirect(pattern)
+            return _back_to(request, pattern)
     return _show(request, pk, form)
 
 
@@ -175,7 +175,7 @@ def decide(request: PageRequest, pk: int) -> HttpResponse:
     service, done = DECISIONS[decision]
     service(actor=request.user.actor, pattern=pattern)
     messages.success(request, done)
-    return redirect(pattern)
+    return _back_to(request, pattern)
 
 
 @require_POST
@@ -206,7 +206,13 @@ def review_fix(request: PageRequest, pk: int) -> HttpResponse:
     else:
         fix_reviews.unban_fix(actor=actor, project=pattern.project, fix_hash=fix_hash)
         messages.success(request, _("The ban is lifted."))
-    return redirect(pattern)
+    return _back_to(request, pattern)
+
+
+def _back_to(request: PageRequest, pattern: Pattern) -> HttpResponse:
+    """With the filters in the browser's address, which change without a new page."""
+    query = request.headers.get("Referer", "").partition("?")[2]
+    return redirect(f"{pattern.get_absolute_url()}?{query}".removesuffix("?"))
 
 
 def _show(

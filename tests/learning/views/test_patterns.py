@@ -86,6 +86,21 @@ def test_a_wrong_assignment_keeps_what_was_typed(pattern, decider):
     assert decide(decider, pattern, "delete").status_code == 422
 
 
+@pytest.mark.parametrize("filters", ["", "?agent=%2Fcode&days=90"])
+@pytest.mark.parametrize(
+    ("path", "form"),
+    [
+        ("decide", {"decision": "mute"}),
+        ("assign", {"bucket": "config", "root_cause": "Flag"}),
+    ],
+)
+def test_a_decision_keeps_the_pages_filters(pattern, decider, path, form, filters):
+    page = f"{pattern.get_absolute_url()}{filters}"
+    sent_from = {"Referer": f"http://testserver{page}"}
+
+    assert decider.post(f"/patterns/{pattern.pk}/{path}/", form, headers=sent_from).url == page
+
+
 def test_a_viewer_decides_nothing(pattern, reader):
     assert decide(reader, pattern, "mute").status_code == 403
     assert reader.post(f"/patterns/{pattern.pk}/assign/", {"bucket": "ui"}).status_code == 403
