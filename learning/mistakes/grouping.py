@@ -20,7 +20,7 @@ from learning.mistakes.symptoms import Symptom, Topic, trigger
 MIN_SESSIONS = 2
 MAX_UNEXPLAINED = 0.7
 MIN_GUESSES_FOR_WIDE_FAMILY = 3
-MIN_GUARD_SIMILARITY = 75
+MIN_SAFEGUARD_SIMILARITY = 75
 
 Key = TypeVar("Key", bound=Hashable)
 Item = TypeVar("Item")
@@ -48,7 +48,7 @@ _WAYS_TO_RUN = frozenset({RemedyKind.PROGRAM, RemedyKind.RUNNER, RemedyKind.FIRS
 _MIN_GUESSES = {RemedyKind.MOVE: 2, RemedyKind.NAMING: 2}
 # Mistakes on these topics are lessons even with no remedy, and are never joined to others.
 _STAND_ALONE = frozenset(
-    {Topic.LINT, Topic.FORMAT, Topic.SHELL, Topic.SIZE, Topic.HOOK, Topic.GUARD, Topic.IGNORED}
+    {Topic.LINT, Topic.FORMAT, Topic.SHELL, Topic.SIZE, Topic.HOOK, Topic.SAFEGUARD, Topic.IGNORED}
 )
 
 
@@ -64,7 +64,7 @@ class FoundSighting:
     def is_hidden(self) -> bool:
         is_piped = any(not step.is_checked for step in steps_of(self.call))
         has_code = (self.call.error or "").startswith("Exit code")
-        return is_piped and not has_code and self.symptom.topic != Topic.GUARD
+        return is_piped and not has_code and self.symptom.topic != Topic.SAFEGUARD
 
 
 @dataclass
@@ -321,9 +321,12 @@ def _join_variants(groups: list[Group]) -> list[Group]:
         symptom = group.symptom
         is_guessed = symptom.topic == Topic.ERROR and symptom.guess and not symptom.needs_remedy
         name = symptom.family if is_guessed else ""
-        if symptom.topic == Topic.GUARD and symptom.message:
+        if symptom.topic == Topic.SAFEGUARD and symptom.message:
             like = process.extractOne(
-                symptom.message, list(leaders), scorer=fuzz.ratio, score_cutoff=MIN_GUARD_SIMILARITY
+                symptom.message,
+                list(leaders),
+                scorer=fuzz.ratio,
+                score_cutoff=MIN_SAFEGUARD_SIMILARITY,
             )
             name = like[0] if like else symptom.message
         if (leader := leaders.get(name)) and not _has_cause(group):
@@ -332,7 +335,7 @@ def _join_variants(groups: list[Group]) -> list[Group]:
                 leader.remedy if _has_cause(leader) else _agreed_remedy(leader.sightings)
             )
             continue
-        if name and (group.sessions > 1 or symptom.topic == Topic.GUARD):
+        if name and (group.sessions > 1 or symptom.topic == Topic.SAFEGUARD):
             leaders.setdefault(name, group)
         joined.append(group)
     return joined

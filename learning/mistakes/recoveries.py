@@ -22,7 +22,7 @@ MAX_CALLS_TO_SWITCH = 3
 MAX_FIRST_STEPS = 3
 MIN_REWRITE_SIMILARITY = 70
 
-_GUARDED = (Cause.POLICY_BLOCK, Cause.PERMISSION_DENIED)
+_BLOCKED = (Cause.POLICY_BLOCK, Cause.PERMISSION_DENIED)
 _FIXER = re.compile(
     r"(?i)\bfix\b|fmt\b|format|--write|\b(?:black|isort|pint|phpcbf|spotlessApply)\b"
     r"|--auto-?correct|rubocop.* -a\b|prettier.* -w\b"
@@ -91,8 +91,8 @@ def _by_topic(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recovery:
         recovery.bypasses = {way for way in recovery.bypasses if "lease" not in way}
     elif symptom.topic == Topic.NAME:
         recovery.remedies += _by_hand(symptom.subject, later)
-    elif symptom.topic == Topic.GUARD or symptom.cause in _GUARDED:
-        _keep_only_what_the_guard_asked_for(call, symptom, recovery)
+    elif symptom.topic == Topic.SAFEGUARD or symptom.cause in _BLOCKED:
+        _keep_only_what_the_safeguard_asked_for(call, symptom, recovery)
     return recovery
 
 
@@ -197,7 +197,7 @@ def _got_past(symptom: Symptom, retry: Call) -> bool:
         return symptom.line not in (retry.error or "")
     is_same_step = symptom.step and new.step and symptom.step.words == new.step.words
     is_same_error = new.trigger == symptom.trigger or new.family == symptom.family != ""
-    return bool(is_same_step) and not is_same_error and new.topic != Topic.GUARD
+    return bool(is_same_step) and not is_same_error and new.topic != Topic.SAFEGUARD
 
 
 def _note_steps_between(
@@ -291,15 +291,17 @@ def _by_hand(name: str, later: Sequence[Call]) -> list[Remedy]:
     ][:1]
 
 
-def _keep_only_what_the_guard_asked_for(call: Call, symptom: Symptom, recovery: Recovery) -> None:
-    """Another spelling of a blocked call gets round the guard, unless the guard proposed it."""
+def _keep_only_what_the_safeguard_asked_for(
+    call: Call, symptom: Symptom, recovery: Recovery
+) -> None:
+    """Another spelling of a blocked call gets round the safeguard, unless that proposed it."""
     asked = set(re.findall(r"[\w./:-]*\w", call.error or "")) - set(call.command.split())
     kept = []
     for remedy in recovery.remedies:
         is_asked_for = not asked.isdisjoint(remedy.right.split())
         is_setup = remedy.kind == RemedyKind.FIRST_STEP and not remedy.right.startswith("ch")
         # `bash script.sh`, `uv pip install` and a push to another branch keep to the rule.
-        is_proper = symptom.topic != Topic.GUARD and (
+        is_proper = symptom.topic != Topic.SAFEGUARD and (
             remedy.kind == RemedyKind.RUNNER or remedy.example.startswith("git push")
         )
         if is_asked_for or is_setup or is_proper or remedy.example.startswith("chmod +x"):

@@ -46,7 +46,7 @@ class Topic(StrEnum):
     LINT = "lint"
     FORMAT = "format"
     HOOK = "hook"  # A commit hook.
-    GUARD = "guard"  # What stops a call before it runs.
+    SAFEGUARD = "safeguard"  # What stops a call before it runs.
     SIZE = "size"
     IGNORED = "ignored"  # By git.
     ERROR = "error"
@@ -270,15 +270,15 @@ def _from_the_top(path: str, found: Diagnostic, step: CommandStep | None) -> str
 
 
 def _blocked(base: Symptom, call: Call) -> Symptom:
-    """A guard that gives its reason is known by it. A silent one is known by what it stops."""
+    """A safeguard that gives its reason is known by it. A silent one is known by what it stops."""
     if not base.message or re.match(r"Hook \S+ \w+ this \w+\W*$", base.message):
         steps = steps_of(call)
         step = next((each for each in steps if not each.is_read_only), next(iter(steps), None))
         path = call.context.path and call.context.relative(call.context.path)
         action = step.head if step else f"{call.name} {path}".strip()
         base = replace(base, step=step, action=action, message="")
-        return replace(base, topic=Topic.GUARD, trigger=trigger(Topic.GUARD, action))
-    # A guard may repeat the call, which differs each time.
+        return replace(base, topic=Topic.SAFEGUARD, trigger=trigger(Topic.SAFEGUARD, action))
+    # A safeguard may repeat the call, which differs each time.
     given = set(re.findall(r"\w{2,}", call.command or call.context.path))
     sentences = {s: re.findall(r"\w{2,}", s) for s in re.split(r"(?<=[.!])\s|\n", base.message)}
     own = [s for s, words in sentences.items() if 2 * sum(w in given for w in words) < len(words)]
@@ -289,7 +289,7 @@ def _blocked(base: Symptom, call: Call) -> Symptom:
     base = replace(base, message=". ".join(each.rstrip(".:") for each in own) or base.message)
     if step := next((step for step in steps_of(call) if step.program in opening), None):
         base = replace(base, step=step, action=step.head)
-    return replace(base, topic=Topic.GUARD, trigger=trigger(Topic.GUARD, reason))
+    return replace(base, topic=Topic.SAFEGUARD, trigger=trigger(Topic.SAFEGUARD, reason))
 
 
 def _other(base: Symptom, found: Diagnostic, call: Call) -> Symptom:

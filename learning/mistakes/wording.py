@@ -194,7 +194,7 @@ def _size(group: Group) -> tuple[str, str]:
     return problem, f"{problem}. {cure}"
 
 
-def _guard(group: Group) -> tuple[str, str]:
+def _safeguard(group: Group) -> tuple[str, str]:
     problem = f"A hook or permission rule blocks {listed(_forms(group), 'and')}"
     reason = without_bypasses(shared_wording(each.symptom.message for each in group.sightings))
     cure = _advise(group, group.remedy) if group.remedy else ""
@@ -252,7 +252,7 @@ _OWN_WORDINGS = {
     Topic.LINT: _lint,
     Topic.FORMAT: _format,
     Topic.SIZE: _size,
-    Topic.GUARD: _guard,
+    Topic.SAFEGUARD: _safeguard,
     Topic.PATH: _path,
     Topic.HOOK: _hook,
     Topic.IGNORED: _ignored,
@@ -312,7 +312,7 @@ def _shared_option(group: Group) -> str:
     if option := symptom.step.option_with(symptom.guess):
         return option
     words = [set(each.symptom.step.words) for each in group.sightings if each.symptom.step]
-    form = r"-+[a-z][\w-]+" if symptom.topic == Topic.GUARD else r"--\w[\w-]+"
+    form = r"-+[a-z][\w-]+" if symptom.topic == Topic.SAFEGUARD else r"--\w[\w-]+"
     shared = [word for word in set.intersection(*words) if re.fullmatch(form, word)]
     return shared[0] if len(shared) == 1 else ""
 

@@ -614,7 +614,7 @@ VARIANTS = {
         ],
         "Give the name in full, with the prefix `:apps`",
     ),
-    "a guard that names what it stopped": (
+    "a safeguard that names what it stopped": (
         [
             [use("Bash", f"Blocked: Use the {tool} tool instead of {n}", command=f"{n} a")]
             for tool, n in (("Grep", "grep"), ("Glob", "find"))
