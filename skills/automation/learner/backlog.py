@@ -78,7 +78,8 @@ def backlogged_if_no_model(project: Project) -> Iterator[None]:
         yield
     finally:
         if not llm.is_configured(learner=True):
-            due = grown_transcripts().filter(project=project)
+            # What came with a key is a live session, which a running server may be about to read.
+            due = grown_transcripts().filter(project=project, key=None)
             Bookmark.objects.bulk_create(
                 [
                     Bookmark(transcript_id=pk, messages_seen=messages, turns_seen=turns)

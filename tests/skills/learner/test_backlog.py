@@ -77,6 +77,21 @@ def test_logs_imported_with_no_model_wait_for_an_admin(
     assert ["login test" in prompt for prompt in model.prompts] == [True]
 
 
+def test_an_import_with_no_model_leaves_live_sessions_to_the_server(
+    model, settings, run_jobs, api, project, tmp_path
+):
+    model.reply = {"memories": []}
+    send(api, SESSION)
+    (tmp_path / "s1.jsonl").write_text(f"{claude_line(SESSION[0], sessionId='s1')}\n")
+    settings.KILEARN_MODEL = ""
+    _import(tmp_path, project.name, dry_run=False)
+    settings.KILEARN_MODEL = model.env["KILEARN_MODEL"]
+
+    run_jobs(watch)
+
+    assert len(model.requests) == 1
+
+
 def test_the_upgrade_finds_what_the_release_skipped(unread, learn):
     skipped, read = Bookmark.objects.get().transcript, learn().transcript
     Bookmark.objects.update(read_by_model=len(SESSION))
