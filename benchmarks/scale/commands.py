@@ -2,6 +2,7 @@
 
 import statistics
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
@@ -10,7 +11,7 @@ from random import randrange
 from benchmarks.load.client import Request
 from benchmarks.scale.calls import advice_requests
 from benchmarks.scale.data import PROJECT, Size, fresh_events
-from benchmarks.scale.timing import KILEARN, Bench, Figures, Row, seconds_for
+from benchmarks.scale.timing import KILEARN, Bench, Busy, Figures, Row, seconds_for
 
 
 def time_commands(bench: Bench, size: Size) -> Iterator[Row]:
@@ -65,7 +66,12 @@ def _send(bench: Bench, requests: Iterable[Request], done: threading.Event) -> l
     waits = []
     with bench.site.connect() as connection:
         for request in requests:
-            waits.append(seconds_for(connection, request) * 1e3)
+            started = time.perf_counter()
+            try:
+                seconds_for(connection, request)
+            except Busy:  # A client sends it again, and has then waited for both.
+                seconds_for(connection, request)
+            waits.append((time.perf_counter() - started) * 1e3)
             if done.wait(PAUSE_SECONDS):
                 break
     return waits

@@ -35,6 +35,10 @@ class Refused(RuntimeError):
     """The page is not for this person."""
 
 
+class Busy(RuntimeError):
+    """The server asks to be tried again."""
+
+
 class Figures(NamedTuple):
     ms: float
     cpu_ms: float | None = None
@@ -85,7 +89,7 @@ def seconds_for(connection: http.client.HTTPConnection, request: Request) -> flo
     body = reply.read()
     is_signed_out = "/login/" in reply.getheader("Location", "")
     if reply.status >= 400 or is_signed_out:
-        error = Refused if reply.status in (403, 404) else RuntimeError
+        error = {403: Refused, 404: Refused, 503: Busy}.get(reply.status, RuntimeError)
         raise error(f"{request.method} {request.path}: {reply.status} {body[:400]!r}")
     return time.perf_counter() - started
 
