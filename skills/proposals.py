@@ -214,9 +214,10 @@ def _asking_project(change: Change) -> int | None:
     return skill.owner_id if skill and skill.owner_id in own else own[0]
 
 
-def add_evidence(*, proposal: Proposal, evidence: Sequence[Evidence]) -> None:
+def add_evidence(*, proposal: Proposal, evidence: Sequence[Evidence]) -> bool:
+    """Returns whether there was room for any of it."""
     if not evidence:
-        return
+        return False
     room = max(MAX_EVIDENCE - proposal.evidence.count(), 0)
     rows = [
         Evidence(
@@ -230,6 +231,7 @@ def add_evidence(*, proposal: Proposal, evidence: Sequence[Evidence]) -> None:
         for item in evidence[:room]
     ]
     Evidence.objects.bulk_create(rows, ignore_conflicts=True)
+    return bool(rows)
 
 
 def _clean_note(note: str) -> str:

@@ -40,7 +40,7 @@ from skills.automation.learner.sections import project_specifics
 from skills.content.frontmatter import split_front_matter
 from skills.models import Evidence, Proposal, Skill, Version
 from skills.models.learner import FirstSighting, LearnerRun, ProposedSection
-from skills.proposals import MAX_EVIDENCE, Change, add_evidence, submit
+from skills.proposals import Change, add_evidence, submit
 from skills.vocabulary import Action, Origin, Stage
 
 MAX_SKILL_CHARS = 20_000
@@ -179,8 +179,8 @@ def _was_proposed_before(digest: str, evidence: Evidence, run: LearnerRun) -> bo
     """A section whose request went stale, expired or was withdrawn may be proposed anew."""
     earlier = Proposal.objects.filter(sections__digest=digest, project=run.project_id)
     if proposal := earlier.open().first():
-        remark = MORE_EVIDENCE if proposal.evidence.count() < MAX_EVIDENCE else ENOUGH_EVIDENCE
-        add_evidence(proposal=proposal, evidence=[evidence])
+        had_room = add_evidence(proposal=proposal, evidence=[evidence])
+        remark = MORE_EVIDENCE if had_room else ENOUGH_EVIDENCE
     elif proposal := earlier.filter(stage=Stage.APPLIED).first():
         remark = KNOWN
     elif proposal := earlier.filter(request__status=RequestStatus.REJECTED).first():

@@ -49,8 +49,7 @@ def test_a_section_waits_in_the_inbox_with_its_lines_and_is_served_once_approved
 def test_a_run_claims_to_add_evidence_only_while_there_is_room(
     learn_twice, learn, model, monkeypatch
 ):
-    for module in ("skills.proposals", "skills.automation.learner.proposing"):
-        monkeypatch.setattr(f"{module}.MAX_EVIDENCE", 3)
+    monkeypatch.setattr("skills.proposals.MAX_EVIDENCE", 3)
     model.reply = teaching()
     learn_twice()
 
