@@ -71,6 +71,10 @@ class CommandStep:
     def program(self) -> str:
         return posixpath.basename(self.words[0]).removesuffix(".exe")
 
+    @property
+    def is_outside_checkout(self) -> bool:
+        return self.folder.startswith(("/", "~"))
+
     @cached_property
     def head(self) -> str:
         """The program and its subcommands: `npm run lint`."""

@@ -65,6 +65,8 @@ def path_remedies(missing: str, later: Sequence[Call]) -> list[Remedy]:
 def known_file(missing: str, used: Mapping[str, Call]) -> list[Remedy]:
     """The file that was meant, if only one of those that any session used could be it."""
     wrong = PurePosixPath(missing)
+    if not wrong.suffix or ABSOLUTE.match(missing):
+        return []
     found = [
         Remedy(RemedyKind.FILE, path, path, call, missing, is_sure=True)
         for path, call in used.items()
@@ -72,7 +74,7 @@ def known_file(missing: str, used: Mapping[str, Call]) -> list[Remedy]:
         # A folder too many or too few is a slip. A namesake in a sibling folder is another file.
         if {*wrong.parent.parts} <= {*right.parts} or {*right.parent.parts} <= {*wrong.parts}
     ]
-    return found if wrong.suffix and len(found) == 1 and not ABSOLUTE.match(missing) else []
+    return found if len(found) == 1 else []
 
 
 def stem_of(path: str) -> str:

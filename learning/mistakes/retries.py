@@ -71,10 +71,11 @@ def _guess_rules(
     for word in other.words if guess and guess not in other.words else ():
         if word.endswith(guess) and re.fullmatch(r".{2,20}?[\W_]?", word.removesuffix(guess)):
             rule = f"Give the name in full, with the prefix {code(word.removesuffix(guess))}"
-            yield Remedy(RemedyKind.INPUT, rule, f": {code(word)}, not {code(guess)}", retry, guess)
         elif len(word) > 2 and guess.endswith(word) and word not in step.words:
             rule = f"Give the name without the prefix {code(guess.removesuffix(word))}"
-            yield Remedy(RemedyKind.INPUT, rule, f": {code(word)}, not {code(guess)}", retry, guess)
+        else:
+            continue
+        yield Remedy(RemedyKind.INPUT, rule, f": {code(word)}, not {code(guess)}", retry, guess)
 
 
 def _new_value(step: CommandStep, other: CommandStep, retry: Call) -> Remedy:
@@ -125,7 +126,7 @@ def _setting_changes(
     # Tests that pass in a sibling package are other tests.
     is_related = is_sure or "." in (step.folder, other.folder)
     has_moved = other.folder != step.folder or (went_back and other.folder == ".")
-    if step.folder.startswith(("/", "~")) and symptom.topic not in _FOLDER_TOPICS:
+    if step.is_outside_checkout and symptom.topic not in _FOLDER_TOPICS:
         has_moved = False  # Another checkout has other code and other packages.
     if "cd:" in symptom.line:  # The `cd` itself failed, so only the way back is a remedy.
         has_moved = other.folder == "."

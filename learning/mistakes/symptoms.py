@@ -208,7 +208,7 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         return _blocked(replace(base, message=message.strip()), call)
     if kind == Kind.DIRECTORY or (kind == Kind.PATH and _has_left_root(found, call, step)):
         # From the top of the checkout, the command belongs in a folder that only a retry can show.
-        is_outside = step and step.folder.startswith(("/", "~"))
+        is_outside = step and step.is_outside_checkout
         has_left = call.context.folder or is_outside or re.search(r"\bcd:|pathspec", line)
         return replace(
             base,
@@ -329,9 +329,9 @@ def _is_routine(symptom: Symptom, found: Diagnostic, call: Call) -> bool:
         return True
     if _SESSION_TOOL.match(call.tool) and cause != Cause.TOOL_MISUSE:
         return True
-    if cause is None and _PASSING_FAULT.search(symptom.line):
-        return True
     if cause is None:
+        if _PASSING_FAULT.search(symptom.line):
+            return True
         # A check that ends after a few lines, with nothing failed, did not start.
         has_run = (call.error or "").count("\n") > SHORT_LINES or _RED_LINE.search(symptom.line)
         is_check = symptom.step and _CHECKS.search(symptom.step.head)

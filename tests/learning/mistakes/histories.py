@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from learning.mistakes import Call, find_lessons
 
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
+RED = "FAILED tests/test_cart.py::test_total - assert 3 == 4\n1 failed in 0.2s"
 
 
 def sh(command, error=None, folder="", **more):

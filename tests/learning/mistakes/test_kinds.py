@@ -4,6 +4,7 @@ import pytest
 
 from learning.mistakes import triggers_of
 from tests.learning.mistakes.histories import (
+    RED,
     calls_of,
     edit,
     lesson_of,
@@ -15,7 +16,6 @@ from tests.learning.mistakes.histories import (
     use,
 )
 
-RED = "FAILED tests/test_cart.py::test_total - assert 3 == 4\n1 failed in 0.2s"
 TOO_LARGE = "File content (41000 tokens) exceeds maximum allowed tokens (25000). Use offset."
 NOT_FOUND = "curl: (22) The requested URL returned error: 404"
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.learning.mistakes.histories import (
+    RED,
     edit,
     lesson_of,
     lessons_of,
@@ -13,7 +14,6 @@ from tests.learning.mistakes.histories import (
     use,
 )
 
-RED = "FAILED tests/test_cart.py::test_total - assert 3 == 4\n1 failed in 0.2s"
 NO_PYTHON = "bash: python: command not found"
 NO_MODULE = "ModuleNotFoundError: No module named 'stripe'"
 NO_CONFIG = "Error: the preset 'base' could not be loaded"
