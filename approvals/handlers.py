@@ -3,9 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest, QueryDict
+from django.utils.module_loading import import_string
 
 from approvals.models import ApprovalRequest
 from approvals.schemas import ApprovalResultOut
@@ -68,15 +71,14 @@ class Handler(ABC):
         return {}
 
 
-_HANDLERS: dict[str, Handler] = {}
-
-
-def register(handler: Handler) -> None:
-    _HANDLERS[handler.kind] = handler
+@cache
+def load_handlers() -> dict[str, Handler]:
+    handlers: list[Handler] = [import_string(path)() for path in settings.APPROVAL_HANDLERS]
+    return {handler.kind: handler for handler in handlers}
 
 
 def handler_for(kind: str) -> Handler:
-    return _HANDLERS[kind]
+    return load_handlers()[kind]
 
 
 def collect_results(requests: Sequence[ApprovalRequest]) -> dict[int, ApprovalResultOut]:
@@ -101,6 +103,6 @@ def collect_previews(requests: Sequence[ApprovalRequest]) -> dict[int, tuple[str
 def action_labels() -> dict[str, Any]:
     return {
         action: label
-        for handler in _HANDLERS.values()
+        for handler in load_handlers().values()
         for action, label in handler.action_labels.items()
     }

@@ -1,6 +1,5 @@
 from django.apps import AppConfig
 from django.conf import settings
-from django.utils.module_loading import autodiscover_modules
 from django.utils.translation import gettext_lazy as _
 
 from kilearn.redaction import own_rules, search_hints_with
@@ -12,8 +11,5 @@ class CoreConfig(AppConfig):
     verbose_name = _("Access and operations")
 
     def ready(self) -> None:
-        from kilearn_core.db import sizes  # noqa: F401 (registers its job)
-
         search_hints_with(find_hints)
         own_rules[:] = rules_for(settings.KILEARN_REDACT_PATTERNS)
-        autodiscover_modules("jobs")

@@ -114,6 +114,11 @@ def _bracketed(host: str) -> str:
 
 
 def _preload() -> None:
+    from approvals.handlers import load_handlers
+    from kilearn_core.jobs.queue import load_job_types
+
+    load_handlers()
+    load_job_types()
     get_resolver().reverse_dict  # noqa: B018
     connections.close_all()
     gc.freeze()  # Else each child's first collection would copy every shared page.

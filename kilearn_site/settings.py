@@ -85,6 +85,29 @@ LISTEN_URL = LISTEN_URL_FILE.read_text() if LISTEN_URL_FILE.exists() else "http:
 SKILL_HISTORY_READER = "skills.serving.read_history"
 PATTERN_FOLLOWER = "skills.automation.effects.follow_pattern"
 
+# These two lists are imported when they are first needed. Most commands need neither.
+APPROVAL_HANDLERS = [
+    "learning.memory.lessons.review.LessonHandler",
+    "learning.memory.services.MemoryHandler",
+    "skills.inbox.SkillHandler",
+]
+JOB_MODULES = [
+    "approvals.jobs",
+    "approvals.notifications",
+    "kilearn_core.db.sizes",
+    "kilearn_core.jobs.running",
+    "kilearn_site.erasure.retention",
+    "kilearn_site.erasure.services",
+    "learning.events.clock_jumps",
+    "learning.events.rebuild",
+    "learning.events.time_zone",
+    "learning.memory.lessons.search",
+    "learning.memory.summaries",
+    "learning.stats.recount",
+    "skills.automation.jobs",
+    "skills.jobs",
+]
+
 INSTALLED_APPS = [
     "django.contrib.admin",
     "django.contrib.auth",

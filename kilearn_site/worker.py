@@ -13,11 +13,10 @@ from django.db import connection
 from kombu.exceptions import OperationalError as BrokerError
 
 from kilearn_core.jobs import run_job
-from kilearn_core.jobs.queue import JOB_TYPES, schedule_periodic_jobs
+from kilearn_core.jobs.queue import load_job_types, schedule_periodic_jobs
 from kilearn_core.jobs.running import abandon_running_jobs
 from kilearn_core.jobs.sweeper import MAX_RUNNING_PER_TYPE, Sweeper
 from kilearn_site.disk import has_room, keep_reserve
-from kilearn_site.erasure import retention, services  # noqa: F401 (they register jobs)
 
 # Celery prefers these to its configuration, and they would be meant for another application.
 for name in [name for name in os.environ if name.startswith("CELERY_")]:
@@ -49,7 +48,7 @@ def run_worker(*, while_true: Callable[[], bool] = lambda: True) -> NoReturn:
     worker = app.WorkController(
         pool_cls="threads",
         # Threads start only when needed. With these, no kind of job waits for another kind.
-        concurrency=len(JOB_TYPES) * MAX_RUNNING_PER_TYPE,
+        concurrency=len(load_job_types()) * MAX_RUNNING_PER_TYPE,
         prefetch_multiplier=0,
         without_gossip=True,
         without_heartbeat=True,

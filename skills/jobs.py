@@ -1,7 +1,4 @@
-"""The jobs that run drafting and evaluation, and hand their results to a proposal.
-
-A worker finds all of the app's jobs by importing this module.
-"""
+"""The jobs that run drafting and evaluation, and hand their results to a proposal."""
 
 from contextlib import suppress
 from dataclasses import asdict
@@ -14,7 +11,6 @@ from kilearn_core import llm
 from kilearn_core.errors import NotConfigured
 from kilearn_core.jobs import JobAttempt, enqueue_by_name, job
 from skills import improving, proposals
-from skills.automation import jobs as periodic_jobs  # noqa: F401
 from skills.content.cases import Case, read_cases
 from skills.content.folders import SKILL_FILE
 from skills.drafting.drafts import write_new_skill, write_tests

@@ -8,7 +8,8 @@
 
     evaluate.enqueue(evaluation_id=1)
 
-A job may start more than once, but `finishing` commits for exactly one attempt.
+A job may start more than once, but `finishing` commits for exactly one attempt. List its module in
+the setting JOB_MODULES.
 """
 
 from kilearn_core.jobs.queue import JobAttempt, LeaseLost, enqueue_by_name, job

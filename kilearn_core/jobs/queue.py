@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
+from importlib import import_module
 from typing import Any, Self
 from uuid import uuid4
 
+from django.conf import settings
 from django.db import DatabaseError, connection, transaction
 from django.db.models import F
 from django.utils import timezone
@@ -40,7 +43,14 @@ class JobType:
         return handler
 
 
-JOB_TYPES: dict[str, JobType] = {}
+_JOB_TYPES: dict[str, JobType] = {}
+
+
+@cache
+def load_job_types() -> dict[str, JobType]:
+    for module in settings.JOB_MODULES:
+        import_module(module)
+    return _JOB_TYPES
 
 
 def job(
@@ -49,8 +59,8 @@ def job(
     """Rows store `name`, so it must outlive a refactoring. An exception means another attempt."""
 
     def register(work: Work) -> JobType:
-        JOB_TYPES[name] = JobType(name, work, attempts, every)
-        return JOB_TYPES[name]
+        _JOB_TYPES[name] = JobType(name, work, attempts, every)
+        return _JOB_TYPES[name]
 
     return register
 
@@ -77,7 +87,7 @@ def enqueue_by_name(
 
 def schedule_periodic_jobs() -> None:
     """Each periodic job is one row that re-arms itself, however many workers there are."""
-    for job_type in JOB_TYPES.values():
+    for job_type in load_job_types().values():
         if job_type.every:
             job_type.enqueue(key=PERIODIC)
 
@@ -101,7 +111,7 @@ class JobAttempt:
     @transaction.atomic
     def claim(cls, job_id: int) -> Self | None:
         """The UPDATE is the check, so two workers cannot both win."""
-        free = Job.objects.due().free().filter(pk=job_id, name__in=JOB_TYPES)
+        free = Job.objects.due().free().filter(pk=job_id, name__in=load_job_types())
         claimed = free.update(
             status=Job.Status.RUNNING,
             attempt=F("attempt") + 1,
@@ -112,7 +122,7 @@ class JobAttempt:
 
     @property
     def type(self) -> JobType:
-        return JOB_TYPES[self.job.name]
+        return load_job_types()[self.job.name]
 
     @property
     def number(self) -> int:

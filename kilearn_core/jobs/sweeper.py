@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from kilearn_core.clock import CLOCK_TOLERANCE
 from kilearn_core.db.sql import fetch_one
-from kilearn_core.jobs.queue import JOB_TYPES, LEASE
+from kilearn_core.jobs.queue import LEASE, load_job_types
 from kilearn_core.jobs.running import running_attempts
 from kilearn_core.models import PERIODIC, Job
 
@@ -87,7 +87,7 @@ class Sweeper:
         now = self.swept_at = time.monotonic()
         self.sent_at = {key: at for key, at in self.sent_at.items() if now - at < RESEND_SECONDS}
         _bring_forward_postponed_jobs()
-        due = Job.objects.due().free().filter(name__in=JOB_TYPES)
+        due = Job.objects.due().free().filter(name__in=load_job_types())
         due = due.exclude(pk__in=self._overdue_jobs_to_delay(now)).defer("arguments", "error")
         place = Window(RowNumber(), ["name", "project", "queued_by"], order_by=["due_at", "pk"])
         heads = due.annotate(place=place).filter(place__lte=MAX_RUNNING_PER_TYPE)
@@ -118,7 +118,7 @@ class Sweeper:
 def _bring_forward_postponed_jobs() -> None:
     """A clock that was ahead leaves jobs due later than any schedule, lease or retry allows."""
     now = timezone.now()
-    for row in Job.objects.filter(due_at__gt=now + CLOCK_TOLERANCE, name__in=JOB_TYPES):
+    for row in Job.objects.filter(due_at__gt=now + CLOCK_TOLERANCE, name__in=load_job_types()):
         if row.status == Job.Status.RUNNING:
             longest, wait = LEASE, LEASE
         elif row.key == PERIODIC:
@@ -135,5 +135,5 @@ def _bring_forward_postponed_jobs() -> None:
 
 
 def _period(job: Job) -> timedelta:
-    job_type = JOB_TYPES.get(job.name)
+    job_type = load_job_types().get(job.name)
     return (job_type and job_type.every) or timedelta()

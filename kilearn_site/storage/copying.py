@@ -44,7 +44,7 @@ def sqlite_file(path: Path) -> Iterator[str]:
 
 
 def migrate(alias: str) -> None:
-    if connections[alias].vendor == "sqlite" and not connections[alias].introspection.table_names():
+    if not connections[alias].introspection.table_names():
         _create_tables(alias)
     call_command("migrate", database=alias, interactive=False, verbosity=0, skip_checks=True)
 

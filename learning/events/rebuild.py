@@ -9,6 +9,7 @@ from django.db.models import Min, QuerySet
 from django.utils.module_loading import import_string
 
 from kilearn_core.db.batching import chunks
+from kilearn_core.jobs import JobAttempt, job
 from learning.classification import RULES_VERSION
 from learning.events.corrections import read_correction
 from learning.events.stored_secrets import mask_stored_secrets
@@ -44,6 +45,11 @@ def rebuild_statistics(progress: Callable[[int, int], None] = lambda done, total
         done = min(done + finished, total)
         progress(done, total)
     progress(total, total)
+
+
+@job("learning.rebuild")
+def rebuild_after_upgrade(attempt: JobAttempt) -> None:
+    rebuild_statistics()
 
 
 def _steps(failures: QuerySet[Event], days: Sequence[date]) -> Iterator[int]:

@@ -1,5 +1,6 @@
 import time
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 import time_machine
@@ -17,11 +18,12 @@ pytestmark = pytest.mark.django_db
 
 @pytest.fixture(autouse=True)
 def only_this_tests_jobs():
-    real = dict(queue.JOB_TYPES)
-    queue.JOB_TYPES.clear()
+    job_types = queue.load_job_types()
+    real = dict(job_types)
+    job_types.clear()
     yield
-    queue.JOB_TYPES.clear()
-    queue.JOB_TYPES.update(real)
+    job_types.clear()
+    job_types.update(real)
 
 
 @pytest.fixture
@@ -227,3 +229,15 @@ def test_jobs_that_a_wrong_clock_put_off_for_a_year_run_soon(expiries, make_proj
 
     assert {each.name for each in Project.objects.all()} == {"of a dead worker", "retried", "new"}
     assert len(expiries) == 2
+
+
+def test_workers_load_every_module_that_defines_a_job(settings):
+    root = Path(__file__).parents[2]
+    defining = [
+        ".".join(path.relative_to(root).with_suffix("").parts)
+        for package in ("approvals", "kilearn_core", "kilearn_site", "learning", "skills")
+        for path in (root / package).rglob("*.py")
+        if "\n@job(" in path.read_text()
+    ]
+
+    assert sorted(defining) == settings.JOB_MODULES

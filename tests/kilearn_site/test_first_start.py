@@ -1,59 +1,42 @@
-"""A new database is made from the models, and must equal one that the migrations made."""
+"""A new database is made from the models, and must equal one that the migrations made.
 
-import sqlite3
-import subprocess
-import sys
-from contextlib import closing
-from pathlib import Path
+This runs on the suite's database, so `.ci/run` runs it on SQLite and on PostgreSQL.
+"""
 
 import pytest
+from django.core.management import call_command
+from django.db import connection
 
-from tests.support.server import Home
+from kilearn_site.storage.backups import migrate_database
+from tests.support.database import emptied_database
 
-MANAGE = Path(__file__).parents[2] / "manage.py"
 
-
-def describe(home):
-    """Each table's columns, keys, indexes, checks and number of rows, whatever their order."""
-    with closing(sqlite3.connect(home.home / "kilearn.sqlite3")) as database:
-
-        def rows(query, *values):
-            return sorted(database.execute(query, values).fetchall(), key=repr)
-
-        def indexes(table):
-            return sorted(
-                (
-                    unique,
-                    partial,
-                    repr(rows("SELECT seqno, name, desc FROM pragma_index_xinfo(?)", name)),
-                )
-                for name, unique, partial in rows(
-                    'SELECT name, "unique", partial FROM pragma_index_list(?)', table
-                )
-            )
-
-        return {
-            table: (
-                rows(
-                    'SELECT name, type, "notnull", dflt_value, pk FROM pragma_table_xinfo(?)', table
-                ),
-                rows('SELECT "table", "from", "to" FROM pragma_foreign_key_list(?)', table),
-                indexes(table),
-                sql.count("CHECK"),
-                rows(f'SELECT count(*) FROM "{table}"'),
-            )
-            for table, sql in rows("SELECT name, sql FROM sqlite_master WHERE type != 'index'")
-            if table != "sqlite_sequence"
-        }
+def describe(table):
+    """Its columns, keys, indexes, checks and number of rows, whatever their order and names."""
+    with connection.cursor() as cursor:
+        columns = connection.introspection.get_table_description(cursor, table)
+        constraints = connection.introspection.get_constraints(cursor, table).values()
+        cursor.execute(f'SELECT count(*) FROM "{table}"')
+        [rows] = cursor.fetchone()
+        if connection.vendor == "sqlite":
+            cursor.execute("SELECT sql FROM sqlite_master WHERE tbl_name = %s", [table])
+        else:
+            cursor.execute("SELECT indexdef FROM pg_indexes WHERE tablename = %s", [table])
+        conditions = [(sql or "").partition(" WHERE ")[2] for (sql,) in cursor.fetchall()]
+    unnamed = [{**each, "definition": None} for each in constraints]
+    return sorted(columns), sorted(map(repr, unnamed)), sorted(conditions), rows
 
 
 @pytest.mark.slow
-def test_a_new_database_is_what_the_migrations_make(tmp_path):
-    (tmp_path / "other").mkdir()
-    created, migrated = Home(tmp_path), Home(tmp_path / "other")
-    subprocess.run([sys.executable, MANAGE, "migrate"], env=migrated.env, check=True)
+def test_a_new_database_is_what_the_migrations_make(django_db_blocker, settings, tmp_path):
+    settings.KILEARN_HOME, schemas = tmp_path, []
 
-    for home in (created, migrated):
-        home.create_key("default")
+    for make in (migrate_database, lambda: call_command("migrate", verbosity=0)):
+        with django_db_blocker.unblock(), emptied_database(tmp_path):
+            make()
+            # Django's own migration gives this unused table a wider id than its model does.
+            tables = set(connection.introspection.table_names()) - {"auth_group_permissions"}
+            schemas.append({table: describe(table) for table in tables})
 
-    assert describe(created) == describe(migrated)
+    assert "learning_event" in schemas[0]
+    assert schemas[0] == schemas[1]

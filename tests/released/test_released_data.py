@@ -6,12 +6,10 @@ These tests run on the suite's database, so `.ci/run` runs them on SQLite and on
 import json
 import sqlite3
 from contextlib import closing
-from uuid import uuid4
 
 import pytest
 import time_machine
 from click.testing import CliRunner
-from django.contrib.contenttypes.models import ContentType
 from django.db import connection
 from django.test import Client
 
@@ -26,6 +24,7 @@ from kilearn_site.storage.backups import opened_backup, restore_backup
 from skills.models import Version
 from tests.released.write_data import DATA, NOW
 from tests.support.core import run_due_jobs, signed_in
+from tests.support.database import emptied_database
 
 pytestmark = pytest.mark.slow
 
@@ -44,20 +43,8 @@ def on_the_day(settings, agent, monkeypatch, tmp_path):
 
 @pytest.fixture
 def empty_database(django_db_blocker, tmp_path):
-    """Takes the place of the test database, and has no tables."""
-    test_database = connection.settings_dict["NAME"]
-    with django_db_blocker.unblock():
-        if connection.vendor == "sqlite":
-            name = str(tmp_path / "released.sqlite3")
-        else:
-            name = f"released_{uuid4().hex}"
-            connection.cursor().execute(f"CREATE DATABASE {name}")
-        use_database(name)
+    with django_db_blocker.unblock(), emptied_database(tmp_path) as name:
         yield name
-        use_database(test_database)
-        if connection.vendor == "postgresql":
-            connection.cursor().execute(f"DROP DATABASE {name} WITH (FORCE)")
-            connection.close()
 
 
 @pytest.fixture
@@ -199,9 +186,3 @@ def load_sqlite(path):
     with closing(sqlite3.connect(path)) as database:
         database.executescript((DATA / "sqlite.sql").read_text())
     return path
-
-
-def use_database(name):
-    connection.close()
-    connection.settings_dict["NAME"] = name
-    ContentType.objects.clear_cache()

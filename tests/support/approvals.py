@@ -56,7 +56,7 @@ class Renaming(handlers.Handler):
 @pytest.fixture
 def renaming(db, monkeypatch):
     handler = Renaming()
-    monkeypatch.setitem(handlers._HANDLERS, handler.kind, handler)
+    monkeypatch.setitem(handlers.load_handlers(), handler.kind, handler)
     return handler
 
 

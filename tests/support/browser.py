@@ -14,7 +14,8 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 def find_chromium():
-    return need_program("chromium", "chromium-browser", "google-chrome")
+    # The shell takes half the time, since it draws no window of its own.
+    return need_program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,9 @@
 import hashlib
 import os
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from django.apps import apps
@@ -43,3 +45,27 @@ def django_db_modify_db_settings(django_db_modify_db_settings, request):
     if connection.vendor == "sqlite":
         test_database = settings.DATABASES["default"]["TEST"]["NAME"]
         shutil.copy(request.getfixturevalue("migrated_database"), test_database)
+
+
+@contextmanager
+def emptied_database(folder):
+    """Puts a database with no tables in the place of the test database, and yields its name."""
+    test_database, name = connection.settings_dict["NAME"], f"empty_{uuid4().hex}"
+    if connection.vendor == "sqlite":
+        name = str(folder / name)
+    else:
+        connection.cursor().execute(f"CREATE DATABASE {name}")
+    _use_database(name)
+    try:
+        yield name
+    finally:
+        _use_database(test_database)
+        if connection.vendor == "postgresql":
+            connection.cursor().execute(f"DROP DATABASE {name} WITH (FORCE)")
+            connection.close()
+
+
+def _use_database(name):
+    connection.close()
+    connection.settings_dict["NAME"] = name
+    apps.get_model("contenttypes.ContentType").objects.clear_cache()
