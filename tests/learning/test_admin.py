@@ -1,8 +1,9 @@
 import json
+from importlib import import_module
 
 import pytest
 from django.apps import apps
-from django.core.management import call_command
+from django.db import connection
 from django.urls import reverse
 from playwright.sync_api import expect
 
@@ -50,14 +51,13 @@ def test_searches_follow_a_correction(project, admin):
     assert (hits("СКЛАД"), hits("отвечает касса")) == ((0, 0), (1, 1))
 
 
-@pytest.mark.slow
-def test_an_upgrade_takes_edited_text_out_of_the_audit_log(transactional_db, admin):
+def test_an_upgrade_takes_edited_text_out_of_the_audit_log(admin):
     texts = {"before": {"intent": "Pay 4471", "fix": ""}, "after": {"intent": "Pay", "fix": "a"}}
     for action in ("event.corrected", "pattern.assigned"):
         record_audit(actor=admin.actor, action=action, subject="a", **texts)
-    call_command("migrate", "learning", "0006", verbosity=0, skip_checks=True)
+    migration = import_module("learning.migrations.0008_apply_new_rules")
 
-    call_command("migrate", verbosity=0, skip_checks=True)
+    migration.keep_only_field_names(apps, connection.schema_editor())
 
     assert list(AuditEntry.objects.filter(subject="a").values("before", "after")) == [
         texts,

@@ -106,7 +106,7 @@ def test_stored_secrets_are_masked_and_their_events_kept(api, project, monkeypat
         record_events(project_id=project.pk, events=events)
     assert TOKEN in everything_stored()
 
-    migration = import_module("learning.migrations.0009_apply_new_rules")
+    migration = import_module("learning.migrations.0008_apply_new_rules")
     migration.queue_rebuild(apps, SimpleNamespace(connection=connection))
     run_jobs()
 

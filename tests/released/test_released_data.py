@@ -64,12 +64,6 @@ def files(tmp_path):
     return tmp_path
 
 
-def test_a_database_is_upgraded_whole(released_database):
-    start_django()
-
-    check_everything(read_json(f"{connection.vendor}-replies.json"))
-
-
 def test_a_backup_is_restored_whole(empty_database, tmp_path):
     # With no tables yet, a migration fails if it queries this database and not the backup.
     with opened_backup(load_sqlite(tmp_path / "backup")) as upgraded:
@@ -100,18 +94,19 @@ def test_an_export_is_imported_whole(files, transactional_db, api, run_jobs):
         assert_holds(get(path, api.secret), old[path], path)
 
 
-def test_a_client_goes_on_with_its_spool_and_pulled_folder(
+def test_a_database_is_upgraded_whole_and_a_client_goes_on_with_its_spool_and_folder(
     live_server, transactional_db, released_database, files, monkeypatch
 ):
     start_django()
+
+    check_everything(read_json(f"{connection.vendor}-replies.json"))
+
     monkeypatch.setenv("KILEARN_CLIENT_HOME", str(files / "client"))
     monkeypatch.setenv("KILEARN_URL", live_server.url)
     monkeypatch.setenv("KILEARN_KEY", KEY)
 
     assert LearningClient().flush()
     assert get("events/spooled")["event_id"] == "spooled"
-
-    approve_the_waiting_request()
     pulled = json.loads(run(cli, "skills", "pull", files / "pulled", "--no-canary", "--json"))
     statuses = {skill["name"]: skill["status"] for skill in pulled}
     assert statuses == {"deploy": "updated", "send-mail": "unchanged"}
@@ -133,7 +128,8 @@ def check_everything(old_replies):
     for request in ApprovalRequest.objects.all():
         assert browser.get(request.get_absolute_url()).status_code == 200
 
-    approve_the_waiting_request()
+    request = ApprovalRequest.objects.get(status="pending")
+    approve_request(request=request, actor=reviewer.actor, comment="Still right.")
     assert "host: store" in get("skills/deploy")["files"]["SKILL.md"]
 
 
@@ -155,11 +151,6 @@ def assert_holds(new, old, where=""):
             assert_holds(new[position], value, f"{where}[{position}]")
     else:
         assert new == (pytest.approx(old) if isinstance(old, float) else old), where
-
-
-def approve_the_waiting_request():
-    request = ApprovalRequest.objects.get(status="pending")
-    approve_request(request=request, actor=User.objects.get().actor, comment="Still right.")
 
 
 def run(command, *arguments):

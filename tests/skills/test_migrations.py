@@ -12,7 +12,7 @@ from skills.models import Proposal, Version
 from tests.support.agent import fact_cases, facts
 from tests.support.skills import BODY, approve, make_skill, propose, release
 
-stricter_gate = import_module("skills.migrations.0005_stricter_gate")
+migration = import_module("skills.migrations.0005_fill_in_stored_rows")
 
 
 def test_stored_versions_get_the_digest_that_new_ones_do(skill):
@@ -22,7 +22,7 @@ def test_stored_versions_get_the_digest_that_new_ones_do(skill):
     expected = list(digests.all())
     Version.objects.update(instructions_digest="")
 
-    stricter_gate.digest_instructions(apps, connection.schema_editor())
+    migration.digest_instructions(apps, connection.schema_editor())
 
     assert list(digests.all()) == expected
 
@@ -34,7 +34,7 @@ def test_a_verdict_that_was_left_running_is_filled_in(api, agent, reviewer, run_
     Proposal.objects.exclude(request=None).update(verdict="running")
     ApprovalRequest.objects.update(verdict="running")
 
-    stricter_gate.update_proposals(apps, connection.schema_editor())
+    migration.update_proposals(apps, connection.schema_editor())
 
     request = ApprovalRequest.objects.get()
     assert (request.verdict, request.proposal.verdict) == ("regresses", "regresses")
@@ -45,7 +45,7 @@ def test_a_waiting_plugin_is_assessed_again_before_it_is_approved(api, skill, re
     Proposal.objects.update(stored_footprint={**proposal.stored_footprint, "scripts": []})
     ApprovalRequest.objects.update(risk="MEDIUM")
 
-    stricter_gate.update_proposals(apps, connection.schema_editor())
+    migration.update_proposals(apps, connection.schema_editor())
 
     with pytest.raises(Conflict):
         approve(proposal, reviewer)

@@ -73,7 +73,7 @@ def drop_sweeps(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("memory", "0002_review"),
+        ("memory", "0002_review_and_lessons"),
         ("admin", "0003_logentry_add_action_flag_choices"),
         ("contenttypes", "0002_remove_content_type_name"),
     ]

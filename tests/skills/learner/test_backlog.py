@@ -95,7 +95,7 @@ def test_an_import_with_no_model_leaves_live_sessions_to_the_server(
 def test_the_upgrade_finds_what_the_release_skipped(unread, learn):
     skipped, read = Bookmark.objects.get().transcript, learn().transcript
     Bookmark.objects.update(read_by_model=len(SESSION))
-    migration = import_module("skills.migrations.0017_unread_transcripts")
+    migration = import_module("skills.migrations.0005_fill_in_stored_rows")
 
     migration.mark_unread(apps, connection.schema_editor())
 

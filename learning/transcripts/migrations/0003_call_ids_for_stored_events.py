@@ -1,11 +1,11 @@
-from typing import Any
-
+from django.apps.registry import Apps
 from django.db import migrations
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 from learning.transcripts.old_events import add_call_details
 
 
-def add_to_all(apps: Any, schema_editor: Any) -> None:
+def add_to_all(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     alias = schema_editor.connection.alias
     events = apps.get_model("learning", "Event").objects.using(alias)
     transcripts = apps.get_model("transcripts", "Transcript").objects.using(alias)
@@ -14,6 +14,13 @@ def add_to_all(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("learning", "0011_call_ids"), ("transcripts", "0003_bookmarks")]
+    replaces = [("transcripts", "0004_call_ids_for_stored_events")]
 
-    operations = [migrations.RunPython(add_to_all, migrations.RunPython.noop)]
+    dependencies = [
+        ("learning", "0007_calls_reviews_and_erasure"),
+        ("transcripts", "0002_keys_and_bookmarks"),
+    ]
+
+    operations = [
+        migrations.RunPython(add_to_all),
+    ]
