@@ -12,4 +12,5 @@ def setup_django() -> None:
         django.setup()
     finally:
         gc.freeze()
+        gc.set_threshold(10_000)  # At the usual 700, collecting adds a sixth to later imports.
         gc.enable()

@@ -11,6 +11,7 @@ import pytest
 from django.apps import apps
 from django.conf import settings
 from django.db import connection
+from django.db.models.signals import post_migrate
 
 from tests.support.server import Home
 
@@ -33,6 +34,12 @@ def migrated_database(pytestconfig, tmp_path_factory):
         home.run("backup", draft)
         draft.replace(cached)
     return cached
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _without_permissions():
+    """kilearn has roles instead. Django would store 300 of these again after each flush."""
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Marks a test `slow` or `browser` by the fixtures that it uses. `make quick` leaves both out."""
 
 import gc
+from collections import Counter
 
 import pytest
 
@@ -17,7 +18,13 @@ def pytest_collection_modifyitems(items):
             item.add_marker("browser")
         elif SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker("slow")
+    # The slowest files go first, so that no worker is still on one when the others have finished.
+    quick = Counter(
+        item.path for item in items if not ("slow" in item.keywords or "browser" in item.keywords)
+    )
+    items.sort(key=lambda item: quick[item.path])
 
 
 def pytest_collection_finish():
     gc.freeze()  # Else the collector reads thousands of collected tests again and again.
+    gc.set_threshold(50_000)
