@@ -136,7 +136,7 @@ class Dispatcher(App):
             lane = self.reports
         else:
             lane = self.calls if is_api_path(path) else self.pages
-        lane.queue.put(exchange)
+        lane.put(exchange)
 
     def _end_stalled_uploads(self) -> None:
         while True:

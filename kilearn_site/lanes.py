@@ -83,19 +83,38 @@ class Exchange:
 
 
 class Lane:
+    """The thread that worked last gets the next request.
+
+    Each has a connection of its own, and SQLite empties its cache once another has written.
+    """
+
     def __init__(self, threads: int, finish: Callable[[Exchange], None]) -> None:
         self.queue: SimpleQueue[Exchange] = SimpleQueue()
+        self.idle: list[SimpleQueue[Exchange]] = []
+        self.lock = threading.Lock()
         self.finish = finish
         self.downloads = threading.Semaphore(MAX_DOWNLOADS)
         for _ in range(threads):
             self._add_thread()
+
+    def put(self, exchange: Exchange) -> None:
+        with self.lock:
+            (self.idle.pop() if self.idle else self.queue).put(exchange)
+
+    def _take(self) -> Exchange:
+        handed: SimpleQueue[Exchange] = SimpleQueue()
+        with self.lock:
+            if not self.queue.empty():
+                return self.queue.get()
+            self.idle.append(handed)
+        return handed.get()
 
     def _add_thread(self) -> None:
         threading.Thread(target=self._serve, daemon=True).start()
 
     def _serve(self) -> None:
         limit_lock_waits()
-        while not self._answer(self.queue.get()):
+        while not self._answer(self._take()):
             pass
         connection.close()
         self.downloads.release()
@@ -147,7 +166,7 @@ class ReportLane(Lane):
         self.gather_seconds = min(time.monotonic() - began, MAX_GATHER_SECONDS)
         for each, receipt in zip(group, receipts, strict=True):
             if receipt is None:
-                self.alone.queue.put(each)
+                self.alone.put(each)
                 continue
             with suppress(RSGIProtocolClosed):
                 each.protocol.write_bytes(200, RECEIPT_HEADERS, to_json(receipt))
