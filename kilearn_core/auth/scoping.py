@@ -9,7 +9,7 @@ unique names, and checks the actor's role in the project itself.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django.core.exceptions import FullResultSet
 from django.db import connection, models
@@ -21,13 +21,19 @@ from kilearn_core.auth.actors import Actor
 Row = TypeVar("Row", bound=models.Model)
 Rule = Callable[[Actor], Q]
 
-# The person, and how many transactions were open when their request began.
-_scope: ContextVar[tuple[Actor, int] | None] = ContextVar("scope", default=None)
+
+class _Scope(NamedTuple):
+    actor: Actor
+    transactions: int  # How many were open when the request began.
+    compiled: dict[type[models.Model], tuple[str, Any]]  # The SQL of each model's visible ids.
+
+
+_scope: ContextVar[_Scope | None] = ContextVar("scope", default=None)
 
 
 @contextmanager
 def scoped_to(actor: Actor) -> Iterator[None]:
-    token = _scope.set(None if actor.role else (actor, len(connection.atomic_blocks)))
+    token = _scope.set(None if actor.role else _Scope(actor, len(connection.atomic_blocks), {}))
     try:
         yield
     finally:
@@ -36,8 +42,12 @@ def scoped_to(actor: Actor) -> Iterator[None]:
 
 def scoped_actor() -> Actor | None:
     """The person whose projects limit the queries now, if any. Raw SQL has to ask."""
+    return scope.actor if (scope := _active_scope()) else None
+
+
+def _active_scope() -> _Scope | None:
     scope = _scope.get()
-    return scope[0] if scope and len(connection.atomic_blocks) <= scope[1] else None
+    return scope if scope and len(connection.atomic_blocks) <= scope.transactions else None
 
 
 class ScopedManager(models.Manager[Row]):
@@ -47,30 +57,38 @@ class ScopedManager(models.Manager[Row]):
     """
 
     def get_queryset(self) -> models.QuerySet[Row]:
-        return super().get_queryset().filter(InScope(self.model))
+        default = "pk" if hasattr(self.model, "visible_rows") else "project"
+        return super().get_queryset().filter(InScope(getattr(self.model, "scoped_by", default)))
 
 
 class InScope(models.Func):
-    """Reads the scope when the query runs, since a form builds its querysets on import."""
+    """The row is visible, or with `key` the row that this foreign key points to.
+
+    It reads the scope when the query runs, since a form builds its querysets on import.
+    """
 
     output_field = models.BooleanField()
 
-    def __init__(self, model: type[models.Model]) -> None:
-        self.model = model
-        self.rule: Rule | None = getattr(model, "visible_rows", None)
-        self.key = getattr(model, "scoped_by", "pk" if self.rule else "project")
-        super().__init__(F(self.key))
+    def __init__(self, key: str = "pk") -> None:
+        self.key = key
+        super().__init__(F(key))
 
     def as_sql(self, compiler: Any, connection: Any, *_args: Any, **_options: Any) -> Any:
-        if (actor := scoped_actor()) is None:
+        if (scope := _active_scope()) is None:
             raise FullResultSet
         column: Any = self.get_source_expressions()[0]
         if self.key == "project":
-            return compiler.compile(In(column, actor.project_ids))
-        if self.rule:
-            rows = self.model._base_manager.filter(self.rule(actor))
-        else:
-            rows = column.target.related_model._default_manager.all()
-        ids = rows.order_by().values("pk").query
-        subquery, params = ids.get_compiler(connection=connection).as_sql()
-        return f"{compiler.compile(column)[0]} IN ({subquery})", params
+            return compiler.compile(In(column, scope.actor.project_ids))
+        model = column.target.model if self.key == "pk" else column.target.related_model
+        if model not in scope.compiled:
+            ids = _visible_rows(model, scope.actor).order_by().values(visible_id=F("pk"))
+            scope.compiled[model] = ids.query.get_compiler(connection=connection).as_sql()
+        ids_sql, params = scope.compiled[model]
+        # With IN, SQLite would first list every visible row, even for a query that reads one.
+        is_this_row = f"visible_id = {compiler.compile(column)[0]}"
+        return f"EXISTS (SELECT 1 FROM ({ids_sql}) visible WHERE {is_this_row})", params  # noqa: S608
+
+
+def _visible_rows(model: type[models.Model], actor: Actor) -> models.QuerySet[Any]:
+    rule: Rule | None = getattr(model, "visible_rows", None)
+    return model._base_manager.filter(rule(actor)) if rule else model._default_manager.all()

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.vocabulary import Phrase
 from kilearn_core.auth.actors import Actor
-from kilearn_core.auth.scoping import ScopedManager
+from kilearn_core.auth.scoping import InScope, ScopedManager
 from kilearn_core.models import Authored
 from learning.models import Event
 from skills.models.library import Skill, Version
@@ -137,4 +137,4 @@ class Suggestion(Authored):
     @staticmethod
     def visible_rows(actor: Actor) -> Q:
         """A test that was made from a failure quotes it."""
-        return Q(author_user=actor.user_id) | Q(failure_url="", skill__in=Skill.objects.all())
+        return Q(author_user=actor.user_id) | Q(InScope("skill"), failure_url="")

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.vocabulary import Verdict
 from kilearn_core.auth.actors import Actor
-from kilearn_core.auth.scoping import ScopedManager
+from kilearn_core.auth.scoping import InScope, ScopedManager
 from kilearn_core.models import Authored, Project
 from skills.content.cases import Case
 from skills.models.library import Skill, Version
@@ -132,9 +132,9 @@ class Evaluation(Authored):
 
     @staticmethod
     def visible_rows(actor: Actor) -> Q:
-        of_live = Q(proposal=None, is_dry_run=False, skill__in=Skill.objects.all())
+        of_live = Q(InScope("skill"), proposal=None, is_dry_run=False)
         own_dry_run = Q(is_dry_run=True, project__in=actor.project_ids)
-        return of_live | own_dry_run | Q(proposal__in=Proposal.objects.all())
+        return of_live | own_dry_run | Q(InScope("proposal"))
 
 
 class CaseResult(models.Model):

@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from approvals.vocabulary import Phrase
 from kilearn.folders import MAX_NAME_CHARACTERS
 from kilearn_core.auth.actors import Actor
-from kilearn_core.auth.scoping import ScopedManager
+from kilearn_core.auth.scoping import InScope, ScopedManager
 from kilearn_core.models import Authored, Project
 from skills.content.cases import Case
 from skills.content.evals import Evals, read_evals
@@ -155,8 +155,9 @@ class Version(Authored):
     def visible_rows(actor: Actor) -> Q:
         proposals = Version.proposals.field.model._default_manager.all()
         dry_runs = Version.evaluations.field.model._default_manager.filter(is_dry_run=True)
-        candidates = Q(pk__in=proposals.values("candidate")) | Q(pk__in=dry_runs.values("version"))
-        return Q(skill__in=Skill.objects.all()) | candidates
+        is_proposed = Exists(proposals.filter(candidate=OuterRef("pk")))
+        is_tried = Exists(dry_runs.filter(version=OuterRef("pk")))
+        return Q(InScope("skill")) | Q(is_proposed) | Q(is_tried)
 
 
 class SkillQuerySet(models.QuerySet["Skill"]):

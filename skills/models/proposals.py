@@ -13,7 +13,7 @@ from approvals.vocabulary import Phrase, RequestStatus, Verdict
 from kilearn.folders import MAX_NAME_CHARACTERS
 from kilearn.text import one_line
 from kilearn_core.auth.actors import Actor
-from kilearn_core.auth.scoping import ScopedManager
+from kilearn_core.auth.scoping import InScope, ScopedManager
 from kilearn_core.models import Authored, Project
 from skills.content.diff_summary import DiffSummary, summarise_diff
 from skills.models.library import Skill, Version
@@ -203,9 +203,7 @@ class Proposal(Authored):
     @staticmethod
     def visible_rows(actor: Actor) -> Q:
         ids = actor.project_ids
-        return Q(request__in=ApprovalRequest.objects.all()) | Q(
-            Q(project__in=ids) | Q(skill__owner__in=ids), request=None
-        )
+        return Q(InScope("request")) | Q(Q(project__in=ids) | Q(skill__owner__in=ids), request=None)
 
 
 class Evidence(models.Model):

@@ -22,6 +22,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self.is_pooled = process_id != self.connection.info.backend_pid
         if not self.is_pooled:
             self.connection.prepare_threshold = PREPARE_AFTER_RUNS
+            # The planner overrates subqueries, and compiling takes longer than the query runs.
+            self.connection.execute("SET jit = off")
         if self.lock_seconds and not self.is_pooled:
             self.connection.execute(f"SET lock_timeout = {int(self.lock_seconds * 1000)}")
 
