@@ -73,14 +73,20 @@ def containing(text: str, *fields: str) -> Q:
     """Rows where any of `fields` holds `text`, in any letter case and on either database."""
     # LIKE is much the fastest, but SQLite's ignores case only in ASCII.
     if all(letter.isascii() or letter.lower() == letter.upper() for letter in text):
-        lookup, value = "icontains", text
+        lookup, values = "icontains", [text]
     elif connection.vendor == "sqlite":
-        lookup, value = "glob", f"*{''.join(map(_in_any_case, text))}*"
+        # GLOB is three times as slow if a set of letters follows the star.
+        rest = "".join(_one_of(_cases(letter)) for letter in text[1:])
+        lookup, values = "glob", [f"*{_one_of(first)}{rest}*" for first in _cases(text[0])]
     else:
-        lookup, value = "iregex", re.escape(text)
-    return Q(*((f"{field}__{lookup}", value) for field in fields), _connector=Q.OR)
+        lookup, values = "iregex", [re.escape(text)]
+    return Q(*((f"{field}__{lookup}", it) for field in fields for it in values), _connector=Q.OR)
 
 
-def _in_any_case(letter: str) -> str:
+def _cases(letter: str) -> str:
     forms = {form for form in (letter, letter.lower(), letter.upper()) if len(form) == 1}
-    return f"[{''.join(sorted(forms))}]" if len(forms) > 1 or letter in "*?[" else letter
+    return "".join(sorted(forms))
+
+
+def _one_of(letters: str) -> str:
+    return f"[{letters}]" if len(letters) > 1 or letters in "*?[" else letters

@@ -138,12 +138,13 @@ def rank_patterns(
     key_id: int | None = None,
     person_id: int | None = None,
     limit: int = TOP_PATTERNS,
+    among: Sequence[int] | None = None,
 ) -> dict[int, int]:
-    """Failures by pattern id, most first. Whatever the limit, it reads the whole period."""
+    """Failures by pattern id, most first. Without `among`, it reads the whole period."""
     sql, named = _RANK_PATTERNS, {"agent": agent}
     if narrow := _given(repository=repository, branch=branch, key_id=key_id, person_id=person_id):
         sql, named = _RANK_IN_BRANCHES, _given(agent=agent) | narrow
-    rows = _count(sql, first, last, limit, project_id=project_id, **named)
+    rows = _count(sql, first, last, limit, project_id=project_id, among=among, **named)
     return {pk: int(failures) for pk, failures in rows}
 
 
@@ -169,12 +170,26 @@ def _given(**names: Any) -> dict[str, Any]:
     return {column: name for column, name in names.items() if name}
 
 
-def _count(sql: str, first: date, last: date, *later: int, **filters: Any) -> list[Row]:
+def _count(
+    sql: str,
+    first: date,
+    last: date,
+    *later: int,
+    among: Sequence[int] | None = None,
+    **filters: Any,
+) -> list[Row]:
     given = {column: value for column, value in filters.items() if value is not None}
     conditions = "".join(f" AND {_CONDITIONS.get(column) or f'{column} = %s'}" for column in given)
     params = [first.isoformat(), last.isoformat(), *given.values()]
-    if actor := scoped_actor():
-        ids = actor.project_ids or [0]
-        conditions += f" AND project_id IN ({placeholders(len(ids))})"
+    actor = scoped_actor()
+    for column, ids in (
+        ("project_id", actor.project_ids if actor else None),
+        ("pattern_id", among),
+    ):
+        if ids is None:
+            continue
+        if not ids:
+            return []
+        conditions += f" AND {column} IN ({placeholders(len(ids))})"
         params += ids
     return fetch_all(sql.format(conditions), [*params, *later])

@@ -13,15 +13,17 @@ from django.views.decorators.http import require_safe
 from kilearn_core.db.sql import containing
 from kilearn_core.web.access import PageRequest
 from learning.models import Event, Outcome, Signature
+from learning.models.patterns import PatternQuerySet
 from learning.reports.parsing import outcome_of_step
 from learning.reports.schema import TraceStep
-from learning.stats.trends import MAX_DAYS, first_of_last
+from learning.stats.trends import MAX_DAYS, first_of_last, start_of
 from learning.views.filters import EventSearchForm, Scope
 from learning.views.searching import events_with_text, patterns_named, patterns_of_message
 
 # No index covers an event's own text, so more than this many are read only on request.
 MAX_EVENTS_READ = 20_000
 EVENTS_PER_SLICE = 50_000  # A full search reads one slice a page, to stay quick.
+FEW_SIGNATURES = 5000
 MOST_EVENTS_COUNTED = 10_000
 TASK_NEIGHBOURS_READ = 1000
 TASK_WINDOW = timedelta(hours=6)
@@ -65,10 +67,6 @@ def count_events(form: EventSearchForm) -> int | None:
     else:
         days = scope.pattern_days().filter(pattern__in=form.patterns_of_kind())
         days = days.filter(pattern=given["pattern"]) if given.get("pattern") else days
-    return _total(days)
-
-
-def _total(days: QuerySet[Any]) -> int:
     return int(days.aggregate(total=Sum("count", default=0))["total"])
 
 
@@ -93,14 +91,23 @@ def _filtered(form: EventSearchForm, events: QuerySet[Event]) -> QuerySet[Event]
     if given.get("skill"):
         events = events.filter(skill_name=given["skill"], pattern__isnull=False)
     if given.get("bucket") or given.get("cause"):
-        seen = form.scope.pattern_days().filter(pattern__in=form.patterns_of_kind())
-        events = _of_patterns(form, events, seen.values("pattern"))
+        events = _of_patterns(form, events, _maybe_seen(form.scope, form.patterns_of_kind()))
     return events
+
+
+def _maybe_seen(scope: Scope, patterns: PatternQuerySet) -> QuerySet[Any, Any]:
+    """Each pattern that is left out saves a look into the index of failures."""
+    if scope.agent or scope.reads_branch_days:
+        return scope.pattern_days().filter(pattern__in=patterns).values("pattern")
+    return patterns.filter(last_seen__gte=start_of(scope.first))
 
 
 def _oldest_in_slice(scope: Scope, until: datetime | None) -> Event | None:
     """A slice counts all projects' events and ends at a timestamp, so the time index finds it."""
-    events = Scope(scope.first, scope.last).events(until=until and until - timedelta.resolution)
+    period = Scope(scope.first, scope.last)
+    if not period.has_more_events_than(EVENTS_PER_SLICE):
+        return None
+    events = period.events(until=until and until - timedelta.resolution)
     times = events.order_by("-occurred_at").values_list("occurred_at", flat=True)
     at = times[EVENTS_PER_SLICE:].first()
     return Event.objects.filter(occurred_at=at).order_by("pk").first() if at else None
@@ -111,13 +118,16 @@ def _matching(
 ) -> tuple[list[int], bool]:
     """The ids found, and whether the text of older events could have added to them."""
     by_time, reads_all = events.order_by("-occurred_at").values("pk"), form.cleaned_data["all_text"]
-    read = events if reads_all else Event.objects.filter(pk__in=by_time[:MAX_EVENTS_READ])
+    if (of_small := _signatures_of_small_projects(form.scope)) is not None:
+        read, reads_all = events.filter(signature__in=of_small), True
+    else:
+        read = events if reads_all else Event.objects.filter(pk__in=by_time[:MAX_EVENTS_READ])
     ids = _newest(events_with_text(read, text), limit)
     left_text_unread = (
         not reads_all
         and len(ids) < limit
         # For a small project the daily counts tell, where the index would be read to its end.
-        and _total(form.scope.event_days()) > MAX_EVENTS_READ
+        and form.scope.has_more_events_than(MAX_EVENTS_READ)
         and by_time[MAX_EVENTS_READ:].exists()
     )
     signatures = Signature.objects.filter(containing(text, "key", "intent_class"))
@@ -134,6 +144,17 @@ def _matching(
         # Whoever has an event's id should not have to know its day.
         ids += _newest(Event.objects.filter(event_id=text), limit)
     return ids, left_text_unread
+
+
+def _signatures_of_small_projects(scope: Scope) -> QuerySet[Signature] | None:
+    """They lead to the few events quickly, where the time index holds every project's events."""
+    signatures = Signature.objects.all()
+    if scope.project_id:
+        signatures = signatures.filter(project=scope.project_id)
+    if signatures[FEW_SIGNATURES:].exists():
+        return None
+    of_projects = Scope(scope.first, scope.last, scope.project_id)
+    return None if of_projects.has_more_events_than(MAX_EVENTS_READ) else signatures
 
 
 def _of_patterns(

@@ -8,10 +8,11 @@ from django.views.decorators.http import require_safe
 
 from kilearn_core.web.access import PageRequest
 from learning.models import Outcome, Pattern
-from learning.stats.trends import FailureStats, Totals, top5_coverage
+from learning.stats.trends import FailureStats, Totals, top5_coverages
 from learning.views import figures
-from learning.views.figures import PatternLists
+from learning.views.figures import pattern_rows
 from learning.views.filters import Listing, Scope, ScopeForm, days_to_reach
+from learning.views.ranking import Ranking, top_fives
 
 LISTED = {Listing.TOP: 10, Listing.NEW: 4, Listing.REGRESSED: 4}
 LISTED_ROUTINE = 4
@@ -31,19 +32,23 @@ def overview(request: PageRequest) -> HttpResponse:
 
 def _figures(scope: Scope, this: FailureStats) -> dict[str, Any]:
     previous = scope.previous.stats()
-    lists = PatternLists(scope, Pattern.objects.all(), max_spans=MAX_TREND_POINTS)
-    unknown_trend, coverage_trend = figures.classification_trends(lists, this)
+    ranking, patterns, spans = Ranking(scope), Pattern.objects.all(), scope.spans(MAX_TREND_POINTS)
+    coverage, previous_coverage, *by_span = top5_coverages(
+        top_fives([scope, scope.previous, *spans])
+    )
+    coverages = dict(zip(spans, by_span, strict=True))
+    unknown_trend, coverage_trend = figures.classification_trends(scope, coverages, this)
     shares = figures.shares_of(scope, this, previous)
     routine = [share for share in shares if share.is_routine]
     # A person resolved each regressed pattern, so it matters even if it is routine.
-    notable = dict.fromkeys([Listing.TOP, Listing.NEW], Pattern.objects.all().without_routine())
+    notable = dict.fromkeys([Listing.TOP, Listing.NEW], patterns.without_routine())
     return {
         "previous": previous,
         "is_first_period": not previous.total.events,
         "failure_rate": _failure_rate(this.total),
         "previous_failure_rate": _failure_rate(previous.total),
-        "coverage": top5_coverage(lists.ranked),
-        "previous_coverage": top5_coverage(scope.previous.ranked_patterns()),
+        "coverage": coverage,
+        "previous_coverage": previous_coverage,
         "chart": figures.cause_chart(scope, shares, this, previous),
         "unknown_trend": unknown_trend,
         "coverage_trend": coverage_trend,
@@ -52,11 +57,11 @@ def _figures(scope: Scope, this: FailureStats) -> dict[str, Any]:
         "routine_causes": routine,
         "routine_share": sum(share.failures for share in routine) / this.total.failures,
         "routine_patterns": routine
-        and lists.rows(Listing.TOP, stop=LISTED_ROUTINE, among=Pattern.objects.all().routine()),
+        and pattern_rows(ranking, Listing.TOP, patterns.routine(), stop=LISTED_ROUTINE),
         "failures_link": scope.link("learning:events", outcome=Outcome.FAILURE),
         "patterns": {
             listing.value: {
-                "rows": lists.rows(listing, stop=length, among=notable.get(listing)),
+                "rows": pattern_rows(ranking, listing, notable.get(listing, patterns), stop=length),
                 "link": scope.link("learning:patterns", show=listing),
             }
             for listing, length in LISTED.items()

@@ -1,10 +1,11 @@
 """A period's figures as lists and charts, read from the daily counts."""
 
+from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from functools import cached_property
 from typing import NamedTuple, TypeVar
+from urllib.parse import urlencode
 
 from django.db.models import F, OuterRef, QuerySet, Subquery, Sum
 from django.urls import reverse
@@ -14,16 +15,10 @@ from kilearn_core.web.charts import Chart, ChartMarker, Series
 from learning.classification import ROUTINE_CAUSES, Bucket
 from learning.models import Outcome, Pattern, PatternStatus, Signature, Tally, TallyKind
 from learning.models.patterns import PatternQuerySet
-from learning.stats.trends import (
-    ALL_PATTERNS,
-    FailureStats,
-    Totals,
-    day_of,
-    start_of,
-    top5_coverages,
-)
+from learning.stats.trends import FailureStats, Totals, day_of, start_of
 from learning.views.filters import NO_CAUSE, Listing, Scope
 from learning.views.kinds import CAUSE_COLOURS, OTHER, kind_of
+from learning.views.ranking import Ranking
 
 MAX_LISTED = 10
 
@@ -58,39 +53,17 @@ class PatternRow(NamedTuple):
     similar: Similar | None = None
 
 
-class PatternLists:
-    """Ranks the period's patterns once, however many lists a page draws from them."""
-
-    def __init__(self, scope: Scope, patterns: PatternQuerySet, *, max_spans: int = 1) -> None:
-        self.scope, self.patterns, self.spans = scope, patterns, scope.spans(max_spans)
-
-    def rows(
-        self, listing: str, *, start: int = 0, stop: int, among: PatternQuerySet | None = None
-    ) -> list[PatternRow]:
-        patterns = self.patterns if among is None else self.patterns & among
-        if listing in (Listing.RESOLVED, Listing.MUTED):
-            ids = list(_of_any_period(self.scope, patterns.with_status(listing))[start:stop])
-        elif listing == Listing.ALL:
-            latest = _of_any_period(self.scope, patterns)
-            ids = sorted(latest, key=lambda pk: -self.ranked.get(pk, 0))[start:stop]
-        else:
-            wanted = set(_narrow(self.scope, listing, patterns).values_list("pk", flat=True))
-            ids = [pk for pk in self.ranked if pk in wanted][start:stop]
-        return _describe(self.scope, ids)
-
-    @cached_property
-    def ranked_by_span(self) -> list[dict[int, int]]:
-        return [span.ranked_patterns(ALL_PATTERNS) for span in self.spans]
-
-    @cached_property
-    def ranked(self) -> dict[int, int]:
-        if len(self.spans) == 1:
-            return self.ranked_by_span[0]
-        failures: Counter[int] = Counter()
-        for ranked in self.ranked_by_span:
-            failures.update(ranked)
-        by_id = sorted(failures)
-        return {pk: failures[pk] for pk in sorted(by_id, key=failures.__getitem__, reverse=True)}
+def pattern_rows(
+    ranking: Ranking, listing: str, patterns: PatternQuerySet, *, start: int = 0, stop: int
+) -> list[PatternRow]:
+    scope = ranking.scope
+    if listing in (Listing.RESOLVED, Listing.MUTED):
+        ids = list(_of_any_period(scope, patterns.with_status(listing))[start:stop])
+    elif listing == Listing.ALL:
+        ids = ranking.sort(list(_of_any_period(scope, patterns)))[start:stop]
+    else:
+        ids = ranking.top(_narrow(scope, listing, patterns), stop)[start:]
+    return _describe(scope, ids)
 
 
 def _narrow(scope: Scope, listing: str, patterns: PatternQuerySet) -> PatternQuerySet:
@@ -109,16 +82,23 @@ def _of_any_period(scope: Scope, patterns: PatternQuerySet) -> QuerySet[Pattern,
     return patterns.order_by("-last_seen", "pk").values_list("pk", flat=True)
 
 
+def _sum_by_span(spans: Sequence[Scope], counts: Iterable[tuple[date, int]]) -> list[int]:
+    firsts, sums = [span.first for span in spans], [0] * len(spans)
+    for day, count in counts:
+        sums[bisect(firsts, day) - 1] += count
+    return sums
+
+
 def _describe(scope: Scope, ids: list[int]) -> list[PatternRow]:
     patterns = Pattern.objects.select_related("project").in_bulk(ids)
     days = scope.pattern_days().filter(pattern__in=ids)
     earlier = scope.previous.pattern_days().filter(pattern__in=ids)
     previous = dict(earlier.values_list("pattern").annotate(Sum("count")))
     spans = scope.spans(MAX_SPARK_BARS)
-    bar_of = {day: bar for bar, span in enumerate(spans) for day in span.dates()}
-    history: dict[int, list[int]] = defaultdict(lambda: [0] * len(spans))
+    counts: dict[int, list[tuple[date, int]]] = defaultdict(list)
     for pk, day, count in days.values_list("pattern", "day", "count"):
-        history[pk][bar_of[day]] += count
+        counts[pk].append((day, count))
+    history = {pk: _sum_by_span(spans, counts[pk]) for pk in ids}
     since = start_of(scope.first)
     return [
         PatternRow(
@@ -186,33 +166,36 @@ def cause_chart(
 ) -> Chart:
     """Routine failures stand on top, so that the others can be compared along the axis."""
     spans, events_page = scope.spans(MAX_BARS), reverse("learning:events")
+    span_links = [events_page + span.query() for span in spans]
 
-    def count(day: date, bucket: str, cause: str | None = None) -> int:
-        if cause is None:
-            return this.daily[day].buckets[bucket]
-        return this.daily_causes[day, bucket, "" if cause == NO_CAUSE else cause]
+    def days_of(bucket: str, cause: str | None = None) -> Iterator[tuple[date, int]]:
+        stored = "" if cause == NO_CAUSE else cause
+        for (day, its_bucket, its_cause), count in this.daily_causes.items():
+            if its_bucket == bucket and stored in (None, its_cause):
+                yield day, count
+
+    def failures_by_span(period: Scope, stats: FailureStats) -> list[int]:
+        days = ((day, count) for (day, *_kind), count in stats.daily_causes.items())
+        return _sum_by_span(period.spans(MAX_BARS), days)
 
     def bars(share: Share) -> Series:
-        values = [sum(count(day, **share.filters) for day in span.dates()) for span in spans]
-        links = [events_page + span.query(**share.filters) for span in spans]
+        values = _sum_by_span(spans, days_of(**share.filters))
+        filters = urlencode(share.filters)
+        links = [f"{link}&{filters}" for link in span_links]
         return Series(share.label[:MAX_LEGEND_CHARS], values, colour=share.colour, links=links)
 
     charted = [share for share in shares if share.colour != OTHER]
     series = [bars(share) for share in charted if not share.is_routine]
     routine = [bars(share) for share in charted if share.is_routine]
     rest = [
-        sum(this.daily[day].failures for day in span.dates())
-        - sum(each.values[place] or 0 for each in (*series, *routine))
-        for place, span in enumerate(spans)
+        failures - sum(each.values[place] or 0 for each in (*series, *routine))
+        for place, failures in enumerate(failures_by_span(scope, this))
     ]
     if any(rest):
         series.append(Series(_("Other causes"), rest, colour=OTHER))
     series += routine
     if previous.total.events:
-        before = [
-            sum(previous.daily[day].failures for day in span.dates())
-            for span in scope.previous.spans(MAX_BARS)
-        ]
+        before = failures_by_span(scope.previous, previous)
         series.append(Series(_("Previous period"), before, colour="muted", style="comparison"))
     return Chart(
         _("Failures by cause"),
@@ -226,7 +209,6 @@ def cause_chart(
 def pattern_chart(scope: Scope, pattern: Pattern) -> Chart:
     spans = scope.spans(MAX_BARS)
     days = scope.pattern_days().filter(pattern=pattern)
-    counts = dict(days.values_list("day").annotate(Sum("count")))
     resolved = pattern.resolved_at
     return Chart(
         _("Failures"),
@@ -234,7 +216,7 @@ def pattern_chart(scope: Scope, pattern: Pattern) -> Chart:
         [
             Series(
                 _("Failures"),
-                [sum(counts.get(day, 0) for day in span.dates()) for span in spans],
+                _sum_by_span(spans, days.values_list("day").annotate(Sum("count"))),
                 colour=kind_of(pattern.bucket, pattern.root_cause).colour,
                 links=[span.link("learning:events", pattern=pattern.pk) for span in spans],
             )
@@ -244,11 +226,12 @@ def pattern_chart(scope: Scope, pattern: Pattern) -> Chart:
     )
 
 
-def classification_trends(lists: PatternLists, this: FailureStats) -> tuple[Chart, Chart]:
-    """The unknown ratio and the top-5 coverage. Each point has its own top five."""
-    scope, spans = lists.scope, lists.spans
+def classification_trends(
+    scope: Scope, coverages: Mapping[Scope, float | None], this: FailureStats
+) -> tuple[Chart, Chart]:
+    """The unknown ratio and the top-5 coverage, with a point for each span in `coverages`."""
+    spans = list(coverages)
     totals = [Totals.of([this.daily[day] for day in span.dates()]) for span in spans]
-    coverages = top5_coverages(lists.ranked_by_span)
 
     def trend(title: str, values: Sequence[float | None], view: str, **filters: str) -> Chart:
         line, periods = Series(title, values, style="line"), [span.first for span in spans]
@@ -260,5 +243,5 @@ def classification_trends(lists: PatternLists, this: FailureStats) -> tuple[Char
     ratios = [each.unknown_ratio for each in totals]
     return (
         trend(_("Unknown ratio"), ratios, "learning:events", bucket=Bucket.UNKNOWN, cause=NO_CAUSE),
-        trend(_("Top-5 pattern coverage"), coverages, "learning:patterns"),
+        trend(_("Top-5 pattern coverage"), list(coverages.values()), "learning:patterns"),
     )

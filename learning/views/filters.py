@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from datetime import date, datetime, timedelta
+from functools import cache
 from math import ceil
 from typing import Any, Self
 from urllib.parse import urlencode
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.db.models import Max, Min, QuerySet, TextChoices
+from django.db.models import Max, QuerySet, Sum, TextChoices
 from django.http import QueryDict
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
@@ -82,8 +83,10 @@ class Scope:
     def stats(self) -> FailureStats:
         return failure_stats(**self._arguments())
 
-    def ranked_patterns(self, limit: int = TOP_PATTERNS) -> dict[int, int]:
-        return rank_patterns(**self._arguments(), limit=limit)
+    def ranked_patterns(
+        self, limit: int = TOP_PATTERNS, among: list[int] | None = None
+    ) -> dict[int, int]:
+        return rank_patterns(**self._arguments(), limit=limit, among=among)
 
     def _arguments(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if name != "has_dates"}
@@ -126,6 +129,15 @@ class Scope:
             return self.branch_days()
         return DailyCount.objects.filter(day__range=(self.first, self.last), **self.columns)
 
+    def has_more_events_than(self, count: int) -> bool:
+        """Reads no more rows than could be needed."""
+        days = self._event_days_in_order().filter(count__gt=0).values("count")[: count + 1]
+        return bool(days.aggregate(total=Sum("count", default=0))["total"] > count)
+
+    def _event_days_in_order(self) -> QuerySet[Any]:
+        # This order makes SQLite take the index that also holds the project and the agent.
+        return self.event_days().order_by("day", "project_id")
+
     def pattern_days(self) -> QuerySet[Any]:
         return self.all_pattern_days().filter(day__range=(self.first, self.last))
 
@@ -134,12 +146,10 @@ class Scope:
     ) -> QuerySet[Event]:
         """Merges the time bounds: given two on one side, SQLite may seek by the wider."""
         first, last = self.first, self.last
-        if self.reads_branch_days:  # No index covers these, but a branch lives for only days.
-            first, last = (
-                self.branch_days()
-                .aggregate(a=Min("day", default=last), b=Max("day", default=first))
-                .values()
-            )
+        # No index starts with these, but a branch or an agent often lives for only days.
+        if self.agent or self.reads_branch_days:
+            days = self._event_days_in_order().values_list("day", flat=True)
+            first, last = days.first() or last, days.last() or first
         start, end = start_of(first), start_of(last + timedelta(days=1)) - timedelta.resolution
         span = max(start, since or start), min(end, until or end)
         return Event.objects.filter(occurred_at__range=span, **self.columns)
@@ -252,7 +262,9 @@ class ScopeForm(SenderForm, ProjectFilterForm):
         )
         agent, repository, branch = (given.get(it, "") for it in ("agent", "repository", "branch"))
         self.scope = Scope(first, last, project, agent, repository, branch, key, person, has_dates)
-        self.fields["agent"].widget = forms.Select(choices=self._agent_choices(agents))
+        # Read only if the menu is shown: a page may build several forms and show one.
+        agent_choices: Any = cache(lambda: self._agent_choices(agents))
+        self.fields["agent"].widget = forms.Select(choices=agent_choices)
         periods = [(each, _name_period(each)) for each in sorted({*PERIOD_DAYS, days})]
         self.fields["days"].widget = forms.Select(choices=[*periods, ("", _("Between dates"))])
 

@@ -6,7 +6,7 @@ from math import ceil
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -31,11 +31,11 @@ from learning.patterns.queries import (
 from learning.stats.trends import MAX_DAYS, day_of
 from learning.views.figures import (
     MAX_LISTED,
-    PatternLists,
     PatternRow,
     Similar,
     most_failing,
     pattern_chart,
+    pattern_rows,
 )
 from learning.views.filters import (
     AssignmentForm,
@@ -45,6 +45,7 @@ from learning.views.filters import (
     ScopeForm,
     days_to_reach,
 )
+from learning.views.ranking import Ranking
 from learning.views.searching import events_with_text, patterns_named, patterns_of_message
 from learning.views.senders import list_senders
 
@@ -86,7 +87,9 @@ def search(request: PageRequest) -> HttpResponse:
     patterns = _matching(form, text) if text else form.patterns_of_kind()
 
     def rows_in(scope: Scope) -> list[PatternRow]:
-        return PatternLists(scope, patterns).rows(listing, start=start, stop=start + PER_PAGE + 1)
+        return pattern_rows(
+            Ranking(scope), listing, patterns, start=start, stop=start + PER_PAGE + 1
+        )
 
     rows = rows_in(form.scope)
     if latest := None if any(row.failures for row in rows) else form.moved_to_latest_failures():
@@ -107,7 +110,7 @@ def search(request: PageRequest) -> HttpResponse:
 def _matching(form: PatternSearchForm, text: str) -> PatternQuerySet:
     """A title leaves out ids and the trace, so the latest failures are read as well."""
     failures = Event.objects.filter(outcome=Outcome.FAILURE, **form.scope.columns)
-    found = _patterns_with_text([failures], text, MAX_FAILURES_READ)
+    found = Q(pk__in=_latest_with_text(failures, text, MAX_FAILURES_READ).values("pattern"))
     return form.patterns_of_kind().filter(patterns_named(text) | patterns_of_message(text) | found)
 
 
@@ -119,7 +122,8 @@ def _mark_similar(scope: Scope, text: str, rows: list[PatternRow]) -> list[Patte
         return rows
     # Each project has its own pattern for the error, and they share the limit.
     limit = ceil(MAX_FAILURES_READ / len(alike))
-    found = _patterns_with_text([it.events.filter(**scope.columns) for it in alike], text, limit)
+    own = Event.objects.filter(pattern=OuterRef(OuterRef("pk")), **scope.columns)
+    found = Q(Exists(_latest_with_text(own, text, limit)))
     unmatched = Pattern.objects.filter(pk__in=[it.pk for it in alike]).exclude(
         patterns_named(text) | found
     )
@@ -134,11 +138,10 @@ def _mark_similar(scope: Scope, text: str, rows: list[PatternRow]) -> list[Patte
     return [row._replace(similar=similar.get(row.pattern.pk)) for row in rows]
 
 
-def _patterns_with_text(groups: list[QuerySet[Event]], text: str, limit: int) -> Q:
-    """Reads the latest `limit` failures of each group."""
-    latest = (Q(pk__in=each.order_by("-occurred_at").values("pk")[:limit]) for each in groups)
-    read = Event.objects.filter(Q(*latest, _connector=Q.OR))
-    return Q(pk__in=events_with_text(read, text).values("pattern"))
+def _latest_with_text(failures: QuerySet[Event], text: str, limit: int) -> QuerySet[Event]:
+    """Reads only the latest `limit` of them."""
+    latest = failures.order_by("-occurred_at").values("pk")[:limit]
+    return events_with_text(Event.objects.filter(pk__in=latest), text)
 
 
 @require_safe

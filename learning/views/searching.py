@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from django.db import connection
 from django.db.models import Func, Q, QuerySet, TextField
 
 from kilearn_core.db.sql import containing
@@ -54,10 +55,17 @@ def _in_an_event(word: str, *, is_alone: bool) -> Q:
             found &= Q((f"{field}__regex", _WHOLE_NUMBER.format(word)))
         return found
 
-    # Reading the steps is slow, and JSON holds a plain word as it is.
-    is_plain = word.isascii() and not re.search(r'["\\]', word)
-    may_be_in_steps = containing(word, "action_trace") if is_plain else ~Q(action_trace=[])
+    # Reading the steps is slow, and JSON holds a word as it is unless it has to escape a letter.
+    may_be_in_steps = containing(word, "action_trace")
+    if _may_be_escaped(word):
+        may_be_in_steps |= containing("\\", "action_trace")
     return Q(*map(within, EVENT_FIELDS), may_be_in_steps & within("steps"), _connector=Q.OR)
+
+
+def _may_be_escaped(word: str) -> bool:
+    """PostgreSQL writes the letters of every script as they are."""
+    is_foreign = connection.vendor == "sqlite" and not word.isascii()
+    return is_foreign or bool(re.search(r'["\\\x00-\x1f]', word))
 
 
 def patterns_named(text: str) -> Q:

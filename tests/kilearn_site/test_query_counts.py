@@ -15,8 +15,8 @@ from benchmarks.scale.sampling import describe_database
 USUAL_BOUND = 11
 BOUNDS = {
     "home": 22,
-    "events": 12,
-    "failures": 38,
+    "events": 14,
+    "failures": 50,
     "patterns": 13,
     "pattern": 19,
     "library": 13,

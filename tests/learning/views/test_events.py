@@ -56,6 +56,17 @@ def test_events_past_the_full_text_limit_are_found_by_pattern_and_signature(
     assert len(found(reader, q="4821", all_text=1)) == 1
 
 
+@pytest.mark.parametrize("few", [0, 10], ids=["by-time", "by-signature"])
+def test_a_search_keeps_to_its_project_and_agent(history, other_project, reader, monkeypatch, few):
+    monkeypatch.setattr(events, "FEW_SIGNATURES", few)
+    record(other_project, failure("Заказ 7 отклонён", event_id="theirs", agent="/code"))
+
+    assert found(reader, q="ЗАКАЗ") == ["theirs", "order"]
+    assert found(reader, q="ЗАКАЗ", project=other_project.pk) == ["theirs"]
+    assert found(reader, q="ЗАКАЗ", agent="/desktop", days=3650) == ["order"]
+    assert found(reader, q="ЗАКАЗ", agent="/nobody") == []
+
+
 def test_slices_of_a_full_text_search_find_each_event_once(project, reader, monkeypatch):
     monkeypatch.setattr(events, "EVENTS_PER_SLICE", 4)
     moments = [ago(hours=hours) for hours in range(1, 8)]

@@ -162,7 +162,7 @@ def test_the_period_menu_shows_the_period_in_force(reader):
 
 @pytest.mark.parametrize(
     ("path", "queries"),
-    [("/failures/", 40), ("/patterns/", 13), ("/events/", 10), ("/events/signatures/", 8)],
+    [("/failures/", 48), ("/patterns/", 13), ("/events/", 10), ("/events/signatures/", 8)],
 )
 def test_a_lists_queries_do_not_grow_with_its_rows(
     project, reader, django_assert_max_num_queries, path, queries
