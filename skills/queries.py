@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from kilearn.folders import MAX_NAME_CHARACTERS
 from kilearn_core.auth.actors import Actor
+from kilearn_core.auth.scoping import InScope
 from kilearn_core.errors import NotFound
 from kilearn_core.models import Project
 from learning.models import SkillTotal
@@ -61,10 +62,12 @@ def records_of(
     A record is the uses of all versions with the same instructions, so a new test resets nothing.
     A caller that has read `total_uses` already gives them as `own`.
     """
-    versions, own = Version.objects.exclude(number=None), own or total_uses(name)
-    if name is not None:
-        versions = versions.filter(name=name)
-    rows = list(versions.values_list("name", "number", "instructions_digest"))
+    own = own or total_uses(name)
+    if name is None:  # The default manager would also look for proposals, for each version.
+        versions = Version._base_manager.filter(InScope("skill"))
+    else:
+        versions = Version.objects.filter(name=name)
+    rows = list(versions.exclude(number=None).values_list("name", "number", "instructions_digest"))
     shared: dict[tuple[str, str], UseCounts] = defaultdict(UseCounts)
     for skill_name, number, digest in rows:
         shared[skill_name, digest] += own.get((skill_name, number or 0), UseCounts())

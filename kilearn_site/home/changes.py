@@ -145,7 +145,8 @@ def _total(days: list[list[int]]) -> WeekTotals:
 
 def _drop(last: UseCounts, this: UseCounts) -> float:
     """The gap between the two intervals, or 0 if they overlap."""
-    return max(last.interval[0] - this.interval[1], 0) if last.interval and this.interval else 0
+    before, now = last.interval, this.interval
+    return max(before[0] - now[1], 0) if before and now else 0
 
 
 def _ranked(sizes: dict[int, float], *statuses: PatternStatus) -> list[Pattern]:

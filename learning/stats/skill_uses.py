@@ -14,7 +14,7 @@ from learning.stats.rates import UseCounts
 def total_uses(skill_name: str | None = None) -> dict[tuple[str, int], UseCounts]:
     """By name and version, over all time. Version 0 stands for unmanaged copies."""
     # The totals sum every project, so a person who sees only some gets the sum of their days.
-    rows = SkillDay.objects.all() if scoped_actor() else SkillTotal.objects.all()
+    rows = skill_days_since(date.min) if scoped_actor() else SkillTotal.objects.all()
     if skill_name is not None:
         rows = rows.filter(skill_name=skill_name)
     sums = rows.values_list("skill_name", "version").annotate(

@@ -104,13 +104,12 @@ def library(request: PageRequest) -> HttpResponse:
     entries = list_entries(recent, totals)
     found = _search_and_sort(entries, query=filters.value("q"), order=filters.value("order"))
     counts = Counter(tab for entry in found for tab in entry.tabs)
-    shown = [entry for entry in found if filters.value("shelf") in entry.tabs]
+    shelf, folded_query = filters.value("shelf"), fold(filters.value("q"))
+    shown = [entry for entry in found if shelf in entry.tabs]
     used, managed = _by_name(totals), {entry.name for entry in entries}
-    unmanaged = [
-        name for name in used if name not in managed and fold(filters.value("q")) in fold(name)
-    ]
+    unmanaged = [name for name in used if name not in managed and folded_query in fold(name)]
     counts[Tab.UNMANAGED] = len(unmanaged)
-    tab = filters.value("shelf") if entries or not unmanaged else Tab.UNMANAGED
+    tab = shelf if entries or not unmanaged else Tab.UNMANAGED
     if tab == Tab.UNMANAGED:
         names = Paginator(unmanaged, SKILLS_PER_PAGE).get_page(request.GET.get("page"))
         last = last_days_used(list(names))
