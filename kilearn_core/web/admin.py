@@ -13,6 +13,7 @@ from kilearn_core.audit import record_audit
 from kilearn_core.web.access import PageRequest
 
 MOST_ROWS_COUNTED = 10_000
+FEW_MATCHES = 1000
 
 
 class CappedPaginator(Paginator[Any]):
@@ -28,6 +29,17 @@ class LargeTableAdmin(admin.ModelAdmin[Any]):
     paginator = CappedPaginator
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        """A search that finds little reads the table once, not for the count and for the page."""
+        found, may_repeat = super().get_search_results(request, queryset, search_term)
+        if search_term:
+            ids = list(found.order_by().values_list("pk", flat=True)[:FEW_MATCHES])
+            if len(ids) < FEW_MATCHES:
+                return queryset.filter(pk__in=ids), False
+        return found, may_repeat
 
 
 class ReadOnlyAdmin(LargeTableAdmin):

@@ -144,3 +144,17 @@ def test_only_events_can_be_edited(project, admin, model):
 
     model_admin = listing.context["cl"].model_admin
     assert model_admin.has_change_permission(listing.wsgi_request) == (model is Event)
+
+
+@pytest.mark.parametrize("few", [2, 10], ids=["many-matches", "few-matches"])
+def test_a_search_lists_every_match_that_the_filters_allow(project, admin, monkeypatch, few):
+    monkeypatch.setattr("kilearn_core.web.admin.FEW_MATCHES", few)
+    record(project, *(report(locator=it) for it in ("#pay-a", "#pay-b", "#pay-c", "#send")))
+    client = signed_in(admin)
+
+    def found(query):
+        rows = client.get(f"/admin/learning/tally/?{query}").context["cl"].result_list
+        return sorted(row.locator for row in rows)
+
+    assert found("q=pay") == ["#pay-a", "#pay-b", "#pay-c"]
+    assert found("q=pay&kind__exact=fix") == []
