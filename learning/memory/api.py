@@ -13,7 +13,7 @@ from kilearn_core.text import storable
 from learning.advice.replies import AdvisedLesson
 from learning.memory import models
 from learning.memory.models import MemoryEntry, MemoryKind, MemorySource, Occasion
-from learning.memory.recall import mark_recalled, measure_matches, recallable_entries
+from learning.memory.recall import load_entries, mark_recalled, measure_matches, recallable_entries
 from learning.memory.services import remember
 from learning.memory.telling import record_tellings, tell_after_failure
 from learning.mistakes import Call
@@ -96,8 +96,7 @@ def recall(request: KeyRequest, query: Query[RecallQuery]) -> dict[str, Any]:
         [pk for pk, _ in matches] if query.budget is None else fit_budget(matches, query.budget)
     )
     page = paginate(request, fitting, query)
-    found = MemoryEntry.objects.in_bulk(page["items"])
-    entries = [found[pk] for pk in page["items"] if pk in found]
+    entries = load_entries(MemoryEntry.objects.all(), page["items"])
     mark_recalled(entries, by_search=bool(query.q.strip()))
     return {**page, "items": entries, "left_out": len(matches) - len(fitting)}
 

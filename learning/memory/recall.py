@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from functools import reduce
 from operator import or_
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import F, FloatField, Func, Q
@@ -23,6 +23,12 @@ FRESH_FOR = timedelta(days=30)
 RENEW_AFTER = timedelta(days=1)
 
 
+class _Found(NamedTuple):
+    pk: int
+    text: str
+    search_text: str
+
+
 def recallable_entries(key: KeyActor, repository: str) -> EntryQuerySet:
     """What the key may read, less the lessons of other repositories."""
     lessons = Lesson.objects.approved().filter(project=key.project_id).for_repository(repository)
@@ -30,22 +36,25 @@ def recallable_entries(key: KeyActor, repository: str) -> EntryQuerySet:
     return MemoryEntry.objects.current().visible_to(key).filter(holds_here)
 
 
-def search_entries(entries: EntryQuerySet, query: str) -> list[MemoryEntry]:
-    """The entries that match, best first. A blank query matches all."""
+def measure_matches(entries: EntryQuerySet, query: str) -> list[tuple[int, int]]:
+    """The id and the text's length of each match, best first. A blank query matches all.
+
+    It builds no models: thousands of them would be most of the time that a recall takes.
+    """
     if not query.strip():
-        return list(_by_priority(entries))
+        lengths = _by_priority(entries).values_list("pk", Length("text"))
+        return fetch_all(*lengths.query.sql_with_params())
     needles = list(dict.fromkeys(map(needle_of, terms(query)[:MAX_QUERY_TERMS])))
     has_a_word = reduce(or_, (Q(search_text__contains=needle) for needle in needles), Q(pk=None))
-    return _rank(list(_by_priority(entries.filter(has_a_word))), needles, phrase=query)
+    found = _by_priority(entries.filter(has_a_word)).values_list(*_Found._fields)
+    ranked = _rank([_Found(*row) for row in found], needles, phrase=query)
+    return [(entry.pk, len(entry.text)) for entry in ranked]
 
 
-def measure_matches(entries: EntryQuerySet, query: str) -> list[tuple[int, int]]:
-    """The id and the text's length of each entry that `search_entries` gives, in its order."""
-    if query.strip():
-        return [(entry.pk, len(entry.text)) for entry in search_entries(entries, query)]
-    # Each session's start waits for this, and building thousands of models would be most of it.
-    lengths = _by_priority(entries).values_list("pk", Length("text"))
-    return fetch_all(*lengths.query.sql_with_params())
+def load_entries(entries: EntryQuerySet, ids: Sequence[int]) -> list[MemoryEntry]:
+    """In the order of `ids`, less those that have been deleted since."""
+    found = entries.in_bulk(ids)
+    return [found[pk] for pk in ids if pk in found]
 
 
 def mark_recalled(entries: Sequence[MemoryEntry], *, by_search: bool) -> None:
@@ -64,7 +73,7 @@ def mark_recalled(entries: Sequence[MemoryEntry], *, by_search: bool) -> None:
         )
 
 
-def _rank(entries: list[MemoryEntry], needles: list[str], *, phrase: str) -> list[MemoryEntry]:
+def _rank(entries: list[_Found], needles: list[str], *, phrase: str) -> list[_Found]:
     """A rare word weighs more than a common one. Equal matches keep their order."""
     scores = [0.0] * len(entries)
     for needle in needles:

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
+from django.core.paginator import Page, Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -28,7 +28,7 @@ from learning.memory.models import (
     Status,
 )
 from learning.memory.proposals import REQUEST_KIND
-from learning.memory.recall import search_entries
+from learning.memory.recall import load_entries, measure_matches
 from learning.memory.services import (
     StaleEntry,
     delete_entry,
@@ -109,10 +109,9 @@ def entry_list(request: PageRequest) -> HttpResponse:
     proposed = _on_tab(entries, Status.PROPOSED).count()
     tab, query = form.cleaned_data.get("status", ""), form.cleaned_data.get("q")
     entries = _on_tab(entries, tab)
-    pages = Paginator(search_entries(entries, query) if query else entries, ENTRIES_PER_PAGE)
     context = {
         "form": form,
-        "page": pages.get_page(request.GET.get("page")),
+        "page": _page_of(entries, query, request.GET.get("page")),
         "waiting": ApprovalRequest.objects.pending().filter(kind=REQUEST_KIND).count(),
         "tabs": [("", _("In use")), *TABS],
         "tab": tab,
@@ -120,6 +119,15 @@ def entry_list(request: PageRequest) -> HttpResponse:
         "can_edit": request.user.is_reviewer,
     }
     return render(request, "memory/list.html", context)
+
+
+def _page_of(entries: EntryQuerySet, query: str | None, number: str | None) -> Page[Any]:
+    if not query:
+        return Paginator(entries, ENTRIES_PER_PAGE).get_page(number)
+    ids = [pk for pk, _length in measure_matches(entries, query)]
+    page: Page[Any] = Paginator(ids, ENTRIES_PER_PAGE).get_page(number)
+    page.object_list = load_entries(entries, list(page))
+    return page
 
 
 def _on_tab(entries: EntryQuerySet, tab: str) -> EntryQuerySet:
