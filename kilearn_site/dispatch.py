@@ -32,6 +32,9 @@ logger = logging.getLogger(__name__)
 
 
 READ_THREADS = 3
+# Threads that read SQLite at once pass Python's lock back and forth at each row, which adds a
+# fifth. So they take turns, unless one is slow. With PostgreSQL they overlap their waits instead.
+TURN_SECONDS = 0.005 if connection.vendor == "sqlite" else 0
 QUICK_READS = ("/api/advice", "/api/risks", "/api/locators", "/api/skills/", "/healthz")
 SMALL_BODY, LARGE_BODY = 2**14, 2**20
 MAX_ANONYMOUS_BODY = 2**16
@@ -48,6 +51,7 @@ class Dispatcher(App):
         self.calls, self.large, self.pages = (Lane(size, self._finish) for size in (4, 2, 3))
         self.reports = ReportLane(self._finish, alone=self.calls)
         self.lock = threading.Lock()
+        self.turn = threading.Lock()
         self.uploads: dict[Exchange, BytesIO] = {}
         self.requests: Counter[object] = Counter()
         self.sizes: Counter[object] = Counter()
@@ -57,6 +61,7 @@ class Dispatcher(App):
         exchange = Exchange(proto, scope)
         is_handed_on = False
         limit_lock_waits()
+        has_turn = self.turn.acquire(timeout=TURN_SECONDS)
         try:
             if scope.method in ("GET", "HEAD") and scope.path.startswith(QUICK_READS):
                 exchange.run()
@@ -67,6 +72,8 @@ class Dispatcher(App):
             logger.error("The database is unavailable: %s", error)
             exchange.refuse(try_again())
         finally:
+            if has_turn:
+                self.turn.release()
             if not is_handed_on:
                 proto.close()
 
