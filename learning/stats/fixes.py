@@ -83,7 +83,7 @@ _CREDIT_USES = f"""
 """  # noqa: S608
 
 
-class _Use(NamedTuple):
+class _FixUse(NamedTuple):
     signature: int
     text: str
     agent: str
@@ -95,14 +95,14 @@ class Fixes:
     """Call `save` after the events and tallies are stored, with their signatures locked."""
 
     def __init__(self) -> None:
-        self.uses: list[_Use] = []
+        self.uses: list[_FixUse] = []
 
     def add(self, events: Iterable[CheckedEvent]) -> None:
         for event in events:
             if event.fix and event.outcome == "SUCCESS" and (text := fix_named_by(event)):
                 signature = event.fix_signature_id or event.signature_id
                 self.uses.append(
-                    _Use(signature, text, event.agent, event.task_id, event.occurred_at)
+                    _FixUse(signature, text, event.agent, event.task_id, event.occurred_at)
                 )
 
     def save(self, cursor: CursorWrapper, arrivals: Iterable[CheckedEvent] = ()) -> None:
