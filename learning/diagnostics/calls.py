@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from itertools import islice, takewhile
 from typing import Any, NamedTuple, Self
 
@@ -11,6 +12,11 @@ from kilearn.coding_agents.shell import SimpleCommand, simple_commands
 MAX_PARAMETERS = 30
 MAX_TOKENS = 10**9
 ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:")
+LINTER = re.compile(
+    r"(?i)lint|clippy|pre-?commit|\b(?:prek|lefthook|ruff|flake8|biome|rubocop|credo|detekt)\b"
+    r"|phpcs|style|analy[sz]e"
+)
+TEST_RUNNER = re.compile(r"(?i)test|spec\b|jest|mocha|e2e")
 
 _PARTS = {"tool": str, "input": dict, "cwd": str, "root": str, "tokens": int}
 _PATH_PARAMETERS = ("file_path", "path", "notebook_path", "filePath", "relative_path")
@@ -18,6 +24,7 @@ _WORKTREE = re.compile(r"^(?:.*?/)?\.?worktrees/[^/]++/?")
 _HOME = re.compile(r"^(?:(?:[A-Za-z]:)?/(?:Users|home)/[^/]++|/root)(?=/|$)")
 _SETUP = frozenset({"", "cd", "echo", "export", "set", "source", "."})
 _FILTERS = frozenset({"cut", "head", "tail", "tee", "sort", "wc"})
+_PRINTERS = frozenset({"cat", "sed", "awk", "grep", "rg", "git grep", "find", "ls", "head", "tail"})
 _RUNS_SCRIPTS = frozenset({"npm", "pnpm", "yarn", "bun", "uv", "poetry", "mise"})
 _SUBCOMMAND = re.compile(r"[a-z][a-z:-]{1,19}$")
 _SUBCOMMAND_DEPTHS = {
@@ -72,6 +79,20 @@ class CallContext(NamedTuple):
         return [each for each in working if not (each.piped and each.program in _FILTERS)]
 
     @property
+    def runs_linter(self) -> bool:
+        return any(LINTER.search(name) for name in _names_in(self))
+
+    @property
+    def runs_tests(self) -> bool:
+        names = _names_in(self)
+        return any(map(TEST_RUNNER.search, names)) and not self.runs_linter
+
+    @property
+    def only_prints(self) -> bool:
+        """Whether the output is text from files, or no command's at all."""
+        return all(each.program in _PRINTERS for each in self.commands)
+
+    @property
     def folder(self) -> str:
         """The working directory within the checkout. Empty at its top, or if that is unknown."""
         is_inside = self.root and self.cwd.startswith(f"{self.root}/")
@@ -117,6 +138,16 @@ def name_of(command: SimpleCommand, before: str = "") -> str:
         words = islice(command.arguments, 2)
     subcommands = takewhile(lambda word: word != before and _SUBCOMMAND.match(word), words)
     return " ".join([command.program, *subcommands])
+
+
+@lru_cache(maxsize=16)
+def _names_in(call: CallContext) -> list[str]:
+    """Each program with the words that may be a task or a tool: `uv run ruff check`."""
+    return [
+        " ".join([each.program, *filter(_SUBCOMMAND.match, each.arguments[:4])])
+        for each in call.commands
+        if each.program not in _PRINTERS
+    ]
 
 
 def _text(fields: Mapping[str, Any], *names: str) -> str:

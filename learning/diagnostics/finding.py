@@ -12,7 +12,14 @@ from kilearn.text import cut_end, strip_colours
 from kilearn_core.db.batching import chunks
 from learning.diagnostics.calls import CallContext
 from learning.diagnostics.causes import Cause
-from learning.diagnostics.shapes import REFUSALS, SHAPES, WARNINGS, Kind, Shape
+from learning.diagnostics.lint_lines import (
+    MAX_LINES_TO_RULE,
+    LintLine,
+    read_lint_line,
+    states_convention,
+)
+from learning.diagnostics.shapes import REFUSALS, SHAPES, Kind, Shape
+from learning.diagnostics.shapes.checks import COMPILERS, LINT_RULE, UNNAMED_RULE
 from learning.diagnostics.shapes.commands import MISSING_SCRIPT, UNKNOWN_OPTION
 
 MAX_DIAGNOSTICS = 50
@@ -48,6 +55,7 @@ _ASIDE = re.compile(
     re.VERBOSE,
 )
 _FAILS_ON_WARNINGS = re.compile(r"warnings-as-errors|too many warnings|warnings found and -Werror")
+_COUNTS_ERRORS = re.compile(r"(?i)\b[1-9]\d*+ (?:previous )?errors?\b")
 # Gradle states its error below a heading, as a chain that ends with the cause.
 _CHAIN = re.compile(r"(?m)^\* What went wrong:\n(?:(?:.++\n *+> )++)?")
 # A task runner's report that the tool which it ran has failed.
@@ -101,7 +109,7 @@ class _Matcher:
         return None
 
 
-_REFUSALS, _SHAPES, _WARNINGS = _Matcher(REFUSALS), _Matcher(SHAPES), _Matcher(WARNINGS)
+_REFUSALS, _SHAPES = _Matcher(REFUSALS), _Matcher(SHAPES)
 
 
 def find_diagnostics(
@@ -115,6 +123,7 @@ def find_diagnostics(
 @lru_cache(maxsize=1024)
 def _find(output: str, call: CallContext) -> tuple[Diagnostic, ...]:
     output = strip_colours(output).strip().removesuffix("</tool_use_error>")
+    has_exit_code = output.startswith("Exit code")
     if opening := _OPENING.match(output):
         output = output[opening.end() :]
     first_line = output.partition("\n")[0][:MAX_LINE_CHARS].rstrip()
@@ -124,7 +133,8 @@ def _find(output: str, call: CallContext) -> tuple[Diagnostic, ...]:
             parts["subject"] = parameter[1] or parameter[2]
         return (_diagnostic(shape, parts, first_line, call),)
     found: dict[tuple[Kind, str], Diagnostic] = {}
-    for diagnostic in _read_lines(_CHAIN.sub("error: ", _PREFIX.sub("", output)), call):
+    unprefixed = _CHAIN.sub("error: ", _PREFIX.sub("", output))
+    for diagnostic in _read_lines(unprefixed, call, has_exit_code=has_exit_code):
         found.setdefault((diagnostic.kind, diagnostic.subject or diagnostic.title), diagnostic)
     findings = list(found.values())
     if call.parameters and not any(each.cause for each in findings):
@@ -157,35 +167,86 @@ def _is_summary(finding: Diagnostic) -> bool:
     return not finding.subject and not finding.message
 
 
-def _read_lines(output: str, call: CallContext) -> Iterator[Diagnostic]:
-    lines, seen = output.splitlines(), set()
-    is_strict = _FAILS_ON_WARNINGS.search(output)
+def _read_lines(output: str, call: CallContext, *, has_exit_code: bool) -> list[Diagnostic]:
+    lines, seen = [line[:MAX_LINE_CHARS].rstrip() for line in output.splitlines()], set()
+    found: list[Diagnostic] = []
+    doubtful: list[tuple[LintLine, str]] = []
     for number, line in enumerate(lines):
-        line = line[:MAX_LINE_CHARS].rstrip()
         if not line or line in seen:
             continue
         seen.add(line)
-        matched = _WARNINGS.match(line) if is_strict else None
-        if not matched and (not (matched := _SHAPES.match(line)) or _is_aside(line)):
+        shape, parts = _SHAPES.match(line) or (None, {})
+        is_compilers = shape in COMPILERS and ("subject" in parts or not call.runs_linter)
+        lint = (
+            None
+            if is_compilers
+            else read_lint_line(line, lines[number + 1 : number + MAX_LINES_TO_RULE])
+        )
+        if lint and lint.rule and not lint.is_warning:
+            found.append(_lint_finding(lint, line, call))
             continue
-        shape, parts = matched
-        if shape.kind == Kind.ERROR and _RELAYED.search(line):
+        if lint and (
+            lint.rule or not shape or shape.kind == Kind.ERROR or _is_linters(lint, shape)
+        ):
+            doubtful.append((lint, line))
+            if lint.rule or shape in COMPILERS:
+                continue
+        if not shape or _is_aside(line) or (shape.kind == Kind.ERROR and _RELAYED.search(line)):
             continue
         if shape.kind in (Kind.LINT, Kind.COMPILE):
-            below = [text for text in lines[number + 1 : number + 3] if text.strip()]
-            if below and (arrow := _ARROW.match(below[0])):
-                parts.setdefault("file", arrow[1])
-            elif below and line.endswith("━"):
-                parts["message"] = below[0].strip(" ×!i")
-            elif line.lstrip().startswith(("= ", "🪪")):  # The rule's name follows its finding.
-                parts |= _finding_above("\n".join(lines[max(number - MAX_LINES_UP, 0) : number]))
-        yield _diagnostic(shape, parts, line.strip(), call)
+            parts |= _parts_around(lines, number)
+        found.append(_diagnostic(shape, parts, line.strip(), call))
+    believed = _believed(doubtful, found, output, call, has_exit_code=has_exit_code)
+    return [*found, *(_lint_finding(lint, line, call) for lint, line in believed)]
 
 
-def _finding_above(text: str) -> dict[str, str]:
-    found = re.findall(r"(?m)^(?:error: | +\d+ {2,}(?=[A-Z]))(.+)(?:\n *--> ([^\s:]+))?", text)
-    parts = zip(("message", "file"), found[-1] if found else (), strict=False)
-    return {name: part for name, part in parts if part}
+def _is_linters(lint: LintLine, shape: Shape) -> bool:
+    """A linter may word a finding as a compiler does: `a.rs:1:2: error: ...`."""
+    return shape in COMPILERS and lint.severity == "error" and shape.kind == Kind.COMPILE
+
+
+def _believed(
+    doubtful: list[tuple[LintLine, str]],
+    found: list[Diagnostic],
+    output: str,
+    call: CallContext,
+    *,
+    has_exit_code: bool,
+) -> Iterator[tuple[LintLine, str]]:
+    """Warnings and findings with no rule count only if nothing else explains the failure."""
+    if not doubtful:
+        return
+    is_explained = any(each.cause and each.kind != Kind.CHECK for each in found)
+    is_strict = _FAILS_ON_WARNINGS.search(output)
+    has_errors = _COUNTS_ERRORS.search(output) or not all(each.cause for each in found)
+    for lint, line in doubtful:
+        is_reason = not (is_explained or call.runs_tests or call.only_prints)
+        is_reason &= bool(lint.rule or call.runs_linter or states_convention(lint.message))
+        if lint.is_warning:
+            is_reason = bool(is_strict or (is_reason and has_exit_code and not has_errors))
+        if is_reason:
+            yield lint, line
+
+
+def _lint_finding(lint: LintLine, line: str, call: CallContext) -> Diagnostic:
+    parts = {"subject": lint.rule, "message": lint.message, "file": lint.file}
+    parts = {name: part for name, part in parts.items() if part}
+    return _diagnostic(LINT_RULE if lint.rule else UNNAMED_RULE, parts, line.strip(), call)
+
+
+def _parts_around(lines: list[str], number: int) -> dict[str, str]:
+    """The file or the message, where a finding has them in other lines."""
+    line = lines[number]
+    below = [text for text in lines[number + 1 : number + 3] if text]
+    if below and (arrow := _ARROW.match(below[0])):
+        return {"file": arrow[1]}
+    if below and line.endswith("━"):
+        return {"message": below[0].strip(" ×!i")}
+    if line.lstrip().startswith("🪪"):  # The rule's name follows its finding.
+        above = "\n".join(lines[max(number - MAX_LINES_UP, 0) : number])
+        messages = re.findall(r"(?m)^ +\d+ {2,}([A-Z].+)", above)
+        return {"message": messages[-1]} if messages else {}
+    return {}
 
 
 def _diagnostic(shape: Shape, parts: dict[str, str], line: str, call: CallContext) -> Diagnostic:
@@ -217,6 +278,8 @@ def _is_misplaced(shape: Shape, subject: str, call: CallContext) -> bool:
 def _subject(shape: Shape, named: str, message: str, call: CallContext) -> str:
     """What the line names, in the form that is the same for every occurrence."""
     match shape.kind:
+        case Kind.LINT if named and not message:
+            return named.replace("-", "_")  # A Rust lint has hyphens only as an option.
         case Kind.COMPILE | Kind.LINT:
             return named or _wording(message)
         case Kind.PROGRAM:

@@ -2,7 +2,6 @@
 
 from learning.diagnostics.shapes import checks, commands, git
 from learning.diagnostics.shapes.agents import REFUSALS
-from learning.diagnostics.shapes.checks import WARNINGS
 from learning.diagnostics.shapes.shape import Kind, Shape
 
 SHAPES = (
@@ -16,4 +15,4 @@ SHAPES = (
     *commands.LAST_RESORTS,
 )
 
-__all__ = ["REFUSALS", "SHAPES", "WARNINGS", "Kind", "Shape"]
+__all__ = ["REFUSALS", "SHAPES", "Kind", "Shape"]

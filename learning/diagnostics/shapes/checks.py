@@ -41,7 +41,8 @@ COMPILERS = (
         r"Code style issues found|^\d+ files? (?:would be )?reformatted",
         r"^Source input did not pass lint check|^ *FAIL +\.+ \d+ files?, \d+ style issue",
         r"files were modified by this|^Formatted \d+ files? \([1-9]\d* changed",
-        r"Imports are incorrectly sorted|(?i:files? (?:are|is) not (?:properly )?formatted)",
+        r"Imports are incorrectly sorted|(?i:\bformatter would|\bformatting (?:issues|differ))",
+        r"(?i)files? (?:are|is) not (?:\w+ )?formatted|\b(?:not |un)formatted files?\b",
         r"^[\w -]*(?i:format|fmt|prettier|black|isort)\b[\w -]*\.{4,}Failed$",
         r"mix format failed|error WHITESPACE:|The following files had format violations",
         subject="format",
@@ -71,49 +72,32 @@ COMPILERS = (
     ),
 )
 
-LINTERS = (
-    Shape(
-        Kind.LINT,
-        Cause.LINT_FAILED,
-        "Lint rule {subject}: {message}",
-        rf"{PLACE}[CWEFR]: (?:\[Correct\w+\] )?(?P<subject>[A-Z]\w+/[\w/]+): {MESSAGE}",
-        rf"{PLACE}{MESSAGE} \((?P<subject>(?:standard:)?[a-z@][\w/@-]{{2,}})\)$",
-        rf"^{FILE}:\d+(?::\d+)?:? (?:error )?{RULE}\S* (?:\[\*\] )?{MESSAGE}",
-        rf"{PLACE}{MESSAGE} \[(?:Error/|Warning/)?(?P<subject>[A-Za-z@][\w/@.-]+)\]$",
-        rf"^ *\d+:\d+ +(?:error|Error:|✖) +{MESSAGE}  +\(?(?P<subject>[\w/@-]+)\)?$",
-        rf"{FILE}(?::\d+:\d+)? (?P<subject>(?:lint|assist)/[\w/]+) .*━━",
-        rf"^{RULE} (?:\[\*\] )?(?P<message>[A-Z`].+)$",
-        rf"\^-*\^? (?P<subject>SC\d+)(?: \(\w+\))?: {MESSAGE}",
-        rf"^✖ +{MESSAGE} \[(?P<subject>[a-z]+(?:-[a-z]+)+)\]$",
-        r"^\* (?P<subject>[a-z]{4,}): \d+$",
-        rf"^ *[×x!⚠] (?P<subject>[\w-]+\([\w/-]+\)): {MESSAGE}",
-        r"`(?:-D |#\[deny\()(?P<subject>(?:clippy::)?[\w-]+)\S* (?:implied by|on by default)",
-        r"= note: requested on the command line with `-D (?P<subject>[\w:-]+)`",
-        r"^ *🪪 +(?P<subject>\w+\.\w+)$",
-        rf"^L: *\d+ \| P: *\d+ \| +(?P<subject>[A-Z]+\d+) \| {MESSAGE}",
-    ),
-    Shape(Kind.LINT, Cause.LINT_FAILED, "Lint: {message}", rf"^┃ \[[CDFRW]\] \S {MESSAGE}"),
-    # With no rule and no severity, it is the wording of Go's compiler.
-    Shape(
-        Kind.COMPILE,
-        Cause.COMPILE_ERROR,
-        "Compile error: {message}",
-        r"^(?:vet: )?(?P<file>\S+\.go):\d+:\d+: (?P<message>[^`]+)$",
-        rf"^{FILE}:\[\d+,\d+\] {MESSAGE}",
-    ),
+# Any linter's usual layout is read in `lint_lines`. These give no place where it looks for one.
+LINT_RULE = Shape(
+    Kind.LINT,
+    Cause.LINT_FAILED,
+    "Lint rule {subject}: {message}",
+    rf"{FILE}(?::\d+:\d+)? (?P<subject>(?:lint|assist)/[\w/]+) .*━━",
+    rf"^{RULE} (?:\[\*\] )?(?P<message>[A-Z`].+)$",
+    rf"\^-*\^? (?P<subject>SC\d+)(?: \(\w+\))?: {MESSAGE}",
+    rf"^✖ +{MESSAGE} \[(?P<subject>[a-z]+(?:-[a-z]+)+)\]$",
+    r"^\* (?P<subject>[a-z]{4,}): \d+$",
+    r"`(?:-D |#\[deny\()(?P<subject>(?:clippy::)?[\w-]+)\S* (?:implied by|on by default)",
+    r"^ *🪪 +(?P<subject>\w+\.\w+)$",
+    rf"^L: *\d+ \| P: *\d+ \| +(?P<subject>[A-Z]+\d+) \| {MESSAGE}",
 )
-
-# These are findings only in the output of a tool that fails on warnings.
-WARNINGS = (
-    Shape(
-        Kind.LINT,
-        Cause.LINT_FAILED,
-        "Lint rule {subject}: {message}",
-        rf"^ *\d+:\d+ +(?:warning|Warning:) +{MESSAGE}  +(?P<subject>[\w/@-]+)$",
-        rf"{PLACE}warning: \[(?P<subject>[\w-]+)\] {MESSAGE}",
-    ),
-    Shape(Kind.LINT, Cause.LINT_FAILED, "Lint: {message}", rf"^ *warning: {MESSAGE}"),
+UNNAMED_RULE = Shape(
+    Kind.LINT, Cause.LINT_FAILED, "Lint: {message}", rf"^┃ \[[CDFRW]\] \S {MESSAGE}"
 )
+# With no rule and no severity, it is the wording of Go's compiler or of Maven's.
+BARE_ERROR = Shape(
+    Kind.COMPILE,
+    Cause.COMPILE_ERROR,
+    "Compile error: {message}",
+    r"^(?:vet: )?(?P<file>\S+\.go):\d+:\d+: (?P<message>[^`]+)$",
+    rf"^{FILE}:\[\d+,\d+\] {MESSAGE}",
+)
+LINTERS = (LINT_RULE, UNNAMED_RULE, BARE_ERROR)
 
 TESTS = (
     Shape(

@@ -35,7 +35,7 @@ FINDINGS = {
         "a.ts:1:1 lint/style/useConst  FIXABLE  ━━━━━\n\n  × Use const.": "lint/style/useConst",
         "app/a.rb:3:1: C: [Correctable] Layout/EmptyLines: Extra blank line.": "Layout/EmptyLines",
         "error: unneeded `return`\n  = note: `-D clippy::needless-return` implied by `-D warnings`"
-        "\nerror: could not compile `shop`": "clippy::needless-return",
+        "\nerror: could not compile `shop`": "clippy::needless_return",
         "A.swift:3:1: error: Line Length Violation: too long (line_length)": "line_length",
         "A.cs(3,9): error CA1822: Member can be static [/a/a.csproj]": "CA1822",
         "[ERROR] /a/A.java:3:1: Missing a Javadoc comment. [JavadocType]": "JavadocType",
@@ -50,7 +50,7 @@ FINDINGS = {
         "┃ [R] → Modules should have a doc.": "Modules should have a doc",
         "L:   4 | P:   1 | LT01 | Expected a single space.": "LT01",
         "  3:7  warning  No logs  no-console\nESLint found too many warnings": "no-console",
-        'warning: variable "a" is unused\nfailed: --warnings-as-errors': "variable … is unused",
+        'warning: "a" is unused\n  lib/a.ex:2: A.f/1\nfailed: --warnings-as-errors': "… is unused",
     },
     "CompileError": {
         "src/a.ts(3,9): error TS2322: Type 'string' is not assignable to type 'number'.": "TS2322",
