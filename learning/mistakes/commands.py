@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise, takewhile
 
@@ -11,7 +11,7 @@ from learning.diagnostics import CallContext
 from learning.diagnostics.calls import ABSOLUTE
 from learning.mistakes.calls import Call
 
-MAX_STEPS = 12
+MAX_STEPS = 24
 MAX_WORDS = 40
 
 READERS = frozenset({"cat", "head", "tail", "sed", "nl", "wc", "less", "bat", "Get-Content"})
@@ -24,14 +24,14 @@ _INSPECTORS = (
     | {"echo", "printf", "pwd", "which", "type", "command", "where", "file", "stat", "test", "["}
     | {"true", "sleep", "sort", "uniq", "cut", "tr", "awk", "jq", "tee", "diff", "ps", "lsof"}
     | {"printenv", "date", "od", "xxd", "du", "df", "whoami", "Select-Object", "Write-Host"}
-    | {"for", "done", "fi", "set", "pgrep", "whereis"}
+    | {"for", "done", "fi", "set", "pgrep", "whereis", "exit", "until", "while", "read", "wait"}
 )
 _QUERIES = frozenset(
     {"status", "diff", "log", "show", "branch", "remote", "rev-parse", "ls-files", "blame"}
     | {"list", "ls", "ps", "logs", "view", "info", "get", "describe", "version", "help", "why"}
     | {"tasks"}
 )
-_HELP = frozenset({"--help", "--version", "-h", "-version"})
+_HELP = frozenset({"--help", "--version", "-h", "-version", "--list", "--list-all", "--tasks"})
 _PREFIXES = frozenset({"env", "time", "nohup", "export", "if", "do", "then", "else", "{", "!"})
 _FILE_TOOLS = _INSPECTORS | {"rm", "cp", "mv", "mkdir", "touch", "chmod", "source", "pytest"}
 # What follows these is a name or a path, not a further subcommand.
@@ -49,8 +49,6 @@ _SCOPES = frozenset(
 _INTERPRETER = re.compile(r"\b(?:python[\d.]*|node|ruby|rails|perl|bun|tsx|deno|elixir)$")
 _VARIABLE = re.compile(r"(?:\$env:)?[A-Za-z_]\w*=")
 _NO_TIMEOUT = re.compile(r"timeout: (?:command )?not found|not found: timeout")
-_SPEAKER = re.compile(r"(?!error|fatal|panic|usage)([a-z]+): ")
-_NAME_PART = re.compile(r"[A-Za-z]{3,}")
 _WRITES = re.compile(r"\.write(?:_text|_bytes|lines|File\w*)?\(|json\.dump\(")
 _SUBCOMMAND = re.compile(r":?[a-z][A-Za-z:_-]*(?:\d[a-z][a-z:_-]*)?")
 
@@ -66,10 +64,16 @@ class CommandStep:
     reads_pipe: bool
     is_checked: bool  # Whether its failure would be the call's.
     writes_file: bool
+    # Whether its exit code can be the call's: no `;` or `||` follows, however much later.
+    decides_exit: bool = field(compare=False)
 
     @cached_property
     def program(self) -> str:
         return posixpath.basename(self.words[0]).removesuffix(".exe")
+
+    @property
+    def is_inspector(self) -> bool:
+        return self.program in _INSPECTORS
 
     @property
     def is_outside_checkout(self) -> bool:
@@ -123,7 +127,7 @@ class CommandStep:
     @cached_property
     def is_read_only(self) -> bool:
         """Whether it changes nothing, so that it cannot be what made a later call work."""
-        if self.program in _INSPECTORS:
+        if self.is_inspector:
             return not self.edits
         return self.asks_for_help or not _QUERIES.isdisjoint(self.head.split()[1:])
 
@@ -145,41 +149,6 @@ def _is_limited(step: CommandStep) -> bool:
     return step.program == "timeout" and len(step.words) > 2 and step.words[1][:1].isdecimal()
 
 
-def failing_step(call: Call, subject: str = "", line: str = "") -> CommandStep | None:
-    """The step that a failure is about: the one that holds its subject, or that the error names."""
-    error = (call.error or "")[:2000]
-    named = set(re.findall(r"[\w:-]*\w", error))
-    said = set(re.findall(r"[\w./:@-]*\w", line))
-    quoted = set(re.findall(r"'([^' ]+)'", line))
-    is_inline = bool(re.search(r'File "<(?:string|stdin)>"|\[eval\]|^-e:', error))
-    parts = set(_NAME_PART.findall(line))
-
-    def evidence(step: CommandStep) -> tuple[int, ...]:
-        return (
-            bool(subject) and any(word.partition("=")[0] == subject for word in step.words),
-            line.startswith(f"{step.program}: "),
-            is_inline and step.is_inline_script,
-            # What a filter looks for is in its output anyway.
-            not step.reads_pipe and any(len(w) > 5 and w in said for w in step.words[2:]),
-            step.program not in _INSPECTORS,
-            not step.reads_pipe,
-            not step.is_read_only,
-            step.verb in named,
-            step.head == "git commit",  # Its hooks print anything.
-            not quoted.isdisjoint(step.words[1:]),
-            len(parts.intersection(_NAME_PART.findall(" ".join(step.words[1:])[:200]))),
-        )
-
-    steps = steps_of(call)
-    step = steps[0] if len(steps) == 1 else max(reversed(steps), key=evidence, default=None)
-    # The program that speaks may be inside a substitution, a wrapper or a remote command.
-    if step and (speaker := _SPEAKER.match(line)) and subject not in step.words:
-        is_step = any(speaker[1] in each.head.split() for each in steps)
-        if not is_step and re.search(rf"""[|(;&"'] ?{speaker[1]} """, call.command):
-            return replace(step, words=(speaker[1],))
-    return step
-
-
 def has_edited(call: Call) -> bool:
     """A command line that fails has still made the edits that it begins with."""
     if call.is_edit or call.tool in ("Task", "Agent"):
@@ -196,7 +165,10 @@ def _parse(context: CallContext, workdir: str) -> tuple[CommandStep, ...]:
     steps: list[CommandStep] = []
     exported: list[str] = []
     cd = ""
-    for command in simple_commands(context.command):
+    commands = simple_commands(context.command)
+    breaks = (at for at, each in enumerate(commands, 1) if each.operator in (";", "||", "&"))
+    last_list = max(breaks, default=0)
+    for at, command in enumerate(commands):
         opening = list(takewhile(lambda w: w in _PREFIXES or _VARIABLE.match(w), command.words))
         variables = [word.removeprefix("$env:") for word in opening if "=" in word]
         words = command.words[len(opening) :][:MAX_WORDS]
@@ -215,6 +187,7 @@ def _parse(context: CallContext, workdir: str) -> tuple[CommandStep, ...]:
                 reads_pipe=command.piped,
                 is_checked=command.operator in ("", "&&"),
                 writes_file=any(sign in (">", ">>") for sign, _ in command.redirections),
+                decides_exit=at >= last_list and command.operator != "|",
             )
             steps.append(step)
     return tuple(steps[:MAX_STEPS])

@@ -15,9 +15,11 @@ from string import digits
 from learning.classification.commands import refuses_arguments
 from learning.classification.masking import mask, shape_of
 from learning.diagnostics import Diagnostic, Kind
+from learning.diagnostics.calls import TEST_RUNNER
 from learning.diagnostics.causes import Bucket, Cause
+from learning.mistakes.blame import failing_step
 from learning.mistakes.calls import Call
-from learning.mistakes.commands import CommandStep, failing_step, steps_of
+from learning.mistakes.commands import CommandStep, steps_of
 from learning.mistakes.outputs import FORMATTER, SHORT_LINES, findings_of
 from learning.mistakes.parameters import fields_of, value_named_in
 from learning.mistakes.paths import ancestors, paths_used
@@ -120,8 +122,6 @@ _NAMED = {
     Kind.MODULE: Topic.MODULE,
     Kind.VARIABLE: Topic.VARIABLE,
 }
-_LINTS = re.compile(r"lint|check(?!out)|clippy|pre-?commit|\bprek\b|lefthook")
-_TESTS = re.compile(r"(?i)test|spec\b|jest")
 _CHECKS = re.compile(r"(?i)test|spec\b|lint|check|build|compile|clippy|tsc|mypy|verify|\bvet\b")
 # These fail on the state of one session: a task that has ended, a mode that is off.
 _SESSION_TOOL = re.compile(r"Task[A-Z]|KillShell|BashOutput|write_stdin|\w+PlanMode")
@@ -170,8 +170,7 @@ def symptoms_of(call: Call) -> list[Symptom]:
 
 
 def _broken_rule(found: Diagnostic, call: Call) -> Symptom:
-    checks = (step for step in steps_of(call) if _LINTS.search(step.head))
-    step = next(checks, None) or failing_step(call)
+    step = failing_step(call, line=found.line, cause=Cause.LINT_FAILED)
     topic = Topic.HOOK if found.kind == Kind.HOOK else Topic.LINT
     name = found.subject.rpartition("/")[2]
     if topic == Topic.LINT and (name == "format" or FORMATTER.fullmatch(name)):
@@ -191,7 +190,7 @@ def _broken_rule(found: Diagnostic, call: Call) -> Symptom:
 
 def _reason(found: Diagnostic, call: Call) -> Symptom | None:
     kind, subject = found.kind, found.subject
-    step = failing_step(call, subject, found.line)
+    step = failing_step(call, subject, found.line, found.cause)
     action = step.head if step else call.name
     line = error_line(found.line, call)
     base = Symptom(Topic.ERROR, subject, action, line, step, found.cause, "", file=found.file)
@@ -298,7 +297,7 @@ def _other(base: Symptom, found: Diagnostic, call: Call) -> Symptom:
         base = replace(base, action=f"{base.action} {address}")
     base = replace(base, guess=_guess(base, call))
     base = replace(base, needs_remedy=_is_routine(base, found, call))
-    is_test_run = base.needs_remedy and base.step and _TESTS.search(base.step.head)
+    is_test_run = base.needs_remedy and base.step and TEST_RUNNER.search(base.step.head)
     if is_test_run and base.cause in (None, Cause.CODE_ERROR):
         base = replace(base, cause=Cause.TEST_FAILED)  # A filter may have cut the runner's verdict.
     if found.kind in (Kind.TEST, Kind.COMPILE):
