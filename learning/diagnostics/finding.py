@@ -281,7 +281,7 @@ def _subject(shape: Shape, named: str, message: str, call: CallContext) -> str:
         case Kind.LINT if named and not message:
             return named.replace("-", "_")  # A Rust lint has hyphens only as an option.
         case Kind.COMPILE | Kind.LINT:
-            return named or _wording(message)
+            return named or wording_of(message)
         case Kind.PROGRAM:
             return re.split(r"[/\\]", named)[-1]
         case Kind.USAGE | Kind.TIMEOUT:
@@ -296,7 +296,7 @@ def _subject(shape: Shape, named: str, message: str, call: CallContext) -> str:
 def _title(template: str, kind: Kind, subject: str, message: str, call: CallContext) -> str:
     """A title stands for every occurrence, so it leaves out the names in this one."""
     if kind in (Kind.LINT, Kind.COMPILE):
-        message = _wording(message)
+        message = wording_of(message)
     elif kind == Kind.HOOK:  # After its reason, a hook often quotes the call.
         message = re.split(r"(?<=.{15})[:.] ", message, maxsplit=1)[0]
     argument = subject if kind in (Kind.FLAG, Kind.COMMAND) else ""
@@ -308,7 +308,7 @@ def _title(template: str, kind: Kind, subject: str, message: str, call: CallCont
     return cut_end(" ".join(title.split()).rstrip(":"), MAX_TITLE_CHARS)
 
 
-def _wording(message: str) -> str:
+def wording_of(message: str) -> str:
     """A compiler's or linter's message without the names in it: "undefined: …"."""
     wording = _QUOTED.sub("…", message[:300])
     wording = _DETAILS.sub(lambda part: "" if part[0].startswith((" (", ". ")) else "…", wording)

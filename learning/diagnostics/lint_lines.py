@@ -23,7 +23,8 @@ _IN_ONE_LINE = re.compile(
     rf"(?:(?P<severity>{_SEVERITY})(?::| ++\||(?<=\])| |(?= {_CODE})) ++)?{_FIXABLE}(?P<text>\S.*)"
 )
 _HEADLINE = re.compile(
-    rf" *+(?P<severity>{_SEVERITY}|>> Issue)(?:\[(?P<rule>[\w:/-]++)\])?:? ++{_FIXABLE}(?P<text>.+)"
+    rf" *+(?P<severity>{_SEVERITY}|>> Issue)(?:\[(?P<rule>[\w:/-]++)\])?"
+    rf"(?::|(?<![A-Za-z]{{2}})) ++{_FIXABLE}(?P<text>.+)"
 )
 _PLACE_BELOW = re.compile(rf"[^\w/.]{{0,20}}+(?:on |Location: )?{_FILE}(?::| line )\d")
 
@@ -45,10 +46,15 @@ _RULE_BELOW = re.compile(
     r"|https?://\S*?clippy\S*?#(\w++)$"
 )
 _NO_RULE = re.compile(r".{1,2}$|\w*(?:Error|Exception)$|.*\.[a-z]{1,4}$|typecheck|syntax|compile")
-# The code could not be read or resolved, which is a slip and breaks no rule.
+# Code that cannot be read, resolved or typed is a slip, and breaks no rule.
+_SLIP = re.compile(
+    r"(?i)syntax ?error|invalid syntax|pars(?:e|ing) error|undefined|not defined|undeclared"
+    r"|unresolved|cannot find|not assignable|incompatible type|mismatch|following properties"
+    r"|(?:enough|many) arguments in|does not exist on|has no (?:attribute|field|member|method)"
+)
 _BROKEN_CODE = re.compile(
-    r"(?i)syntax|pars(?:e|ing)\b|^(?:un)?expected|undefined|unresolved|unclosed|unterminated"
-    r"|mismatched|could not|cannot find|aborting"
+    rf"{_SLIP.pattern}|^(?:un)?expected|^\W\s|unclosed|unterminated|could not|cannot|\berrors\b"
+    r"|\(typecheck\)"
 )
 _CONVENTION = re.compile(
     r"(?i)\b(?:unused|never used|not (?:allowed|permitted)|forbidden|disallowed|banned|should|must"
@@ -91,6 +97,10 @@ def read_lint_line(line: str, below: Sequence[str]) -> LintLine | None:
     if not rule and (" " not in message or _BROKEN_CODE.search(message)):
         return None
     return LintLine(rule, message, file, severity.strip("[]"))
+
+
+def is_slip(message: str) -> bool:
+    return bool(_SLIP.search(message))
 
 
 def states_convention(message: str) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 
 from kilearn.coding_agents.tool_calls import EDIT_TOOLS, SHELL_TOOLS
 from learning.diagnostics import CallContext
-from learning.diagnostics.calls import well_formed
+from learning.diagnostics.calls import ABSOLUTE, well_formed
 
 _INPUT_FIELDS = (
     *("input", "inputs", "tool_input", "arguments", "args", "params", "parameters"),
@@ -89,6 +89,10 @@ class Call:
         return CallContext.from_details(
             {"tool": self.name, "input": given, "cwd": self.cwd, "root": self.root}
         )
+
+    @property
+    def is_outside_checkout(self) -> bool:
+        return bool(self.root and ABSOLUTE.match(self.context._replace(cwd="").relative(self.cwd)))
 
     @property
     def is_edit(self) -> bool:

@@ -66,6 +66,7 @@ class CommandStep:
     writes_file: bool
     # Whether its exit code can be the call's: no `;` or `||` follows, however much later.
     decides_exit: bool = field(compare=False)
+    may_fail: bool = field(compare=False)  # `||` follows, so the call works either way.
 
     @cached_property
     def program(self) -> str:
@@ -188,6 +189,7 @@ def _parse(context: CallContext, workdir: str) -> tuple[CommandStep, ...]:
                 is_checked=command.operator in ("", "&&"),
                 writes_file=any(sign in (">", ">>") for sign, _ in command.redirections),
                 decides_exit=at >= last_list and command.operator != "|",
+                may_fail=command.operator == "||",
             )
             steps.append(step)
     return tuple(steps[:MAX_STEPS])

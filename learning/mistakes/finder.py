@@ -10,6 +10,7 @@ from learning.mistakes.bypasses import suggests_bypass
 from learning.mistakes.calls import Call, Cost, FoundLesson, Remedy, RemedyKind
 from learning.mistakes.edits import InputReader, find_code_fix
 from learning.mistakes.grouping import FoundSighting, Group, group_of, group_sightings
+from learning.mistakes.parameters import NAMING_TOOLS, bare_name, full_name, prefixed_names
 from learning.mistakes.paths import ancestors, known_file, paths_used, stem_of
 from learning.mistakes.quoting import code, sanitize
 from learning.mistakes.recoveries import recovery_from
@@ -35,6 +36,8 @@ class _History:
     files: dict[str, dict[str, Call]] = field(default_factory=lambda: defaultdict(dict))
     worked: list[str] = field(default_factory=list)  # Command lines.
     fixes: dict[Call, Call] = field(default_factory=dict)  # By the failure that each cured.
+    # Skills and agents that were called by a plugin's prefix and name, by tool and bare name.
+    prefixed: dict[tuple[str, str], tuple[str, Call]] = field(default_factory=dict)
     _noted: set[str] = field(default_factory=set)
 
     def note_paths(self, call: Call) -> None:
@@ -99,6 +102,8 @@ def _read(calls: Iterable[Call]) -> dict[str, _History]:
                 histories[cured.repository].fixes.setdefault(cured, call)
             fixes_seen.add(call.fix)
         history.note_paths(call)
+        if call.tool in NAMING_TOOLS:
+            history.prefixed |= {(call.tool, bare_name(n)): (n, call) for n in prefixed_names(call)}
         if call.command:
             history.worked.append(call.command[:MAX_COMMAND_CHARS])
     if len(histories) == 2 and "" in histories:
@@ -111,6 +116,7 @@ def _read(calls: Iterable[Call]) -> dict[str, _History]:
             history.files[stem] |= files
         history.worked += unknown.worked
         history.fixes |= unknown.fixes
+        history.prefixed |= unknown.prefixed
     return histories
 
 
@@ -128,6 +134,9 @@ def _sightings(episode: list[Call], history: _History) -> Iterator[FoundSighting
         if is_unknown and not any(each.is_sure for each in recovery.remedies):
             namesakes = history.files.get(stem_of(symptom.subject), {})
             recovery.remedies[:0] = known_file(symptom.subject, namesakes)
+        if symptom.topic == Topic.NAME:
+            used = history.prefixed.get((call.tool, bare_name(symptom.subject)))
+            recovery.remedies = full_name(call, symptom.subject, used) or recovery.remedies
         if fixed := history.fixes.get(call, call if call.fix else None):
             if suggests_bypass(fixed.fix):
                 recovery.bypasses.add(fixed.fix)
@@ -230,7 +239,7 @@ def _lesson(group: Group, key: str, cost: Cost, read_inputs: InputReader) -> Fou
             key=lambda s: (s.symptom.trigger == symptom.trigger, bool(s.recovery.ended_by)),
         ),
     )
-    working = remedy.call if remedy else None
+    working = remedy.call if remedy and remedy.call is not shown.call else None
     if not working and symptom.topic in (Topic.SHELL, Topic.SIZE, Topic.DIRECTORY):
         working = None if shown.recovery.bypasses else shown.recovery.ended_by
     # There the mistake is in the very text that a general form leaves out.

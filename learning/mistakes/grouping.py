@@ -11,6 +11,7 @@ from typing import TypeVar
 from rapidfuzz import fuzz, process
 
 from learning.diagnostics.causes import Cause
+from learning.diagnostics.finding import wording_of
 from learning.mistakes.calls import Call, Remedy, RemedyKind
 from learning.mistakes.commands import steps_of
 from learning.mistakes.paths import ancestors
@@ -20,7 +21,8 @@ from learning.mistakes.symptoms import Symptom, Topic, trigger
 MIN_SESSIONS = 2
 MAX_UNEXPLAINED = 0.7
 MIN_GUESSES_FOR_WIDE_FAMILY = 3
-MIN_SAFEGUARD_SIMILARITY = 75
+# Of two messages that state one rule.
+MIN_SIMILARITY = {Topic.SAFEGUARD: 75, Topic.LINT: 85}
 
 Key = TypeVar("Key", bound=Hashable)
 Item = TypeVar("Item")
@@ -30,12 +32,11 @@ RemedyKey = tuple[RemedyKind, str]
 _CAUSES = frozenset(
     {
         RemedyKind.FOLDER,
+        RemedyKind.FIXER,
         RemedyKind.VARIABLE,
         RemedyKind.FIRST_STEP,
         RemedyKind.RUNNER,
         RemedyKind.NO_RUNNER,
-    }
-    | {
         RemedyKind.PROGRAM,
         RemedyKind.FILE,
         RemedyKind.MOVE,
@@ -159,9 +160,13 @@ def _sessions(sightings: Iterable[FoundSighting]) -> int:
     return len({each.call.session for each in sightings})
 
 
-def _weight(sightings: list[FoundSighting]) -> float:
-    """Sessions. A failure that a pipe hid was only read from the output, so it counts for half."""
-    return (_sessions(sightings) + _sessions(s for s in sightings if not s.is_hidden)) / 2
+def _seen_failing(sightings: Iterable[FoundSighting]) -> int:
+    """The sessions in which the call itself failed. Behind a pipe, only its output says so."""
+    return _sessions(each for each in sightings if not each.is_hidden)
+
+
+def _recurs(sightings: list[FoundSighting]) -> bool:
+    return _seen_failing(sightings) >= MIN_SESSIONS or _sessions(sightings) > MIN_SESSIONS
 
 
 def _support(sightings: Iterable[FoundSighting]) -> Counter[RemedyKey]:
@@ -284,6 +289,8 @@ def _join_by_remedy(groups: list[Group]) -> list[Group]:
         ):
             group.remedy = remedy if remedy and remedy.key == (RemedyKind.FOLDER, ".") else None
             return RemedyKind.FOLDER, "."
+        if remedy and remedy.kind == RemedyKind.FIXER and symptom.topic != Topic.LINT:
+            return remedy.key  # Whatever a check prints, what this command mends is formatting.
         if not remedy or symptom.topic in _STAND_ALONE:
             return id(group)
         tool = symptom.step.program if symptom.step else symptom.action
@@ -317,25 +324,30 @@ def _alternatives(groups: list[Group]) -> dict[RemedyKey, RemedyKey]:
 def _join_variants(groups: list[Group]) -> list[Group]:
     """A repeated error takes in those that differ only in a guess, and have no other cause."""
     joined, leaders = [], dict[str, Group]()
-    for group in sorted(groups, key=lambda group: (not _has_cause(group), -group.sessions)):
+    order = sorted(
+        groups, key=lambda g: (g.symptom.is_unnamed_rule, not _has_cause(g), -g.sessions)
+    )
+    for group in order:
         symptom = group.symptom
         is_guessed = symptom.topic == Topic.ERROR and symptom.guess and not symptom.needs_remedy
         name = symptom.family if is_guessed else ""
-        if symptom.topic == Topic.SAFEGUARD and symptom.message:
+        words = symptom.message if symptom.topic == Topic.SAFEGUARD else ""
+        if symptom.topic == Topic.LINT and symptom.message:
+            words = f"{symptom.topic}: {wording_of(symptom.message)}"
+        if words and (symptom.topic == Topic.SAFEGUARD or symptom.is_unnamed_rule):
             like = process.extractOne(
-                symptom.message,
-                list(leaders),
-                scorer=fuzz.ratio,
-                score_cutoff=MIN_SAFEGUARD_SIMILARITY,
+                words, list(leaders), scorer=fuzz.ratio, score_cutoff=MIN_SIMILARITY[symptom.topic]
             )
-            name = like[0] if like else symptom.message
+            name = like[0] if like else words
+        elif words:
+            leaders.setdefault(words, group)  # A filter may cut a rule's name from its finding.
         if (leader := leaders.get(name)) and not _has_cause(group):
             leader.sightings += group.sightings
             leader.remedy = (
                 leader.remedy if _has_cause(leader) else _agreed_remedy(leader.sightings)
             )
             continue
-        if name and (group.sessions > 1 or symptom.topic == Topic.SAFEGUARD):
+        if name and (group.sessions > 1 or words):
             leaders.setdefault(name, group)
         joined.append(group)
     return joined
@@ -364,7 +376,7 @@ def _is_repeated(group: Group) -> bool:
 
 def _is_lesson(group: Group) -> bool:
     sightings, symptom = group.sightings, group.symptom
-    if _weight(sightings) < MIN_SESSIONS:
+    if not _recurs(sightings) and not _is_repeated(group):
         return False
     if symptom.topic == Topic.SIZE and symptom.subject.startswith(("/", "~")):
         return group.sessions > MIN_SESSIONS  # Often the saved output of one command.
@@ -372,13 +384,13 @@ def _is_lesson(group: Group) -> bool:
         # The same finding in the same place each time is old code, not a new mistake.
         places = {(each.symptom.file, each.symptom.line) for each in sightings}
         return len(places) > 1 or not symptom.file or any(s.recovery.ended_by for s in sightings)
-    is_bypassed = _weight([each for each in sightings if each.recovery.bypasses]) >= MIN_SESSIONS
+    is_bypassed = _recurs([each for each in sightings if each.recovery.bypasses])
     if symptom.topic in _STAND_ALONE or _is_repeated(group) or is_bypassed:
         return True
     if all(each.symptom.needs_remedy for each in sightings):
         return bool(group.remedy and group.remedy.kind == RemedyKind.REPORTED)
     transient = sum(each.recovery.was_transient for each in sightings)
-    edited = sum(each.recovery.was_edited and not symptom.is_from_hook for each in sightings)
+    edited = sum(each.recovery.was_edited and not symptom.states_rule for each in sightings)
     if (transient + edited) * 2 > len(sightings):
         return False
     return bool(group.remedy) or group.sessions >= symptom.min_sessions
@@ -387,7 +399,7 @@ def _is_lesson(group: Group) -> bool:
 def _is_transient(group: Group, worked: Collection[str]) -> bool:
     """A command that mostly works as it was written, with no remedy, met a temporary fault."""
     symptom = group.symptom
-    if group.remedy or symptom.topic != Topic.ERROR or not symptom.step or symptom.is_from_hook:
+    if group.remedy or symptom.topic != Topic.ERROR or not symptom.step or symptom.states_rule:
         return False
     is_bypassed = any(each.recovery.bypasses for each in group.sightings)
     if is_bypassed or symptom.step.is_inline_script or symptom.cause == Cause.SHELL_SYNTAX:
@@ -407,7 +419,8 @@ def _families(alone: list[FoundSighting]) -> Iterator[Group]:
             continue
         group = Group(same, _agreed_remedy(same), {family})
         symptom = group.symptom
-        is_frequent = _weight(same) > symptom.min_sessions and not symptom.needs_remedy
+        is_frequent = max(_seen_failing(same), group.sessions // 2) > symptom.min_sessions
+        is_frequent = is_frequent and not symptom.needs_remedy
         match symptom.topic:
             case Topic.PATH:
                 names = (posixpath.basename(each.symptom.subject) for each in same)

@@ -9,6 +9,8 @@ from learning.classification import cause_named, classify, is_guess
 from learning.diagnostics import Diagnostic, Kind, find_diagnostics
 from learning.diagnostics.causes import Cause
 from learning.diagnostics.finding import relevant_lines
+from learning.diagnostics.lint_lines import is_slip
+from learning.mistakes.blame import failing_step
 from learning.mistakes.calls import Call
 from learning.mistakes.commands import READERS, SEARCHERS, steps_of
 
@@ -50,6 +52,10 @@ _FAILED_HOOK = re.compile(
 )
 # Pydantic counts the errors in its first line, and names them below it.
 _INVALID_FIELD = re.compile(r"\d validation errors? for .*+\n(\S++)\n +([^\n\[]*[^\s\[])")
+_FORMAT_CHECK = re.compile(
+    r"(?i)(?:fmt|(?<!-)format|spotless)(?:[:_-]?check|.* --?(?:check|verify|dry-run|diff|[dl]\b))"
+    r"|check[:_-]?(?:fmt|format)"
+)
 _PRINTERS = READERS | SEARCHERS | {"echo"}
 _GENERAL_FIXER = re.compile(r"end-of-file|whitespace|line-ending|fmt|format|lint|pyupgrade")
 
@@ -78,7 +84,9 @@ def findings_of(call: Call) -> Findings:
         refused = (x for x in found if x.kind in (Kind.PROGRAM, Kind.FLAG) and x.subject in words)
         return Findings(next(refused, None), rules[:MAX_RULES], [])
     reason = next((each for each in found if not _EPILOGUE.search(each.line)), None)
-    reason = reason or _first_complaint(_own_words(call), is_all_error=_is_all_error(call))
+    reason = reason or _first_complaint(_own_words(call), call)
+    if reason.kind in (Kind.ERROR, Kind.CHECK) and (unformatted := _unformatted(reason, call)):
+        return Findings(None, [unformatted], [])
     if reason.kind in (Kind.USAGE, Kind.INPUT) and reason.subject != "limit":
         reason = reason._replace(line=_usage_complaint(error) or reason.line)
     elif message := re.search(r'^[\[{].*?"message": ?"((?:[^"\\]|\\.)++)', reason.line):
@@ -97,7 +105,8 @@ def _is_rule(found: Diagnostic) -> bool:
     if found.kind == Kind.COMPILE:
         return " " not in found.subject and bool(_CONVENTION.search(found.message))
     is_package = re.search(r"\.\w+/", found.subject)  # Go heads its compile errors with one.
-    return found.kind == Kind.LINT and bool(found.subject) and not is_package
+    is_rule = found.kind == Kind.LINT and not (is_package or is_slip(found.message))
+    return is_rule and bool(found.subject)
 
 
 def _failed_hooks(error: str, call: Call) -> Iterator[Diagnostic]:
@@ -134,14 +143,37 @@ def _is_all_error(call: Call) -> bool:
     return not steps or (is_short and is_one)
 
 
-def _first_complaint(error: str, *, is_all_error: bool) -> Diagnostic:
+def _naming(lines: list[str], call: Call) -> Iterator[str]:
+    """In any language, an error is signed by its program or repeats the option that it refuses."""
+    steps = steps_of(call)
+    options = {word.partition("=")[0] for step in steps for word in step.words if word[:2] == "--"}
+    signs = tuple(f"{step.program}{colon}" for step in steps for colon in (": ", " : "))
+    for line in lines if len(lines) <= SHORT_LINES else ():
+        if line.startswith(signs) or not options.isdisjoint(re.findall(r"--\w[\w-]+", line)):
+            yield line
+
+
+def _unformatted(reason: Diagnostic, call: Call) -> Diagnostic | None:
+    """A formatter's check that has no complaint has printed the files that it would change."""
+    step = failing_step(call, line=reason.line)
+    if not step or not _FORMAT_CHECK.search(" ".join(step.words[:8])) or not step.decides_exit:
+        return None
+    if _COMPLAINT.search(reason.line) and reason.kind == Kind.ERROR:
+        return None
+    return Diagnostic(Kind.LINT, "format", reason.line, Cause.LINT_FAILED, reason.title)
+
+
+def _first_complaint(error: str, call: Call | None = None) -> Diagnostic:
+    """With no call, the text is known to be all error."""
     lines = [line.strip()[:MAX_LINE_CHARS] for line in relevant_lines(error)]
     lines = [line for line in lines if not _NOISE.match(line) and not _EPILOGUE.search(line)]
     fullest = max(lines[:SHORT_LINES], key=lambda line: line.count(" "), default="")
     complaints = chain(
-        filter(_COMPLAINT.search, lines), filter(_MILD_COMPLAINT.search, lines[::-1])
+        filter(_COMPLAINT.search, lines),
+        filter(_MILD_COMPLAINT.search, lines[::-1]),
+        _naming(lines, call) if call else (),
     )
-    line = next(complaints, fullest if is_all_error else "")
+    line = next(complaints, fullest if not call or _is_all_error(call) else "")
     return Diagnostic(Kind.ERROR, "", line, None, line)
 
 
@@ -155,4 +187,4 @@ def _usage_complaint(error: str) -> str:
         return ": ".join(field.groups())
     if fields := re.findall(r'"(?:message|path)": (?:\[\s*)?"(.*?)"', text):
         return ": ".join(fields[:2])
-    return _first_complaint(text, is_all_error=True).line
+    return _first_complaint(text).line

@@ -15,10 +15,13 @@ MAX_VALUE_CHARS = 80
 MAX_TEXT_CHARS = 2000
 MAX_CHANGED_FIELDS = 3
 FEWER = "fewer items"
+IN_FULL = "in full, with its namespace prefix"
+NAMING_TOOLS = frozenset({"Skill", "SlashCommand", "Task", "Agent"})
 MIN_TEXT_SIMILARITY = 60  # Below it, the second text is a look around, not a correction.
 
 # What these hold is prose, or says nothing of the tool's rules.
 _PROSE = re.compile(r"(?:description|title|body|message|prompt|content|comment|text|element)$")
+_PREFIXED = re.compile(r"(?<![\w-])[\w-]++(?::[\w-]++)++")
 _TOKEN = re.compile(r"-{0,2}\w[\w-]*+|\S")
 _FORMS = {
     r"\d{4}-\d\d-\d\d": "as YYYY-MM-DD",
@@ -82,6 +85,28 @@ def input_changes(call: Call, retry: Call, error: str) -> list[Remedy]:
     return sorted(remedies, key=lambda remedy: not remedy.is_sure)
 
 
+def bare_name(name: str) -> str:
+    return name.lstrip("/").rpartition(":")[2]
+
+
+def prefixed_names(call: Call) -> list[str]:
+    """The skills or agents that the call names with a plugin's prefix."""
+    values = (value for value in call.input.values() if isinstance(value, str))
+    return [value for value in values if _PREFIXED.fullmatch(value)]
+
+
+def full_name(call: Call, wrong: str, used: tuple[str, Call] | None) -> list[Remedy]:
+    """The name that another call `used` for a skill or an agent, or that the error lists."""
+    offered = (name for name in _PREFIXED.findall(call.error or "") if name != wrong)
+    right = next((name for name in offered if bare_name(name) == bare_name(wrong)), "")
+    right, working = used or (right, call)
+    field = next((name for name, value in call.input.items() if value == wrong), "")
+    if not (field and right) or right == wrong:
+        return []
+    rule, shown = f"Give {code(field)} {IN_FULL}", f": {code(right)}, not {code(wrong)}"
+    return [Remedy(RemedyKind.INPUT, rule, shown, working, field, is_sure=True)]
+
+
 def no_rule(retry: Call) -> Remedy:
     """Stands for a changed call that worked and shows no rule. It is never believed."""
     return Remedy(RemedyKind.INPUT, "", "", retry)
@@ -112,6 +137,25 @@ def renamed_in_text(old: str, new: str, error: str, retry: Call) -> list[Remedy]
         if is_import and any(name in line for name in quoted):
             return [Remedy(RemedyKind.RENAME, line, "", retry, is_sure=True)]
     return []
+
+
+def mended_text(old: str, new: str, retry: Call) -> list[Remedy]:
+    """The one part of a filter or a pattern that was rewritten so that it parses."""
+    before, after = old[:MAX_TEXT_CHARS].split(), new[:MAX_TEXT_CHARS].split()
+    edits = [each for each in Levenshtein.opcodes(before, after) if each.tag != "equal"]
+    if not edits:
+        return []
+    first, last = edits[0], edits[-1]
+    # A word that was only added or left out is shown with the next.
+    more = int(first.src_start == last.src_end or first.dest_start == last.dest_end)
+    wrong = " ".join(before[first.src_start : last.src_end + more])
+    right = " ".join(after[first.dest_start : last.dest_end + more])
+    if (
+        max(len(wrong), len(right)) > MAX_VALUE_CHARS
+        or fuzz.ratio(wrong, right) < MIN_TEXT_SIMILARITY
+    ):
+        return []
+    return [Remedy(RemedyKind.RENAME, right, "", retry, wrong, is_sure=True)]
 
 
 def _flatten(fields: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
@@ -199,7 +243,7 @@ def _spelling(old: str, new: str) -> str:
     if old == new or not old or not new:
         return ""
     if new.endswith((f":{old}", f"/{old}")) and not re.match(r"/|https?:", new):
-        return "in full, with its namespace prefix"
+        return IN_FULL
     if new in (old.upper(), old.lower()):
         return "in upper case" if new == old.upper() else "in lower case"
     if new == old.zfill(len(new)):

@@ -32,6 +32,7 @@ _WORD = re.compile(
 )
 _PART = re.compile(r"\w+")
 _SHORT = r'[\w:=<>"…-]{1,20}'
+_SCRIPT = re.compile(r"(?!.*(?:test|spec))[\w./-]{1,40}\.(?:py|[cm]?[jt]s|sh|rb|php|ps1|exs)")
 _MESSAGE_OPTION = re.compile(r"-[a-z]?m|--(?:message|body|title|notes|description|comment)")
 _MESSAGE_FIELD = re.compile(r"(?:--)?(?:message|body|title|notes|description|comment)=")
 
@@ -97,12 +98,13 @@ def _general_words(step: CommandStep, root: str, cwd: str) -> tuple[str, ...]:
         elif not word:
             words.append("''")
         elif word.isdecimal() and before[:1] != "-" and before != "use":  # `nvm use 22`
-            words.append("<n>")
+            words.append("<id>" if step.program == "git" and len(word) > 6 else "<n>")
         else:
             word = _ID.sub(_placeholder, _without_folders(word[:MAX_SCANNED_CHARS], root, cwd))
             word = _NUMBER.sub("<n>", word) if "/" in word else word
-            # Without its quotes, the script of `sed '$d'` would be a variable.
-            words.append(f"'{word}'" if step.program in ("sed", "awk") and "$" in word else word)
+            # Without its quotes, the shell would read the script of `sed '$d'` itself.
+            is_script = step.program in ("sed", "awk", "jq") and re.search(r'[$"[|({]', word)
+            words.append(f"'{word}'" if is_script else word)
     return tuple(words)
 
 
@@ -111,6 +113,7 @@ def example(step: CommandStep, call: Call, keep: Collection[str] = ()) -> str:
     words = general_words(step, call)
     if len(line := " ".join(words)) <= MAX_WHOLE_CHARS:
         return line
+    keep = {*keep, *filter(_SCRIPT.fullmatch, words[1:2])}
     shown = (
         word if word in keep or word[:1] == "-" or not at or re.fullmatch(_SHORT, word) else "…"
         for at, word in enumerate(words)

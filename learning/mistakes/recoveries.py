@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from rapidfuzz import fuzz
 
+from learning.diagnostics.calls import LINTER
 from learning.diagnostics.causes import Cause
 from learning.mistakes.bypasses import bypass_in, bypasses_of, suggests_bypass
 from learning.mistakes.calls import Call, Remedy, RemedyKind
@@ -80,6 +81,8 @@ def _by_topic(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recovery:
     recovery = _from_retries(call, symptom, later)
     if symptom.topic in (Topic.LINT, Topic.FORMAT):
         recovery.remedies = _fixers(symptom, later, recovery)
+    elif symptom.topic == Topic.ERROR and symptom.step and LINTER.search(symptom.step.head):
+        recovery.remedies = _fixers(symptom, later, recovery) or recovery.remedies
     elif symptom.topic == Topic.SHELL:
         # The remedy is known. Only the same command, written another way, shows it.
         retry = recovery.ended_by
@@ -266,7 +269,7 @@ def _fixers(symptom: Symptom, later: Sequence[Call], recovery: Recovery) -> list
     """The commands that rewrote the files. A rule counts as fixable only if nothing else did."""
     end = later.index(recovery.ended_by) + 1 if recovery.ended_by else len(later)
     is_by_hand = any(map(has_edited, later[:end])) or not recovery.ended_by
-    if symptom.topic == Topic.LINT and is_by_hand:
+    if symptom.topic != Topic.FORMAT and is_by_hand:
         return []
     fixers = []
     for call in later[:end]:
@@ -282,12 +285,12 @@ def _fixers(symptom: Symptom, later: Sequence[Call], recovery: Recovery) -> list
 
 def _by_hand(name: str, later: Sequence[Call]) -> list[Remedy]:
     """The command that did the job of a skill which does not exist."""
-    words = set(re.split(r"[:_-]", name))
+    verb = name.rpartition(":")[2]
     return [
         Remedy(RemedyKind.BY_HAND, step.head, step.head, call, is_sure=True)
         for call in later
         for step in steps_of(call)
-        if not call.failed and step.verb in words
+        if not call.failed and step.verb == verb
     ][:1]
 
 

@@ -8,11 +8,18 @@ from itertools import pairwise
 from rapidfuzz import fuzz
 from rapidfuzz.distance import LCSseq
 
+from learning.diagnostics.calls import TEST_RUNNER
 from learning.diagnostics.causes import Cause
 from learning.mistakes.bypasses import bypass_in
 from learning.mistakes.calls import Call, Remedy, RemedyKind
 from learning.mistakes.commands import CommandStep, steps_of
-from learning.mistakes.parameters import MAX_VALUE_CHARS, input_changes, no_rule, renamed_in_text
+from learning.mistakes.parameters import (
+    MAX_VALUE_CHARS,
+    input_changes,
+    mended_text,
+    no_rule,
+    renamed_in_text,
+)
 from learning.mistakes.quoting import TEXT, code, example, general_words, is_message
 from learning.mistakes.symptoms import Symptom, Topic
 
@@ -45,6 +52,10 @@ def command_changes(
             changes = list(_setting_changes(call, step, retry, other, symptom))
             if changes or before == after or symptom.cause in RED:
                 return changes
+        if symptom.cause == Cause.SHELL_SYNTAX and step.head == other.head:
+            mended = mended_text(" ".join(step.words), " ".join(other.words), retry)
+            if mended and symptom.subject != "syntax":  # The shell's own errors hide in quoting.
+                return mended
         remedy = _word_change(before, after, symptom, step, other, retry)
         if before == after or remedy:
             is_open = symptom.topic == Topic.ERROR and symptom.cause not in RED
@@ -154,7 +165,7 @@ def _word_change(
     other: CommandStep,
     retry: Call,
 ) -> Remedy | None:
-    if before == after or (other.is_read_only and not step.is_read_only):
+    if before == after or other.is_read_only > step.is_read_only or other.may_fail > step.may_fail:
         return None
     is_sure = not symptom.needs_remedy
     added = [word for word in after if word not in before]
@@ -249,6 +260,7 @@ def _is_correction(
         return does_the_job and step.head != other.head and bool(targets) and targets <= set(after)
     if step.head != other.head:
         is_other_job = step.program == "git" or "fix" in other.verb
+        is_other_job |= bool(TEST_RUNNER.search(step.head)) != bool(TEST_RUNNER.search(other.head))
         return not is_other_job and (
             other.head.startswith(step.head)
             or _overlap(before, after) > MIN_SHARED_WORDS

@@ -28,6 +28,20 @@ PITFALLS = {
         "The shell turns `!` into `\\!`, which breaks `!=` in jq filters and inline scripts. Avoid "
         "`!` (`select(.a == 1 | not)`), or pass the script in a file or a quoted heredoc.",
     ),
+    "jq-key": Pitfall(
+        r"""jq\b[^\n]*?(?:[\w\]'" ]\.@|\.[A-Za-z_]\w*-[a-z])""",
+        r"jq: error: \w+/0 is not defined|QQSTRING_START|function not defined: \w+/0",
+        "A jq key with `-`, `@` or `/` needs quotes",
+        "In a jq filter, `-`, `@` and `/` are operators. Quote a key that has one: "
+        '`.scripts["type-check"]`.',
+    ),
+    "jq-object": Pitfall(
+        r"jq\b[^{]*+\{(?:(?:[^{}]*,)? *\.\w|(?:[^{}]*,)? *\w+[.\[]|[^{}(]*: [^{},(]* (?://|[-+=<>*]))",
+        r"jq: error: syntax error|failed to parse jq",
+        "In a jq object, an expression needs a key and parentheses",
+        "In a jq object, only a plain name may stand alone. Give any other value a key, and put "
+        "an expression in parentheses: `{id, text: .text[0:80], size: (.size // 0)}`.",
+    ),
     "continuation": Pitfall(
         r"\\\n",
         r"(?m)(?:permission denied|command not found): *$|: +: command not found|blank argument",
@@ -63,6 +77,13 @@ PITFALLS = {
         "zsh reads an unquoted word that starts with `=` as a command. Quote it (`echo '==='`), "
         "and compare with `[[ a == b ]]`.",
     ),
+    "splitting": Pitfall(
+        r"""\b(\w+)=["'][^"'\n]* [^"'\n]*["'][\s\S]*?(?<!")\$\{?\1\b""",
+        r"(?:zsh|\(eval\)):\d+: (?:command not found|no such file or directory): \S+ \S",
+        "zsh does not split a variable into words",
+        "zsh passes `$NAME` as one word, spaces included. Write the words out, or keep them in "
+        "an array: `cmd=(docker compose); $cmd up`.",
+    ),
     "parentheses": Pitfall(
         r"/\([\w.-]+\)",
         r"syntax error near unexpected token `\('",
@@ -90,10 +111,12 @@ PITFALLS = {
         "In the BSD `sed` of macOS, `-i` takes a suffix. Write `sed -i '' 's/a/b/' FILE`.",
     ),
     "powershell": Pitfall(
-        r"&&|\|\||<<",
-        r"is not a valid statement separator|Missing file specification after redirection",
-        "The shell is Windows PowerShell",
-        "The shell is Windows PowerShell, with no `&&`, `||` or heredocs. Join commands with `;`.",
+        r"&&|\|\||<<|\b[A-Z_]+=",
+        r"is not a valid statement separator|Missing file specification after redirection"
+        r"|The term '(?:export|\w+=[^']*)' is not recognized",
+        "The shell is PowerShell",
+        "The shell is PowerShell, with no heredocs, and before version 7 no `&&` or `||`. Join "
+        "commands with `;`, and set a variable with `$env:NAME = 'value'`.",
     ),
     "backslashes": Pitfall(
         r"""(?<!['"\w])[A-Za-z]:\\\w""",

@@ -12,11 +12,13 @@ from functools import lru_cache
 from itertools import chain, zip_longest
 from string import digits
 
-from learning.classification.commands import refuses_arguments
+from learning.classification.commands import exit_code_in, refuses_arguments
 from learning.classification.masking import mask, shape_of
 from learning.diagnostics import Diagnostic, Kind
 from learning.diagnostics.calls import TEST_RUNNER
 from learning.diagnostics.causes import Bucket, Cause
+from learning.diagnostics.finding import wording_of
+from learning.diagnostics.lint_lines import states_convention
 from learning.mistakes.blame import failing_step
 from learning.mistakes.calls import Call
 from learning.mistakes.commands import CommandStep, steps_of
@@ -71,6 +73,7 @@ class Symptom:
     needs_remedy: bool = False
     min_sessions: int = 2
     guess: str = ""  # The value of the call that the error repeats.
+    is_outside: bool = False  # It needs the checkout, and ran outside it.
 
     @property
     def has_left_root(self) -> bool:
@@ -82,11 +85,20 @@ class Symptom:
         return self.cause in (Cause.SHELL_SYNTAX, Cause.TOOL_MISUSE, Cause.MISSING_PROGRAM)
 
     @property
-    def is_from_hook(self) -> bool:
-        """Whether a repository's own git hook said it, in a sentence of its own."""
+    def is_unnamed_rule(self) -> bool:
+        """Whether it is a lint rule that is known only by its words."""
+        return self.topic == Topic.LINT and self.subject == wording_of(self.message)
+
+    @property
+    def states_rule(self) -> bool:
+        """Whether a repository's own hook or check said it, so that an edit is how to obey it."""
+        if self.needs_remedy or self.cause not in _RULE_CAUSES or not self.step:
+            return False
+        if self.action not in _HOOKED:
+            is_answer = self.step.is_read_only or self.step.verb == "api" or self.guess
+            return not is_answer and states_convention(self.line)
         is_gits = self.line.startswith(("fatal: ", "error: ", "remote: "))
-        is_ordinary = is_gits or self.needs_remedy or self.cause not in _HOOK_CAUSES
-        return self.action in _HOOKED and not is_ordinary and self.line.count(" ") > 3
+        return not is_gits and self.line.count(" ") > 3
 
     @property
     def triggers(self) -> list[str]:
@@ -107,7 +119,9 @@ _CAUSES_OF_ROUTINE_WORK = frozenset(
 )
 _CHANCE_CAUSES = (None, Cause.MISSING_RESOURCE, Cause.ALREADY_EXISTS)
 _HOOKED = ("git commit", "git push")
-_HOOK_CAUSES = (None, Cause.POLICY_BLOCK, Cause.VERSION_CONTROL)
+_RULE_CAUSES = (None, Cause.POLICY_BLOCK, Cause.VERSION_CONTROL)
+# With exit code 1, these have stopped at a conflict, in whatever language git says so.
+_MERGES = re.compile(r"git (?:merge|rebase|cherry-pick|revert|stash (?:pop|apply))$")
 _TRANSIENT_BUCKETS = (Bucket.NETWORK, Bucket.TIMEOUT, Bucket.UI, Bucket.NO_ACK)
 _ORDINARY_GIT = ("conflict", "nothing", "locked", "exists", "damaged")
 _TRANSIENT_GIT = ("behind", "dirty", "diverged", "revision", "no-pull-request")
@@ -207,10 +221,13 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         return _blocked(replace(base, message=message.strip()), call)
     if kind == Kind.DIRECTORY or (kind == Kind.PATH and _has_left_root(found, call, step)):
         # From the top of the checkout, the command belongs in a folder that only a retry can show.
-        is_outside = step and step.is_outside_checkout
-        has_left = call.context.folder or is_outside or re.search(r"\bcd:|pathspec", line)
+        is_outside = (
+            call.is_outside_checkout if not (step and step.cd) else step.is_outside_checkout
+        )
+        has_left = call.context.folder or is_outside or re.search(r"\bcd ?:|pathspec", line)
         return replace(
             base,
+            is_outside=is_outside,
             topic=Topic.DIRECTORY,
             trigger=LEFT_ROOT if has_left else trigger(Topic.DIRECTORY, action),
         )
@@ -231,6 +248,9 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         return about(Topic.NAME, call.name, subject, family=trigger(Topic.NAME, call.name))
     if kind in (Kind.FLAG, Kind.COMMAND) and subject and step:
         topic = Topic.OPTION if kind == Kind.FLAG else Topic.COMMAND
+        if f"--no-{subject[2:]}" in step.words:  # Parsers report the option unnegated.
+            subject = f"--no-{subject[2:]}"
+            base = replace(base, subject=subject)
         before = action.split()[: (*action.split(), subject).index(subject)]
         base = replace(base, action=" ".join(before) or action)
         family = _family(base, call, base.action)
@@ -240,11 +260,13 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         scope = "" if kind == Kind.PROGRAM else action
         return about(_NAMED[kind], subject, family=trigger("like", _NAMED[kind], scope))
     if kind == Kind.VCS and subject == "ignored":
-        path = (call.error or "").partition(".gitignore files:\n")[2].partition("\n")[0]
+        path = (call.error or "").partition(f"{found.line}\n")[2].partition("\n")[0]
         return replace(about(Topic.IGNORED, path), subject=path) if path else None
-    is_silent = call.command and not line and action not in _HOOKED
+    exit_code = exit_code_in(call.error or "")
+    is_silent = step and not line and (step.is_read_only or not exit_code)
     is_help = kind == Kind.USAGE and step and step.asks_for_help
-    if (kind == Kind.VCS and subject in _ORDINARY_GIT) or is_silent or is_help:
+    is_conflict = kind == Kind.ERROR and exit_code == 1 and _MERGES.match(action)
+    if (kind == Kind.VCS and subject in _ORDINARY_GIT) or is_silent or is_help or is_conflict:
         return None
     return _other(base, found, call)
 
@@ -331,6 +353,8 @@ def _is_routine(symptom: Symptom, found: Diagnostic, call: Call) -> bool:
     if cause is None:
         if _PASSING_FAULT.search(symptom.line):
             return True
+        if symptom.states_rule and not TEST_RUNNER.search(symptom.action):
+            return False
         # A check that ends after a few lines, with nothing failed, did not start.
         has_run = (call.error or "").count("\n") > SHORT_LINES or _RED_LINE.search(symptom.line)
         is_check = symptom.step and _CHECKS.search(symptom.step.head)

@@ -12,7 +12,7 @@ from learning.diagnostics.finding import relevant_lines
 from learning.mistakes.bypasses import suggests_bypass, without_bypasses
 from learning.mistakes.calls import Call, Remedy, RemedyKind
 from learning.mistakes.commands import CommandStep, steps_of
-from learning.mistakes.grouping import Group
+from learning.mistakes.grouping import FoundSighting, Group
 from learning.mistakes.outputs import FORMATTER
 from learning.mistakes.parameters import call_text
 from learning.mistakes.quoting import (
@@ -41,6 +41,7 @@ IN_ONE_FIX = " In one fix, "
 # What an error line says beside the error: its place, a link, or a leading "error:".
 _ASIDE = re.compile(r"^\S+:\d+:in \S+: |,? (?:[Ss]ee:? |\()https?://\S+|^(?i:error|fatal): ")
 _TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)/|~/\.")  # Named anew each time.
+_FILE = re.compile(r"(?:\./)?\w[\w.-]*(?:(?:/[A-Za-z_.][\w.-]*)+/?|\.[a-z]{1,4})")
 _READS_SCHEMA = re.compile(r"""(?i)[ '"](?:\.schema|\.tables|\\dt?\+?|pragma table_info)\b""")
 # A remedy that an error proposes: "Did you mean `lint`?", "Please run `uv sync`".
 _HINT = re.compile(
@@ -59,6 +60,8 @@ def title_and_advice(group: Group) -> tuple[str, str]:
     has_left_root = symptom.has_left_root and not remedy
     if has_left_root or (remedy and remedy.kind == RemedyKind.FOLDER):
         title, advice = _wrong_directory(group, remedy)
+    elif symptom.topic == Topic.ERROR and remedy and remedy.kind == RemedyKind.FIXER:
+        title, advice = _format(group)
     elif special := _OWN_WORDINGS.get(symptom.topic):
         title, advice = special(group)
     else:
@@ -103,9 +106,12 @@ def _subjects(group: Group) -> list[str]:
     return _commonest(s.symptom.subject for s in group.sightings if s.symptom.topic == topic)
 
 
+def _with_same_error(group: Group) -> list[FoundSighting]:
+    return [each for each in group.sightings if each.symptom.family == group.symptom.family]
+
+
 def _error(group: Group) -> str:
-    symptom = group.symptom
-    alike = [s.symptom for s in group.sightings if s.symptom.family == symptom.family]
+    alike = [each.symptom for each in _with_same_error(group)]
     if len({each.guess for each in alike if each.guess}) > 1:
         alike = [replace(x, line=x.line.replace(x.guess, "…", 1)) for x in alike if x.guess]
     lines = (
@@ -119,10 +125,20 @@ def _error(group: Group) -> str:
 def _wrong_directory(group: Group, remedy: Remedy | None) -> tuple[str, str]:
     actions = listed(_actions(group), "and")
     if not remedy or (folder := remedy.right) == ".":
+        outside = _commonest(s.symptom.action for s in group.sightings if s.symptom.is_outside)
+        if all(each.symptom.is_outside for each in group.sightings):
+            return (
+                f"{code(outside[0])} is run outside the checkout",
+                f"Outside the checkout there is no repository for {listed(outside)} to work on. "
+                "After a `cd` to a temporary or other folder, go back to the repository root "
+                "first, or keep that `cd` in a subshell: `(cd DIR && …)`.",
+            )
+        where = ", also outside the checkout," if outside else ","
         return (
             "Commands run in the wrong working directory",
-            "The shell stays in the folder of the last `cd`, where relative paths and commands "
-            f"such as {actions} fail. Go back to the repository root first, or use absolute paths.",
+            f"The shell stays in the folder of the last `cd`{where} where relative paths and "
+            f"commands such as {actions} fail. Go back to the repository root first, or use "
+            "absolute paths.",
         )
     return (
         f"Run {code(_actions(group)[0])} in {code(f'{folder}/')}",
@@ -132,17 +148,19 @@ def _wrong_directory(group: Group, remedy: Remedy | None) -> tuple[str, str]:
 
 
 def _lint(group: Group) -> tuple[str, str]:
-    rule = code(group.symptom.subject)
+    named = _commonest(s.symptom.subject for s in group.sightings if not s.symptom.is_unnamed_rule)
+    rule = code(next(iter(named), ""))
     messages = (each.symptom.message.partition(" [Context: ")[0] for each in group.sightings)
     said = without_bypasses(typical_message(messages))
     advice = f"Keep to the {rule} lint rule{f'. A typical finding: {quote(said)}' if said else ''}."
-    if group.symptom.subject.count(" ") > 1:  # The rule has no name, so its words stand for one.
-        rule = quote(group.symptom.subject)
+    title = f"Lint rule {rule} fails {code(_actions(group)[0])}"
+    if not named:
+        title = f"{code(_actions(group)[0])} reports {quote(group.symptom.subject)}"
         advice = f"Avoid what {listed(_actions(group))} reports as {quote(said)}."
     fixed = sum(bool(each.recovery.remedies) for each in group.sightings)
     if group.remedy and fixed * 2 >= len(group.sightings):
         advice += f" {code(group.remedy.right)} fixes it."
-    return f"Lint rule {rule}", advice
+    return title, advice
 
 
 def _folder(group: Group) -> tuple[str, str]:
@@ -157,14 +175,17 @@ def _ignored(group: Group) -> tuple[str, str]:
 
 
 def _format(group: Group) -> tuple[str, str]:
-    check = listed(_actions(group))
+    fixes = {each.right.partition(" -")[0] for each in group.remedies}
+    # One program may both check and rewrite, and then its name does not tell the two apart.
+    checks = [name for name in _actions(group) if name not in fixes]
+    check = listed(checks) if checks else "its check"
     errors = " ".join((each.call.error or "") for each in group.sightings[-5:])
     names = _commonest(name.lower() for name in FORMATTER.findall(errors))[:1]
     fixers = listed(each.right for each in group.remedies) if group.remedy else "the formatter"
     advice = f"Run {fixers} after editing, or {check} fails on {' '.join([*names, 'formatting'])}."
     if any("modified by this hook" in (each.call.error or "") for each in group.sightings):
         advice += " If the pre-commit hook has modified files, `git add` them and commit again."
-    return f"Run {fixers} before {code(_actions(group)[0])}", advice
+    return f"Run {fixers} {f'before {code(checks[0])}' if checks else 'after editing'}", advice
 
 
 def _hook(group: Group) -> tuple[str, str]:
@@ -213,6 +234,8 @@ def _path(group: Group) -> tuple[str, str]:
     if group.missing_folder:
         title = problem = f"There is no folder {code(f'{group.missing_folder}/')}"
     if not remedy:
+        if group.symptom.step and not group.symptom.step.is_read_only:
+            problem = f"{code(group.symptom.action)} finds no {listed(guesses)}"
         return title, f"{problem}. {_neighbours(group) or _hint(group)}"
     if remedy.kind in (RemedyKind.MOVE, RemedyKind.NAMING):
         old, new = remedy.right.split("\0")
@@ -262,7 +285,7 @@ _OWN_WORDINGS = {
 
 def _problem(group: Group) -> tuple[str, str]:
     """A title, and the sentence that opens the advice."""
-    symptom, actions = group.symptom, _actions(group)
+    symptom = group.symptom
     action, subjects = code(symptom.action), listed(_subjects(group) or ["…"])
     match symptom.topic:
         case Topic.PROGRAM if symptom.action.split()[1:2] == [symptom.subject]:
@@ -289,32 +312,38 @@ def _problem(group: Group) -> tuple[str, str]:
         case Topic.ERROR if symptom.cause == Cause.SHELL_SYNTAX and symptom.subject == "syntax":
             problem = f"The shell cannot parse a command: {quote(_error(group))}"
         case _ if error := _error(group):
-            verb = "fails" if len(actions) == 1 else "fail"
-            problem = f"{listed(_forms(group), 'and')} {verb} with {quote(error)}"
+            # A remedy may have brought in commands that fail in other words.
+            forms = _forms(Group(_with_same_error(group)))
+            problem = (
+                f"{listed(forms, 'and')} {'fail' if forms[1:] else 'fails'} with {quote(error)}"
+            )
         case _:
-            problem = f"{action} fails"
+            problem = f"{code(_forms(group)[0])} fails"
     if any("sandbox" in way.lower() for s in group.sightings for way in s.recovery.bypasses):
         problem += " in the sandbox"
     return problem, problem
 
 
 def _forms(group: Group) -> list[str]:
-    """The actions. If there is only one, with the option that its failures had."""
+    """The actions. If there is only one, with the option or the file that its failures had."""
     first, *others = _actions(group)
-    return [first, *others] if others else [f"{first} {_shared_option(group)}"]
+    return [first, *others] if others else [f"{first} {_shared_word(group)}"]
 
 
-def _shared_option(group: Group) -> str:
-    """The option that held the wrong guess, or the only one that every failing command had."""
+def _shared_word(group: Group) -> str:
+    """The option that held the wrong guess, or the only file or option that they all had."""
     symptom = group.symptom
     if not symptom.step:
         return ""
     if option := symptom.step.option_with(symptom.guess):
         return option
     words = [set(each.symptom.step.words) for each in group.sightings if each.symptom.step]
+    shared = set.intersection(*words) - {symptom.step.words[0]}
     form = r"-+[a-z][\w-]+" if symptom.topic == Topic.SAFEGUARD else r"--\w[\w-]+"
-    shared = [word for word in set.intersection(*words) if re.fullmatch(form, word)]
-    return shared[0] if len(shared) == 1 else ""
+    found = [word for word in shared if re.fullmatch(form, word)]
+    if not found and symptom.topic == Topic.ERROR and symptom.step.program != "git":
+        found = [word for word in shared if _FILE.fullmatch(word) and word not in symptom.action]
+    return found[0] if len(found) == 1 else ""
 
 
 def _with_option(symptom: Symptom) -> str:
@@ -390,6 +419,7 @@ def _hint(group: Group) -> str:
                     group.symptom.topic == Topic.ERROR and hint in _error(group)[:MAX_QUOTE_CHARS]
                 )
                 return "Do as it says." if is_quoted else f"The error says: {quote(hint)}."
-    if group.symptom.is_from_hook:
+    is_obeyed = any(each.recovery.was_edited for each in group.sightings)
+    if group.symptom.states_rule and (is_obeyed or group.symptom.action.startswith("git ")):
         return "Keep to that rule."
     return "Leave it out." if group.symptom.subject.startswith("-") else NO_REMEDY

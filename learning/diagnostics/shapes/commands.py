@@ -175,7 +175,7 @@ MISSING = (
         Cause.MISSING_PATH,
         "{subject} does not exist",
         rf"{NO_FILE}(?:, \w+|:| @ \w+ -) (?:{QUOTED}|{NAME})",
-        rf"{QUOTED}: (?:\[Errno 2\] )?{NO_FILE}",
+        rf"{QUOTED}[^:'\"]{{0,20}}: (?:\[Errno 2\] )?{NO_FILE}",
         rf"{NAME}: (?:open: |stat: )?(?:{NO_FILE}|directory not found|Not a directory)",
         rf"pathspec {QUOTED} did not match any files$",
         rf"ambiguous argument {Q}(?P<subject>[^'.]*(?:/[^'.]+)*\.[a-z]\w*)': unknown revision",

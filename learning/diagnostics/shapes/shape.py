@@ -57,4 +57,10 @@ RULE = r"(?P<subject>[A-Z]{1,5}\d{3,4})"
 SHELL = r"(?:^|[ /])(?:\(eval\)|(?:ba|z|da|k)?sh|[\w.-]+\.sh):(?: ?(?:-c|eval|line \d+|\d+):)* ?"
 GIT = r"^(?:fatal|error): "
 UNKNOWN = r"(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|unsupported|no such|bad)"
-NO_FILE = r"(?i:no such file or directory)"
+# The system words it in the user's language.
+NO_FILE = (
+    r"(?i:no such file or directory|Datei oder Verzeichnis nicht gefunden|Aucun fichier ou dossier"
+    r"|No existe el (?:fichero|archivo)|Arquivo ou diretório inexistente|File o directory non esistente"
+    r"|Нет такого файла|そのようなファイルやディレクトリはありません|没有那个文件或目录|沒有此一檔案或目錄"
+    r"|그런 파일이나 디렉터리가 없습니다)"
+)

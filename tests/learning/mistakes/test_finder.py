@@ -334,10 +334,12 @@ def test_rules_that_fail_one_run_share_its_cost():
     assert [(each.cost.calls, each.cost.tokens) for each in lessons] == [(2, 200), (2, 200)]
 
 
-def test_a_failure_behind_a_pipe_counts_for_half():
+def test_a_failure_behind_a_pipe_needs_a_third_session_or_the_same_remedy():
     hidden = [use("Bash", "zsh: command not found: jq", command="jq . a.json | head")]
+    mended = [*hidden, sh("gojq . a.json | head")]
 
-    assert (len(lessons_of(*[hidden] * 3)), len(lessons_of(*[hidden] * 4))) == (0, 1)
+    assert (len(lessons_of(*[hidden] * 2)), len(lessons_of(*[hidden] * 3))) == (0, 1)
+    assert "Use `gojq` instead" in lesson_of(mended, mended).advice
 
 
 def test_what_a_shell_prints_at_its_start_is_not_the_error():
