@@ -1,6 +1,6 @@
 """Scores the lessons that kilearn finds in a folder of coding agents' logs, and their telling.
 
-python -m benchmarks.lessons LOGS LABELS.json [--show]
+python -m benchmarks.lessons LOGS LABELS.json [--show] [--without-shapes]
 
 LABELS.json is `{"causes": {CALL_ID: CLASS}, "lessons": [{"title", "calls", "key"}]}`. `causes`
 names every labelled failure, and `key` is a pattern that any right advice matches. The logs go
@@ -11,10 +11,12 @@ import json
 import re
 import time
 from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+from unittest import mock
 
 import click
 
@@ -53,7 +55,12 @@ class Labels(NamedTuple):
 @click.argument("logs", type=click.Path(exists=True, path_type=Path))
 @click.argument("labels", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--show", is_flag=True, help="List every proposal, and the lessons that were missed.")
-def main(logs: Path, labels: Path, show: bool) -> None:
+@click.option(
+    "--without-shapes",
+    is_flag=True,
+    help="Know no compiler's, linter's, runner's or git's wording, as for tools never seen.",
+)
+def main(logs: Path, labels: Path, show: bool, without_shapes: bool) -> None:
     expected = Labels.read(labels)
     with imported(logs):
         from kilearn_core.models import Project
@@ -61,8 +68,18 @@ def main(logs: Path, labels: Path, show: bool) -> None:
 
         project_id = Project.objects.get(name=PROJECT).pk
         calls = read_history(project_id).calls
-        score_finding(project_id, calls, expected, show=show)
-        score_telling(project_id, calls, expected)
+        with no_tool_shapes() if without_shapes else nullcontext():
+            score_finding(project_id, calls, expected, show=show)
+            score_telling(project_id, calls, expected)
+
+
+def no_tool_shapes() -> AbstractContextManager[object]:
+    """What is left knows the shell, the agent's own tools, and lines that say "error"."""
+    from learning.diagnostics import Kind, finding
+    from learning.diagnostics.shapes import SHAPES
+
+    kept = [each for each in SHAPES if each.kind in (Kind.SHELL, Kind.TIMEOUT, Kind.ERROR)]
+    return mock.patch.object(finding, "_SHAPES", finding.Matcher(kept))
 
 
 def score_finding(project_id: int, calls: Sequence["Call"], labels: Labels, *, show: bool) -> None:
@@ -87,6 +104,8 @@ def score_finding(project_id: int, calls: Sequence["Call"], labels: Labels, *, s
     click.echo(f"Read {len(calls)} calls in {seconds:.2f} s of CPU.")
     click.echo(f"Coverage: {share(len(calls_in(found)), len(calls_in(labels.lessons)))}")
     click.echo(f"Real proposals: {share(real, len(proposals))}")
+    unlabelled = sum(labels.failures.isdisjoint(c.id for c in each.calls) for each in proposals)
+    click.echo(f"Proposals with no labelled call, which count as not real: {unlabelled}")
 
 
 def score_telling(project_id: int, calls: Sequence["Call"], labels: Labels) -> None:

@@ -13,7 +13,6 @@ from kilearn_core.db.batching import chunks
 from learning.diagnostics.calls import CallContext
 from learning.diagnostics.causes import Cause
 from learning.diagnostics.lint_lines import (
-    MAX_LINES_TO_RULE,
     LintLine,
     read_lint_line,
     states_convention,
@@ -87,7 +86,7 @@ class Diagnostic(NamedTuple):
     file: str = ""
 
 
-class _Matcher:
+class Matcher:
     """Finds the first pattern of some shapes that a line has, without trying each in turn."""
 
     def __init__(self, shapes: Sequence[Shape]) -> None:
@@ -109,7 +108,7 @@ class _Matcher:
         return None
 
 
-_REFUSALS, _SHAPES = _Matcher(REFUSALS), _Matcher(SHAPES)
+_REFUSALS, _SHAPES = Matcher(REFUSALS), Matcher(SHAPES)
 
 
 def find_diagnostics(
@@ -170,68 +169,58 @@ def _is_summary(finding: Diagnostic) -> bool:
 def _read_lines(output: str, call: CallContext, *, has_exit_code: bool) -> list[Diagnostic]:
     lines, seen = [line[:MAX_LINE_CHARS].rstrip() for line in output.splitlines()], set()
     found: list[Diagnostic] = []
-    doubtful: list[tuple[LintLine, str]] = []
+    doubtful: list[LintLine] = []
     for number, line in enumerate(lines):
         if not line or line in seen:
             continue
         seen.add(line)
         shape, parts = _SHAPES.match(line) or (None, {})
+        # A linter may word a finding as a compiler does, but with no code: `a.rs:1:2: error: ...`.
         is_compilers = shape in COMPILERS and ("subject" in parts or not call.runs_linter)
-        lint = (
-            None
-            if is_compilers
-            else read_lint_line(line, lines[number + 1 : number + MAX_LINES_TO_RULE])
-        )
+        lint = None if is_compilers else read_lint_line(lines, number)
         if lint and lint.rule and not lint.is_warning:
-            found.append(_lint_finding(lint, line, call))
+            found.append(_lint_finding(lint, call))
             continue
-        if lint and (
-            lint.rule or not shape or shape.kind == Kind.ERROR or _is_linters(lint, shape)
-        ):
-            doubtful.append((lint, line))
-            if lint.rule or shape in COMPILERS:
-                continue
+        if lint and (lint.rule or shape in COMPILERS):
+            shape = None
+        if lint and not (shape and shape.cause):
+            doubtful.append(lint)
         if not shape or _is_aside(line) or (shape.kind == Kind.ERROR and _RELAYED.search(line)):
             continue
         if shape.kind in (Kind.LINT, Kind.COMPILE):
             parts |= _parts_around(lines, number)
         found.append(_diagnostic(shape, parts, line.strip(), call))
-    believed = _believed(doubtful, found, output, call, has_exit_code=has_exit_code)
-    return [*found, *(_lint_finding(lint, line, call) for lint, line in believed)]
-
-
-def _is_linters(lint: LintLine, shape: Shape) -> bool:
-    """A linter may word a finding as a compiler does: `a.rs:1:2: error: ...`."""
-    return shape in COMPILERS and lint.severity == "error" and shape.kind == Kind.COMPILE
+    if doubtful:
+        believed = _believed(doubtful, found, output, call, has_exit_code=has_exit_code)
+        found += [_lint_finding(lint, call) for lint in believed]
+    return found
 
 
 def _believed(
-    doubtful: list[tuple[LintLine, str]],
+    doubtful: list[LintLine],
     found: list[Diagnostic],
     output: str,
     call: CallContext,
     *,
     has_exit_code: bool,
-) -> Iterator[tuple[LintLine, str]]:
+) -> Iterator[LintLine]:
     """Warnings and findings with no rule count only if nothing else explains the failure."""
-    if not doubtful:
-        return
     is_explained = any(each.cause and each.kind != Kind.CHECK for each in found)
-    is_strict = _FAILS_ON_WARNINGS.search(output)
+    is_open = not (is_explained or call.runs_tests or call.only_prints)
     has_errors = _COUNTS_ERRORS.search(output) or not all(each.cause for each in found)
-    for lint, line in doubtful:
-        is_reason = not (is_explained or call.runs_tests or call.only_prints)
-        is_reason &= bool(lint.rule or call.runs_linter or states_convention(lint.message))
+    is_strict = _FAILS_ON_WARNINGS.search(output)
+    for lint in doubtful:
+        counts = is_open and (lint.rule or call.runs_linter or states_convention(lint.message))
         if lint.is_warning:
-            is_reason = bool(is_strict or (is_reason and has_exit_code and not has_errors))
-        if is_reason:
-            yield lint, line
+            counts = bool(is_strict or (counts and has_exit_code and not has_errors))
+        if counts:
+            yield lint
 
 
-def _lint_finding(lint: LintLine, line: str, call: CallContext) -> Diagnostic:
+def _lint_finding(lint: LintLine, call: CallContext) -> Diagnostic:
     parts = {"subject": lint.rule, "message": lint.message, "file": lint.file}
     parts = {name: part for name, part in parts.items() if part}
-    return _diagnostic(LINT_RULE if lint.rule else UNNAMED_RULE, parts, line.strip(), call)
+    return _diagnostic(LINT_RULE if lint.rule else UNNAMED_RULE, parts, lint.line, call)
 
 
 def _parts_around(lines: list[str], number: int) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Reads a finding of any linter. Layouts differ, but each has a place, a message and often a rule."""
+"""Reads any linter's finding. Layouts differ, but each has a place, a message and often a rule."""
 
 import re
 from collections.abc import Sequence
@@ -30,11 +30,10 @@ _PLACE_BELOW = re.compile(rf"[^\w/.]{{0,20}}+(?:on |Location: )?{_FILE}(?::| lin
 
 _NAME = r"@?[A-Za-z][\w-]++(?:(?:[/.]|::?)@?[A-Za-z][\w-]*+)*+"
 _RULE_FIRST = re.compile(
-    rf"""(?x) (?: (?P<code>{_CODE})(?:[/:][\w/-]++)?:?
-                | \[(?P<bracketed>{_NAME})\]:?
-                | (?P<grouped>[A-Za-z]\w++(?:/[A-Za-z][\w-]++)++ | [\w-]++\([\w/-]++\)):
-                | (?P<column>[A-Z][a-z]++(?:[A-Z][a-z]++)++ | [a-z]++(?:[_-][a-z]++)++)(?::|\t|\ (?=\ ))
-              ) \s*+ {_FIXABLE.replace(" ", "[ ]")} (?P<message>\S++\ .+)"""
+    rf"(?:(?P<code>{_CODE})(?:[/:][\w/-]++)?:?|\[(?P<bracketed>{_NAME})\]:?"
+    r"|(?P<grouped>[A-Za-z]\w++(?:/[A-Za-z][\w-]++)++|[\w-]++\([\w/-]++\)):"
+    r"|(?P<column>[A-Z][a-z]++(?:[A-Z][a-z]++)++|[a-z]++(?:[_-][a-z]++)++)(?::|(?=\t|  )))"
+    rf"\s++{_FIXABLE}(?P<message>\S++ .+)"
 )
 _RULE_LAST = re.compile(
     rf"(?: [(\[](?:Error/|Warning/)?(?P<bracketed>{_NAME})[)\]](?: \[\d\])?|  (?P<column>{_NAME}))$"
@@ -48,13 +47,15 @@ _RULE_BELOW = re.compile(
 _NO_RULE = re.compile(r".{1,2}$|\w*(?:Error|Exception)$|.*\.[a-z]{1,4}$|typecheck|syntax|compile")
 # Code that cannot be read, resolved or typed is a slip, and breaks no rule.
 _SLIP = re.compile(
-    r"(?i)syntax ?error|invalid syntax|pars(?:e|ing) error|undefined|not defined|undeclared"
-    r"|unresolved|cannot find|not assignable|incompatible type|mismatch|following properties"
-    r"|(?:enough|many) arguments in|does not exist on|has no (?:attribute|field|member|method)"
+    r"(?i)syntax ?error|invalid syntax|pars(?:e|ing) error|undefined(?::| name| variable| function)"
+    r"|not defined|undeclared|unresolved|cannot find|not assignable|incompatible type"
+    r"|type mismatch|following properties|(?:enough|many) arguments in|does not exist on"
+    r"|has no (?:attribute|field|member|method)"
 )
+# With no rule's name beside them, these too are a compiler's words.
 _BROKEN_CODE = re.compile(
-    rf"{_SLIP.pattern}|^(?:un)?expected|^\W\s|unclosed|unterminated|could not|cannot|\berrors\b"
-    r"|\(typecheck\)"
+    rf"{_SLIP.pattern}|^(?:un)?expected|^\W\s|unclosed|unterminated|undefined|mismatch|could not"
+    r"|cannot|missing required|\berrors\b|\(typecheck\)"
 )
 _CONVENTION = re.compile(
     r"(?i)\b(?:unused|never used|not (?:allowed|permitted)|forbidden|disallowed|banned|should|must"
@@ -67,21 +68,25 @@ class LintLine(NamedTuple):
     message: str
     file: str
     severity: str
+    line: str
 
     @property
     def is_warning(self) -> bool:
         return self.severity.lower().startswith(("warn", "info", "⚠", "!"))
 
 
-def read_lint_line(line: str, below: Sequence[str]) -> LintLine | None:
-    """The finding that begins in `line`, if it has a linter's form."""
+def read_lint_line(lines: Sequence[str], number: int) -> LintLine | None:
+    """The finding that begins in this line, if it has a linter's form."""
+    line, below = lines[number], lines[number + 1 : number + MAX_LINES_TO_RULE]
     if found := _IN_ONE_LINE.match(line):
         severity, file = found["severity"] or found["before"] or "", found["file"] or ""
         # Test runners log with an indented place, and other lines start with a time of day.
-        is_log = not severity and (found["indent"] and not found["column"] if file else True)
         rule, message = _split_rule(found["text"])
-        if is_log and not (not file and re.fullmatch(_CODE, rule)):
+        is_log = found["indent"] and not found["column"] if file else not re.fullmatch(_CODE, rule)
+        if is_log and not severity:
             return None
+        if not rule:
+            rule, message = _continued(message, below[:1] if file else below)
     elif found := _HEADLINE.match(line):
         severity, below = found["severity"], _own_lines(below)
         places = filter(None, map(_PLACE_BELOW.match, below[:MAX_LINES_TO_PLACE]))
@@ -96,7 +101,7 @@ def read_lint_line(line: str, below: Sequence[str]) -> LintLine | None:
         return None
     if not rule and (" " not in message or _BROKEN_CODE.search(message)):
         return None
-    return LintLine(rule, message, file, severity.strip("[]"))
+    return LintLine(rule, message, file, severity.strip("[]"), line.strip())
 
 
 def is_slip(message: str) -> bool:
@@ -119,6 +124,19 @@ def _split_rule(text: str) -> tuple[str, str]:
     else:
         return "", text
     return ("", text) if _NO_RULE.match(rule) else (rule, message)
+
+
+def _continued(message: str, below: Sequence[str]) -> tuple[str, str]:
+    """The rule, where a message goes on over several lines."""
+    for line in below:
+        if _IN_ONE_LINE.match(line):
+            break
+        rule, _ = _split_rule(f" {line}".replace("|", " ").rstrip())
+        if not rule and re.match(rf"\s+{_CODE}: ", line):
+            return _split_rule(line.strip())
+        if re.search(r"[a-z][/.-][A-Za-z]", rule):  # Quoted code may end in any word.
+            return rule, message
+    return "", message
 
 
 def _own_lines(below: Sequence[str]) -> list[str]:

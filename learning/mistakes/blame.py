@@ -19,6 +19,7 @@ _JOBS = {
     Cause.COMPILE_ERROR: re.compile(r"build|compil|tsc|check(?!out)|test|lint|\bvet\b"),
     Cause.VERSION_CONTROL: re.compile(r"\b(?:git|gh|glab)\b"),
 }
+_QUIET = frozenset({"git add", "mkdir", "cp", "mv", "rm", "touch", "chmod", "source", "."})
 _SPEAKER = re.compile(r"(?!error|fatal|panic|usage)([a-z]+): ")
 # How task runners announce the task that they start, or name the one that failed.
 _BANNER = re.compile(r"(?m)^(?:[$>] |\[|\S*make).*|.*(?:script|task|recipe).*")
@@ -73,9 +74,13 @@ def _likeliest(call: Call, subject: str, line: str, cause: Cause | None) -> Comm
             len(parts.intersection(_NAME_PART.findall(" ".join(step.words[1:])[:200]))),
             error.startswith("Exit code") and step.decides_exit,
             step.verb in mentioned,
+            step.head not in _QUIET,
         )
 
-    return max(reversed(_between_echoes(steps_of(call), before, error)), key=evidence)
+    steps = _between_echoes(steps_of(call), before, error)
+    # Had earlier steps run well, they would have printed something.
+    is_only_output = bool(line) and error.count("\n") <= 1 and error.startswith("Exit code")
+    return max(steps if is_only_output else reversed(steps), key=evidence)
 
 
 def _between_echoes(steps: Sequence[CommandStep], before: str, error: str) -> Sequence[CommandStep]:

@@ -25,6 +25,7 @@ _INSPECTORS = (
     | {"true", "sleep", "sort", "uniq", "cut", "tr", "awk", "jq", "tee", "diff", "ps", "lsof"}
     | {"printenv", "date", "od", "xxd", "du", "df", "whoami", "Select-Object", "Write-Host"}
     | {"for", "done", "fi", "set", "pgrep", "whereis", "exit", "until", "while", "read", "wait"}
+    | {"comm", "cmp", "column", "paste", "realpath", "readlink"}
 )
 _QUERIES = frozenset(
     {"status", "diff", "log", "show", "branch", "remote", "rev-parse", "ls-files", "blame"}

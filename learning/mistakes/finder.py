@@ -14,7 +14,7 @@ from learning.mistakes.parameters import NAMING_TOOLS, bare_name, full_name, pre
 from learning.mistakes.paths import ancestors, known_file, paths_used, stem_of
 from learning.mistakes.quoting import code, sanitize
 from learning.mistakes.recoveries import recovery_from
-from learning.mistakes.symptoms import LEFT_ROOT, Topic, symptoms_of
+from learning.mistakes.symptoms import LEFT_ROOT, Symptom, Topic, symptoms_of
 from learning.mistakes.wording import IN_ONE_FIX, NO_REMEDY, show_call, title_and_advice
 
 MAX_CALLS_TO_RECOVER = 20
@@ -125,10 +125,11 @@ def _sightings(episode: list[Call], history: _History) -> Iterator[FoundSighting
     for symptom in symptoms_of(call):
         if symptom.topic == Topic.PATH and _is_created(symptom.subject, later):
             continue
-        is_cd = symptom.topic == Topic.PATH and "cd:" in symptom.line
-        if is_cd and symptom.subject in history.existing:
-            # The folder is there, so the shell was not where the log says.
-            symptom = replace(symptom, topic=Topic.DIRECTORY, group=LEFT_ROOT, family="")
+        if symptom.topic == Topic.PATH and _is_meant_from_root(symptom, history.existing):
+            is_outside = bool(symptom.step and symptom.step.is_outside_checkout)
+            symptom = replace(
+                symptom, topic=Topic.DIRECTORY, group=LEFT_ROOT, family="", is_outside=is_outside
+            )
         recovery = recovery_from(call, symptom, later)
         is_unknown = symptom.topic == Topic.PATH and symptom.subject not in history.existing
         if is_unknown and not any(each.is_sure for each in recovery.remedies):
@@ -146,6 +147,17 @@ def _sightings(episode: list[Call], history: _History) -> Iterator[FoundSighting
                 recovery.was_transient = False
         end = episode.index(recovery.ended_by) if recovery.ended_by else 1
         yield FoundSighting(call, symptom, recovery, tuple(_wasted(episode, end)), later)
+
+
+def _is_meant_from_root(symptom: Symptom, existing: Collection[str]) -> bool:
+    """The path is there, so the shell was elsewhere. For `cd`, the log may not say where."""
+    if "cd:" in symptom.line:
+        return symptom.subject in existing
+    step = symptom.step
+    if not step or not step.is_outside_checkout:
+        return False
+    path = symptom.subject.removeprefix(f"{step.folder}/")
+    return path != symptom.subject and path in step.words and path in existing
 
 
 def _is_created(path: str, later: Sequence[Call]) -> bool:
@@ -240,10 +252,11 @@ def _lesson(group: Group, key: str, cost: Cost, read_inputs: InputReader) -> Fou
         ),
     )
     working = remedy.call if remedy and remedy.call is not shown.call else None
-    if not working and symptom.topic in (Topic.SHELL, Topic.SIZE, Topic.DIRECTORY):
+    is_shells = symptom.topic == Topic.SHELL or symptom.is_shell_syntax
+    if not working and (is_shells or symptom.topic in (Topic.SIZE, Topic.DIRECTORY)):
         working = None if shown.recovery.bypasses else shown.recovery.ended_by
     # There the mistake is in the very text that a general form leaves out.
-    as_written = symptom.topic == Topic.SHELL or bool(remedy and remedy.kind == RemedyKind.RENAME)
+    as_written = is_shells or bool(remedy and remedy.kind == RemedyKind.RENAME)
     title, advice = title_and_advice(group)
     failing = show_call(shown.call, shown.symptom.step, as_written=as_written)
     works = show_call(working, shown.symptom.step, as_written=as_written) if working else ""

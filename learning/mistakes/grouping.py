@@ -14,7 +14,7 @@ from learning.diagnostics.causes import Cause
 from learning.diagnostics.finding import wording_of
 from learning.mistakes.calls import Call, Remedy, RemedyKind
 from learning.mistakes.commands import steps_of
-from learning.mistakes.paths import ancestors
+from learning.mistakes.paths import SCRATCH, ancestors
 from learning.mistakes.recoveries import Recovery
 from learning.mistakes.symptoms import Symptom, Topic, trigger
 
@@ -22,7 +22,7 @@ MIN_SESSIONS = 2
 MAX_UNEXPLAINED = 0.7
 MIN_GUESSES_FOR_WIDE_FAMILY = 3
 # Of two messages that state one rule.
-MIN_SIMILARITY = {Topic.SAFEGUARD: 75, Topic.LINT: 85}
+MIN_SIMILARITY = {Topic.SAFEGUARD: 75, Topic.LINT: 80}
 
 Key = TypeVar("Key", bound=Hashable)
 Item = TypeVar("Item")
@@ -92,7 +92,7 @@ class Group:
         others = (
             seen[key]
             for key, sessions in support.most_common()
-            if key != self.remedy.key and key[0] in kinds and sessions >= enough
+            if key[1] != self.remedy.right and key[0] in kinds and sessions >= enough
         )
         return [self.remedy, *others][:2]
 
@@ -187,7 +187,7 @@ def _agreed_remedy(
         for remedy in each.recovery.remedies
         if remedy.is_sure
         or here[remedy.key] >= MIN_SESSIONS
-        or (_is_cause(remedy) and elsewhere[remedy.key] >= _min_sessions_for(remedy))
+        or (_may_be_shared(remedy) and elsewhere[remedy.key] >= _min_sessions_for(remedy))
     )
     if all(each.symptom.needs_remedy for each in sightings):
         least = _sessions(filter(_has_ended, sightings)) * (1 - MAX_UNEXPLAINED)
@@ -214,6 +214,12 @@ def _has_ended(sighting: FoundSighting) -> bool:
 
 def _is_cause(remedy: Remedy) -> bool:
     return remedy.kind in _CAUSES and bool(remedy.right)
+
+
+def _may_be_shared(remedy: Remedy) -> bool:
+    """Agents call a server's other tools all the time, whatever has failed."""
+    is_other_tool = remedy.kind == RemedyKind.FIRST_STEP and not remedy.call.command
+    return _is_cause(remedy) and not is_other_tool
 
 
 def _min_sessions_for(remedy: Remedy) -> int:
@@ -301,7 +307,8 @@ def _join_by_remedy(groups: list[Group]) -> list[Group]:
             return id(group)
         if remedy.kind == RemedyKind.INPUT:
             return *remedy.key, tool
-        return alternatives.get(remedy.key, remedy.key)
+        kind, right = alternatives.get(remedy.key, remedy.key)
+        return RemedyKind.RUNNER if kind == RemedyKind.PROGRAM else kind, right
 
     joined = []
     for same in _group_by(groups, cause).values():
@@ -380,6 +387,8 @@ def _is_lesson(group: Group) -> bool:
         return False
     if symptom.topic == Topic.SIZE and symptom.subject.startswith(("/", "~")):
         return group.sessions > MIN_SESSIONS  # Often the saved output of one command.
+    if symptom.topic == Topic.PATH and not group.remedy and SCRATCH.match(symptom.subject):
+        return False
     if symptom.topic == Topic.LINT:
         # The same finding in the same place each time is old code, not a new mistake.
         places = {(each.symptom.file, each.symptom.line) for each in sightings}

@@ -17,6 +17,7 @@ from learning.mistakes.commands import READERS, SEARCHERS, steps_of
 MAX_RULES = 20
 MAX_LINE_CHARS = 500
 SHORT_LINES = 10
+MAX_MESSAGE_LINES = 3
 
 FORMATTER = re.compile(
     r"(?i)\b(?:prettier|biome|black|ruff|isort|\w+fmt|gofumpt|spotless|ktlint|swiftformat"
@@ -26,11 +27,13 @@ FORMATTER = re.compile(
 _CONVENTION = re.compile(
     r"never (?:read|used)|[Uu]nused|missing a (?:return )?type annotation|type-only import"
     r"|explicit file extension|comes from an index signature|exactOptional|Missing type param"
+    r"|\btype is not allowed"
 )
 _NOISE = re.compile(r"Exit code -?\d+$|[$>] |\W*$|Traceback |exit status \d+$")
 # A task runner's last words, which are the same whatever went wrong.
 _EPILOGUE = re.compile(
-    r"(?i)(?:exited with|failed with exit|returned non-zero exit) (?:exit )?(?:code|status)"
+    r"(?i)(?:exited with|failed(?: on line \d+)? with exit|returned non-zero exit)"
+    r" (?:exit )?(?:code|status)"
     r"|ELIFECYCLE|\btask failed|\*\*\* \[.*\] Error|failed to push some refs|script failed \(code"
     r"|exited \(\d+\)|BUILD FAIL|Build failed with an exception|complete log of this run"
     r"| aborted!$|For a full report see|\[setup failed\]$|^FAIL$"
@@ -56,6 +59,7 @@ _FORMAT_CHECK = re.compile(
     r"(?i)(?:fmt|(?<!-)format|spotless)(?:[:_-]?check|.* --?(?:check|verify|dry-run|diff|[dl]\b))"
     r"|check[:_-]?(?:fmt|format)"
 )
+_ABOUT_OPTIONS = re.compile(r"(?i)^option\b|\boption '|command.?line")
 _PRINTERS = READERS | SEARCHERS | {"echo"}
 _GENERAL_FIXER = re.compile(r"end-of-file|whitespace|line-ending|fmt|format|lint|pyupgrade")
 
@@ -87,6 +91,8 @@ def findings_of(call: Call) -> Findings:
     reason = reason or _first_complaint(_own_words(call), call)
     if reason.kind in (Kind.ERROR, Kind.CHECK) and (unformatted := _unformatted(reason, call)):
         return Findings(None, [unformatted], [])
+    if reason.kind == Kind.COMPILE and not reason.file and _ABOUT_OPTIONS.search(reason.message):
+        reason = reason._replace(kind=Kind.ERROR, cause=Cause.TOOL_MISUSE)
     if reason.kind in (Kind.USAGE, Kind.INPUT) and reason.subject != "limit":
         reason = reason._replace(line=_usage_complaint(error) or reason.line)
     elif message := re.search(r'^[\[{].*?"message": ?"((?:[^"\\]|\\.)++)', reason.line):
@@ -128,9 +134,11 @@ def _runs_a_checker(hook: str, output: str, call: Call) -> bool:
 
 
 def _own_words(call: Call) -> str:
-    """The output, less what readers and searches print from files. They sign their own errors."""
+    """The output, less what readers and queries print. They sign their own errors."""
     error, steps = call.error or "", steps_of(call)
-    if not steps or not all(step.program in _PRINTERS for step in steps):
+    is_long = error.count("\n") > MAX_MESSAGE_LINES
+    is_printed = (step.program in _PRINTERS or (is_long and step.is_read_only) for step in steps)
+    if not steps or not all(is_printed):
         return error
     return "\n".join(line for line in error.splitlines() if re.match(r"[a-z/()]+:(?:\d+:)? ", line))
 
@@ -138,7 +146,10 @@ def _own_words(call: Call) -> str:
 def _is_all_error(call: Call) -> bool:
     """Whether the output can hold nothing but the error, as it can for one quiet command."""
     steps = steps_of(call)
-    is_short = len(relevant_lines(call.error or "")) <= SHORT_LINES + 1
+    length = len(relevant_lines(call.error or "")) - 1
+    if length == 1 and steps and not steps[-1].is_read_only and all(s.decides_exit for s in steps):
+        return True
+    is_short = length <= SHORT_LINES
     is_one = sum(not step.is_read_only and step.head != "git add" for step in steps) == 1
     return not steps or (is_short and is_one)
 
@@ -158,7 +169,7 @@ def _unformatted(reason: Diagnostic, call: Call) -> Diagnostic | None:
     step = failing_step(call, line=reason.line)
     if not step or not _FORMAT_CHECK.search(" ".join(step.words[:8])) or not step.decides_exit:
         return None
-    if _COMPLAINT.search(reason.line) and reason.kind == Kind.ERROR:
+    if reason.kind == Kind.ERROR and (_COMPLAINT.search(reason.line) or ": " in reason.line):
         return None
     return Diagnostic(Kind.LINT, "format", reason.line, Cause.LINT_FAILED, reason.title)
 
@@ -170,7 +181,7 @@ def _first_complaint(error: str, call: Call | None = None) -> Diagnostic:
     fullest = max(lines[:SHORT_LINES], key=lambda line: line.count(" "), default="")
     complaints = chain(
         filter(_COMPLAINT.search, lines),
-        filter(_MILD_COMPLAINT.search, lines[::-1]),
+        filter(_MILD_COMPLAINT.search, lines[::-1][:SHORT_LINES]),
         _naming(lines, call) if call else (),
     )
     line = next(complaints, fullest if not call or _is_all_error(call) else "")

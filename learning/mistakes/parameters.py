@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from string import digits
 from typing import Any
 
 from rapidfuzz import fuzz
@@ -22,6 +23,7 @@ MIN_TEXT_SIMILARITY = 60  # Below it, the second text is a look around, not a co
 # What these hold is prose, or says nothing of the tool's rules.
 _PROSE = re.compile(r"(?:description|title|body|message|prompt|content|comment|text|element)$")
 _PREFIXED = re.compile(r"(?<![\w-])[\w-]++(?::[\w-]++)++")
+_NUMBERED = re.compile(r"[A-Za-z][A-Za-z_-]*\d{2,}")
 _TOKEN = re.compile(r"-{0,2}\w[\w-]*+|\S")
 _FORMS = {
     r"\d{4}-\d\d-\d\d": "as YYYY-MM-DD",
@@ -188,7 +190,8 @@ def _rules(
         else:
             yield old, f"Leave out {code(old)}", "", True
     for name in new:
-        yield name, f"Pass {code(name)}", f": {_pair(name, after[name])}", True
+        shown = "" if after[name] == "…" else f": {_pair(name, after[name])}"
+        yield name, f"Pass {code(name)}", shown, True
     for name in before:
         if name in after and _differ(before[name], after[name]):
             old_part, new_part = _changed_word(before[name], after[name])
@@ -217,6 +220,8 @@ def _changed_word(old: Any, new: Any) -> tuple[Any, Any]:
 
 
 def _is_another_record(name: str, old: Any, new: Any) -> bool:
+    if isinstance(old, str) and isinstance(new, str):
+        return bool(_NUMBERED.fullmatch(old)) and old.rstrip(digits) == new.rstrip(digits)
     return type(old) is type(new) is int and bool(re.search(r"(?i)id$|number|index|^pr$", name))
 
 

@@ -15,6 +15,7 @@ from learning.mistakes.commands import READERS, SEARCHERS, steps_of
 MAX_CALLS_TO_FIND = 10
 MAX_NEIGHBOURS = 2
 MAX_DEPTH = 20
+SCRATCH = re.compile(r"(?:/private)?/(?:tmp|var/folders)/")  # Its files belong to one session.
 _LOOKS = re.compile(rf"(?:^|&& )(?:{'|'.join(sorted(READERS | SEARCHERS))}) ")
 _PATH = re.compile(r"(?!-)(?=.*[./].)[\w./~@:\[\]()-]+")
 # Many folders hold one of these, so an equal name does not make it the same file.

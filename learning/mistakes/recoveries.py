@@ -83,8 +83,8 @@ def _by_topic(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recovery:
         recovery.remedies = _fixers(symptom, later, recovery)
     elif symptom.topic == Topic.ERROR and symptom.step and LINTER.search(symptom.step.head):
         recovery.remedies = _fixers(symptom, later, recovery) or recovery.remedies
-    elif symptom.topic == Topic.SHELL:
-        # The remedy is known. Only the same command, written another way, shows it.
+    elif symptom.topic == Topic.SHELL or symptom.is_shell_syntax:
+        # No step is at fault. Only the same command, written another way, shows it.
         retry = recovery.ended_by
         is_same = retry and fuzz.ratio(call.command, retry.command) > MIN_REWRITE_SIMILARITY
         recovery = Recovery(ended_by=retry if is_same and not recovery.bypasses else None)
@@ -163,6 +163,9 @@ def _other_tools(call: Call, later: Iterable[Call], *, is_open: bool) -> Iterato
         # A server names its tools without the prefix that the agent knows them by.
         name = re.escape(other.name.rpartition("__")[2])
         mention = rf"\b{name}\b" if "_" in name else rf"(?i:call|use) {name}\b"
+        server, _, last_word = other.name.rpartition("_")
+        if server.startswith("mcp__") and call.name.startswith(server) and len(last_word) > 5:
+            mention += rf"|(?i:try|take)\b[\w ]{{0,20}} {re.escape(last_word)}\b"
         if not other.command and re.search(mention, call.error or ""):
             kind = RemedyKind.NEXT if is_open else RemedyKind.FIRST_STEP
             yield Remedy(kind, other.name, other.name, other, is_sure=True)
@@ -185,6 +188,7 @@ def _next_command(symptom: Symptom, step: CommandStep, later: Iterable[Call]) ->
         for retry in later
         for other in steps_of(retry)
         if not (other.is_read_only or other.head == step.head or other.program == "git")
+        and not (other.head == step.program and len(other.words) == 2)  # A look at what it offers.
         and (other.program == step.program or symptom.topic != Topic.ERROR)
     ][:1]
 

@@ -54,7 +54,7 @@ def command_changes(
                 return changes
         if symptom.cause == Cause.SHELL_SYNTAX and step.head == other.head:
             mended = mended_text(" ".join(step.words), " ".join(other.words), retry)
-            if mended and symptom.subject != "syntax":  # The shell's own errors hide in quoting.
+            if mended:
                 return mended
         remedy = _word_change(before, after, symptom, step, other, retry)
         if before == after or remedy:

@@ -97,6 +97,13 @@ PITFALLS = {
         "Quotes, apostrophes and backticks in long inline text break the command. Write the text "
         "or script to a file, or pass it in a quoted heredoc (`<<'EOF'`).",
     ),
+    "backticks": Pitfall(
+        r"""(?:-[a-z]*m|--body|--title|--notes) "(?!\$\()[^"`]*+(?<!\\)`""",
+        r"command not found|command substitution",
+        "The shell runs what is in backticks",
+        "Between double quotes, the shell runs text in backticks as a command. Put a message in "
+        "single quotes, or in a quoted heredoc (`<<'EOF'`).",
+    ),
     "heredoc": Pitfall(
         r"<<",
         r"create temp file for here.document",
@@ -136,8 +143,8 @@ PITFALLS = {
 
 
 def pitfall_of(call: Call) -> str:
-    command, error = call.command, (call.error or "")[:1500]
+    command, error = call.command[:4000], (call.error or "")[:1500]
     for name, pitfall in PITFALLS.items():
-        if re.search(pitfall.command, command) and re.search(pitfall.error, error):
+        if re.search(pitfall.error, error) and re.search(pitfall.command, command):
             return name
     return ""

@@ -85,6 +85,11 @@ class Symptom:
         return self.cause in (Cause.SHELL_SYNTAX, Cause.TOOL_MISUSE, Cause.MISSING_PROGRAM)
 
     @property
+    def is_shell_syntax(self) -> bool:
+        """Whether the shell refused the command line, so that no step of it is at fault."""
+        return self.cause == Cause.SHELL_SYNTAX and self.subject == "syntax"
+
+    @property
     def is_unnamed_rule(self) -> bool:
         """Whether it is a lint rule that is known only by its words."""
         return self.topic == Topic.LINT and self.subject == wording_of(self.message)
@@ -248,9 +253,10 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         return about(Topic.NAME, call.name, subject, family=trigger(Topic.NAME, call.name))
     if kind in (Kind.FLAG, Kind.COMMAND) and subject and step:
         topic = Topic.OPTION if kind == Kind.FLAG else Topic.COMMAND
-        if f"--no-{subject[2:]}" in step.words:  # Parsers report the option unnegated.
-            subject = f"--no-{subject[2:]}"
-            base = replace(base, subject=subject)
+        # A parser may report `--no-color` or `-Force` as `color` or `--Force`.
+        spellings = (f"--no-{subject[2:]}", subject[1:]) if subject.startswith("--") else ()
+        subject = next((each for each in spellings if each in step.words), subject)
+        base = replace(base, subject=subject)
         before = action.split()[: (*action.split(), subject).index(subject)]
         base = replace(base, action=" ".join(before) or action)
         family = _family(base, call, base.action)
@@ -326,9 +332,11 @@ def _other(base: Symptom, found: Diagnostic, call: Call) -> Symptom:
         return replace(base, trigger=trigger(Topic.ERROR, base.action, found.file, found.subject))
     sign = found.subject if found.kind == Kind.VCS and " " not in found.subject else ""
     sign = sign or _shape(base.line)
-    is_doubtful = found.kind == Kind.VCS or (not call.command and base.cause in _CHANCE_CAUSES)
+    is_doubtful = found.kind == Kind.VCS and sign != "worktree"
+    is_doubtful |= not call.command and base.cause in _CHANCE_CAUSES
     # A whole sentence means the same whichever command prints it.
     is_distinct = bool(call.command and not address and base.line.count(" ") >= MIN_DISTINCT_WORDS)
+    is_distinct |= base.is_shell_syntax
     return replace(
         base,
         trigger=trigger(Topic.ERROR, base.action, sign),

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
-from learning.diagnostics.causes import Cause
 from learning.diagnostics.finding import relevant_lines
 from learning.mistakes.bypasses import suggests_bypass, without_bypasses
 from learning.mistakes.calls import Call, Remedy, RemedyKind
@@ -15,6 +14,7 @@ from learning.mistakes.commands import CommandStep, steps_of
 from learning.mistakes.grouping import FoundSighting, Group
 from learning.mistakes.outputs import FORMATTER
 from learning.mistakes.parameters import call_text
+from learning.mistakes.paths import SCRATCH
 from learning.mistakes.quoting import (
     MAX_QUOTE_CHARS,
     TEXT,
@@ -40,7 +40,6 @@ IN_ONE_FIX = " In one fix, "
 
 # What an error line says beside the error: its place, a link, or a leading "error:".
 _ASIDE = re.compile(r"^\S+:\d+:in \S+: |,? (?:[Ss]ee:? |\()https?://\S+|^(?i:error|fatal): ")
-_TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)/|~/\.")  # Named anew each time.
 _FILE = re.compile(r"(?:\./)?\w[\w.-]*(?:(?:/[A-Za-z_.][\w.-]*)+/?|\.[a-z]{1,4})")
 _READS_SCHEMA = re.compile(r"""(?i)[ '"](?:\.schema|\.tables|\\dt?\+?|pragma table_info)\b""")
 # A remedy that an error proposes: "Did you mean `lint`?", "Please run `uv sync`".
@@ -129,7 +128,7 @@ def _wrong_directory(group: Group, remedy: Remedy | None) -> tuple[str, str]:
         if all(each.symptom.is_outside for each in group.sightings):
             return (
                 f"{code(outside[0])} is run outside the checkout",
-                f"Outside the checkout there is no repository for {listed(outside)} to work on. "
+                f"Outside the checkout, {listed(outside)} does not find the project. "
                 "After a `cd` to a temporary or other folder, go back to the repository root "
                 "first, or keep that `cd` in a subshell: `(cd DIR && …)`.",
             )
@@ -199,7 +198,7 @@ def _hook(group: Group) -> tuple[str, str]:
 
 def _size(group: Group) -> tuple[str, str]:
     cure = "Search with grep, or read a part with `offset` and `limit`."
-    if files := [file for file in _subjects(group) if not _TEMPORARY.match(file)]:
+    if files := [x for x in _subjects(group) if not (SCRATCH.match(x) or x.startswith("~/."))]:
         verb = "is" if len(files) == 1 else "are"
         return (
             f"{code(posixpath.basename(files[0]))} is too large to read whole",
@@ -309,7 +308,7 @@ def _problem(group: Group) -> tuple[str, str]:
         case Topic.NAME if "cannot be used" not in symptom.line:
             noun = next((n for n in ("skill", "agent") if n in symptom.line.lower()), "tool")
             problem = f"There is no {noun} {subjects} to call"
-        case Topic.ERROR if symptom.cause == Cause.SHELL_SYNTAX and symptom.subject == "syntax":
+        case Topic.ERROR if symptom.is_shell_syntax:
             problem = f"The shell cannot parse a command: {quote(_error(group))}"
         case _ if error := _error(group):
             # A remedy may have brought in commands that fail in other words.
@@ -376,8 +375,8 @@ def _advise(group: Group, remedy: Remedy) -> str:
         case RemedyKind.PROGRAM:
             return f"Use {right} instead{example}."
         case RemedyKind.WORDS if remedy.wrong and not remedy.right:
-            is_named = group.symptom.topic == Topic.OPTION
-            return f"Leave {'it out' if is_named else f'out {code(remedy.wrong)}'}: {shown}."
+            what = "out the quoted text" if remedy.wrong == TEXT else f"out {code(remedy.wrong)}"
+            return f"Leave {'it out' if group.symptom.topic == Topic.OPTION else what}: {shown}."
         case RemedyKind.WORDS | RemedyKind.NEXT if _READS_SCHEMA.search(remedy.example):
             return f"Read the schema before you write a query: {shown}."
         case RemedyKind.NEXT:

@@ -60,7 +60,7 @@ UNKNOWN = r"(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|unsupported|no
 # The system words it in the user's language.
 NO_FILE = (
     r"(?i:no such file or directory|Datei oder Verzeichnis nicht gefunden|Aucun fichier ou dossier"
-    r"|No existe el (?:fichero|archivo)|Arquivo ou diretório inexistente|File o directory non esistente"
-    r"|Нет такого файла|そのようなファイルやディレクトリはありません|没有那个文件或目录|沒有此一檔案或目錄"
-    r"|그런 파일이나 디렉터리가 없습니다)"
+    r"|No existe el (?:fichero|archivo)|Arquivo ou diretório inexistente|Нет такого файла"
+    r"|File o directory non esistente|そのようなファイルやディレクトリはありません"
+    r"|没有那个文件或目录|沒有此一檔案或目錄|그런 파일이나 디렉터리가 없습니다)"
 )

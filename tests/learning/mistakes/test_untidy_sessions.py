@@ -158,7 +158,7 @@ ERRORS = {
             [sh("cd /srv && git log", "fatal: not a git repository (or any parent): .git")],
             [sh("cd /opt && gh pr list", "gh: fatal: not a git repository (or any parent): .git")],
         ],
-        "Outside the checkout there is no repository for `git log` or `gh pr list`",
+        "Outside the checkout, `git log` or `gh pr list` does not find the project.",
     ),
     "a variable named path": (
         twice(sh("for path in a b; do wc $path; done", "zsh: command not found: wc")),
