@@ -151,8 +151,12 @@ def _names_in(call: CallContext) -> list[str]:
 
 
 def _text(fields: Mapping[str, Any], *names: str) -> str:
-    return next((fields[name] for name in names if isinstance(fields.get(name), str)), "")
+    for name in names:
+        if isinstance(text := fields.get(name), str):
+            return text
+    return ""
 
 
+@lru_cache(maxsize=1024)  # Nearly every call of a session has the same folders.
 def _with_slashes(path: str) -> str:
     return path and posixpath.normpath(path.replace("\\", "/"))

@@ -171,7 +171,7 @@ def _read_lines(output: str, call: CallContext, *, has_exit_code: bool) -> list[
     found: list[Diagnostic] = []
     doubtful: list[LintLine] = []
     for number, line in enumerate(lines):
-        if not line or line in seen:
+        if not line or line in seen or _PASSED.match(line):
             continue
         seen.add(line)
         shape, parts = _SHAPES.match(line) or (None, {})
@@ -185,7 +185,7 @@ def _read_lines(output: str, call: CallContext, *, has_exit_code: bool) -> list[
             shape = None
         if lint and not (shape and shape.cause):
             doubtful.append(lint)
-        if not shape or _is_aside(line) or (shape.kind == Kind.ERROR and _RELAYED.search(line)):
+        if not shape or _ASIDE.match(line) or (shape.kind == Kind.ERROR and _RELAYED.search(line)):
             continue
         if shape.kind in (Kind.LINT, Kind.COMPILE):
             parts |= _parts_around(lines, number)

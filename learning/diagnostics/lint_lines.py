@@ -26,6 +26,7 @@ _HEADLINE = re.compile(
     rf" *+(?P<severity>{_SEVERITY}|>> Issue)(?:\[(?P<rule>[\w:/-]++)\])?"
     rf"(?::|(?<![A-Za-z]{{2}})) ++{_FIXABLE}(?P<text>.+)"
 )
+_MAY_BE_FINDING = re.compile(r"[:|(✖×⚠]|^ *+[x!] ")  # Spares most lines the slower patterns.
 _PLACE_BELOW = re.compile(rf"[^\w/.]{{0,20}}+(?:on |Location: )?{_FILE}(?::| line )\d")
 
 _NAME = r"@?[A-Za-z][\w-]++(?:(?:[/.]|::?)@?[A-Za-z][\w-]*+)*+"
@@ -77,7 +78,10 @@ class LintLine(NamedTuple):
 
 def read_lint_line(lines: Sequence[str], number: int) -> LintLine | None:
     """The finding that begins in this line, if it has a linter's form."""
-    line, below = lines[number], lines[number + 1 : number + MAX_LINES_TO_RULE]
+    line = lines[number]
+    if not _MAY_BE_FINDING.search(line):
+        return None
+    below = lines[number + 1 : number + MAX_LINES_TO_RULE]
     if found := _IN_ONE_LINE.match(line):
         severity, file = found["severity"] or found["before"] or "", found["file"] or ""
         # Test runners log with an indented place, and other lines start with a time of day.

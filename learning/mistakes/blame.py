@@ -22,7 +22,7 @@ _JOBS = {
 _QUIET = frozenset({"git add", "mkdir", "cp", "mv", "rm", "touch", "chmod", "source", "."})
 _SPEAKER = re.compile(r"(?!error|fatal|panic|usage)([a-z]+): ")
 # How task runners announce the task that they start, or name the one that failed.
-_BANNER = re.compile(r"(?m)^(?:[$>] |\[|\S*make).*|.*(?:script|task|recipe).*")
+_BANNER = re.compile(r"(?m)^(?:[$>] |\[|g?make|[^\n]{0,40}?(?:script|task|[Rr]ecipe)).*")
 _WORD = re.compile(r"[\w:-]*\w")
 _NAME_PART = re.compile(r"[A-Za-z]{3,}")
 _INLINE = re.compile(r'File "<(?:string|stdin)>"|\[eval\]|^-e:')
@@ -85,6 +85,8 @@ def _likeliest(call: Call, subject: str, line: str, cause: Cause | None) -> Comm
 
 def _between_echoes(steps: Sequence[CommandStep], before: str, error: str) -> Sequence[CommandStep]:
     """Agents print headings between steps, and those show how far the command line had got."""
+    if all(step.program != "echo" for step in steps):
+        return steps
     above, printed = Counter(before.splitlines()), set(error.splitlines())
     is_whole = error.startswith("Exit code") and not re.search(r"\[…\]|truncated", error)
     start, end = 0, len(steps)

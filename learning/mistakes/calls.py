@@ -75,7 +75,7 @@ class Call:
     def failed(self) -> bool:
         return self.error is not None
 
-    @property
+    @cached_property
     def command(self) -> str:
         """The command line, if this call ran one."""
         command = self.input.get("command") or self.input.get("cmd")

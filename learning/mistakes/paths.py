@@ -35,7 +35,7 @@ def paths_used(call: Call) -> Iterator[str]:
     command = call.command
     if not command and call.tool != "Glob" and call.context.path:  # Glob works on a missing folder.
         yield call.context.relative(call.context.path)
-    if "2>" in command or "||" in command or not _LOOKS.search(command):
+    if not command or "2>" in command or "||" in command or not _LOOKS.search(command):
         return
     for step in steps_of(call):
         looks = step.program in READERS or step.program in SEARCHERS

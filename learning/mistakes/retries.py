@@ -275,7 +275,7 @@ def _is_correction(
 
 
 def _has_option(word: str, name: str) -> bool:
-    return bool(re.search(rf"{re.escape(name)}(?![A-Za-z])", word))
+    return name in word and bool(re.search(rf"{re.escape(name)}(?![A-Za-z])", word))
 
 
 def _is_alike(first: str, second: str) -> bool:

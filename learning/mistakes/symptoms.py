@@ -176,7 +176,8 @@ def symptoms_of(call: Call) -> list[Symptom]:
     if not call.failed or "<" in call.tool:  # A model may garble the markup of a call.
         return []
     first, broken, others = findings_of(call)
-    rules = [_broken_rule(each, call) for each in broken]
+    step = failing_step(call, line=broken[0].line, cause=Cause.LINT_FAILED) if broken else None
+    rules = [_broken_rule(each, call, step) for each in broken]
     if first is None or first.cause in (Cause.STALE_EDIT, Cause.CANCELLED):
         return rules
     reason = _reason(first, call)
@@ -188,8 +189,7 @@ def symptoms_of(call: Call) -> list[Symptom]:
     return [reason, *rules] if reason else rules
 
 
-def _broken_rule(found: Diagnostic, call: Call) -> Symptom:
-    step = failing_step(call, line=found.line, cause=Cause.LINT_FAILED)
+def _broken_rule(found: Diagnostic, call: Call, step: CommandStep | None) -> Symptom:
     topic = Topic.HOOK if found.kind == Kind.HOOK else Topic.LINT
     name = found.subject.rpartition("/")[2]
     if topic == Topic.LINT and (name == "format" or FORMATTER.fullmatch(name)):
