@@ -9,13 +9,14 @@ from itertools import pairwise
 from learning.mistakes.bypasses import suggests_bypass
 from learning.mistakes.calls import Call, Cost, FoundLesson, Remedy, RemedyKind
 from learning.mistakes.edits import InputReader, find_code_fix
+from learning.mistakes.examples import show_calls
 from learning.mistakes.grouping import FoundSighting, Group, group_of, group_sightings
 from learning.mistakes.parameters import NAMING_TOOLS, bare_name, full_name, prefixed_names
 from learning.mistakes.paths import ancestors, known_file, paths_used, stem_of
 from learning.mistakes.quoting import code, sanitize
 from learning.mistakes.recoveries import recovery_from
 from learning.mistakes.symptoms import LEFT_ROOT, Symptom, Topic, symptoms_of
-from learning.mistakes.wording import IN_ONE_FIX, NO_REMEDY, show_call, title_and_advice
+from learning.mistakes.wording import IN_ONE_FIX, NO_REMEDY, title_and_advice
 
 MAX_CALLS_TO_RECOVER = 20
 MAX_SECONDS_PER_CALL = 300  # A longer gap is a person's break.
@@ -258,8 +259,7 @@ def _lesson(group: Group, key: str, cost: Cost, read_inputs: InputReader) -> Fou
     # There the mistake is in the very text that a general form leaves out.
     as_written = is_shells or bool(remedy and remedy.kind == RemedyKind.RENAME)
     title, advice = title_and_advice(group)
-    failing = show_call(shown.call, shown.symptom.step, as_written=as_written)
-    works = show_call(working, shown.symptom.step, as_written=as_written) if working else ""
+    failing, works = show_calls(shown.call, working, shown.symptom.step, as_written=as_written)
     if (
         symptom.topic == Topic.LINT
         and not remedy

@@ -187,7 +187,10 @@ def _agreed_remedy(
         for remedy in each.recovery.remedies
         if remedy.is_sure
         or here[remedy.key] >= MIN_SESSIONS
-        or (_may_be_shared(remedy) and elsewhere[remedy.key] >= _min_sessions_for(remedy))
+        or (
+            _may_be_shared(remedy, each.symptom)
+            and elsewhere[remedy.key] >= _min_sessions_for(remedy)
+        )
     )
     if all(each.symptom.needs_remedy for each in sightings):
         least = _sessions(filter(_has_ended, sightings)) * (1 - MAX_UNEXPLAINED)
@@ -216,10 +219,10 @@ def _is_cause(remedy: Remedy) -> bool:
     return remedy.kind in _CAUSES and bool(remedy.right)
 
 
-def _may_be_shared(remedy: Remedy) -> bool:
-    """Agents call a server's other tools all the time, whatever has failed."""
+def _may_be_shared(remedy: Remedy, symptom: Symptom) -> bool:
+    """A fixer mends only some rules, and agents call a server's other tools whatever has failed."""
     is_other_tool = remedy.kind == RemedyKind.FIRST_STEP and not remedy.call.command
-    return _is_cause(remedy) and not is_other_tool
+    return _is_cause(remedy) and not is_other_tool and symptom.topic != Topic.LINT
 
 
 def _min_sessions_for(remedy: Remedy) -> int:

@@ -159,7 +159,10 @@ def _compare(messages: Iterable[str]) -> tuple[str, str]:
     def is_shared(word: str) -> bool:
         return all(frequency[part] * 2 > len(counts) for part in _PART.findall(word))
 
-    best = max(counts, key=lambda text: (sum(map(is_shared, set(text.split()))), -len(text)))
+    def shared_words(text: str) -> int:
+        return sum(map(is_shared, filter(_PART.search, set(text.split()))))
+
+    best = max(counts, key=lambda text: (shared_words(text), -len(text)))
     words = _WORD.findall(best)
     if sum(len(word) for word in words if is_shared(word)) < MIN_SHARED_CHARS:
         [(commonest, _count)] = counts.most_common(1)

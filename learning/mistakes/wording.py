@@ -5,35 +5,28 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
 from learning.diagnostics.finding import relevant_lines
 from learning.mistakes.bypasses import suggests_bypass, without_bypasses
-from learning.mistakes.calls import Call, Remedy, RemedyKind
-from learning.mistakes.commands import CommandStep, steps_of
+from learning.mistakes.calls import Remedy, RemedyKind
 from learning.mistakes.grouping import FoundSighting, Group
 from learning.mistakes.outputs import FORMATTER
-from learning.mistakes.parameters import call_text
 from learning.mistakes.paths import SCRATCH
 from learning.mistakes.quoting import (
     MAX_QUOTE_CHARS,
     TEXT,
     code,
-    general_words,
-    is_message,
     listed,
     quote,
-    sanitize,
     shared_wording,
     shorten,
     typical_message,
-    without_root,
 )
 from learning.mistakes.shell_pitfalls import PITFALLS
 from learning.mistakes.symptoms import Symptom, Topic
 
 MAX_TITLE_CHARS = 100
-MAX_LINE_CHARS = 200
 MAX_REASON_CHARS = 240
 NO_REMEDY = "No remedy was seen."
 IN_ONE_FIX = " In one fix, "
@@ -70,25 +63,6 @@ def title_and_advice(group: Group) -> tuple[str, str]:
             if other.kind in (RemedyKind.PROGRAM, RemedyKind.RUNNER, RemedyKind.FIRST_STEP):
                 advice += f" Some sessions used {code(other.right)}."
     return shorten(title, MAX_TITLE_CHARS), advice
-
-
-def show_call(call: Call, about: CommandStep | None = None, *, as_written: bool = False) -> str:
-    """The call as a reviewer sees it. A long command line is shown from the step `about`."""
-    if not (steps := steps_of(call)):
-        return shorten(sanitize(call.fix or call_text(call)), MAX_LINE_CHARS)
-    has_message = any(is_message(*pair, step) for step in steps for pair in pairwise(step.words))
-    if as_written and not has_message and "body=" not in call.command:
-        return shorten(sanitize(without_root(call.command, call)), MAX_LINE_CHARS)
-    parts: list[str] = []
-    cd = ""
-    for step in steps:
-        if about and len(" ".join(parts)) > MAX_LINE_CHARS / 2 and about.program in step.head:
-            parts, about = ["", "…"], None
-        if step.cd != cd:
-            cd = step.cd
-            parts += ["&&", "cd", "<root>" if step.folder == "." else without_root(cd, call)]
-        parts += ["|" if step.reads_pipe else "&&", *step.variables, *general_words(step, call)]
-    return shorten(sanitize(" ".join(parts[1:])), MAX_LINE_CHARS)
 
 
 def _commonest(names: Iterable[str]) -> list[str]:
@@ -152,9 +126,10 @@ def _lint(group: Group) -> tuple[str, str]:
     messages = (each.symptom.message.partition(" [Context: ")[0] for each in group.sightings)
     said = without_bypasses(typical_message(messages))
     advice = f"Keep to the {rule} lint rule{f'. A typical finding: {quote(said)}' if said else ''}."
-    title = f"Lint rule {rule} fails {code(_actions(group)[0])}"
+    check = min(_actions(group), key=lambda action: "fix" in action)
+    title = f"Lint rule {rule} ({code(check)})"
     if not named:
-        title = f"{code(_actions(group)[0])} reports {quote(group.symptom.subject)}"
+        title = f"{code(check)} reports {quote(group.symptom.subject)}"
         advice = f"Avoid what {listed(_actions(group))} reports as {quote(said)}."
     fixed = sum(bool(each.recovery.remedies) for each in group.sightings)
     if group.remedy and fixed * 2 >= len(group.sightings):

@@ -37,7 +37,7 @@ def mended_by_edit(command, output, names=("cart", "invoice")):
 def test_a_rule_is_read_from_any_layout(output, rule):
     lesson = lesson_of(*mended_by_edit("qcheck", output))
 
-    assert lesson.title == f"Lint rule `{rule}` fails `qcheck`"
+    assert lesson.title == f"Lint rule `{rule}` (`qcheck`)"
     assert 'A typical finding: "Loops nest too deep"' in lesson.advice
 
 
@@ -59,7 +59,7 @@ def test_a_finding_that_lost_its_rules_name_joins_that_rule():
     [named] = mended_by_edit("qlint", "NAME.q:1:3: Loops nest too deep (depth)", ["cart"])
     [bare] = mended_by_edit("qlint -q", "NAME.q:9:3: Loops nest too deep", ["tax"])
 
-    assert lesson_of(bare, named).title == "Lint rule `depth` fails `qlint`"
+    assert lesson_of(bare, named).title == "Lint rule `depth` (`qlint`)"
 
 
 @pytest.mark.parametrize(
@@ -223,3 +223,12 @@ def test_the_advice_names_what_matters(kind):
 )
 def test_what_a_query_prints_and_a_scratch_file_give_no_lesson(call):
     assert lessons_of(*[[call]] * 3) == []
+
+
+def test_long_calls_are_shown_where_they_differ():
+    opening = f"jq '{' | '.join(['.orders'] * 30)}"
+
+    lesson = lesson_of(*twice(sh(f"{opening} | has .b'", JQ_ERROR), sh(f"{opening} | has(.b)'")))
+
+    assert lesson.failing.endswith("| has .b'")
+    assert lesson.working.endswith("| has(.b)'")

@@ -264,3 +264,10 @@ def test_back_does_not_offer_a_decided_lesson_again(page, lesson):
     page.go_back()
 
     assert page.locator("article.lesson.proposed").count() == 0
+
+
+def test_a_lint_lessons_card_leaves_its_second_finding_to_its_own_page(client, project):
+    lesson = make_lesson(project, mistake="lint", failing="make lint", error="a.q:1: too deep")
+
+    assert "too deep" not in client.get("/lessons/").text
+    assert "too deep" in client.get(lesson.get_absolute_url()).text
