@@ -53,7 +53,9 @@ _ASIDE = re.compile(
     """,
     re.VERBOSE,
 )
-_FAILS_ON_WARNINGS = re.compile(r"warnings-as-errors|too many warnings|warnings found and -Werror")
+_FAILS_ON_WARNINGS = re.compile(
+    r"warnings-as-errors|too many warnings|warnings found and -Werror|have [1-9]\d* \w+ violation"
+)
 _COUNTS_ERRORS = re.compile(r"(?i)\b[1-9]\d*+ (?:previous )?errors?\b")
 # Gradle states its error below a heading, as a chain that ends with the cause.
 _CHAIN = re.compile(r"(?m)^\* What went wrong:\n(?:(?:.++\n *+> )++)?")
@@ -208,11 +210,13 @@ def _believed(
     is_explained = any(each.cause and each.kind != Kind.CHECK for each in found)
     is_open = not (is_explained or call.runs_tests or call.only_prints)
     has_errors = _COUNTS_ERRORS.search(output) or not all(each.cause for each in found)
+    is_check = call.runs_linter or "check" in call.command
+    has_only_warned = is_check and has_exit_code and not has_errors
     is_strict = _FAILS_ON_WARNINGS.search(output)
     for lint in doubtful:
         counts = is_open and (lint.rule or call.runs_linter or states_convention(lint.message))
         if lint.is_warning:
-            counts = bool(is_strict or (counts and has_exit_code and not has_errors))
+            counts = bool(is_strict or (counts and has_only_warned))
         if counts:
             yield lint
 

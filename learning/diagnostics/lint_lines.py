@@ -7,7 +7,7 @@ from typing import NamedTuple
 MAX_LINES_TO_PLACE = 6
 MAX_LINES_TO_RULE = 40
 
-_FILE = r"(?P<file>(?:[A-Za-z]:)?[^\s:]*?(?:\.[A-Za-z]\w*+|[A-Z][a-z]++file))"
+_FILE = r"(?P<file>(?:[A-Za-z]:)?[^\s:]*?(?:\.[A-Za-z]\w*+|[A-Z][a-z]+file))"
 _SEVERITY = (
     r"(?:\[?(?:(?i:error|warn(?:ing)?|info|style|performance)|ERR)\b\]?|[CWEFR](?=:)|[✖×⚠x!])"
 )
@@ -48,10 +48,10 @@ _RULE_BELOW = re.compile(
 _NO_RULE = re.compile(r".{1,2}$|\w*(?:Error|Exception)$|.*\.[a-z]{1,4}$|typecheck|syntax|compile")
 # Code that cannot be read, resolved or typed is a slip, and breaks no rule.
 _SLIP = re.compile(
-    r"(?i)syntax ?error|invalid syntax|pars(?:e|ing) error|undefined(?::| name| variable| function)"
+    r"(?i)syntax ?error|invalid syntax|pars(?:e|ing) error|undefined(?::| (?:name|var|func|meth))"
     r"|not defined|undeclared|unresolved|cannot find|not assignable|incompatible type"
     r"|type mismatch|following properties|(?:enough|many) arguments in|does not exist on"
-    r"|has no (?:attribute|field|member|method)"
+    r"|undefined property|has no (?:attribute|field|member|method)"
 )
 # With no rule's name beside them, these too are a compiler's words.
 _BROKEN_CODE = re.compile(
@@ -99,7 +99,7 @@ def read_lint_line(lines: Sequence[str], number: int) -> LintLine | None:
             (found["rule"], found["text"]) if found["rule"] else _split_rule(found["text"])
         )
         rule = rule or _rule_below(below)
-        if not file:
+        if not file and "(" not in rule:  # Only a rule in `plugin(rule)` form needs no place.
             return None
     else:
         return None

@@ -16,7 +16,8 @@ from learning.mistakes.calls import Call, Remedy, RemedyKind
 from learning.mistakes.commands import steps_of
 from learning.mistakes.paths import SCRATCH, ancestors
 from learning.mistakes.recoveries import Recovery
-from learning.mistakes.symptoms import Symptom, Topic, trigger
+from learning.mistakes.retries import RED
+from learning.mistakes.symptoms import GONE_FROM_GIT, Symptom, Topic, trigger
 
 MIN_SESSIONS = 2
 MAX_UNEXPLAINED = 0.7
@@ -222,7 +223,13 @@ def _is_cause(remedy: Remedy) -> bool:
 def _may_be_shared(remedy: Remedy, symptom: Symptom) -> bool:
     """A fixer mends only some rules, and agents call a server's other tools whatever has failed."""
     is_other_tool = remedy.kind == RemedyKind.FIRST_STEP and not remedy.call.command
-    return _is_cause(remedy) and not is_other_tool and symptom.topic != Topic.LINT
+    is_cause = _is_cause(remedy) or _is_way_to_check(remedy, symptom)
+    return is_cause and not is_other_tool and symptom.topic != Topic.LINT
+
+
+def _is_way_to_check(remedy: Remedy, symptom: Symptom) -> bool:
+    """Run the wrong way, a check is red in another place each time."""
+    return remedy.kind == RemedyKind.WORDS and bool(remedy.right) and symptom.cause in RED
 
 
 def _min_sessions_for(remedy: Remedy) -> int:
@@ -304,6 +311,7 @@ def _join_by_remedy(groups: list[Group]) -> list[Group]:
             return id(group)
         tool = symptom.step.program if symptom.step else symptom.action
         is_named = remedy.right.startswith("-") or symptom.topic == Topic.COMMAND
+        is_named |= _is_way_to_check(remedy, symptom)
         if remedy.kind == RemedyKind.WORDS and is_named:
             return (*remedy.key, tool, symptom.topic)
         if not _is_cause(remedy):
@@ -434,6 +442,8 @@ def _families(alone: list[FoundSighting]) -> Iterator[Group]:
         is_frequent = max(_seen_failing(same), group.sessions // 2) > symptom.min_sessions
         is_frequent = is_frequent and not symptom.needs_remedy
         match symptom.topic:
+            case Topic.PATH if family == GONE_FROM_GIT:
+                is_one = True
             case Topic.PATH:
                 names = (posixpath.basename(each.symptom.subject) for each in same)
                 is_one = group.is_unguessable = all(name[:2].isdecimal() for name in names)

@@ -27,7 +27,7 @@ FORMATTER = re.compile(
 _CONVENTION = re.compile(
     r"never (?:read|used)|[Uu]nused|missing a (?:return )?type annotation|type-only import"
     r"|explicit file extension|comes from an index signature|exactOptional|Missing type param"
-    r"|\btype is not allowed"
+    r"|\btype is not allowed|Missing \w+ comment"
 )
 _NOISE = re.compile(r"Exit code -?\d+$|[$>] |\W*$|Traceback |exit status \d+$")
 # A task runner's last words, which are the same whatever went wrong.

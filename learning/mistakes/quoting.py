@@ -33,6 +33,7 @@ _WORD = re.compile(
 _PART = re.compile(r"\w+")
 _SHORT = r'[\w:=<>"…-]{1,20}'
 _SCRIPT = re.compile(r"(?!.*(?:test|spec))[\w./-]{1,40}\.(?:py|[cm]?[jt]s|sh|rb|php|ps1|exs)")
+_SUBSTITUTION = re.compile(r"\$\([\w ./-]{1,60}\)")
 _MESSAGE_OPTION = re.compile(r"-[a-z]?m|--(?:message|body|title|notes|description|comment)")
 _MESSAGE_FIELD = re.compile(r"(?:--)?(?:message|body|title|notes|description|comment)=")
 
@@ -93,6 +94,8 @@ def _general_words(step: CommandStep, root: str, cwd: str) -> tuple[str, ...]:
     for before, word in pairwise(("", *step.words)):
         if field := _MESSAGE_FIELD.match(word):
             words.append(f"{field[0]}…")
+        elif step.program == "eval" and _SUBSTITUTION.fullmatch(word):
+            words.append(f'"{word}"')
         elif is_message(before, word, step) or re.search(r"\s", word):
             words.append(TEXT)
         elif not word:
@@ -104,7 +107,7 @@ def _general_words(step: CommandStep, root: str, cwd: str) -> tuple[str, ...]:
             word = _NUMBER.sub("<n>", word) if "/" in word else word
             # Without its quotes, the shell would read the script of `sed '$d'` itself.
             is_script = step.program in ("sed", "awk", "jq") and re.search(r'[$"[|({]', word)
-            words.append(f"'{word}'" if is_script else word)
+            words.append(f"'{word}'" if is_script or re.match(r"[\w.]+\(", word) else word)
     return tuple(words)
 
 

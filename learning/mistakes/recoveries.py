@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from rapidfuzz import fuzz
 
@@ -228,6 +228,12 @@ def _note_steps_between(
         and not (step.is_inline_script or _DISCARDS_WORK.match(" ".join(step.words)))
         and not (step.reads_pipe or re.search(r"test|lint|check\b|spec\b", step.head))
     ]
+    steps += [
+        Remedy(RemedyKind.FIRST_STEP, f"{source.program} | {step.head}", shown, retry)
+        for (source, each), (step, _) in pairwise(done)
+        if step.reads_pipe and step.program == "xargs" and not {"kill", "rm"}.isdisjoint(step.words)
+        if (shown := f"{example(source, each, source.words)} | {example(step, each)}")
+    ]
     if not symptom.step:
         steps += [
             Remedy(RemedyKind.FIRST_STEP, each.name, each.name, retry)
@@ -278,7 +284,8 @@ def _fixers(symptom: Symptom, later: Sequence[Call], recovery: Recovery) -> list
     fixers = []
     for call in later[:end]:
         for step in steps_of(call):
-            words = [w for w in general_words(step, call) if w in step.head or w.startswith("-")]
+            program, *words = general_words(step, call)
+            words = [program, *(w for w in words if w in step.head or w.startswith("-"))]
             text = " ".join(words)
             is_fixer = _FIXER.search(text) and not _CHECKER.search(text)
             if is_fixer and not step.is_read_only and not bypass_in(step):

@@ -125,6 +125,13 @@ PITFALLS = {
         "The shell is PowerShell, with no heredocs, and before version 7 no `&&` or `||`. Join "
         "commands with `;`, and set a variable with `$env:NAME = 'value'`.",
     ),
+    "dollar": Pitfall(
+        r"""(?i)\b(?:powershell|pwsh)\b[^"\n]*+"[^"$]*+(?<!\\)\$[_a-z]""",
+        r"is not recognized as|Unexpected token|empty pipe element|ParserError",
+        "Bash expands `$` in a PowerShell command",
+        "Between double quotes, bash expands `$_` and `$name` before PowerShell reads them. Put "
+        "the command in single quotes, or in a `.ps1` file.",
+    ),
     "backslashes": Pitfall(
         r"""(?<!['"\w])[A-Za-z]:\\\w""",
         r"\b[A-Za-z]:\w{4}[^\n]*(?i:no such file|not found)",

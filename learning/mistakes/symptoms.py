@@ -32,6 +32,7 @@ MAX_TRIGGER_CHARS = 180
 MAX_REASON_WORDS = 8
 MIN_DISTINCT_WORDS = 5
 LEFT_ROOT = "directory:left"  # The trigger for a shell that has left the top of the checkout.
+GONE_FROM_GIT = "like:git add:path"  # For a path that was staged after it had gone.
 
 
 class Topic(StrEnum):
@@ -244,8 +245,9 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         base = replace(base, subject=_from_the_top(subject, found, step))
         if "is a folder" in found.title:
             return about(Topic.FOLDER, base.subject, family=trigger(Topic.FOLDER, action))
-        parent = posixpath.dirname(base.subject)
-        return about(Topic.PATH, base.subject, family=trigger("in", parent))
+        family = trigger("in", posixpath.dirname(base.subject))
+        is_staged = action == "git add"
+        return about(Topic.PATH, base.subject, family=GONE_FROM_GIT if is_staged else family)
     if kind == Kind.INPUT and subject == "limit":
         base = replace(base, subject=call.context.path and call.context.relative(call.context.path))
         return about(Topic.SIZE, call.name, base.subject, family=trigger(Topic.SIZE, call.name))

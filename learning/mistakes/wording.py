@@ -24,7 +24,7 @@ from learning.mistakes.quoting import (
     typical_message,
 )
 from learning.mistakes.shell_pitfalls import PITFALLS
-from learning.mistakes.symptoms import Symptom, Topic
+from learning.mistakes.symptoms import GONE_FROM_GIT, Symptom, Topic
 
 MAX_TITLE_CHARS = 100
 MAX_REASON_CHARS = 240
@@ -201,6 +201,12 @@ def _safeguard(group: Group) -> tuple[str, str]:
 def _path(group: Group) -> tuple[str, str]:
     guesses, remedy = _subjects(group), group.remedy
     folder = posixpath.dirname(guesses[0])
+    if GONE_FROM_GIT in group.triggers and not remedy:
+        title = "`git add` fails on a path that was moved or deleted"
+        return title, (
+            f'{title} ("pathspec did not match"). After `git mv` or `git rm` it is staged already. '
+            "Add only what `git status` lists."
+        )
     if group.is_unguessable:
         title = f"File names in {code(f'{folder}/')} cannot be guessed"
         return title, f"{title}. List the folder (`ls`, Glob) before you read a file in it."
@@ -287,7 +293,7 @@ def _problem(group: Group) -> tuple[str, str]:
             problem = f"The shell cannot parse a command: {quote(_error(group))}"
         case _ if error := _error(group):
             # A remedy may have brought in commands that fail in other words.
-            forms = _forms(Group(_with_same_error(group)))
+            forms = _forms(Group(_with_same_error(group), group.remedy))
             problem = (
                 f"{listed(forms, 'and')} {'fail' if forms[1:] else 'fails'} with {quote(error)}"
             )
@@ -314,9 +320,12 @@ def _shared_word(group: Group) -> str:
     words = [set(each.symptom.step.words) for each in group.sightings if each.symptom.step]
     shared = set.intersection(*words) - {symptom.step.words[0]}
     form = r"-+[a-z][\w-]+" if symptom.topic == Topic.SAFEGUARD else r"--\w[\w-]+"
-    found = [word for word in shared if re.fullmatch(form, word)]
+    # An option that the working call has too is not at fault.
+    kept = group.remedy.call.command if group.remedy else ""
+    found = [word for word in shared if re.fullmatch(form, word) and word not in kept]
     if not found and symptom.topic == Topic.ERROR and symptom.step.program != "git":
-        found = [word for word in shared if _FILE.fullmatch(word) and word not in symptom.action]
+        files = [word for word in symptom.step.words[1:] if _FILE.fullmatch(word)]
+        found = [word for word in files[:1] if word in shared and word not in symptom.action]
     return found[0] if len(found) == 1 else ""
 
 

@@ -23,6 +23,8 @@ def mended_by_edit(command, output, names=("cart", "invoice")):
     ("output", "rule"),
     [
         ("  app/[id]/NAME.q:1:7: Loops nest too deep. (max-depth)", "max-depth"),
+        ("NAME/Buildfile:3 Q841 Loops nest too deep", "Q841"),
+        ("  × flow(max-depth): Loops nest too deep.", "flow(max-depth)"),
         ("NAME.q:4  DeepNesting  Loops nest too deep.", "DeepNesting"),
         ("== NAME.q ==\nC:  3:  6: [Correctable] Flow/Depth: Loops nest too deep.", "Flow/Depth"),
         ("NAME.q:\n  2:5 Q841 Loops nest too deep", "Q841"),
@@ -73,6 +75,7 @@ def test_a_finding_that_lost_its_rules_name_joins_that_rule():
             "NAME.q\n  2:7  warning  No logs here  no-logs\n5 problems (1 error, 4 warnings)",
         ),
         ("qtest", "NAME.q:12: the total should be 4"),
+        ("./run", "warning: unused name `NAME` (unused)\n --> NAME.q:1:2\n3 NAME rows differ"),
         ("./run", "NAME.q:12: the NAME has no lines"),
         (
             "git merge topic",
@@ -151,6 +154,32 @@ LESSONS = {
     "a retry that cannot fail is no remedy": (
         twice(sh("qc ps", "zsh: command not found: qc"), sh("/opt/qc ps || echo none")),
         "No remedy was seen.",
+    ),
+    "a way to run tests that are red in another place each time": (
+        [
+            [sh(f"bun test a/{n}.ts", f"(fail) {n} adds"), sh(f"bun run test a/{n}.ts")]
+            for n in "xy"
+        ],
+        "Use `bun run test",
+    ),
+    "a path that was staged after it had gone": (
+        [
+            [sh(f"git add {n}/a.md", f"fatal: pathspec '{n}/a.md' did not match any files")]
+            for n in "xy"
+        ],
+        "`git add` fails on a path that was moved or deleted",
+    ),
+    "a first step with a pipe": (
+        twice(sh("./dev", "Error: EADDRINUSE"), sh("lsof -ti:80 | xargs kill"), sh("./dev")),
+        "Run `lsof -ti:80 | xargs kill` first.",
+    ),
+    "a first step that sets up the shell": (
+        twice(sh("qc go", "Error: wrong runtime"), sh('eval "$(qenv init -)" && qc go')),
+        'Run `eval "$(qenv init -)"` first.',
+    ),
+    "PowerShell's variables in bash": (
+        twice(sh('pwsh -c "ls | % { $_.Name }"', "The term '.Name' is not recognized as a name")),
+        "single quotes",
     ),
     "a jq key": (
         twice(sh("jq .a.dev-deps p.json", "jq: error: deps/0 is not defined at <top-level>")),
