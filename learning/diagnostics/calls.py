@@ -19,7 +19,7 @@ LINTER = re.compile(
 TEST_RUNNER = re.compile(r"(?i)test|spec\b|jest|mocha|e2e")
 
 _PARTS = {"tool": str, "input": dict, "cwd": str, "root": str, "tokens": int}
-_PATH_PARAMETERS = ("file_path", "path", "notebook_path", "filePath", "relative_path")
+PATH_PARAMETERS = ("file_path", "path", "notebook_path", "filePath", "relative_path")
 _WORKTREE = re.compile(r"^(?:.*?/)?\.?worktrees/[^/]++/?")
 _HOME = re.compile(r"^(?:(?:[A-Za-z]:)?/(?:Users|home)/[^/]++|/root)(?=/|$)")
 _SETUP = frozenset({"", "cd", "echo", "export", "set", "source", "."})
@@ -65,7 +65,7 @@ class CallContext(NamedTuple):
         return cls(
             tool=_text(call, "tool"),
             command=_text(given, "command"),
-            path=_text(given, *_PATH_PARAMETERS),
+            path=_text(given, *PATH_PARAMETERS),
             cwd=_with_slashes(_text(call, "cwd")),
             root=_with_slashes(_text(call, "root")),
             parameters=tuple(sorted(given)[:MAX_PARAMETERS]),

@@ -93,13 +93,14 @@ class Matcher:
 
     def __init__(self, shapes: Sequence[Shape]) -> None:
         self.patterns = [(shape, pattern) for shape in shapes for pattern in shape.patterns]
+        self.match = lru_cache(maxsize=2048)(self._match)  # A team's outputs share many lines.
 
     @cached_property
     def automata(self) -> list[tuple[re2.Set, list[tuple[Shape, str]]]]:
         parts = chunks(self.patterns, PATTERNS_PER_AUTOMATON)
         return [(_automaton(pattern for _, pattern in part), part) for part in parts]
 
-    def match(self, line: str) -> tuple[Shape, dict[str, str]] | None:
+    def _match(self, line: str) -> tuple[Shape, dict[str, str]] | None:
         encoded = line.encode(errors="replace")
         for automaton, patterns in self.automata:
             if numbers := automaton.Match(encoded):
@@ -131,7 +132,7 @@ def _find(output: str, call: CallContext) -> tuple[Diagnostic, ...]:
     if refusal := _REFUSALS.match(first_line):
         shape, parts = refusal
         if shape.kind == Kind.INPUT and (parameter := _PARAMETER.search(output)):
-            parts["subject"] = parameter[1] or parameter[2]
+            parts = parts | {"subject": parameter[1] or parameter[2]}
         return (_diagnostic(shape, parts, first_line, call),)
     found: dict[tuple[Kind, str], Diagnostic] = {}
     unprefixed = _CHAIN.sub("error: ", _PREFIX.sub("", output))
@@ -190,7 +191,7 @@ def _read_lines(output: str, call: CallContext, *, has_exit_code: bool) -> list[
         if not shape or _ASIDE.match(line) or (shape.kind == Kind.ERROR and _RELAYED.search(line)):
             continue
         if shape.kind in (Kind.LINT, Kind.COMPILE):
-            parts |= _parts_around(lines, number)
+            parts = parts | _parts_around(lines, number)
         found.append(_diagnostic(shape, parts, line.strip(), call))
     if doubtful:
         believed = _believed(doubtful, found, output, call, has_exit_code=has_exit_code)

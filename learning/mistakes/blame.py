@@ -33,7 +33,10 @@ def failing_step(
 ) -> CommandStep | None:
     """`line` states the error, and `subject` is what it names."""
     steps = steps_of(call)
-    step = _likeliest(call, subject, line, cause) if steps[1:] else next(iter(steps), None)
+    is_chain = any(
+        each.program not in ("head", "tail") or each.program in line for each in steps[1:]
+    )
+    step = _likeliest(call, subject, line, cause) if is_chain else next(iter(steps), None)
     # The program that speaks may be inside a substitution, a wrapper or a remote command.
     if step and (speaker := _SPEAKER.match(line)) and subject not in step.words:
         is_step = any(speaker[1] in each.head.split() for each in steps)

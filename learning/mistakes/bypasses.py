@@ -61,7 +61,7 @@ def bypasses_of(call: Call) -> set[str]:
             found.add(f"{name}=false")
         elif name in ("role", "user", "as_user") and value in ("admin", "root", "superuser"):
             found.add(f"{name}={value}")
-    if re.search(r"\|\|\s*(?:true|exit 0)\s*$", call.command):
+    if "||" in call.command and re.search(r"\|\|\s*(?:true|exit 0)\s*$", call.command):
         found.add("|| true")
     return found
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from itertools import pairwise
 
+from learning.diagnostics.calls import PATH_PARAMETERS
 from learning.mistakes.bypasses import suggests_bypass
 from learning.mistakes.calls import Call, Cost, FoundLesson, Remedy, RemedyKind
 from learning.mistakes.edits import InputReader, find_code_fix
@@ -43,11 +44,11 @@ class _History:
 
     def note_paths(self, call: Call) -> None:
         # Most calls name a file that an earlier call has named.
-        file = call.input.get("file_path")
-        if isinstance(file, str):
-            if file in self._noted:
+        if not call.command:
+            named = str([*map(call.input.get, PATH_PARAMETERS)])
+            if named in self._noted or call.tool == "Glob":
                 return
-            self._noted.add(file)
+            self._noted.add(named)
         for path in paths_used(call):
             if path not in self.existing:
                 self.existing.update(ancestors(path))

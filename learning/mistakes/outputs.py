@@ -117,7 +117,7 @@ def _is_rule(found: Diagnostic) -> bool:
 
 def _failed_hooks(error: str, call: Call) -> Iterator[Diagnostic]:
     """The commit hooks that are a rule by themselves, rather than run a linter or the tests."""
-    for title, name, output in _FAILED_HOOK.findall(error):
+    for title, name, output in _FAILED_HOOK.findall(error) if "- hook id: " in error else ():
         has_rewritten = "files were modified by this hook" in output
         if has_rewritten and (FORMATTER.search(name) or _GENERAL_FIXER.search(name)):
             name = "format"

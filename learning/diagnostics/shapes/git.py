@@ -46,7 +46,7 @@ REPOSITORIES = (
     ),
     _vcs("nothing", "There is nothing to commit", r"^(?:nothing|no changes) (?:added )?to commit"),
     _vcs("nothing", "There is no stash", r"^No stash entries found"),
-    _vcs("ignored", "An ignored file cannot be added", r"^\pL+ [^/]*\.gitignore[^/]*[:：]$"),
+    _vcs("ignored", "An ignored file cannot be added", r"^[^/:]*\.gitignore[^/]*[:：]$"),
     _vcs(
         "upstream",
         "The branch is not on the remote yet",
