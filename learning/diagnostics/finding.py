@@ -213,9 +213,12 @@ def _believed(
     has_errors = _COUNTS_ERRORS.search(output) or not all(each.cause for each in found)
     is_check = call.runs_linter or "check" in call.command
     has_only_warned = is_check and has_exit_code and not has_errors
+    lines = {lint.line for lint in doubtful}
+    has_other_error = any(not each.cause and each.line not in lines for each in found)
     is_strict = _FAILS_ON_WARNINGS.search(output)
     for lint in doubtful:
-        counts = is_open and (lint.rule or call.runs_linter or states_convention(lint.message))
+        is_rule = lint.rule or (states_convention(lint.message) and not has_other_error)
+        counts = is_open and (is_rule or call.runs_linter)
         if lint.is_warning:
             counts = bool(is_strict or (counts and has_only_warned))
         if counts:

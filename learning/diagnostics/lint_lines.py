@@ -87,7 +87,7 @@ def read_lint_line(lines: Sequence[str], number: int) -> LintLine | None:
         # Test runners log with an indented place, and other lines start with a time of day.
         rule, message = _split_rule(found["text"])
         is_log = found["indent"] and not found["column"] if file else not re.fullmatch(_CODE, rule)
-        if is_log and not severity:
+        if (is_log and not severity) or rule.endswith("Warning"):  # Python's own warnings.
             return None
         if not rule:
             rule, message = _continued(message, below[:1] if file else below)

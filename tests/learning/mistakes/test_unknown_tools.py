@@ -76,6 +76,8 @@ def test_a_finding_that_lost_its_rules_name_joins_that_rule():
         ),
         ("qtest", "NAME.q:12: the total should be 4"),
         ("./run", "warning: unused name `NAME` (unused)\n --> NAME.q:1:2\n3 NAME rows differ"),
+        ("./run", "a.py:3: DeprecationWarning: Use b instead\nKeyError: 'NAME'"),
+        ("./run", "a.q:3: you should upgrade\nKeyError: 'NAME'"),
         ("./run", "NAME.q:12: the NAME has no lines"),
         (
             "git merge topic",
