@@ -12,7 +12,13 @@ from kilearn.text import cut_end, strip_colours
 from kilearn_core.db.batching import chunks
 from learning.diagnostics.calls import CallContext
 from learning.diagnostics.causes import Cause
-from learning.diagnostics.shapes import REFUSALS, SHAPES, WARNINGS, Kind, Shape
+from learning.diagnostics.lint_lines import (
+    LintLine,
+    read_lint_line,
+    states_convention,
+)
+from learning.diagnostics.shapes import REFUSALS, SHAPES, Kind, Shape
+from learning.diagnostics.shapes.checks import COMPILERS, LINT_RULE, UNNAMED_RULE
 from learning.diagnostics.shapes.commands import MISSING_SCRIPT, UNKNOWN_OPTION
 
 MAX_DIAGNOSTICS = 50
@@ -47,7 +53,10 @@ _ASIDE = re.compile(
     """,
     re.VERBOSE,
 )
-_FAILS_ON_WARNINGS = re.compile(r"warnings-as-errors|too many warnings|warnings found and -Werror")
+_FAILS_ON_WARNINGS = re.compile(
+    r"warnings-as-errors|too many warnings|warnings found and -Werror|have [1-9]\d* \w+ violation"
+)
+_COUNTS_ERRORS = re.compile(r"(?i)\b[1-9]\d*+ (?:previous )?errors?\b")
 # Gradle states its error below a heading, as a chain that ends with the cause.
 _CHAIN = re.compile(r"(?m)^\* What went wrong:\n(?:(?:.++\n *+> )++)?")
 # A task runner's report that the tool which it ran has failed.
@@ -79,18 +88,19 @@ class Diagnostic(NamedTuple):
     file: str = ""
 
 
-class _Matcher:
+class Matcher:
     """Finds the first pattern of some shapes that a line has, without trying each in turn."""
 
     def __init__(self, shapes: Sequence[Shape]) -> None:
         self.patterns = [(shape, pattern) for shape in shapes for pattern in shape.patterns]
+        self.match = lru_cache(maxsize=2048)(self._match)  # A team's outputs share many lines.
 
     @cached_property
     def automata(self) -> list[tuple[re2.Set, list[tuple[Shape, str]]]]:
         parts = chunks(self.patterns, PATTERNS_PER_AUTOMATON)
         return [(_automaton(pattern for _, pattern in part), part) for part in parts]
 
-    def match(self, line: str) -> tuple[Shape, dict[str, str]] | None:
+    def _match(self, line: str) -> tuple[Shape, dict[str, str]] | None:
         encoded = line.encode(errors="replace")
         for automaton, patterns in self.automata:
             if numbers := automaton.Match(encoded):
@@ -101,7 +111,7 @@ class _Matcher:
         return None
 
 
-_REFUSALS, _SHAPES, _WARNINGS = _Matcher(REFUSALS), _Matcher(SHAPES), _Matcher(WARNINGS)
+_REFUSALS, _SHAPES = Matcher(REFUSALS), Matcher(SHAPES)
 
 
 def find_diagnostics(
@@ -115,16 +125,18 @@ def find_diagnostics(
 @lru_cache(maxsize=1024)
 def _find(output: str, call: CallContext) -> tuple[Diagnostic, ...]:
     output = strip_colours(output).strip().removesuffix("</tool_use_error>")
+    has_exit_code = output.startswith("Exit code")
     if opening := _OPENING.match(output):
         output = output[opening.end() :]
     first_line = output.partition("\n")[0][:MAX_LINE_CHARS].rstrip()
     if refusal := _REFUSALS.match(first_line):
         shape, parts = refusal
         if shape.kind == Kind.INPUT and (parameter := _PARAMETER.search(output)):
-            parts["subject"] = parameter[1] or parameter[2]
+            parts = parts | {"subject": parameter[1] or parameter[2]}
         return (_diagnostic(shape, parts, first_line, call),)
     found: dict[tuple[Kind, str], Diagnostic] = {}
-    for diagnostic in _read_lines(_CHAIN.sub("error: ", _PREFIX.sub("", output)), call):
+    unprefixed = _CHAIN.sub("error: ", _PREFIX.sub("", output))
+    for diagnostic in _read_lines(unprefixed, call, has_exit_code=has_exit_code):
         found.setdefault((diagnostic.kind, diagnostic.subject or diagnostic.title), diagnostic)
     findings = list(found.values())
     if call.parameters and not any(each.cause for each in findings):
@@ -157,35 +169,81 @@ def _is_summary(finding: Diagnostic) -> bool:
     return not finding.subject and not finding.message
 
 
-def _read_lines(output: str, call: CallContext) -> Iterator[Diagnostic]:
-    lines, seen = output.splitlines(), set()
-    is_strict = _FAILS_ON_WARNINGS.search(output)
+def _read_lines(output: str, call: CallContext, *, has_exit_code: bool) -> list[Diagnostic]:
+    lines, seen = [line[:MAX_LINE_CHARS].rstrip() for line in output.splitlines()], set()
+    found: list[Diagnostic] = []
+    doubtful: list[LintLine] = []
     for number, line in enumerate(lines):
-        line = line[:MAX_LINE_CHARS].rstrip()
-        if not line or line in seen:
+        if not line or line in seen or _PASSED.match(line):
             continue
         seen.add(line)
-        matched = _WARNINGS.match(line) if is_strict else None
-        if not matched and (not (matched := _SHAPES.match(line)) or _is_aside(line)):
+        shape, parts = _SHAPES.match(line) or (None, {})
+        # A linter may word a finding as a compiler does, but with no code: `a.rs:1:2: error: ...`.
+        is_compilers = shape in COMPILERS and ("subject" in parts or not call.runs_linter)
+        lint = None if is_compilers else read_lint_line(lines, number)
+        if lint and lint.rule and not lint.is_warning:
+            found.append(_lint_finding(lint, call))
             continue
-        shape, parts = matched
-        if shape.kind == Kind.ERROR and _RELAYED.search(line):
+        if lint and (lint.rule or shape in COMPILERS):
+            shape = None
+        if lint and not (shape and shape.cause):
+            doubtful.append(lint)
+        if not shape or _ASIDE.match(line) or (shape.kind == Kind.ERROR and _RELAYED.search(line)):
             continue
         if shape.kind in (Kind.LINT, Kind.COMPILE):
-            below = [text for text in lines[number + 1 : number + 3] if text.strip()]
-            if below and (arrow := _ARROW.match(below[0])):
-                parts.setdefault("file", arrow[1])
-            elif below and line.endswith("━"):
-                parts["message"] = below[0].strip(" ×!i")
-            elif line.lstrip().startswith(("= ", "🪪")):  # The rule's name follows its finding.
-                parts |= _finding_above("\n".join(lines[max(number - MAX_LINES_UP, 0) : number]))
-        yield _diagnostic(shape, parts, line.strip(), call)
+            parts = parts | _parts_around(lines, number)
+        found.append(_diagnostic(shape, parts, line.strip(), call))
+    if doubtful:
+        believed = _believed(doubtful, found, output, call, has_exit_code=has_exit_code)
+        found += [_lint_finding(lint, call) for lint in believed]
+    return found
 
 
-def _finding_above(text: str) -> dict[str, str]:
-    found = re.findall(r"(?m)^(?:error: | +\d+ {2,}(?=[A-Z]))(.+)(?:\n *--> ([^\s:]+))?", text)
-    parts = zip(("message", "file"), found[-1] if found else (), strict=False)
-    return {name: part for name, part in parts if part}
+def _believed(
+    doubtful: list[LintLine],
+    found: list[Diagnostic],
+    output: str,
+    call: CallContext,
+    *,
+    has_exit_code: bool,
+) -> Iterator[LintLine]:
+    """Warnings and findings with no rule count only if nothing else explains the failure."""
+    is_explained = any(each.cause and each.kind != Kind.CHECK for each in found)
+    is_open = not (is_explained or call.runs_tests or call.only_prints)
+    has_errors = _COUNTS_ERRORS.search(output) or not all(each.cause for each in found)
+    is_check = call.runs_linter or "check" in call.command
+    has_only_warned = is_check and has_exit_code and not has_errors
+    lines = {lint.line for lint in doubtful}
+    has_other_error = any(not each.cause and each.line not in lines for each in found)
+    is_strict = _FAILS_ON_WARNINGS.search(output)
+    for lint in doubtful:
+        is_rule = lint.rule or (states_convention(lint.message) and not has_other_error)
+        counts = is_open and (is_rule or call.runs_linter)
+        if lint.is_warning:
+            counts = bool(is_strict or (counts and has_only_warned))
+        if counts:
+            yield lint
+
+
+def _lint_finding(lint: LintLine, call: CallContext) -> Diagnostic:
+    parts = {"subject": lint.rule, "message": lint.message, "file": lint.file}
+    parts = {name: part for name, part in parts.items() if part}
+    return _diagnostic(LINT_RULE if lint.rule else UNNAMED_RULE, parts, lint.line, call)
+
+
+def _parts_around(lines: list[str], number: int) -> dict[str, str]:
+    """The file or the message, where a finding has them in other lines."""
+    line = lines[number]
+    below = [text for text in lines[number + 1 : number + 3] if text]
+    if below and (arrow := _ARROW.match(below[0])):
+        return {"file": arrow[1]}
+    if below and line.endswith("━"):
+        return {"message": below[0].strip(" ×!i")}
+    if line.lstrip().startswith("🪪"):  # The rule's name follows its finding.
+        above = "\n".join(lines[max(number - MAX_LINES_UP, 0) : number])
+        messages = re.findall(r"(?m)^ +\d+ {2,}([A-Z].+)", above)
+        return {"message": messages[-1]} if messages else {}
+    return {}
 
 
 def _diagnostic(shape: Shape, parts: dict[str, str], line: str, call: CallContext) -> Diagnostic:
@@ -217,8 +275,10 @@ def _is_misplaced(shape: Shape, subject: str, call: CallContext) -> bool:
 def _subject(shape: Shape, named: str, message: str, call: CallContext) -> str:
     """What the line names, in the form that is the same for every occurrence."""
     match shape.kind:
+        case Kind.LINT if named and not message:
+            return named.replace("-", "_")  # A Rust lint has hyphens only as an option.
         case Kind.COMPILE | Kind.LINT:
-            return named or _wording(message)
+            return named or wording_of(message)
         case Kind.PROGRAM:
             return re.split(r"[/\\]", named)[-1]
         case Kind.USAGE | Kind.TIMEOUT:
@@ -233,7 +293,7 @@ def _subject(shape: Shape, named: str, message: str, call: CallContext) -> str:
 def _title(template: str, kind: Kind, subject: str, message: str, call: CallContext) -> str:
     """A title stands for every occurrence, so it leaves out the names in this one."""
     if kind in (Kind.LINT, Kind.COMPILE):
-        message = _wording(message)
+        message = wording_of(message)
     elif kind == Kind.HOOK:  # After its reason, a hook often quotes the call.
         message = re.split(r"(?<=.{15})[:.] ", message, maxsplit=1)[0]
     argument = subject if kind in (Kind.FLAG, Kind.COMMAND) else ""
@@ -245,7 +305,7 @@ def _title(template: str, kind: Kind, subject: str, message: str, call: CallCont
     return cut_end(" ".join(title.split()).rstrip(":"), MAX_TITLE_CHARS)
 
 
-def _wording(message: str) -> str:
+def wording_of(message: str) -> str:
     """A compiler's or linter's message without the names in it: "undefined: …"."""
     wording = _QUOTED.sub("…", message[:300])
     wording = _DETAILS.sub(lambda part: "" if part[0].startswith((" (", ". ")) else "…", wording)

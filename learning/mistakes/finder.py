@@ -6,15 +6,18 @@ from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from itertools import pairwise
 
+from learning.diagnostics.calls import PATH_PARAMETERS
 from learning.mistakes.bypasses import suggests_bypass
 from learning.mistakes.calls import Call, Cost, FoundLesson, Remedy, RemedyKind
 from learning.mistakes.edits import InputReader, find_code_fix
+from learning.mistakes.examples import show_calls
 from learning.mistakes.grouping import FoundSighting, Group, group_of, group_sightings
+from learning.mistakes.parameters import NAMING_TOOLS, bare_name, full_name, prefixed_names
 from learning.mistakes.paths import ancestors, known_file, paths_used, stem_of
 from learning.mistakes.quoting import code, sanitize
 from learning.mistakes.recoveries import recovery_from
-from learning.mistakes.symptoms import LEFT_ROOT, Topic, symptoms_of
-from learning.mistakes.wording import IN_ONE_FIX, NO_REMEDY, show_call, title_and_advice
+from learning.mistakes.symptoms import LEFT_ROOT, Symptom, Topic, symptoms_of
+from learning.mistakes.wording import IN_ONE_FIX, NO_REMEDY, title_and_advice
 
 MAX_CALLS_TO_RECOVER = 20
 MAX_SECONDS_PER_CALL = 300  # A longer gap is a person's break.
@@ -35,15 +38,17 @@ class _History:
     files: dict[str, dict[str, Call]] = field(default_factory=lambda: defaultdict(dict))
     worked: list[str] = field(default_factory=list)  # Command lines.
     fixes: dict[Call, Call] = field(default_factory=dict)  # By the failure that each cured.
+    # Skills and agents that were called by a plugin's prefix and name, by tool and bare name.
+    prefixed: dict[tuple[str, str], tuple[str, Call]] = field(default_factory=dict)
     _noted: set[str] = field(default_factory=set)
 
     def note_paths(self, call: Call) -> None:
         # Most calls name a file that an earlier call has named.
-        file = call.input.get("file_path")
-        if isinstance(file, str):
-            if file in self._noted:
+        if not call.command:
+            named = str([*map(call.input.get, PATH_PARAMETERS)])
+            if named in self._noted or call.tool == "Glob":
                 return
-            self._noted.add(file)
+            self._noted.add(named)
         for path in paths_used(call):
             if path not in self.existing:
                 self.existing.update(ancestors(path))
@@ -99,6 +104,8 @@ def _read(calls: Iterable[Call]) -> dict[str, _History]:
                 histories[cured.repository].fixes.setdefault(cured, call)
             fixes_seen.add(call.fix)
         history.note_paths(call)
+        if call.tool in NAMING_TOOLS:
+            history.prefixed |= {(call.tool, bare_name(n)): (n, call) for n in prefixed_names(call)}
         if call.command:
             history.worked.append(call.command[:MAX_COMMAND_CHARS])
     if len(histories) == 2 and "" in histories:
@@ -111,6 +118,7 @@ def _read(calls: Iterable[Call]) -> dict[str, _History]:
             history.files[stem] |= files
         history.worked += unknown.worked
         history.fixes |= unknown.fixes
+        history.prefixed |= unknown.prefixed
     return histories
 
 
@@ -119,15 +127,19 @@ def _sightings(episode: list[Call], history: _History) -> Iterator[FoundSighting
     for symptom in symptoms_of(call):
         if symptom.topic == Topic.PATH and _is_created(symptom.subject, later):
             continue
-        is_cd = symptom.topic == Topic.PATH and "cd:" in symptom.line
-        if is_cd and symptom.subject in history.existing:
-            # The folder is there, so the shell was not where the log says.
-            symptom = replace(symptom, topic=Topic.DIRECTORY, group=LEFT_ROOT, family="")
+        if symptom.topic == Topic.PATH and _is_meant_from_root(symptom, history.existing):
+            is_outside = bool(symptom.step and symptom.step.is_outside_checkout)
+            symptom = replace(
+                symptom, topic=Topic.DIRECTORY, group=LEFT_ROOT, family="", is_outside=is_outside
+            )
         recovery = recovery_from(call, symptom, later)
         is_unknown = symptom.topic == Topic.PATH and symptom.subject not in history.existing
         if is_unknown and not any(each.is_sure for each in recovery.remedies):
             namesakes = history.files.get(stem_of(symptom.subject), {})
             recovery.remedies[:0] = known_file(symptom.subject, namesakes)
+        if symptom.topic == Topic.NAME:
+            used = history.prefixed.get((call.tool, bare_name(symptom.subject)))
+            recovery.remedies = full_name(call, symptom.subject, used) or recovery.remedies
         if fixed := history.fixes.get(call, call if call.fix else None):
             if suggests_bypass(fixed.fix):
                 recovery.bypasses.add(fixed.fix)
@@ -137,6 +149,17 @@ def _sightings(episode: list[Call], history: _History) -> Iterator[FoundSighting
                 recovery.was_transient = False
         end = episode.index(recovery.ended_by) if recovery.ended_by else 1
         yield FoundSighting(call, symptom, recovery, tuple(_wasted(episode, end)), later)
+
+
+def _is_meant_from_root(symptom: Symptom, existing: Collection[str]) -> bool:
+    """The path is there, so the shell was elsewhere. For `cd`, the log may not say where."""
+    if "cd:" in symptom.line:
+        return symptom.subject in existing
+    step = symptom.step
+    if not step or not step.is_outside_checkout:
+        return False
+    path = symptom.subject.removeprefix(f"{step.folder}/")
+    return path != symptom.subject and path in step.words and path in existing
 
 
 def _is_created(path: str, later: Sequence[Call]) -> bool:
@@ -230,14 +253,14 @@ def _lesson(group: Group, key: str, cost: Cost, read_inputs: InputReader) -> Fou
             key=lambda s: (s.symptom.trigger == symptom.trigger, bool(s.recovery.ended_by)),
         ),
     )
-    working = remedy.call if remedy else None
-    if not working and symptom.topic in (Topic.SHELL, Topic.SIZE, Topic.DIRECTORY):
+    working = remedy.call if remedy and remedy.call is not shown.call else None
+    is_shells = symptom.topic == Topic.SHELL or symptom.is_shell_syntax
+    if not working and (is_shells or symptom.topic in (Topic.SIZE, Topic.DIRECTORY)):
         working = None if shown.recovery.bypasses else shown.recovery.ended_by
     # There the mistake is in the very text that a general form leaves out.
-    as_written = symptom.topic == Topic.SHELL or bool(remedy and remedy.kind == RemedyKind.RENAME)
+    as_written = is_shells or bool(remedy and remedy.kind == RemedyKind.RENAME)
     title, advice = title_and_advice(group)
-    failing = show_call(shown.call, shown.symptom.step, as_written=as_written)
-    works = show_call(working, shown.symptom.step, as_written=as_written) if working else ""
+    failing, works = show_calls(shown.call, working, shown.symptom.step, as_written=as_written)
     if (
         symptom.topic == Topic.LINT
         and not remedy

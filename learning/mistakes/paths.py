@@ -15,6 +15,7 @@ from learning.mistakes.commands import READERS, SEARCHERS, steps_of
 MAX_CALLS_TO_FIND = 10
 MAX_NEIGHBOURS = 2
 MAX_DEPTH = 20
+SCRATCH = re.compile(r"(?:/private)?/(?:tmp|var/folders)/")  # Its files belong to one session.
 _LOOKS = re.compile(rf"(?:^|&& )(?:{'|'.join(sorted(READERS | SEARCHERS))}) ")
 _PATH = re.compile(r"(?!-)(?=.*[./].)[\w./~@:\[\]()-]+")
 # Many folders hold one of these, so an equal name does not make it the same file.
@@ -34,7 +35,7 @@ def paths_used(call: Call) -> Iterator[str]:
     command = call.command
     if not command and call.tool != "Glob" and call.context.path:  # Glob works on a missing folder.
         yield call.context.relative(call.context.path)
-    if "2>" in command or "||" in command or not _LOOKS.search(command):
+    if not command or "2>" in command or "||" in command or not _LOOKS.search(command):
         return
     for step in steps_of(call):
         looks = step.program in READERS or step.program in SEARCHERS

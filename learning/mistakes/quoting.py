@@ -32,6 +32,8 @@ _WORD = re.compile(
 )
 _PART = re.compile(r"\w+")
 _SHORT = r'[\w:=<>"…-]{1,20}'
+_SCRIPT = re.compile(r"(?!.*(?:test|spec))[\w./-]{1,40}\.(?:py|[cm]?[jt]s|sh|rb|php|ps1|exs)")
+_SUBSTITUTION = re.compile(r"\$\([\w ./-]{1,60}\)")
 _MESSAGE_OPTION = re.compile(r"-[a-z]?m|--(?:message|body|title|notes|description|comment)")
 _MESSAGE_FIELD = re.compile(r"(?:--)?(?:message|body|title|notes|description|comment)=")
 
@@ -92,17 +94,20 @@ def _general_words(step: CommandStep, root: str, cwd: str) -> tuple[str, ...]:
     for before, word in pairwise(("", *step.words)):
         if field := _MESSAGE_FIELD.match(word):
             words.append(f"{field[0]}…")
+        elif step.program == "eval" and _SUBSTITUTION.fullmatch(word):
+            words.append(f'"{word}"')
         elif is_message(before, word, step) or re.search(r"\s", word):
             words.append(TEXT)
         elif not word:
             words.append("''")
         elif word.isdecimal() and before[:1] != "-" and before != "use":  # `nvm use 22`
-            words.append("<n>")
+            words.append("<id>" if step.program == "git" and len(word) > 6 else "<n>")
         else:
             word = _ID.sub(_placeholder, _without_folders(word[:MAX_SCANNED_CHARS], root, cwd))
             word = _NUMBER.sub("<n>", word) if "/" in word else word
-            # Without its quotes, the script of `sed '$d'` would be a variable.
-            words.append(f"'{word}'" if step.program in ("sed", "awk") and "$" in word else word)
+            # Without its quotes, the shell would read the script of `sed '$d'` itself.
+            is_script = step.program in ("sed", "awk", "jq") and re.search(r'[$"[|({]', word)
+            words.append(f"'{word}'" if is_script or re.match(r"[\w.]+\(", word) else word)
     return tuple(words)
 
 
@@ -111,6 +116,7 @@ def example(step: CommandStep, call: Call, keep: Collection[str] = ()) -> str:
     words = general_words(step, call)
     if len(line := " ".join(words)) <= MAX_WHOLE_CHARS:
         return line
+    keep = {*keep, *filter(_SCRIPT.fullmatch, words[1:2])}
     shown = (
         word if word in keep or word[:1] == "-" or not at or re.fullmatch(_SHORT, word) else "…"
         for at, word in enumerate(words)
@@ -156,7 +162,10 @@ def _compare(messages: Iterable[str]) -> tuple[str, str]:
     def is_shared(word: str) -> bool:
         return all(frequency[part] * 2 > len(counts) for part in _PART.findall(word))
 
-    best = max(counts, key=lambda text: (sum(map(is_shared, set(text.split()))), -len(text)))
+    def shared_words(text: str) -> int:
+        return sum(map(is_shared, filter(_PART.search, set(text.split()))))
+
+    best = max(counts, key=lambda text: (shared_words(text), -len(text)))
     words = _WORD.findall(best)
     if sum(len(word) for word in words if is_shared(word)) < MIN_SHARED_CHARS:
         [(commonest, _count)] = counts.most_common(1)

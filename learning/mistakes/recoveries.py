@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from rapidfuzz import fuzz
 
+from learning.diagnostics.calls import LINTER
 from learning.diagnostics.causes import Cause
 from learning.mistakes.bypasses import bypass_in, bypasses_of, suggests_bypass
 from learning.mistakes.calls import Call, Remedy, RemedyKind
@@ -80,8 +81,10 @@ def _by_topic(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recovery:
     recovery = _from_retries(call, symptom, later)
     if symptom.topic in (Topic.LINT, Topic.FORMAT):
         recovery.remedies = _fixers(symptom, later, recovery)
-    elif symptom.topic == Topic.SHELL:
-        # The remedy is known. Only the same command, written another way, shows it.
+    elif symptom.topic == Topic.ERROR and symptom.step and LINTER.search(symptom.step.head):
+        recovery.remedies = _fixers(symptom, later, recovery) or recovery.remedies
+    elif symptom.topic == Topic.SHELL or symptom.is_shell_syntax:
+        # No step is at fault. Only the same command, written another way, shows it.
         retry = recovery.ended_by
         is_same = retry and fuzz.ratio(call.command, retry.command) > MIN_REWRITE_SIMILARITY
         recovery = Recovery(ended_by=retry if is_same and not recovery.bypasses else None)
@@ -160,6 +163,9 @@ def _other_tools(call: Call, later: Iterable[Call], *, is_open: bool) -> Iterato
         # A server names its tools without the prefix that the agent knows them by.
         name = re.escape(other.name.rpartition("__")[2])
         mention = rf"\b{name}\b" if "_" in name else rf"(?i:call|use) {name}\b"
+        server, _, last_word = other.name.rpartition("_")
+        if server.startswith("mcp__") and call.name.startswith(server) and len(last_word) > 5:
+            mention += rf"|(?i:try|take)\b[\w ]{{0,20}} {re.escape(last_word)}\b"
         if not other.command and re.search(mention, call.error or ""):
             kind = RemedyKind.NEXT if is_open else RemedyKind.FIRST_STEP
             yield Remedy(kind, other.name, other.name, other, is_sure=True)
@@ -182,6 +188,7 @@ def _next_command(symptom: Symptom, step: CommandStep, later: Iterable[Call]) ->
         for retry in later
         for other in steps_of(retry)
         if not (other.is_read_only or other.head == step.head or other.program == "git")
+        and not (other.head == step.program and len(other.words) == 2)  # A look at what it offers.
         and (other.program == step.program or symptom.topic != Topic.ERROR)
     ][:1]
 
@@ -220,6 +227,12 @@ def _note_steps_between(
         if not (step.is_read_only or step.edits or _job(step) in own or is_bookkeeping(step))
         and not (step.is_inline_script or _DISCARDS_WORK.match(" ".join(step.words)))
         and not (step.reads_pipe or re.search(r"test|lint|check\b|spec\b", step.head))
+    ]
+    steps += [
+        Remedy(RemedyKind.FIRST_STEP, f"{source.program} | {step.head}", shown, retry)
+        for (source, each), (step, _) in pairwise(done)
+        if step.reads_pipe and step.program == "xargs" and not {"kill", "rm"}.isdisjoint(step.words)
+        if (shown := f"{example(source, each, source.words)} | {example(step, each)}")
     ]
     if not symptom.step:
         steps += [
@@ -266,12 +279,13 @@ def _fixers(symptom: Symptom, later: Sequence[Call], recovery: Recovery) -> list
     """The commands that rewrote the files. A rule counts as fixable only if nothing else did."""
     end = later.index(recovery.ended_by) + 1 if recovery.ended_by else len(later)
     is_by_hand = any(map(has_edited, later[:end])) or not recovery.ended_by
-    if symptom.topic == Topic.LINT and is_by_hand:
+    if symptom.topic != Topic.FORMAT and is_by_hand:
         return []
     fixers = []
     for call in later[:end]:
         for step in steps_of(call):
-            words = [w for w in general_words(step, call) if w in step.head or w.startswith("-")]
+            program, *words = general_words(step, call)
+            words = [program, *(w for w in words if w in step.head or w.startswith("-"))]
             text = " ".join(words)
             is_fixer = _FIXER.search(text) and not _CHECKER.search(text)
             if is_fixer and not step.is_read_only and not bypass_in(step):
@@ -282,12 +296,12 @@ def _fixers(symptom: Symptom, later: Sequence[Call], recovery: Recovery) -> list
 
 def _by_hand(name: str, later: Sequence[Call]) -> list[Remedy]:
     """The command that did the job of a skill which does not exist."""
-    words = set(re.split(r"[:_-]", name))
+    verb = name.rpartition(":")[2]
     return [
         Remedy(RemedyKind.BY_HAND, step.head, step.head, call, is_sure=True)
         for call in later
         for step in steps_of(call)
-        if not call.failed and step.verb in words
+        if not call.failed and step.verb == verb
     ][:1]
 
 

@@ -12,12 +12,16 @@ from functools import lru_cache
 from itertools import chain, zip_longest
 from string import digits
 
-from learning.classification.commands import refuses_arguments
+from learning.classification.commands import exit_code_in, refuses_arguments
 from learning.classification.masking import mask, shape_of
 from learning.diagnostics import Diagnostic, Kind
+from learning.diagnostics.calls import TEST_RUNNER
 from learning.diagnostics.causes import Bucket, Cause
+from learning.diagnostics.finding import wording_of
+from learning.diagnostics.lint_lines import states_convention
+from learning.mistakes.blame import failing_step
 from learning.mistakes.calls import Call
-from learning.mistakes.commands import CommandStep, failing_step, steps_of
+from learning.mistakes.commands import CommandStep, steps_of
 from learning.mistakes.outputs import FORMATTER, SHORT_LINES, findings_of
 from learning.mistakes.parameters import fields_of, value_named_in
 from learning.mistakes.paths import ancestors, paths_used
@@ -28,6 +32,7 @@ MAX_TRIGGER_CHARS = 180
 MAX_REASON_WORDS = 8
 MIN_DISTINCT_WORDS = 5
 LEFT_ROOT = "directory:left"  # The trigger for a shell that has left the top of the checkout.
+GONE_FROM_GIT = "like:git add:path"  # For a path that was staged after it had gone.
 
 
 class Topic(StrEnum):
@@ -69,6 +74,7 @@ class Symptom:
     needs_remedy: bool = False
     min_sessions: int = 2
     guess: str = ""  # The value of the call that the error repeats.
+    is_outside: bool = False  # It needs the checkout, and ran outside it.
 
     @property
     def has_left_root(self) -> bool:
@@ -80,11 +86,25 @@ class Symptom:
         return self.cause in (Cause.SHELL_SYNTAX, Cause.TOOL_MISUSE, Cause.MISSING_PROGRAM)
 
     @property
-    def is_from_hook(self) -> bool:
-        """Whether a repository's own git hook said it, in a sentence of its own."""
+    def is_shell_syntax(self) -> bool:
+        """Whether the shell refused the command line, so that no step of it is at fault."""
+        return self.cause == Cause.SHELL_SYNTAX and self.subject == "syntax"
+
+    @property
+    def is_unnamed_rule(self) -> bool:
+        """Whether it is a lint rule that is known only by its words."""
+        return self.topic == Topic.LINT and self.subject == wording_of(self.message)
+
+    @property
+    def states_rule(self) -> bool:
+        """Whether a repository's own hook or check said it, so that an edit is how to obey it."""
+        if self.needs_remedy or self.cause not in _RULE_CAUSES or not self.step:
+            return False
+        if self.action not in _HOOKED:
+            is_answer = self.step.is_read_only or self.step.verb == "api" or self.guess
+            return not is_answer and states_convention(self.line)
         is_gits = self.line.startswith(("fatal: ", "error: ", "remote: "))
-        is_ordinary = is_gits or self.needs_remedy or self.cause not in _HOOK_CAUSES
-        return self.action in _HOOKED and not is_ordinary and self.line.count(" ") > 3
+        return not is_gits and self.line.count(" ") > 3
 
     @property
     def triggers(self) -> list[str]:
@@ -105,7 +125,9 @@ _CAUSES_OF_ROUTINE_WORK = frozenset(
 )
 _CHANCE_CAUSES = (None, Cause.MISSING_RESOURCE, Cause.ALREADY_EXISTS)
 _HOOKED = ("git commit", "git push")
-_HOOK_CAUSES = (None, Cause.POLICY_BLOCK, Cause.VERSION_CONTROL)
+_RULE_CAUSES = (None, Cause.POLICY_BLOCK, Cause.VERSION_CONTROL)
+# With exit code 1, these have stopped at a conflict, in whatever language git says so.
+_MERGES = re.compile(r"git (?:merge|rebase|cherry-pick|revert|stash (?:pop|apply))$")
 _TRANSIENT_BUCKETS = (Bucket.NETWORK, Bucket.TIMEOUT, Bucket.UI, Bucket.NO_ACK)
 _ORDINARY_GIT = ("conflict", "nothing", "locked", "exists", "damaged")
 _TRANSIENT_GIT = ("behind", "dirty", "diverged", "revision", "no-pull-request")
@@ -120,8 +142,6 @@ _NAMED = {
     Kind.MODULE: Topic.MODULE,
     Kind.VARIABLE: Topic.VARIABLE,
 }
-_LINTS = re.compile(r"lint|check(?!out)|clippy|pre-?commit|\bprek\b|lefthook")
-_TESTS = re.compile(r"(?i)test|spec\b|jest")
 _CHECKS = re.compile(r"(?i)test|spec\b|lint|check|build|compile|clippy|tsc|mypy|verify|\bvet\b")
 # These fail on the state of one session: a task that has ended, a mode that is off.
 _SESSION_TOOL = re.compile(r"Task[A-Z]|KillShell|BashOutput|write_stdin|\w+PlanMode")
@@ -157,7 +177,8 @@ def symptoms_of(call: Call) -> list[Symptom]:
     if not call.failed or "<" in call.tool:  # A model may garble the markup of a call.
         return []
     first, broken, others = findings_of(call)
-    rules = [_broken_rule(each, call) for each in broken]
+    step = failing_step(call, line=broken[0].line, cause=Cause.LINT_FAILED) if broken else None
+    rules = [_broken_rule(each, call, step) for each in broken]
     if first is None or first.cause in (Cause.STALE_EDIT, Cause.CANCELLED):
         return rules
     reason = _reason(first, call)
@@ -169,9 +190,7 @@ def symptoms_of(call: Call) -> list[Symptom]:
     return [reason, *rules] if reason else rules
 
 
-def _broken_rule(found: Diagnostic, call: Call) -> Symptom:
-    checks = (step for step in steps_of(call) if _LINTS.search(step.head))
-    step = next(checks, None) or failing_step(call)
+def _broken_rule(found: Diagnostic, call: Call, step: CommandStep | None) -> Symptom:
     topic = Topic.HOOK if found.kind == Kind.HOOK else Topic.LINT
     name = found.subject.rpartition("/")[2]
     if topic == Topic.LINT and (name == "format" or FORMATTER.fullmatch(name)):
@@ -191,7 +210,7 @@ def _broken_rule(found: Diagnostic, call: Call) -> Symptom:
 
 def _reason(found: Diagnostic, call: Call) -> Symptom | None:
     kind, subject = found.kind, found.subject
-    step = failing_step(call, subject, found.line)
+    step = failing_step(call, subject, found.line, found.cause)
     action = step.head if step else call.name
     line = error_line(found.line, call)
     base = Symptom(Topic.ERROR, subject, action, line, step, found.cause, "", file=found.file)
@@ -208,10 +227,13 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         return _blocked(replace(base, message=message.strip()), call)
     if kind == Kind.DIRECTORY or (kind == Kind.PATH and _has_left_root(found, call, step)):
         # From the top of the checkout, the command belongs in a folder that only a retry can show.
-        is_outside = step and step.is_outside_checkout
-        has_left = call.context.folder or is_outside or re.search(r"\bcd:|pathspec", line)
+        is_outside = (
+            call.is_outside_checkout if not (step and step.cd) else step.is_outside_checkout
+        )
+        has_left = call.context.folder or is_outside or re.search(r"\bcd ?:|pathspec", line)
         return replace(
             base,
+            is_outside=is_outside,
             topic=Topic.DIRECTORY,
             trigger=LEFT_ROOT if has_left else trigger(Topic.DIRECTORY, action),
         )
@@ -223,8 +245,9 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         base = replace(base, subject=_from_the_top(subject, found, step))
         if "is a folder" in found.title:
             return about(Topic.FOLDER, base.subject, family=trigger(Topic.FOLDER, action))
-        parent = posixpath.dirname(base.subject)
-        return about(Topic.PATH, base.subject, family=trigger("in", parent))
+        family = trigger("in", posixpath.dirname(base.subject))
+        is_staged = action == "git add"
+        return about(Topic.PATH, base.subject, family=GONE_FROM_GIT if is_staged else family)
     if kind == Kind.INPUT and subject == "limit":
         base = replace(base, subject=call.context.path and call.context.relative(call.context.path))
         return about(Topic.SIZE, call.name, base.subject, family=trigger(Topic.SIZE, call.name))
@@ -232,6 +255,10 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         return about(Topic.NAME, call.name, subject, family=trigger(Topic.NAME, call.name))
     if kind in (Kind.FLAG, Kind.COMMAND) and subject and step:
         topic = Topic.OPTION if kind == Kind.FLAG else Topic.COMMAND
+        # A parser may report `--no-color` or `-Force` as `color` or `--Force`.
+        spellings = (f"--no-{subject[2:]}", subject[1:]) if subject.startswith("--") else ()
+        subject = next((each for each in spellings if each in step.words), subject)
+        base = replace(base, subject=subject)
         before = action.split()[: (*action.split(), subject).index(subject)]
         base = replace(base, action=" ".join(before) or action)
         family = _family(base, call, base.action)
@@ -241,11 +268,13 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         scope = "" if kind == Kind.PROGRAM else action
         return about(_NAMED[kind], subject, family=trigger("like", _NAMED[kind], scope))
     if kind == Kind.VCS and subject == "ignored":
-        path = (call.error or "").partition(".gitignore files:\n")[2].partition("\n")[0]
+        path = (call.error or "").partition(f"{found.line}\n")[2].partition("\n")[0]
         return replace(about(Topic.IGNORED, path), subject=path) if path else None
-    is_silent = call.command and not line and action not in _HOOKED
+    exit_code = exit_code_in(call.error or "")
+    is_silent = step and not line and (step.is_read_only or not exit_code)
     is_help = kind == Kind.USAGE and step and step.asks_for_help
-    if (kind == Kind.VCS and subject in _ORDINARY_GIT) or is_silent or is_help:
+    is_conflict = kind == Kind.ERROR and exit_code == 1 and _MERGES.match(action)
+    if (kind == Kind.VCS and subject in _ORDINARY_GIT) or is_silent or is_help or is_conflict:
         return None
     return _other(base, found, call)
 
@@ -298,16 +327,18 @@ def _other(base: Symptom, found: Diagnostic, call: Call) -> Symptom:
         base = replace(base, action=f"{base.action} {address}")
     base = replace(base, guess=_guess(base, call))
     base = replace(base, needs_remedy=_is_routine(base, found, call))
-    is_test_run = base.needs_remedy and base.step and _TESTS.search(base.step.head)
+    is_test_run = base.needs_remedy and base.step and TEST_RUNNER.search(base.step.head)
     if is_test_run and base.cause in (None, Cause.CODE_ERROR):
         base = replace(base, cause=Cause.TEST_FAILED)  # A filter may have cut the runner's verdict.
     if found.kind in (Kind.TEST, Kind.COMPILE):
         return replace(base, trigger=trigger(Topic.ERROR, base.action, found.file, found.subject))
     sign = found.subject if found.kind == Kind.VCS and " " not in found.subject else ""
     sign = sign or _shape(base.line)
-    is_doubtful = found.kind == Kind.VCS or (not call.command and base.cause in _CHANCE_CAUSES)
+    is_doubtful = found.kind == Kind.VCS and sign != "worktree"
+    is_doubtful |= not call.command and base.cause in _CHANCE_CAUSES
     # A whole sentence means the same whichever command prints it.
     is_distinct = bool(call.command and not address and base.line.count(" ") >= MIN_DISTINCT_WORDS)
+    is_distinct |= base.is_shell_syntax
     return replace(
         base,
         trigger=trigger(Topic.ERROR, base.action, sign),
@@ -332,6 +363,8 @@ def _is_routine(symptom: Symptom, found: Diagnostic, call: Call) -> bool:
     if cause is None:
         if _PASSING_FAULT.search(symptom.line):
             return True
+        if symptom.states_rule and not TEST_RUNNER.search(symptom.action):
+            return False
         # A check that ends after a few lines, with nothing failed, did not start.
         has_run = (call.error or "").count("\n") > SHORT_LINES or _RED_LINE.search(symptom.line)
         is_check = symptom.step and _CHECKS.search(symptom.step.head)

@@ -5,42 +5,35 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
-from learning.diagnostics.causes import Cause
 from learning.diagnostics.finding import relevant_lines
 from learning.mistakes.bypasses import suggests_bypass, without_bypasses
-from learning.mistakes.calls import Call, Remedy, RemedyKind
-from learning.mistakes.commands import CommandStep, steps_of
-from learning.mistakes.grouping import Group
+from learning.mistakes.calls import Remedy, RemedyKind
+from learning.mistakes.grouping import FoundSighting, Group
 from learning.mistakes.outputs import FORMATTER
-from learning.mistakes.parameters import call_text
+from learning.mistakes.paths import SCRATCH
 from learning.mistakes.quoting import (
     MAX_QUOTE_CHARS,
     TEXT,
     code,
-    general_words,
-    is_message,
     listed,
     quote,
-    sanitize,
     shared_wording,
     shorten,
     typical_message,
-    without_root,
 )
 from learning.mistakes.shell_pitfalls import PITFALLS
-from learning.mistakes.symptoms import Symptom, Topic
+from learning.mistakes.symptoms import GONE_FROM_GIT, Symptom, Topic
 
 MAX_TITLE_CHARS = 100
-MAX_LINE_CHARS = 200
 MAX_REASON_CHARS = 240
 NO_REMEDY = "No remedy was seen."
 IN_ONE_FIX = " In one fix, "
 
 # What an error line says beside the error: its place, a link, or a leading "error:".
 _ASIDE = re.compile(r"^\S+:\d+:in \S+: |,? (?:[Ss]ee:? |\()https?://\S+|^(?i:error|fatal): ")
-_TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)/|~/\.")  # Named anew each time.
+_FILE = re.compile(r"(?:\./)?\w[\w.-]*(?:(?:/[A-Za-z_.][\w.-]*)+/?|\.[a-z]{1,4})")
 _READS_SCHEMA = re.compile(r"""(?i)[ '"](?:\.schema|\.tables|\\dt?\+?|pragma table_info)\b""")
 # A remedy that an error proposes: "Did you mean `lint`?", "Please run `uv sync`".
 _HINT = re.compile(
@@ -59,6 +52,8 @@ def title_and_advice(group: Group) -> tuple[str, str]:
     has_left_root = symptom.has_left_root and not remedy
     if has_left_root or (remedy and remedy.kind == RemedyKind.FOLDER):
         title, advice = _wrong_directory(group, remedy)
+    elif symptom.topic == Topic.ERROR and remedy and remedy.kind == RemedyKind.FIXER:
+        title, advice = _format(group)
     elif special := _OWN_WORDINGS.get(symptom.topic):
         title, advice = special(group)
     else:
@@ -68,25 +63,6 @@ def title_and_advice(group: Group) -> tuple[str, str]:
             if other.kind in (RemedyKind.PROGRAM, RemedyKind.RUNNER, RemedyKind.FIRST_STEP):
                 advice += f" Some sessions used {code(other.right)}."
     return shorten(title, MAX_TITLE_CHARS), advice
-
-
-def show_call(call: Call, about: CommandStep | None = None, *, as_written: bool = False) -> str:
-    """The call as a reviewer sees it. A long command line is shown from the step `about`."""
-    if not (steps := steps_of(call)):
-        return shorten(sanitize(call.fix or call_text(call)), MAX_LINE_CHARS)
-    has_message = any(is_message(*pair, step) for step in steps for pair in pairwise(step.words))
-    if as_written and not has_message and "body=" not in call.command:
-        return shorten(sanitize(without_root(call.command, call)), MAX_LINE_CHARS)
-    parts: list[str] = []
-    cd = ""
-    for step in steps:
-        if about and len(" ".join(parts)) > MAX_LINE_CHARS / 2 and about.program in step.head:
-            parts, about = ["", "…"], None
-        if step.cd != cd:
-            cd = step.cd
-            parts += ["&&", "cd", "<root>" if step.folder == "." else without_root(cd, call)]
-        parts += ["|" if step.reads_pipe else "&&", *step.variables, *general_words(step, call)]
-    return shorten(sanitize(" ".join(parts[1:])), MAX_LINE_CHARS)
 
 
 def _commonest(names: Iterable[str]) -> list[str]:
@@ -103,9 +79,12 @@ def _subjects(group: Group) -> list[str]:
     return _commonest(s.symptom.subject for s in group.sightings if s.symptom.topic == topic)
 
 
+def _with_same_error(group: Group) -> list[FoundSighting]:
+    return [each for each in group.sightings if each.symptom.family == group.symptom.family]
+
+
 def _error(group: Group) -> str:
-    symptom = group.symptom
-    alike = [s.symptom for s in group.sightings if s.symptom.family == symptom.family]
+    alike = [each.symptom for each in _with_same_error(group)]
     if len({each.guess for each in alike if each.guess}) > 1:
         alike = [replace(x, line=x.line.replace(x.guess, "…", 1)) for x in alike if x.guess]
     lines = (
@@ -119,10 +98,20 @@ def _error(group: Group) -> str:
 def _wrong_directory(group: Group, remedy: Remedy | None) -> tuple[str, str]:
     actions = listed(_actions(group), "and")
     if not remedy or (folder := remedy.right) == ".":
+        outside = _commonest(s.symptom.action for s in group.sightings if s.symptom.is_outside)
+        if all(each.symptom.is_outside for each in group.sightings):
+            return (
+                f"{code(outside[0])} is run outside the checkout",
+                f"Outside the checkout, {listed(outside)} does not find the project. "
+                "After a `cd` to a temporary or other folder, go back to the repository root "
+                "first, or keep that `cd` in a subshell: `(cd DIR && …)`.",
+            )
+        where = ", also outside the checkout," if outside else ","
         return (
             "Commands run in the wrong working directory",
-            "The shell stays in the folder of the last `cd`, where relative paths and commands "
-            f"such as {actions} fail. Go back to the repository root first, or use absolute paths.",
+            f"The shell stays in the folder of the last `cd`{where} where relative paths and "
+            f"commands such as {actions} fail. Go back to the repository root first, or use "
+            "absolute paths.",
         )
     return (
         f"Run {code(_actions(group)[0])} in {code(f'{folder}/')}",
@@ -132,17 +121,20 @@ def _wrong_directory(group: Group, remedy: Remedy | None) -> tuple[str, str]:
 
 
 def _lint(group: Group) -> tuple[str, str]:
-    rule = code(group.symptom.subject)
+    named = _commonest(s.symptom.subject for s in group.sightings if not s.symptom.is_unnamed_rule)
+    rule = code(next(iter(named), ""))
     messages = (each.symptom.message.partition(" [Context: ")[0] for each in group.sightings)
     said = without_bypasses(typical_message(messages))
     advice = f"Keep to the {rule} lint rule{f'. A typical finding: {quote(said)}' if said else ''}."
-    if group.symptom.subject.count(" ") > 1:  # The rule has no name, so its words stand for one.
-        rule = quote(group.symptom.subject)
+    check = min(_actions(group), key=lambda action: "fix" in action)
+    title = f"Lint rule {rule} ({code(check)})"
+    if not named:
+        title = f"{code(check)} reports {quote(group.symptom.subject)}"
         advice = f"Avoid what {listed(_actions(group))} reports as {quote(said)}."
     fixed = sum(bool(each.recovery.remedies) for each in group.sightings)
     if group.remedy and fixed * 2 >= len(group.sightings):
         advice += f" {code(group.remedy.right)} fixes it."
-    return f"Lint rule {rule}", advice
+    return title, advice
 
 
 def _folder(group: Group) -> tuple[str, str]:
@@ -157,14 +149,17 @@ def _ignored(group: Group) -> tuple[str, str]:
 
 
 def _format(group: Group) -> tuple[str, str]:
-    check = listed(_actions(group))
+    fixes = {each.right.partition(" -")[0] for each in group.remedies}
+    # One program may both check and rewrite, and then its name does not tell the two apart.
+    checks = [name for name in _actions(group) if name not in fixes]
+    check = listed(checks) if checks else "its check"
     errors = " ".join((each.call.error or "") for each in group.sightings[-5:])
     names = _commonest(name.lower() for name in FORMATTER.findall(errors))[:1]
     fixers = listed(each.right for each in group.remedies) if group.remedy else "the formatter"
     advice = f"Run {fixers} after editing, or {check} fails on {' '.join([*names, 'formatting'])}."
     if any("modified by this hook" in (each.call.error or "") for each in group.sightings):
         advice += " If the pre-commit hook has modified files, `git add` them and commit again."
-    return f"Run {fixers} before {code(_actions(group)[0])}", advice
+    return f"Run {fixers} {f'before {code(checks[0])}' if checks else 'after editing'}", advice
 
 
 def _hook(group: Group) -> tuple[str, str]:
@@ -178,7 +173,7 @@ def _hook(group: Group) -> tuple[str, str]:
 
 def _size(group: Group) -> tuple[str, str]:
     cure = "Search with grep, or read a part with `offset` and `limit`."
-    if files := [file for file in _subjects(group) if not _TEMPORARY.match(file)]:
+    if files := [x for x in _subjects(group) if not (SCRATCH.match(x) or x.startswith("~/."))]:
         verb = "is" if len(files) == 1 else "are"
         return (
             f"{code(posixpath.basename(files[0]))} is too large to read whole",
@@ -206,6 +201,12 @@ def _safeguard(group: Group) -> tuple[str, str]:
 def _path(group: Group) -> tuple[str, str]:
     guesses, remedy = _subjects(group), group.remedy
     folder = posixpath.dirname(guesses[0])
+    if GONE_FROM_GIT in group.triggers and not remedy:
+        title = "`git add` fails on a path that was moved or deleted"
+        return title, (
+            f'{title} ("pathspec did not match"). After `git mv` or `git rm` it is staged already. '
+            "Add only what `git status` lists."
+        )
     if group.is_unguessable:
         title = f"File names in {code(f'{folder}/')} cannot be guessed"
         return title, f"{title}. List the folder (`ls`, Glob) before you read a file in it."
@@ -213,6 +214,8 @@ def _path(group: Group) -> tuple[str, str]:
     if group.missing_folder:
         title = problem = f"There is no folder {code(f'{group.missing_folder}/')}"
     if not remedy:
+        if group.symptom.step and not group.symptom.step.is_read_only:
+            problem = f"{code(group.symptom.action)} finds no {listed(guesses)}"
         return title, f"{problem}. {_neighbours(group) or _hint(group)}"
     if remedy.kind in (RemedyKind.MOVE, RemedyKind.NAMING):
         old, new = remedy.right.split("\0")
@@ -262,7 +265,7 @@ _OWN_WORDINGS = {
 
 def _problem(group: Group) -> tuple[str, str]:
     """A title, and the sentence that opens the advice."""
-    symptom, actions = group.symptom, _actions(group)
+    symptom = group.symptom
     action, subjects = code(symptom.action), listed(_subjects(group) or ["…"])
     match symptom.topic:
         case Topic.PROGRAM if symptom.action.split()[1:2] == [symptom.subject]:
@@ -286,35 +289,44 @@ def _problem(group: Group) -> tuple[str, str]:
         case Topic.NAME if "cannot be used" not in symptom.line:
             noun = next((n for n in ("skill", "agent") if n in symptom.line.lower()), "tool")
             problem = f"There is no {noun} {subjects} to call"
-        case Topic.ERROR if symptom.cause == Cause.SHELL_SYNTAX and symptom.subject == "syntax":
+        case Topic.ERROR if symptom.is_shell_syntax:
             problem = f"The shell cannot parse a command: {quote(_error(group))}"
         case _ if error := _error(group):
-            verb = "fails" if len(actions) == 1 else "fail"
-            problem = f"{listed(_forms(group), 'and')} {verb} with {quote(error)}"
+            # A remedy may have brought in commands that fail in other words.
+            forms = _forms(Group(_with_same_error(group), group.remedy))
+            problem = (
+                f"{listed(forms, 'and')} {'fail' if forms[1:] else 'fails'} with {quote(error)}"
+            )
         case _:
-            problem = f"{action} fails"
+            problem = f"{code(_forms(group)[0])} fails"
     if any("sandbox" in way.lower() for s in group.sightings for way in s.recovery.bypasses):
         problem += " in the sandbox"
     return problem, problem
 
 
 def _forms(group: Group) -> list[str]:
-    """The actions. If there is only one, with the option that its failures had."""
+    """The actions. If there is only one, with the option or the file that its failures had."""
     first, *others = _actions(group)
-    return [first, *others] if others else [f"{first} {_shared_option(group)}"]
+    return [first, *others] if others else [f"{first} {_shared_word(group)}"]
 
 
-def _shared_option(group: Group) -> str:
-    """The option that held the wrong guess, or the only one that every failing command had."""
+def _shared_word(group: Group) -> str:
+    """The option that held the wrong guess, or the only file or option that they all had."""
     symptom = group.symptom
     if not symptom.step:
         return ""
     if option := symptom.step.option_with(symptom.guess):
         return option
     words = [set(each.symptom.step.words) for each in group.sightings if each.symptom.step]
+    shared = set.intersection(*words) - {symptom.step.words[0]}
     form = r"-+[a-z][\w-]+" if symptom.topic == Topic.SAFEGUARD else r"--\w[\w-]+"
-    shared = [word for word in set.intersection(*words) if re.fullmatch(form, word)]
-    return shared[0] if len(shared) == 1 else ""
+    # An option that the working call has too is not at fault.
+    kept = group.remedy.call.command if group.remedy else ""
+    found = [word for word in shared if re.fullmatch(form, word) and word not in kept]
+    if not found and symptom.topic == Topic.ERROR and symptom.step.program != "git":
+        files = [word for word in symptom.step.words[1:] if _FILE.fullmatch(word)]
+        found = [word for word in files[:1] if word in shared and word not in symptom.action]
+    return found[0] if len(found) == 1 else ""
 
 
 def _with_option(symptom: Symptom) -> str:
@@ -347,8 +359,8 @@ def _advise(group: Group, remedy: Remedy) -> str:
         case RemedyKind.PROGRAM:
             return f"Use {right} instead{example}."
         case RemedyKind.WORDS if remedy.wrong and not remedy.right:
-            is_named = group.symptom.topic == Topic.OPTION
-            return f"Leave {'it out' if is_named else f'out {code(remedy.wrong)}'}: {shown}."
+            what = "out the quoted text" if remedy.wrong == TEXT else f"out {code(remedy.wrong)}"
+            return f"Leave {'it out' if group.symptom.topic == Topic.OPTION else what}: {shown}."
         case RemedyKind.WORDS | RemedyKind.NEXT if _READS_SCHEMA.search(remedy.example):
             return f"Read the schema before you write a query: {shown}."
         case RemedyKind.NEXT:
@@ -390,6 +402,7 @@ def _hint(group: Group) -> str:
                     group.symptom.topic == Topic.ERROR and hint in _error(group)[:MAX_QUOTE_CHARS]
                 )
                 return "Do as it says." if is_quoted else f"The error says: {quote(hint)}."
-    if group.symptom.is_from_hook:
+    is_obeyed = any(each.recovery.was_edited for each in group.sightings)
+    if group.symptom.states_rule and (is_obeyed or group.symptom.action.startswith("git ")):
         return "Keep to that rule."
     return "Leave it out." if group.symptom.subject.startswith("-") else NO_REMEDY
