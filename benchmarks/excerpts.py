@@ -22,7 +22,7 @@ END_CHARS = 90  # A longer finding counts as kept if both of its ends are.
 def main(logs: Path) -> None:
     with imported(logs):
         from learning.transcripts.models import Transcript
-        from skills.automation.learner.running import MAX_MESSAGES_A_RUN
+        from skills.automation.learner.schedule import MAX_MESSAGES_A_RUN
 
         kept: list[bool] = []
         for transcript in Transcript.objects.all():

@@ -3,7 +3,9 @@ from importlib.metadata import version
 from csp.constants import SELF, UNSAFE_INLINE
 from csp.decorators import csp_update
 from django.http import HttpRequest, HttpResponse
-from ninja import NinjaAPI, Swagger
+from django.shortcuts import render
+from django.urls import reverse
+from ninja import NinjaAPI
 
 import approvals.api
 import kilearn_core.auth.api
@@ -40,4 +42,5 @@ otlp.add_router("", learning.otlp.api.router)
 @csp_update({"style-src": [SELF, UNSAFE_INLINE]})  # Swagger UI styles its elements inline.
 def reference(request: HttpRequest) -> HttpResponse:
     """The API's reference, from local files. Like the schema, it holds no stored data."""
-    return Swagger(settings={"validatorUrl": None}).render_page(request, api)
+    options = {"url": reverse("api:openapi-json"), "deepLinking": True, "validatorUrl": None}
+    return render(request, "api_reference.html", {"options": options})

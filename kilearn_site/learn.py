@@ -23,7 +23,6 @@ from kilearn_core.models import Project
 from kilearn_core.transfer import Importer, ImportRun, empty_import_report, import_path
 from kilearn_core.web.links import absolute_url
 from kilearn_site.commands.common import progress_bar
-from learning.memory.lessons.api import describe_lesson, with_calls
 from learning.memory.lessons.search import needs_search, search_lessons
 from learning.memory.lessons.summary import short_count, short_duration, total_cost
 from learning.memory.models import Lesson, Status
@@ -116,6 +115,8 @@ def _say(line: str) -> None:
 
 
 def print_json(project: Project) -> None:
+    from learning.memory.lessons.api import describe_lesson, with_calls  # It loads Ninja.
+
     lessons = with_calls(Lesson.objects.filter(project=project))
     described = [describe_lesson(lesson) for lesson in lessons]
     echo_json(

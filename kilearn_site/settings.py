@@ -1,6 +1,7 @@
 """Django's settings. Operators set only the `KILEARN_*` variables of docs/reference/settings.md."""
 
 from datetime import timedelta
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -109,7 +110,7 @@ JOB_MODULES = [
 ]
 
 INSTALLED_APPS = [
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # urls.py loads its pages, so commands do not.
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -119,7 +120,6 @@ INSTALLED_APPS = [
     "django.forms",
     "axes",
     "django_htmx",
-    "ninja",
     "template_partials",
     "kilearn_core",
     "approvals",
@@ -264,7 +264,9 @@ TEMPLATES = [
 FORM_RENDERER = "kilearn_core.web.forms.Renderer"
 
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [ASSETS / "static"]
+# Ninja's are for the API's reference. As an installed app, it would add a tenth to each command.
+_ninja = Path(str(find_spec("ninja").origin)).parent  # type: ignore[union-attr]
+STATICFILES_DIRS = [ASSETS / "static", _ninja / "static"]
 WHITENOISE_USE_FINDERS = True  # Served from where they are installed: no collectstatic step.
 
 LANGUAGE_CODE = "en"

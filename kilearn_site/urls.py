@@ -6,6 +6,8 @@ from django.views.generic import RedirectView
 from kilearn_site.api import api, otlp, reference
 from kilearn_site.monitoring import monitoring
 
+admin.autodiscover()
+
 urlpatterns = [
     path("api/docs", login_not_required(reference), name="api_reference"),
     path("api/", api.urls),

@@ -89,17 +89,16 @@ def _best_fit_equal(control: UseCounts, candidate: UseCounts) -> float:
 def _best_fit_behind(control: UseCounts, candidate: UseCounts) -> float:
     """The highest log-likelihood with the candidate MARGIN behind, by bisection on its slope."""
     low, high = MARGIN, 1.0
+    good, bad = control.successes, control.failures
+    new_good, new_bad = candidate.successes, candidate.failures
     for _ in range(30):
         rate = (low + high) / 2
-        if _slope(control, rate) + _slope(candidate, rate - MARGIN) > 0:
+        behind = rate - MARGIN
+        if good / rate + new_good / behind > bad / (1 - rate) + new_bad / (1 - behind):
             low = rate
         else:
             high = rate
-    return _log_likelihood(control, rate) + _log_likelihood(candidate, rate - MARGIN)
-
-
-def _slope(uses: UseCounts, rate: float) -> float:
-    return uses.successes / rate - uses.failures / (1 - rate)
+    return _log_likelihood(control, rate) + _log_likelihood(candidate, behind)
 
 
 def _log_likelihood(uses: UseCounts, rate: float) -> float:

@@ -9,10 +9,11 @@ from django.http import HttpResponse
 from ninja import Query, Router
 from pydantic import ConfigDict
 
-from kilearn_core.api import KeyRequest, Page, Window, json_response, paginate, parse_json
+from kilearn_core.api import KeyRequest, Page, Window, json_response, paginate
 from kilearn_core.auth.actors import KeyActor
 from kilearn_core.auth.quotas import charge, check_quota
 from kilearn_core.errors import Invalid, NotFound, Refusal, TooLarge
+from kilearn_core.json_text import parse_json
 from kilearn_core.text import storable
 from learning.events.ingest import (
     MAX_BATCH,

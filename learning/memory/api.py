@@ -7,7 +7,8 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from approvals.schemas import ApprovalRequiredOut
 from kilearn.redaction import redact
-from kilearn_core.api import KeyRequest, Page, Problem, Window, paginate, parse_json
+from kilearn_core.api import KeyRequest, Page, Problem, Window, paginate
+from kilearn_core.json_text import parse_json
 from kilearn_core.search import fit_budget
 from kilearn_core.text import storable
 from learning.advice.replies import AdvisedLesson

@@ -26,8 +26,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from kilearn_core.api import parse_json
 from kilearn_core.errors import Invalid, Refusal, TooLarge
+from kilearn_core.json_text import parse_json
 from kilearn_core.text import storable
 from learning.otlp.spans import TraceSpan
 

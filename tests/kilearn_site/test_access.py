@@ -129,6 +129,7 @@ def test_every_model_is_in_the_admin_site_which_only_admins_open(world, reviewer
     ours = ("approvals", "kilearn_core", "learning", "skills")
     as_admin, as_reviewer = signed_in(admin), signed_in(reviewer)
 
+    assert admin_site.site.check(None) == []
     for model in (each for each in apps.get_models() if each.__module__.startswith(ours)):
         assert admin_site.site.is_registered(model), model
         view = f"admin:{model._meta.app_label}_{model._meta.model_name}"

@@ -4,19 +4,27 @@ import os
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
 
 import httpx2
 import pytest
 
+from kilearn_core.auth.keys import KEY_PREFIX, SHOWN_LENGTH, digest_token, new_token
 from tests.support.programs import accepts_connections, free_port, wait_for
 
 KILEARN = str(Path(sys.executable).with_name("kilearn"))
 PASSWORD = "a long test password"
+ADD_PROJECT = "INSERT INTO kilearn_core_project (name, stored_bytes, created_at) VALUES (?, 0, ?)"
+ADD_KEY = """
+    INSERT INTO kilearn_core_apikey (project_id, role, name, prefix, digest, created_at)
+    VALUES (?, ?, ?, ?, ?, ?)
+"""
 
 
 class Home:
@@ -42,8 +50,15 @@ class Home:
 
     def create_key(self, project=None, role="agent"):
         """With no project named, a new one, so that tests on a shared server do not meet."""
-        project = project or f"project-{uuid4().hex[:8]}"
-        return self.run("key", "create", "--project", project, "--role", role).stdout.strip()
+        name = project or f"project-{uuid4().hex[:8]}"
+        if project or self.env.get("KILEARN_DATABASE_URL"):
+            return self.run("key", "create", "--project", name, "--role", role).stdout.strip()
+        # Most tests only need some key, and the command would take longer than they do.
+        key, now = new_token(KEY_PREFIX), str(datetime.now(UTC).replace(tzinfo=None))
+        with closing(sqlite3.connect(self.home / "kilearn.sqlite3", timeout=60)) as store, store:
+            pk = store.execute(ADD_PROJECT, [name, now]).lastrowid
+            store.execute(ADD_KEY, [pk, role, role, key[:SHOWN_LENGTH], digest_token(key), now])
+        return key
 
     def create_user(self, name, role="reviewer"):
         self.run("user", "create", name, "--role", role, "--password-stdin", input=PASSWORD)

@@ -13,8 +13,8 @@ from pydantic_core import from_json
 from kilearn.coding_agents.tool_calls import CLAUDE_CODE, CODEX
 from kilearn.redaction import redact, redact_json
 from kilearn.text import MAX_JSON_VALUES, is_parsable_size
-from kilearn_core.api import parse_json
 from kilearn_core.errors import Refusal
+from kilearn_core.json_text import parse_json
 from kilearn_core.text import storable
 from learning.transcripts.messages import Json, ParsedMessage, Place
 from learning.transcripts.readers import claude, codex

@@ -15,9 +15,9 @@ from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import Actor, Role, require_role
 from kilearn_core.models import Project
 from learning.transcripts.models import Transcript
-from skills.automation.learner.running import MAX_MESSAGES_A_RUN
 from skills.automation.learner.schedule import (
     LOOK_BACK,
+    MAX_MESSAGES_A_RUN,
     MIN_MESSAGES,
     STOP_AT_SHARE,
     DailySpending,

@@ -26,6 +26,7 @@ from skills.automation.learner.prompts import ask_what_was_learned
 from skills.automation.learner.proposing import keep_learned, known_skills
 from skills.automation.learner.related import describe_entry, related_entries
 from skills.automation.learner.schedule import (
+    MAX_MESSAGES_A_RUN,
     due_projects,
     failures_in_a_row,
     is_paused,
@@ -39,7 +40,6 @@ from skills.models.learner import Bookmark, LearnerResult, LearnerRun, LearnerTa
 
 logger = logging.getLogger(__name__)
 
-MAX_MESSAGES_A_RUN = 400
 MAX_HALVINGS = 3
 
 MODEL_SAID = gettext_noop("The cause: %(error)s")

@@ -13,8 +13,8 @@ from skills.models.learner import Bookmark, LearnerResult, LearnerRun
 
 STOP_AT_SHARE = 0.8
 
-
 MIN_MESSAGES = 6
+MAX_MESSAGES_A_RUN = 400
 TURNS_BETWEEN_RUNS = 3
 MESSAGES_BETWEEN_RUNS = 8
 
