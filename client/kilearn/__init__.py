@@ -1,5 +1,7 @@
 """What runs beside an agent."""
 
+import sys
+
 TYPE_CHECKING = False  # Importing `typing` would add a quarter to a hook's start.
 
 if TYPE_CHECKING:
@@ -20,6 +22,11 @@ if TYPE_CHECKING:
     from kilearn.workflow.scopes import run_logged_main_async as run_logged_main_async
 
 __version__ = "0.2.0"
+
+if sys.version_info < (3, 11, 5):
+    from kilearn.old_python import correct_possessive_repeats
+
+    correct_possessive_repeats()
 
 # Each name is imported on first use, because a hook imports this package on every tool call.
 _MODULE_OF = {
