@@ -186,3 +186,8 @@ def test_a_command_line_is_split_as_a_shell_splits_it(command, expected):
 def test_a_commit_message_is_not_read_as_commands():
     command = 'git commit -m "$(cat <<\'EOF\'\nSay "hi; rm x | y\nEOF\n)" && git push'
     assert [each.program for each in simple_commands(command)] == ["git commit", "git push"]
+
+
+def test_a_second_here_document_in_one_string_may_have_any_delimiter():
+    command = 'echo "$(cat <<EOF\na\nEOF\n) $(cat <<\\END\nb\nEND\n)" && git push'
+    assert [each.program for each in simple_commands(command)] == ["echo", "git push"]

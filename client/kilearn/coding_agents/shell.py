@@ -16,7 +16,8 @@ _GIT_OPTIONS_WITH_VALUE = frozenset({"-C", "-c", "--git-dir", "--work-tree"})
 
 # Each closing mark is optional, so that an open quote costs no second pass.
 _SUBSTITUTION = r"[$<]\((?:[^()]++|\([^()]*+\)?)*+\)?|`[^`]*+`?"
-_HEREDOC_IN_QUOTES = r"\$\(cat\ <<-?\ ?['\"]?(?P<end>\w++)(?:.*?\n[\ \t]*+(?P=end)\b|.*+)"
+# It looks ahead, since `re` in Python 3.11 can crash on a group that opens and does not match.
+_HEREDOC_IN_QUOTES = r"\$\(cat\ <<-?\ ?['\"]?(?=\w)(?P<end>\w++)(?:.*?\n[\ \t]*+(?P=end)\b|.*+)"
 _TOKEN = re.compile(
     rf"""(?sx) (?:[\ \t\r]|\\\r?\n)*+ (?:
         \#[^\n]*+
