@@ -39,7 +39,7 @@ def update_proposals(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> Non
         last = proposal.evaluations.order_by("pk").last()
         if last and last.finished_at:
             proposals.filter(pk=proposal.pk).update(verdict=last.verdict)
-            requests.filter(pk=proposal.request_id).update(verdict=last.verdict)
+            requests.filter(proposal=proposal).update(verdict=last.verdict)
 
 
 def erase_memory_texts(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
