@@ -57,8 +57,13 @@ _FAILS_ON_WARNINGS = re.compile(
     r"warnings-as-errors|too many warnings|warnings found and -Werror|have [1-9]\d* \w+ violation"
 )
 _COUNTS_ERRORS = re.compile(r"(?i)\b[1-9]\d*+ (?:previous )?errors?\b")
-# Gradle states its error below a heading, as a chain that ends with the cause.
-_CHAIN = re.compile(r"(?m)^\* What went wrong:\n(?:(?:.++\n *+> )++)?")
+# Gradle states its error below a heading, as a chain that ends with the cause. GitHub
+# states the rule that refused a push below a heading too.
+_CHAIN = re.compile(
+    r"(?m)^\* What went wrong:\n(?:(?:.++\n *+> )++)?"
+    r"|^remote: error: GH\d++: .*+\n(?:remote: *+(?:Review all .*+)?\n)*+remote: (?:-|error:) "
+)
+_PLACE = re.compile(r"\.\w++(?:[:(]\d| \S++ ━)")
 # A task runner's report that the tool which it ran has failed.
 _RELAYED = re.compile(
     r"(?i)(?:task|command|script|recipe)\b.{0,60} (?:failed|exited)\b[\w .]{0,30}$"
@@ -173,6 +178,8 @@ def _read_lines(output: str, call: CallContext, *, has_exit_code: bool) -> list[
     lines, seen = [line[:MAX_LINE_CHARS].rstrip() for line in output.splitlines()], set()
     found: list[Diagnostic] = []
     doubtful: list[LintLine] = []
+    # A filter such as `grep ^error` leaves a linter's findings and their count, but no place.
+    is_filtered = call.runs_linter and _COUNTS_ERRORS.search(output) and not _PLACE.search(output)
     for number, line in enumerate(lines):
         if not line or line in seen or _PASSED.match(line):
             continue
@@ -180,7 +187,8 @@ def _read_lines(output: str, call: CallContext, *, has_exit_code: bool) -> list[
         shape, parts = _SHAPES.match(line) or (None, {})
         # A linter may word a finding as a compiler does, but with no code: `a.rs:1:2: error: ...`.
         is_compilers = shape in COMPILERS and ("subject" in parts or not call.runs_linter)
-        lint = None if is_compilers else read_lint_line(lines, number)
+        needs_place = bool(not is_filtered or (shape and shape.cause) or _RELAYED.search(line))
+        lint = None if is_compilers else read_lint_line(lines, number, needs_place=needs_place)
         if lint and lint.rule and not lint.is_warning:
             found.append(_lint_finding(lint, call))
             continue
@@ -238,7 +246,7 @@ def _parts_around(lines: list[str], number: int) -> dict[str, str]:
     if below and (arrow := _ARROW.match(below[0])):
         return {"file": arrow[1]}
     if below and line.endswith("━"):
-        return {"message": below[0].strip(" ×!i")}
+        return {"message": below[0].strip(" ×✖⚠!i")}
     if line.lstrip().startswith("🪪"):  # The rule's name follows its finding.
         above = "\n".join(lines[max(number - MAX_LINES_UP, 0) : number])
         messages = re.findall(r"(?m)^ +\d+ {2,}([A-Z].+)", above)

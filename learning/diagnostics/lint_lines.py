@@ -76,7 +76,9 @@ class LintLine(NamedTuple):
         return self.severity.lower().startswith(("warn", "info", "⚠", "!"))
 
 
-def read_lint_line(lines: Sequence[str], number: int) -> LintLine | None:
+def read_lint_line(
+    lines: Sequence[str], number: int, *, needs_place: bool = True
+) -> LintLine | None:
     """The finding that begins in this line, if it has a linter's form."""
     line = lines[number]
     if not _MAY_BE_FINDING.search(line):
@@ -99,7 +101,7 @@ def read_lint_line(lines: Sequence[str], number: int) -> LintLine | None:
             (found["rule"], found["text"]) if found["rule"] else _split_rule(found["text"])
         )
         rule = rule or _rule_below(below)
-        if not file and "(" not in rule:  # Only a rule in `plugin(rule)` form needs no place.
+        if needs_place and not file and "(" not in rule:  # `plugin(rule)` is sign enough.
             return None
     else:
         return None

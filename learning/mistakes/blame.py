@@ -63,7 +63,7 @@ def _likeliest(call: Call, subject: str, line: str, cause: Cause | None) -> Comm
             bool(subject) and any(subject in re.split("[=,]", word) for word in step.words),
             line.startswith(f"{step.program}: "),
             is_inline and step.is_inline_script,
-            bool(job and job.search(step.head)),
+            bool(job and job.search("check" if "--check" in step.words else step.head)),
             bool(job and is_commit and not is_gits),
             # What a filter looks for is in its output anyway.
             not step.reads_pipe and any(len(w) > 5 and w in said for w in step.words[2:]),

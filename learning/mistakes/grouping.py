@@ -23,7 +23,7 @@ MIN_SESSIONS = 2
 MAX_UNEXPLAINED = 0.7
 MIN_GUESSES_FOR_WIDE_FAMILY = 3
 # Of two messages that state one rule.
-MIN_SIMILARITY = {Topic.SAFEGUARD: 75, Topic.LINT: 80}
+MIN_SIMILARITY = {Topic.SAFEGUARD: 75, Topic.LINT: 80, Topic.ERROR: 88}
 
 Key = TypeVar("Key", bound=Hashable)
 Item = TypeVar("Item")
@@ -96,6 +96,10 @@ class Group:
             if key[1] != self.remedy.right and key[0] in kinds and sessions >= enough
         )
         return [self.remedy, *others][:2]
+
+    @property
+    def is_sandboxed(self) -> bool:
+        return any("sandbox" in way.lower() for s in self.sightings for way in s.recovery.bypasses)
 
     def uses_of(self, remedy: Remedy) -> list[Remedy]:
         return [r for each in self.sightings for r in each.recovery.remedies if r.key == remedy.key]
@@ -307,6 +311,8 @@ def _join_by_remedy(groups: list[Group]) -> list[Group]:
             return RemedyKind.FOLDER, "."
         if remedy and remedy.kind == RemedyKind.FIXER and symptom.topic != Topic.LINT:
             return remedy.key  # Whatever a check prints, what this command mends is formatting.
+        if not remedy and symptom.step and symptom.topic == Topic.ERROR and group.is_sandboxed:
+            return "sandbox", symptom.step.program  # A sandbox makes one program fail in many ways.
         if not remedy or symptom.topic in _STAND_ALONE:
             return id(group)
         tool = symptom.step.program if symptom.step else symptom.action
@@ -352,7 +358,9 @@ def _join_variants(groups: list[Group]) -> list[Group]:
         words = symptom.message if symptom.topic == Topic.SAFEGUARD else ""
         if symptom.topic == Topic.LINT and symptom.message:
             words = f"{symptom.topic}: {wording_of(symptom.message)}"
-        if words and (symptom.topic == Topic.SAFEGUARD or symptom.is_unnamed_rule):
+        if symptom.topic == Topic.ERROR and symptom.group and not (name or symptom.needs_remedy):
+            words = f"{symptom.action.partition(' ')[0]} {symptom.line}"
+        if words and (symptom.topic != Topic.LINT or symptom.is_unnamed_rule):
             like = process.extractOne(
                 words, list(leaders), scorer=fuzz.ratio, score_cutoff=MIN_SIMILARITY[symptom.topic]
             )

@@ -96,7 +96,9 @@ def findings_of(call: Call) -> Findings:
     if reason.kind in (Kind.USAGE, Kind.INPUT) and reason.subject != "limit":
         reason = reason._replace(line=_usage_complaint(error) or reason.line)
     elif message := re.search(r'^[\[{].*?"message": ?"((?:[^"\\]|\\.)++)', reason.line):
-        reason = reason._replace(line=message[1])
+        # Below its error, a database quotes the query, which differs each time.
+        said = re.sub(r"\\n(?:LINE \d|HINT:|DETAIL:).*", "", message[1])
+        reason = reason._replace(line=said.replace('\\"', '"'))
     # The body of a reply may end with no new line.
     reason = reason._replace(line=reason.line.lstrip("}] "))
     if not reason.cause:

@@ -23,6 +23,7 @@ _HOME = re.compile(r"(?i)(?:\b[a-z]:|/mnt/[a-z])?[/\\](?:(?:Users|home)[/\\]+[^/
 _ID = re.compile(
     r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b(?=[a-f]*\d)[0-9a-f]{7,}\b(?<!000)"
     r"|\b(?=\w*\d\w*\d)(?-i:(?=\w*[A-Z])(?=\w*[a-z]))\w{16,}|[\w.+-]+@[\w-]+\.[a-z][\w.]+"
+    r"|(?<=_id=)\d+\b"
 )
 # A number that is a whole part of an address, as in `/pulls/12`.
 _NUMBER = re.compile(r"(?<![^/#])\d+(?![^/?])")
@@ -43,7 +44,7 @@ def sanitize(text: str) -> str:
     text = " ".join(redact(text[:MAX_SCANNED_CHARS]).split())
     text = "".join(filter(str.isprintable, text)).replace("`", "'")
     # A tag could close the block that an agent receives its notes in.
-    text = re.sub(r"</?[\w:-]*(?:kilearn|system|context)[\w:-]*>|<!--|-->", "", text)
+    text = re.sub(r"</?[\w:-]*(?:kilearn|system|context|tool_use)[\w:-]*>|<!--|-->", "", text)
     text = re.sub(r"/-(?:Users|home)-[^/\s]+", "/…", text)  # An agent's name for a checkout.
     return _ID.sub("<id>", _HOME.sub("~", text))
 
@@ -130,6 +131,7 @@ def _placeholder(found: re.Match[str]) -> str:
 
 def error_line(line: str, call: Call) -> str:
     """A line of output, less the checkout's path and any message that the call sent."""
+    line = re.sub(r"</?tool_use_error>", "", line)
     for step in steps_of(call):
         for before, word in pairwise(step.words):
             if field := _MESSAGE_FIELD.match(word):

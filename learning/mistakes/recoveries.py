@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
+from pathlib import PurePath
 
 from rapidfuzz import fuzz
 
@@ -107,7 +108,7 @@ def _from_retries(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recove
             continue
         if symptom.step:
             changes = command_changes(call, symptom, symptom.step, retry)
-        elif is_same_request(call, retry):
+        elif is_same_request(call, retry) and not _is_other_file(call, symptom, retry):
             changes = input_changes(call, retry, symptom.line)
         else:
             continue
@@ -145,6 +146,13 @@ def _from_retries(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recove
     elif not symptom.step and symptom.topic == Topic.ERROR:
         recovery.remedies[:0] = _other_tools(call, following, is_open=not recovery.ended_by)
     return recovery
+
+
+def _is_other_file(call: Call, symptom: Symptom, retry: Call) -> bool:
+    """Agents read and edit files all the time, so the next one corrects nothing."""
+    is_file_tool = symptom.topic == Topic.ERROR and (call.is_edit or call.tool == "Read")
+    paths = {PurePath(each.context.path).name for each in (call, retry) if each.context.path}
+    return is_file_tool and len(paths) > 1
 
 
 def _works_unchanged(step: CommandStep | None, calls: Sequence[Call]) -> bool:

@@ -63,6 +63,10 @@ def command_changes(
             texts = [" ".join(each.words) for each in (step, other)]
             texts = [call.command, retry.command] if step.is_inline_script else texts
             renamed = renamed_in_text(texts[0], texts[1], symptom.line, retry) if is_open else []
+            if symptom.needs_remedy:  # To ask for less avoids a bug, and does not mend it.
+                renamed = [each for each in renamed if each.right]
+                if step.is_inline_script and (not remedy or remedy.kind == RemedyKind.WORDS):
+                    return renamed or None
             if remedy:
                 others = (each._replace(is_sure=False) for each in renamed if each.right)
                 rules = _guess_rules(symptom, step, other, retry)
@@ -80,9 +84,11 @@ def _guess_rules(
     if option and not any(word.startswith(option) for word in other.words):
         yield Remedy(RemedyKind.RENAME, "", "", retry, option)
     for word in other.words if guess and guess not in other.words else ():
+        if word in step.words:
+            continue
         if word.endswith(guess) and re.fullmatch(r".{2,20}?[\W_]?", word.removesuffix(guess)):
             rule = f"Give the name in full, with the prefix {code(word.removesuffix(guess))}"
-        elif len(word) > 2 and guess.endswith(word) and word not in step.words:
+        elif len(word) > 2 and guess.endswith(word):
             rule = f"Give the name without the prefix {code(guess.removesuffix(word))}"
         else:
             continue
@@ -176,6 +182,10 @@ def _word_change(
         if runner[-1] not in ("-m", old[-1]) and tool == after[len(runner)]:
             if other.folder != step.folder and re.match(r"\w", other.folder):
                 shown = f"cd {other.folder} && {shown}"
+            said = re.findall(r"\w{4,}", symptom.line)
+            # An option that the error speaks of is a likelier cause than the runner.
+            if option := next((w for w in removed if w[:2] == "--" and w[2:] in said), ""):
+                return Remedy(RemedyKind.WORDS, "", shown, retry, option, is_sure)
             return Remedy(RemedyKind.RUNNER, " ".join(runner), shown, retry, tool, is_sure)
     name, *names = (posixpath.basename(word).removesuffix("3") for word in (before[0], *after[:5]))
     # A runner fetches a program by its package's name: `npx NAME-cli`, `npx NAME@2`.
@@ -211,7 +221,8 @@ def _word_change(
     if added and step.head != other.head:
         right = other.head
     else:
-        options = [word for word in added if word.startswith("-")]
+        # Each session picks its own size for a limit.
+        options = [re.sub(r"=\d+\w?$", "", word) for word in added if word.startswith("-")]
         right = " ".join(options or (word for word in added if word != TEXT))
     parts = {part for word in removed for part in word.split("=")}
     is_named = any(name in parts for name in (symptom.subject, symptom.guess) if name)

@@ -111,6 +111,13 @@ PITFALLS = {
         "The shell cannot create the temporary file for a heredoc (`<<EOF`), as in a sandbox. Give "
         "the text in quotes (`git commit -m '…'`), or write it to a file first.",
     ),
+    "tmp": Pitfall(
+        r"\btmp/",
+        r"(?i)(?:operation not permitted|read-only file system): '?(?:/private)?/tmp/"
+        r"|/tmp/\S+: (?:operation not permitted|read-only file system)",
+        "`/tmp` is not writable",
+        "Commands may not write to `/tmp`, as in a sandbox. Put temporary files in `$TMPDIR`.",
+    ),
     "sed": Pitfall(
         r"\bsed (?:-\w+ )?-i (?!''|\"\")",
         r'sed: 1: "|sed: -I or -i may not be used',

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
-from itertools import chain, zip_longest
+from itertools import chain, takewhile, zip_longest
 from string import digits
 
 from learning.classification.commands import exit_code_in, refuses_arguments
@@ -129,7 +129,7 @@ _RULE_CAUSES = (None, Cause.POLICY_BLOCK, Cause.VERSION_CONTROL)
 # With exit code 1, these have stopped at a conflict, in whatever language git says so.
 _MERGES = re.compile(r"git (?:merge|rebase|cherry-pick|revert|stash (?:pop|apply))$")
 _TRANSIENT_BUCKETS = (Bucket.NETWORK, Bucket.TIMEOUT, Bucket.UI, Bucket.NO_ACK)
-_ORDINARY_GIT = ("conflict", "nothing", "locked", "exists", "damaged")
+_ORDINARY_GIT = ("conflict", "nothing", "locked", "exists", "gone", "damaged")
 _TRANSIENT_GIT = ("behind", "dirty", "diverged", "revision", "no-pull-request")
 _WRONG_API = re.compile(
     r"module '.+' has no attribute|cannot import name|is not (?:a function|a constructor|defined)"
@@ -142,16 +142,22 @@ _NAMED = {
     Kind.MODULE: Topic.MODULE,
     Kind.VARIABLE: Topic.VARIABLE,
 }
-_CHECKS = re.compile(r"(?i)test|spec\b|lint|check|build|compile|clippy|tsc|mypy|verify|\bvet\b")
+_CHECKS = re.compile(
+    r"(?i)test|spec\b|lint|check|build|compile|clippy|tsc|mypy|verify|audit|\bvet\b"
+)
 # These fail on the state of one session: a task that has ended, a mode that is off.
 _SESSION_TOOL = re.compile(r"Task[A-Z]|KillShell|BashOutput|write_stdin|\w+PlanMode")
 _RED_LINE = re.compile(
-    r"(?i)fail|assert|expect|panic|errors\b|\d error|problems|:\d+|(?-i:\wError|ERROR)"
+    r"(?i)fail|assert|expect|panic|errors\b|\d error|problems|vulnerab|:\d+|(?-i:\wError|ERROR)"
 )
 _PASSING_FAULT = re.compile(
     r"(?i)try again (?:later|shortly|in )|temporar(?:y (?:fail|error)|ily)|^internal error\W*$"
     r"|something went wrong"
 )
+_STANDING_RULE = re.compile(r"\b(?:should|instead|not allowed|unable to fetch from)\b|\. Use ")
+_MODULE_SYSTEM = re.compile(r"not defined in ES module scope|import statement outside a module")
+# What `which` and a list of running checks answer.
+_ANSWER = re.compile(r"[\w.-]++ not found|[^\t]++\tpending\t.*")
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^']*+'|"[^"]*+"|`[^`]*+`)""")
 
 
@@ -175,6 +181,8 @@ def trigger(*parts: str) -> str:
 def symptoms_of(call: Call) -> list[Symptom]:
     """The reason why a call failed, and each rule that it broke. A slip has no symptom."""
     if not call.failed or "<" in call.tool:  # A model may garble the markup of a call.
+        return []
+    if "[Request interrupted by user" in (call.error or ""):  # It may follow an exit code.
         return []
     first, broken, others = findings_of(call)
     step = failing_step(call, line=broken[0].line, cause=Cause.LINT_FAILED) if broken else None
@@ -259,7 +267,7 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
         spellings = (f"--no-{subject[2:]}", subject[1:]) if subject.startswith("--") else ()
         subject = next((each for each in spellings if each in step.words), subject)
         base = replace(base, subject=subject)
-        before = action.split()[: (*action.split(), subject).index(subject)]
+        before = takewhile(lambda word: not f":{word}".endswith(f":{subject}"), action.split())
         base = replace(base, action=" ".join(before) or action)
         family = _family(base, call, base.action)
         group = trigger(topic, step.program, subject)
@@ -275,6 +283,8 @@ def _reason(found: Diagnostic, call: Call) -> Symptom | None:
     is_help = kind == Kind.USAGE and step and step.asks_for_help
     is_conflict = kind == Kind.ERROR and exit_code == 1 and _MERGES.match(action)
     if (kind == Kind.VCS and subject in _ORDINARY_GIT) or is_silent or is_help or is_conflict:
+        return None
+    if kind == Kind.ERROR and _ANSWER.fullmatch(found.line):
         return None
     return _other(base, found, call)
 
@@ -318,6 +328,8 @@ def _blocked(base: Symptom, call: Call) -> Symptom:
     base = replace(base, message=". ".join(each.rstrip(".:") for each in own) or base.message)
     if step := next((step for step in steps_of(call) if step.program in opening), None):
         base = replace(base, step=step, action=step.head)
+    elif base.cause == Cause.PERMISSION_DENIED and call.context.path:
+        base = replace(base, action=f"{call.name} {call.context.relative(call.context.path)}")
     return replace(base, topic=Topic.SAFEGUARD, trigger=trigger(Topic.SAFEGUARD, reason))
 
 
@@ -335,10 +347,11 @@ def _other(base: Symptom, found: Diagnostic, call: Call) -> Symptom:
     sign = found.subject if found.kind == Kind.VCS and " " not in found.subject else ""
     sign = sign or _shape(base.line)
     is_doubtful = found.kind == Kind.VCS and sign != "worktree"
-    is_doubtful |= not call.command and base.cause in _CHANCE_CAUSES
+    is_by_chance = base.cause in _CHANCE_CAUSES and not _STANDING_RULE.search(base.line)
+    is_doubtful |= not call.command and is_by_chance
     # A whole sentence means the same whichever command prints it.
     is_distinct = bool(call.command and not address and base.line.count(" ") >= MIN_DISTINCT_WORDS)
-    is_distinct |= base.is_shell_syntax
+    is_distinct |= base.is_shell_syntax or bool(call.command and base.cause == Cause.POLICY_BLOCK)
     return replace(
         base,
         trigger=trigger(Topic.ERROR, base.action, sign),
@@ -356,8 +369,11 @@ def _is_routine(symptom: Symptom, found: Diagnostic, call: Call) -> bool:
     if found.kind == Kind.PROGRAM or not symptom.line:
         return True
     # A process or an issue that is gone, or data that has another shape than was thought.
-    if (symptom.step and symptom.guess.isdecimal()) or symptom.line.startswith("jq: error (at"):
+    is_gone = symptom.step and symptom.guess.isdecimal() and cause != Cause.BAD_REQUEST
+    if is_gone or symptom.line.startswith("jq: error (at"):
         return True
+    if cause == Cause.TLS_FAILURE and "certificate" in symptom.line:
+        return False  # An untrusted certificate stays so, unlike an outage.
     if _SESSION_TOOL.match(call.tool) and cause != Cause.TOOL_MISUSE:
         return True
     if cause is None:
@@ -369,6 +385,8 @@ def _is_routine(symptom: Symptom, found: Diagnostic, call: Call) -> bool:
         has_run = (call.error or "").count("\n") > SHORT_LINES or _RED_LINE.search(symptom.line)
         is_check = symptom.step and _CHECKS.search(symptom.step.head)
         return bool(has_run and is_check and not refuses_arguments(call.context, [symptom.line]))
+    if _MODULE_SYSTEM.search(symptom.line) and not TEST_RUNNER.search(symptom.action):
+        return False
     is_inline = symptom.step.is_inline_script if symptom.step else call.tool.startswith("mcp__")
     if is_inline and _WRONG_API.search(symptom.line):
         return False  # No file holds this code, so each session writes the bug afresh.
@@ -402,7 +420,7 @@ def _family(symptom: Symptom, call: Call, scope: str) -> str:
     if guess and guess not in "".join(_QUOTED.findall(line)):
         line = line.replace(guess, "…")
     start, _, last = line.rpartition(" ")
-    if last and last.strip(".") in (call.command or str(call.input)):
+    if len(last) > 1 and last.strip(".") in (call.command or str(call.input)):
         line = f"{start} …"
     return trigger("like", scope, _shape(_QUOTED.sub("…", line)))
 

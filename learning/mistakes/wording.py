@@ -37,11 +37,24 @@ _FILE = re.compile(r"(?:\./)?\w[\w.-]*(?:(?:/[A-Za-z_.][\w.-]*)+/?|\.[a-z]{1,4})
 _READS_SCHEMA = re.compile(r"""(?i)[ '"](?:\.schema|\.tables|\\dt?\+?|pragma table_info)\b""")
 # A remedy that an error proposes: "Did you mean `lint`?", "Please run `uv sync`".
 _HINT = re.compile(
-    r"(?im)\bdid you mean:?\s+[^\n?]{1,60}\??|\bsimilar \w+ exists: .{1,40}"
+    r"(?im)\bdid you mean:?\s+[^\n?]{1,60}\??|\bsimilar \w+ exists: .{1,40}|(?<=— ).{3,80} instead"
     r"|\b(?:please|try|instead,?) (?:run|use|call)\w* [^\n]{3,80}"
     r"|(?:^|(?<=[.,;] ))(?:run|use|call|set|pass|execute|install|specify|provide|re-?read|try)"
     r" (?!again|of |with |log|stack)(?:[^\n.]|\.\S){3,200}"
 )
+# Agents get past these in a different way each time, so no two sessions agree on a remedy.
+_USUAL_REMEDIES = {
+    r"not found: timeout$|\btimeout: command not found": "Set the tool call's own timeout instead.",
+    r"already (?:used by worktree|checked out) at": (
+        "Do not switch to a branch that another worktree holds. Fetch it, and use `origin/BRANCH`."
+    ),
+    r"disable-model-invocation": "Only a person can start that skill, so ask for it.",
+    r"be made through a pull request": "Push another branch, and open a pull request.",
+    r"no such (?:column|table)|(?:column|relation) \S+ does not exist|Unknown column": (
+        "Read the schema before you write a query."
+    ),
+    r"externally-managed-environment": "Install packages in a virtual environment.",
+}
 _LEADS_NOWHERE = re.compile(r"(?i)help|verbose|debug|backtrace|more (?:info|detail)")
 
 
@@ -85,8 +98,12 @@ def _with_same_error(group: Group) -> list[FoundSighting]:
 
 def _error(group: Group) -> str:
     alike = [each.symptom for each in _with_same_error(group)]
-    if len({each.guess for each in alike if each.guess}) > 1:
-        alike = [replace(x, line=x.line.replace(x.guess, "…", 1)) for x in alike if x.guess]
+    if len({each.guess for each in alike if each.guess}) > 1 or group.symptom.guess.isdecimal():
+        alike = [
+            replace(x, line=re.sub(rf"(?<!\w){re.escape(x.guess)}(?!\w)", "…", x.line, count=1))
+            for x in alike
+            if x.guess
+        ]
     lines = (
         _ASIDE.sub("", each.line)
         for each in alike
@@ -299,7 +316,7 @@ def _problem(group: Group) -> tuple[str, str]:
             )
         case _:
             problem = f"{code(_forms(group)[0])} fails"
-    if any("sandbox" in way.lower() for s in group.sightings for way in s.recovery.bypasses):
+    if group.is_sandboxed:
         problem += " in the sandbox"
     return problem, problem
 
@@ -323,7 +340,7 @@ def _shared_word(group: Group) -> str:
     # An option that the working call has too is not at fault.
     kept = group.remedy.call.command if group.remedy else ""
     found = [word for word in shared if re.fullmatch(form, word) and word not in kept]
-    if not found and symptom.topic == Topic.ERROR and symptom.step.program != "git":
+    if not found and words[1:] and symptom.topic == Topic.ERROR and symptom.step.program != "git":
         files = [word for word in symptom.step.words[1:] if _FILE.fullmatch(word)]
         found = [word for word in files[:1] if word in shared and word not in symptom.action]
     return found[0] if len(found) == 1 else ""
@@ -340,7 +357,9 @@ def _with_option(symptom: Symptom) -> str:
 def _advise(group: Group, remedy: Remedy) -> str:
     right, shown = code(remedy.right), code(remedy.example)
     if remedy.kind in (RemedyKind.WORDS, RemedyKind.NEXT, RemedyKind.FIRST_STEP):
-        shown = code(shared_wording(each.example for each in group.uses_of(remedy)))
+        shared = shared_wording(each.example for each in group.uses_of(remedy))
+        has_lost_option = remedy.right.startswith("-") and remedy.right.split()[0] not in shared
+        shown = shown if has_lost_option else code(shared)
     says_more = remedy.example not in (remedy.right, f"{remedy.right} -c {TEXT}")
     example = f": {shown}" if says_more else ""
     match remedy.kind:
@@ -393,7 +412,10 @@ def _cleared_folder(remedy: Remedy, group: Group) -> str:
 
 
 def _hint(group: Group) -> str:
-    """With no remedy seen, the one that the error itself proposes."""
+    """With no remedy seen, the usual one, or the one that the error itself proposes."""
+    for error, remedy in _USUAL_REMEDIES.items():
+        if re.search(error, group.symptom.line):
+            return remedy
     for sighting in reversed(group.sightings):
         text = "\n".join(relevant_lines((sighting.call.error or "")[:2000]))
         for hint in _HINT.findall(text):

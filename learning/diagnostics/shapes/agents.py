@@ -25,6 +25,8 @@ REFUSALS = (
         r"^(?:Error: )?(?P<message>Hook (?P<subject>\S+) (?:denied|blocked) this.*)",
         rf"^(?:BLOCKED|Blocked): {MESSAGE}",
         r"^(?P<message>.* was blocked\. For security|This (?:Bash )?command .*requires? approval)",
+        r"^(?P<message>(?:Command|Compound commands?) contains? .+|This command uses shell op.+)",
+        r"^(?P<message>This (?:agent|session) is isolated in .+)",
     ),
     Shape(
         Kind.HOOK,
@@ -33,6 +35,7 @@ REFUSALS = (
         r"^Permission to use (?P<subject>\S+) .*denied",
         r"^Claude requested permissions to (?:use )?(?P<subject>[\w-]+)",
         r"^Permission (?:for|to) (?P<subject>this action|read|edit|write) .*(?:was|been) denied",
+        r"^(?P<message>(?P<subject>File) is .* denied by your permission settings)",
     ),
     _edit("unread", "A file was edited before it was read", r"^File has not been read yet"),
     _edit(

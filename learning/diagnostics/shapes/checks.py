@@ -78,6 +78,8 @@ LINT_RULE = Shape(
     Cause.LINT_FAILED,
     "Lint rule {subject}: {message}",
     rf"{FILE}(?::\d+:\d+)? (?P<subject>(?:lint|assist)/[\w/]+) .*━━",
+    rf"{FILE} (?P<subject>organizeImports) .*━━",
+    rf"^::error title=(?P<subject>[^,]+),file=(?P<file>[^,]+),[^:]*::{MESSAGE}",
     rf"^{RULE} (?:\[\*\] )?(?P<message>[A-Z`].+)$",
     rf"\^-*\^? (?P<subject>SC\d+)(?: \(\w+\))?: {MESSAGE}",
     rf"^✖ +{MESSAGE} \[(?P<subject>[a-z]+(?:-[a-z]+)+)\]$",
@@ -159,7 +161,7 @@ SUMMARIES = (
         Cause.TEST_FAILED,
         "The check {subject} fails",
         r"^(?P<subject>[^\t]+)\tfail\t",
-        r"^X (?P<subject>.+) in \d\w+ \(ID \d+\)$",
+        r"^X (?P<subject>.+) in \d\w+ \(ID \d+\)$|^X Process completed with exit code",
     ),
     Shape(
         Kind.CHECK,

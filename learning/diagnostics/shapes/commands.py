@@ -43,6 +43,7 @@ MISSING_SCRIPT = Shape(
     rf"(?i)\bno task {NAME} found|\btask {QUOTED} (?:not found in|does not exist|could not be)",
     rf"(?i)none of the selected packages has a {QUOTED} script",
     rf"^error Command {QUOTED} not found|: unknown target {QUOTED}",
+    rf"\b[Tt]ask {QUOTED} is ambiguous in",
 )
 COMMAND_LINES = (
     Shape(

@@ -44,7 +44,17 @@ REPOSITORIES = (
         "Uncommitted changes are in the way",
         r"would be overwritten by|You have unstaged changes|contains (?:uncommitted|modified or)",
     ),
-    _vcs("nothing", "There is nothing to commit", r"^(?:nothing|no changes) (?:added )?to commit"),
+    _vcs(
+        "nothing",
+        "There is nothing to commit",
+        r"^(?:nothing|no changes) (?:added )?to commit",
+        # In git's other languages, this would read as a hook's complaint.
+        r"^(?:nichts zu committen|rien à valider|nada (?:para hacer commit|a memorizar)|nic do zł)",
+        r"^(?:non c'è nulla di cui|no hi ha res a cometre|inget att checka|İşlenecek bir şey yok)",
+        r"^(?:нечего коммитить|không có gì để chuyển giao|tidak ada yang dikomit)",
+        r"^(?:无文件要提交|沒有要提交|커밋할 사항 없음)",
+        r"^\S.*[(（].*git add.{1,16}git commit -a\W*$",
+    ),
     _vcs("nothing", "There is no stash", r"^No stash entries found"),
     _vcs("ignored", "An ignored file cannot be added", r"^[^/:]*\.gitignore[^/]*[:：]$"),
     _vcs(
@@ -65,6 +75,7 @@ REPOSITORIES = (
         "The branch, tag or pull request exists already",
         rf"{GIT}(?:a branch named|tag) .* already exists|^a pull request for branch .* already",
     ),
+    _vcs("gone", "The branch is deleted already", r"^error: branch '.*' not found"),
     _vcs(
         "worktree",
         "The branch is checked out in another worktree",

@@ -20,7 +20,43 @@ NO_CONFIG = "Error: the preset 'base' could not be loaded"
 CUT_TEST = "E   TypeError: 'Mock' object is not iterable"
 REWRITE = "python3 - <<'EOF'\nopen('cart.py', 'w').write(text)\nEOF"
 
+NO_CERTIFICATE = "Post: tls: failed to verify certificate: x509: OSStatus -26276"
+NO_COLUMN = r'{"message":"ERROR: column \"buyer\" does not exist\nLINE 1: %s"}'
+DUMP = "python3 -c 'print(load())'"
+
 RECOVERIES = {
+    "an option that went with the runner": (
+        twice(sh("yarn exec mocha --preset a/b.js", NO_CONFIG), sh("cd api && npx mocha")),
+        "Leave out `--preset`",
+    ),
+    "a limit with another size each time": (
+        [
+            [sh("./index src", "Error: out of memory"), sh(f"./index src --heap-size={size}")]
+            for size in ("1G", "512M")
+        ],
+        "--heap-size=1G",
+    ),
+    "a number that was sent as text": (
+        twice(
+            sh("gh api a/b -f task_id=4812", "gh: 4812 is not of type integer (HTTP 422)"),
+            sh("gh api a/b -F task_id=4812"),
+        ),
+        '"gh: … is not of type integer (HTTP 422)". Use `gh api a/b -F task_id=<n>` instead.',
+    ),
+    "a task that several variants have": (
+        twice(
+            sh("./gradlew :app:pack", "Error: task 'pack' is ambiguous in project ':app'"),
+            sh("./gradlew :app:packFree"),
+        ),
+        "`./gradlew` has no command or script `pack`",
+    ),
+    "a sandbox that gives several errors": (
+        [
+            [sh(command, error), sh(command, dangerouslyDisableSandbox=True)]
+            for command, error in [("gh pr list", NO_CERTIFICATE), ("gh run list", "error: EOF")]
+        ],
+        "in the sandbox. No remedy was seen.",
+    ),
     "a retry that reaches the next error": (
         twice(
             sh("./deploy web", "Error: no terminal is attached to ask in"),
@@ -118,6 +154,103 @@ RECOVERIES = {
     ),
 }
 ERRORS = {
+    "one refusal in two wordings": (
+        [
+            [
+                sh(
+                    "gh pr review",
+                    f"failed to create review: You can not {act} your own pull request",
+                )
+            ]
+            for act in ("approve", "comment on")
+        ],
+        "your own pull request",
+    ),
+    "a tool's standing rule": (
+        twice(use("Write", "Subagents should return text, not write files.", file_path="a.md")),
+        "should return text",
+    ),
+    "another file that was read next": (
+        twice(read("a.pdf", "pdftoppm is not installed."), read("b.md")),
+        'not installed". No remedy was seen.',
+    ),
+    "the wrong module system": (
+        twice(sh("node a.js", "ReferenceError: require is not defined in ES module scope")),
+        "ES module scope",
+    ),
+    "a guessed column": (
+        twice(sh("sqlite3 a.db 'select b'", "Error: in prepare, no such column: b")),
+        "Read the schema",
+    ),
+    "a finding as a workflow annotation": (
+        [
+            [sh("biome ci", f"::error title=lint/style/useConst,file={n}.ts,line=1::No.")]
+            for n in "ab"
+        ],
+        "`lint/style/useConst` lint rule",
+    ),
+    "unsorted imports under a bare heading": (
+        [
+            [sh("biome ci", f"{n}.ts organizeImports ━━━\n\n  ✖ Imports could be sorted")]
+            for n in "ab"
+        ],
+        '`organizeImports` lint rule. A typical finding: "Imports could',
+    ),
+    "an untrusted certificate": (twice(sh("gh pr list", NO_CERTIFICATE)), "verify certificate"),
+    "findings whose places a filter cut": (
+        twice(
+            sh(
+                "cargo clippy | grep ^error",
+                "error: this `if` can be collapsed\n"
+                "error: could not compile `a` due to 1 previous error",
+            )
+        ),
+        "reports as \"this 'if' can be collapsed",
+    ),
+    "a format check before the tests": (
+        twice(sh("cargo fmt --check && cargo test", "Diff in a.rs:1:\n-a\n+b")),
+        "`cargo fmt` fails on formatting",
+    ),
+    "a query that the error quotes": (
+        [[use("mcp__db__run", NO_COLUMN % sql, sql=sql)] for sql in ("select buyer", "buyer > 1")],
+        "column 'buyer' does not exist\"",
+    ),
+    "a rule below the host's heading": (
+        twice(
+            sh(
+                "git push",
+                "remote: error: GH013: Repository rule violations found for refs/heads/main.\n"
+                "remote: \nremote: - Changes must be made through a pull request.",
+            )
+        ),
+        "Push another branch",
+    ),
+    "a file that the settings deny": (
+        twice(read(".env", "File is in a directory that is denied by your permission settings.")),
+        "blocks `Read .env`",
+    ),
+    "a form that the agent refuses in any command": (
+        [
+            [use("Bash", "Command contains $() command substitution", command=command)]
+            for command in ("kill $(cat a)", "git show $(cat b)")
+        ],
+        "command substitution",
+    ),
+    "a short refusal by two programs": (
+        [
+            [sh(f"{pip} install a", "error: externally-managed-environment")]
+            for pip in ("pip", "pip3")
+        ],
+        "in a virtual environment",
+    ),
+    "a temporary folder that is closed": (
+        twice(sh("git diff > /tmp/a", "(eval):1: operation not permitted: /tmp/a")),
+        "`$TMPDIR`",
+    ),
+    "a tool's error in its tags": (
+        [[use("Plan", "<tool_use_error>The plan is empty</tool_use_error>")]] * 3,
+        'fails with "The plan is empty"',
+    ),
     "an option inside a substitution": (
         twice(sh("echo $(date -d today)", "date: illegal option -- d")),
         "Do not run `date -d`",
@@ -203,6 +336,22 @@ def test_the_mistake_and_its_remedy_are_still_found(kind):
 
 
 ORDINARY = {
+    "a command that a person stopped": [sh("pnpm dev", "[Request interrupted by user]")],
+    "a branch that is gone already": [sh("git branch -d a", "error: branch 'a' not found")],
+    "an audit that finds something": [sh("pnpm audit", "3 vulnerabilities found")],
+    "nothing to commit, in German": [
+        sh("git commit -m a", "Auf Branch a\nnichts zu committen, Arbeitsverzeichnis unverändert")
+    ],
+    "nothing staged, in French": [
+        sh("git commit -m a", 'aucune modification ici (utilisez "git add" ou "git commit -a")')
+    ],
+    "a look for a program": [sh("which helm", "helm not found")],
+    "checks that still run": [sh("gh pr checks", "a\tpending\t0\t-"), sh("gh pr checks --watch")],
+    "a red run that was watched": [sh("gh run watch", "X Process completed with exit code 1.")],
+    "a look at data of another shape": [
+        sh("python3 -c 'print(load()[\"rows\"])'", "KeyError: 'rows'"),
+        sh(DUMP),
+    ],
     "a red test whose verdict a filter cut": [
         sh("pytest tests/a.py -q | grep TypeError", CUT_TEST),
         sh("pytest tests -q"),
