@@ -60,8 +60,8 @@ _COUNTS_ERRORS = re.compile(r"(?i)\b[1-9]\d*+ (?:previous )?errors?\b")
 # Gradle states its error below a heading, as a chain that ends with the cause. GitHub
 # states the rule that refused a push below a heading too.
 _CHAIN = re.compile(
-    r"(?m)^\* What went wrong:\n(?:(?:.++\n *+> )++)?"
-    r"|^remote: error: GH\d++: .*+\n(?:remote: *+(?:Review all .*+)?\n)*+remote: (?:-|error:) "
+    r"(?m)^(?:\* What went wrong:\n(?:(?:.++\n *+> )++)?"
+    r"|remote: error: GH\d++: .*+\n(?:remote: *+(?:Review all .*+)?\n)*+remote: (?:-|error:) )"
 )
 _PLACE = re.compile(r"\.\w++(?:[:(]\d| \S++ ━)")
 # A task runner's report that the tool which it ran has failed.
@@ -179,7 +179,7 @@ def _read_lines(output: str, call: CallContext, *, has_exit_code: bool) -> list[
     found: list[Diagnostic] = []
     doubtful: list[LintLine] = []
     # A filter such as `grep ^error` leaves a linter's findings and their count, but no place.
-    is_filtered = call.runs_linter and _COUNTS_ERRORS.search(output) and not _PLACE.search(output)
+    is_filtered = call.runs_linter and not _PLACE.search(output) and _COUNTS_ERRORS.search(output)
     for number, line in enumerate(lines):
         if not line or line in seen or _PASSED.match(line):
             continue
