@@ -32,8 +32,8 @@ logger = logging.getLogger(__name__)
 
 
 READ_THREADS = 3
-# Threads that read SQLite at once pass Python's lock back and forth at each row, which adds a
-# fifth. So they take turns, unless one is slow. With PostgreSQL they overlap their waits instead.
+# Threads that read SQLite at once pass Python's lock back and forth at each row, which slows
+# all. So they take turns, unless one is slow. With PostgreSQL they overlap their waits instead.
 TURN_SECONDS = 0.005 if connection.vendor == "sqlite" else 0
 QUICK_READS = ("/api/advice", "/api/risks", "/api/locators", "/api/skills/", "/healthz")
 SMALL_BODY, LARGE_BODY = 2**14, 2**20

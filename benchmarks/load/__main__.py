@@ -1,4 +1,4 @@
-"""Run each service in turn on loopback, and print how kilearn compares with the better peer.
+"""Run the services on loopback, and print how kilearn compares with the better peer.
 
 python -m benchmarks.load [--phoenix VENV] [--mlflow VENV] [--database-url POSTGRES]
 """
@@ -9,7 +9,9 @@ import signal
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import partial
+from inspect import GEN_CLOSED, getgeneratorstate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,32 +28,37 @@ class Row(NamedTuple):
     best: Callable[..., float]
 
 
-def advice_or_fetch(results: Results) -> float:
-    """The peers give no advice, so their fetch stands in for it."""
-    return results.get("advice_8_clients", results["prompt_8_clients"])["requests_per_s"]
-
-
 ROWS = [
     Row("events/s, one a request, 8 clients", lambda r: r["ingest_single"]["stored_per_s"], max),
     Row("events/s, batches of 500", lambda r: r["ingest_batch"]["stored_per_s"], max),
     Row("skill fetches/s, 8 clients", lambda r: r["prompt_8_clients"]["requests_per_s"], max),
-    Row("advice/s, 8 clients", advice_or_fetch, max),
+    Row("advice/s, 8 clients", lambda r: r["advice_8_clients"]["requests_per_s"], max),
     Row("30-day trend, ms", lambda r: r["errors_per_day"]["p50_ms"], min),
     Row("start, s", lambda r: r["second_start_s"], min),
     Row("idle memory (PSS), MB", lambda r: r["idle"]["pss_mb"], min),
 ]
 
 
-def run(name: str, make: Callable[..., Target], venv: Path, port: int, options: Options) -> Results:
-    results: Results = {}
-    with tempfile.TemporaryDirectory(prefix="kilearn-load-") as home:
-        server = Server(make(venv.absolute(), Path(home), port))
-        try:
-            for figure, value in measure(server, options):
-                results[figure] = value
-                print(name, figure, json.dumps(value), file=sys.stderr, flush=True)
-        finally:
-            server.kill()
+def run(services: dict[str, Callable[..., Target]], port: int, options: Options) -> Results:
+    """By service. They take short turns, since a machine's speed changes within minutes."""
+    results: Results = {name: {} for name in services}
+    with ExitStack() as stack:
+        running = {}
+        for number, (name, make) in enumerate(services.items()):
+            home = stack.enter_context(tempfile.TemporaryDirectory(prefix="kilearn-load-"))
+            server = Server(make(Path(home), port + number))
+            stack.callback(server.kill)
+            running[name] = server, measure(server, options)
+        while running:
+            for name, (server, figures) in list(running.items()):
+                server.signal(signal.SIGCONT)
+                server.settle()  # All that fell due meanwhile would else run in this short turn.
+                for figure, value in iter(figures.__next__, None):
+                    results[name][figure] = value
+                    print(name, figure, json.dumps(value), file=sys.stderr, flush=True)
+                server.signal(signal.SIGSTOP)  # So that its background work slows no other.
+                if getgeneratorstate(figures) == GEN_CLOSED:
+                    del running[name]
     return results
 
 
@@ -83,20 +90,19 @@ def main() -> None:
     given = parser.parse_args()
     options = Options(runs=given.runs, fill=given.fill)
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # So that the server is still killed.
-    ours = run("kilearn", Kilearn, Path(sys.prefix), given.port, options)
+    own = Path(sys.prefix)
+    services: dict[str, Callable[..., Target]] = {"kilearn": partial(Kilearn, own)}
     if given.database_url:
-        on_postgres = partial(Kilearn, database_url=given.database_url)
-        theirs = run("PostgreSQL", on_postgres, Path(sys.prefix), given.port, options)
+        services["PostgreSQL"] = partial(Kilearn, own, database_url=given.database_url)
+    for name, peer, venv in [("Phoenix", Phoenix, given.phoenix), ("MLflow", Mlflow, given.mlflow)]:
+        if venv:
+            services[name] = partial(peer, venv.absolute())
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # So that the servers are still killed.
+    peers = run(services, given.port, options)
+    ours = peers.pop("kilearn")
+    if theirs := peers.pop("PostgreSQL", None):
         print(*comparison(theirs, {"SQLite": ours}, "PostgreSQL", "SQLite"), sep="\n", end="\n\n")
-    peers = {
-        name: run(name, target, venv, given.port, options)
-        for name, target, venv in [
-            ("Phoenix", Phoenix, given.phoenix),
-            ("MLflow", Mlflow, given.mlflow),
-        ]
-        if venv
-    }
     print(*comparison(ours, peers), sep="\n")
 
 

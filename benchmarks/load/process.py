@@ -63,15 +63,15 @@ class Server:
         # A zombie whose other threads are still ending holds the port yet.
         return {pid: stats[pid] for pid in tree if stats[pid][0] != "Z" or stats[pid][17] != "1"}
 
-    def settle(self, limit_s: float = 60) -> None:
-        """Wait until the server has used under a tenth of a core for two seconds."""
+    def settle(self, limit_s: float = 30) -> None:
+        """Wait until the server has used under a tenth of a core for a second."""
         deadline, before = time.perf_counter() + limit_s, float("-inf")
         while time.perf_counter() < deadline:
             ticks = sum(int(stat[11]) + int(stat[12]) for stat in self._tree().values())
-            if ticks - before < 0.2 * os.sysconf("SC_CLK_TCK"):
+            if ticks - before < 0.1 * os.sysconf("SC_CLK_TCK"):
                 return
             before = ticks
-            time.sleep(2)
+            time.sleep(1)
 
     def memory(self) -> Figures:
         """RSS counts shared pages once per process; PSS divides them."""
@@ -84,14 +84,17 @@ class Server:
                         totals[f"{line[:3].lower()}_mb"] += int(line.split()[1]) / 1024
         return totals
 
+    def signal(self, number: int) -> None:
+        for pid in self._tree():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+
     def kill(self) -> None:
         """SIGKILL every process of the server and wait until they are gone."""
         for _ in range(200):
-            if not (tree := self._tree()):
+            if not self._tree():
                 break
-            for pid in tree:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
+            self.signal(signal.SIGKILL)
             time.sleep(0.05)
         if self._process is not None:
             self._process.wait(10)

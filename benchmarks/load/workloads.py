@@ -4,7 +4,7 @@ import itertools
 import json
 import statistics
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,7 +23,7 @@ class Options:
     crashes: int = 1
     singles: int = 4000
     batches: int = 10
-    fill: int = 50_000
+    fill: int = 30_000
     fill_seconds: float = 240
 
 
@@ -91,7 +91,17 @@ def medians(runs: Iterable[Figures]) -> dict[str, Any]:
     return {key: statistics.median(row[key] for row in rows) for key in rows[0]} | {"runs": rows}
 
 
-def measure(server: Server, options: Options) -> Iterator[tuple[str, object]]:
+def in_turns(runs: Iterable[Figures]) -> Generator[None, None, dict[str, Any]]:
+    """`medians`, with a turn for each of the other services after each run."""
+    done = []
+    for run in runs:
+        done.append(run)
+        yield None
+    return medians(done)
+
+
+def measure(server: Server, options: Options) -> Generator[tuple[str, object] | None, None, None]:
+    """Yields named figures, and None at the end of a turn. All services take as many turns."""
     target, events, runs = server.target, event_stream(), range(options.runs)
     port = target.port
 
@@ -107,17 +117,18 @@ def measure(server: Server, options: Options) -> Iterator[tuple[str, object]]:
     if b"Check the migration plan" not in call(port, fetch):
         raise RuntimeError("the prompt did not come back")
     drive(port, [fetch] * 400, CLIENTS, 5)  # warm every worker
-    for clients in (1, CLIENTS):
-        loads = (drive(port, [fetch] * 50_000, clients, 2).figures() for _ in runs)
-        yield f"prompt_{clients}_clients", medians(loads)
+    yield None
+    loads = (drive(port, [fetch] * 50_000, CLIENTS, 2).figures() for _ in runs)
+    yield "prompt_8_clients", (yield from in_turns(loads))
 
     stored_rate(target, ingest_requests(target, events, 100, 1), CLIENTS, 5)  # warm-up
-    for name, total, size, clients in (
-        ("ingest_single", options.singles, 1, CLIENTS),
-        ("ingest_batch", options.batches * BATCH, BATCH, 1),
+    for name, total, size, clients, seconds in (
+        ("ingest_single", options.singles, 1, CLIENTS, 3),
+        ("ingest_batch", options.batches * BATCH, BATCH, 1, 6),
     ):
         sets = (ingest_requests(target, events, total, size) for _ in runs)
-        yield name, medians(stored_rate(target, requests, clients, 6) for requests in sets)
+        rates = (stored_rate(target, requests, clients, seconds) for requests in sets)
+        yield name, (yield from in_turns(rates))
 
     fill(target, events, options.fill, options.fill_seconds)
     chart = target.errors_per_day()
@@ -125,14 +136,14 @@ def measure(server: Server, options: Options) -> Iterator[tuple[str, object]]:
         "stored": target.stored(),
         "charted": target.records_charted(json.loads(call(port, chart))),
     }
-    yield (
-        "errors_per_day",
-        covered | medians(drive(port, [chart] * 20, 1, 3).figures() for _ in runs),
-    )
+    yield None
+    loads = (drive(port, [chart] * 20, 1, 3).figures() for _ in runs)
+    yield "errors_per_day", covered | (yield from in_turns(loads))
 
-    if isinstance(target, Kilearn):  # the peers have no such call
-        asked = target.advice() * 100
-        yield "advice_8_clients", medians(drive(port, asked, CLIENTS, 2).figures() for _ in runs)
+    # The peers give no advice, so their fetch stands in for it.
+    asked = target.advice() * 100 if isinstance(target, Kilearn) else [fetch] * 50_000
+    loads = (drive(port, asked, CLIENTS, 2).figures() for _ in runs)
+    yield "advice_8_clients", (yield from in_turns(loads))
 
     for name, total, size, clients in (
         ("crash_single", 500, 1, CLIENTS),
