@@ -108,17 +108,18 @@ class JobAttempt:
     finished: bool = False
 
     @classmethod
-    @transaction.atomic
     def claim(cls, job_id: int) -> Self | None:
         """The UPDATE is the check, so two workers cannot both win."""
-        free = Job.objects.due().free().filter(pk=job_id, name__in=load_job_types())
-        claimed = free.update(
-            status=Job.Status.RUNNING,
-            attempt=F("attempt") + 1,
-            lease=uuid4(),
-            due_at=timezone.now() + LEASE,
-        )
-        return cls(Job.objects.get(pk=job_id)) if claimed else None
+        known = load_job_types()  # The first call imports, which no writer should wait for.
+        with transaction.atomic():
+            free = Job.objects.due().free().filter(pk=job_id, name__in=known)
+            claimed = free.update(
+                status=Job.Status.RUNNING,
+                attempt=F("attempt") + 1,
+                lease=uuid4(),
+                due_at=timezone.now() + LEASE,
+            )
+            return cls(Job.objects.get(pk=job_id)) if claimed else None
 
     @property
     def type(self) -> JobType:
