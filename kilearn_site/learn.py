@@ -15,6 +15,7 @@ import learning.importers
 from kilearn.coding_agents.checkouts import find_checkout
 from kilearn.commands import echo_json, printable
 from kilearn.connect.connection import Repository
+from kilearn.links import is_git_root
 from kilearn_core.auth.actors import OPERATOR
 from kilearn_core.auth.projects import ensure_project
 from kilearn_core.db.bulk import bulk_writes
@@ -45,7 +46,7 @@ def learn_from(path: Path | None, name: str) -> Project:
         project = ensure_project(actor=OPERATOR, name=name or _as_name(path.resolve().stem))
         logs: Collection[Path] = ()
         _say(f"Reading {path} into the project {project}.")
-    elif path and not (path / ".git").exists():
+    elif path and not is_git_root(path):
         raise NotFound(f"Found no Claude Code log, Codex log or events in {path}.")
     else:
         project, logs = _find_in(Repository.around(path or Path.cwd()), name)

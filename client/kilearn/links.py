@@ -36,8 +36,13 @@ class Links:
         return target
 
 
+def is_git_root(folder: Path) -> bool:
+    """An empty `.git` does not count: Codex's sandbox puts one wherever it may write, /tmp too."""
+    return (folder / ".git" / "HEAD").exists() or (folder / ".git").is_file()
+
+
 def find_git_root(folder: Path) -> Path | None:
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+    return next(filter(is_git_root, (folder, *folder.parents)), None)
 
 
 def repository_of(folder: Path) -> Path | None:

@@ -43,6 +43,7 @@ def files_in(folder):
 def test_undo_restores_every_byte(agent, kilearn, publish, name, work):
     publish(name)
     theirs = {
+        ".git/HEAD": "ref: refs/heads/main\n",
         ".git/info/exclude": "# 個人用\n*.log\n",
         ".claude/settings.local.json": '\ufeff{\r\n  "model": "é"\r\n}\r\n',
         ".codex/config.toml": 'model = "é"\r\n',

@@ -195,6 +195,7 @@ def test_uncommitted_work_can_be_pushed_again_and_again(
 
 def test_a_folder_outside_git_may_take_back_its_own_push(team, kilearn):
     shutil.rmtree((folder := team.clone()) / ".git")
+    (team.root / ".git").mkdir()  # Empty, as Codex's sandbox leaves it.
     for text in (body(last="Send."), body()):
         (folder / MAIL).write_text(skill_text(body=text))
         kilearn("skills", "push", folder / "skills")

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kilearn.connect.connection import Repository
+from kilearn.links import is_git_root
 
 _REMOTE_URL = re.compile(r'(?m)^\s*\[remote "([^"\n]+)"\][^\[]*?^\s*url\s*=\s*"?([^"\s]+)')
 _WORKTREE = re.compile(r"(.+?)[/\\](?:\.claude[/\\]|\.)worktrees[/\\]")
@@ -24,7 +25,7 @@ def find_checkout(folder: str) -> Checkout:
         if Path(folder).is_absolute() and Path(folder).is_dir():
             return _read_checkout(Path(folder))
         # A worktree is often removed long before its logs are read.
-        if (main := _WORKTREE.match(folder)) and Path(main[1], ".git").exists():
+        if (main := _WORKTREE.match(folder)) and is_git_root(Path(main[1])):
             return Checkout(repository=_read_checkout(Path(main[1])).repository)
     except (OSError, ValueError):
         pass

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from kilearn.api import Api
 from kilearn.errors import WrongKey
+from kilearn.links import is_git_root
 from kilearn.storage import file_name_for, load_state, save_state, state_folder
 
 
@@ -20,6 +21,8 @@ class Repository(NamedTuple):
 
     @classmethod
     def at(cls, folder: Path) -> "Repository":
+        if not is_git_root(folder):
+            return cls(folder, None)
         git = folder / ".git"
         if git.is_file():
             git = folder / git.read_text("utf-8").removeprefix("gitdir:").strip()

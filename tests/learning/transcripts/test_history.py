@@ -361,7 +361,8 @@ def test_a_line_over_the_limit_is_named_and_the_rest_imported(
 
 def test_a_call_records_its_repository_branch_and_cost(api, import_into_project, tmp_path):
     (tmp_path / "till/.git").mkdir(parents=True)
-    (tmp_path / "till/src").mkdir()
+    (tmp_path / "till/.git/HEAD").touch()
+    (tmp_path / "till/src/.git").mkdir(parents=True)  # Empty, as Codex's sandbox leaves it.
     reply = {"id": "msg_1", "usage": {"input_tokens": 30, "output_tokens": 12}}
     (first, ended), (second, also_ended) = shell("ls"), shell("pwd")
     place = {"cwd": str(tmp_path / "till/src"), "gitBranch": "tax"}

@@ -73,6 +73,7 @@ def test_a_change_of_mode_alone_is_a_script_and_is_shown(skill, api, reviewer):
 
 def test_a_link_is_followed_only_inside_its_repository(write, run_import, tmp_path):
     write({"repo/.git/HEAD": "", "repo/shared/smtp.py": "PORT = 25", "private.txt": "Mine."})
+    (tmp_path / "repo/skills/.git").mkdir(parents=True)  # Empty, so it is no repository.
     for name, target in (("send-mail", "../../shared"), ("pay", "../../../private.txt")):
         write(skill_files(name), f"repo/skills/{name}")
         (tmp_path / f"repo/skills/{name}/lib").symlink_to(target)
