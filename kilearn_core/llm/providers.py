@@ -26,7 +26,7 @@ from kilearn_core.llm.replies import (
     ModelUnavailable,
     without_reasoning,
 )
-from kilearn_core.network import is_loopback
+from kilearn_core.network import http_client
 
 MAX_ERROR_CHARS = 300
 # Reasoning counts against a cap on the output, so none is sent, and the deadline bounds a reply.
@@ -124,7 +124,7 @@ async def connect(provider: str, name: str) -> AsyncIterator[Provider]:
     """A new client each time, since one cannot be shared between event loops."""
     url, key = settings.KILEARN_MODEL_URL, settings.KILEARN_MODEL_KEY or "none"
     timeout = httpx2.Timeout(3600, connect=5)
-    async with httpx2.AsyncClient(timeout=timeout, trust_env=not is_loopback(url)) as client:
+    async with http_client(url, timeout) as client:
         if provider == "anthropic":
             from pydantic_ai.models.anthropic import AnthropicModel
             from pydantic_ai.providers.anthropic import AnthropicProvider

@@ -5,7 +5,7 @@ import asyncio
 import httpx2
 from django.conf import settings
 
-from kilearn_core.network import is_loopback
+from kilearn_core.network import http_client
 from skills.evaluation.runners.protocol import (
     PROVIDER_ERROR,
     AgentCrashed,
@@ -19,8 +19,6 @@ from skills.evaluation.runners.protocol import (
 
 # A gateway with nothing behind it, or a door that is shut whatever the task.
 DOWN = frozenset({401, 402, 403, 404, 405, 407, 429, 502, 503, 504, 529})
-# Loaded once, since reading the trust store takes longer than a quick agent does.
-TLS = httpx2.create_ssl_context()
 
 
 async def ask_url(task: Task) -> Answer:
@@ -32,10 +30,8 @@ async def ask_url(task: Task) -> Answer:
     try:
         async with (
             asyncio.timeout(task.seconds),
-            httpx2.AsyncClient(
-                timeout=timeout, headers=headers, verify=TLS, trust_env=not is_loopback(url)
-            ) as client,
-            client.stream("POST", url, content=task.as_json()) as response,
+            http_client(url, timeout) as client,
+            client.stream("POST", url, content=task.as_json(), headers=headers) as response,
         ):
             if response.status_code in DOWN or response.is_redirect:
                 raise RunnerDown(f"HTTP {response.status_code}")
