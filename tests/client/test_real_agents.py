@@ -193,7 +193,9 @@ def test_codex_is_told_again_after_compaction(run):
 
 
 def test_codex_waits_for_a_slow_mcp_server_and_may_write_through_it(run, tmp_path, monkeypatch):
-    replace_launcher(tmp_path, monkeypatch, '[ "$1" = mcp ] && sleep 2')
+    # The delay runs beside the server's start, so a busy machine does not add the two.
+    late = f'[ "$1" = mcp ] && {{ (sleep 2; cat) | {KILEARN} mcp; exit; }}'
+    replace_launcher(tmp_path, monkeypatch, late)
 
     run("codex", [Call("remember", {"text": "Deploy on Mondays."}, "mcp__kilearn"), "Done."])
 

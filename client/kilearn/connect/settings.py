@@ -19,7 +19,7 @@ SERVER_NAME = "kilearn"
 HOOK_TIMEOUT_SECONDS = 3  # Codex allows a SessionEnd hook no more.
 START_TOKENS = 9000
 # By default Codex starts without the tools of a server that takes more than a second.
-MCP_GRACE_SETTING, MCP_GRACE_MS = "mcp_optional_startup_grace_ms", 5000
+MCP_GRACE_SETTING, MCP_GRACE_MS = "mcp_optional_startup_grace_ms", 10_000
 
 _OUTCOME_TOOL = f"{OWN_TOOLS}report_outcome"
 _SKILL_TOOLS = f"Skill|{_OUTCOME_TOOL}"
