@@ -25,7 +25,7 @@ from tests.support.loopback import TRICKLE, LoopbackServer, Response
 from tests.support.programs import wait_for
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def key(server):
     return server.create_key()
 

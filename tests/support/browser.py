@@ -11,6 +11,8 @@ from tests.support.programs import need_program
 
 AXE = Path(__file__).with_name("vendor") / "axe-core" / "axe.min.js"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+# No test needs an emulated graphics card, and no page lives long enough to repay optimised scripts.
+LIGHT = ["--disable-gpu", "--disable-software-rasterizer", "--js-flags=--max-opt=1"]
 
 
 def find_chromium():
@@ -26,7 +28,7 @@ def browser():
     executable = find_chromium()
     os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=QUIET)
+        yield playwright.chromium.launch(executable_path=executable, args=QUIET + LIGHT)
     del os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"]
 
 

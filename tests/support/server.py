@@ -138,12 +138,20 @@ def start_server(home):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory, migrated_home):
+def _shared_server(tmp_path_factory, migrated_home):
     path = tmp_path_factory.mktemp("server")
     shutil.copytree(migrated_home, path / "home")
     shared = Server(path).start()
     yield shared
     shared.signal(signal.SIGKILL)
+
+
+@pytest.fixture
+def server(_shared_server):
+    """One for all tests. It is suspended between them, or its periodic jobs would slow the rest."""
+    os.killpg(_shared_server.process.pid, signal.SIGCONT)
+    yield _shared_server
+    os.killpg(_shared_server.process.pid, signal.SIGSTOP)
 
 
 def send_half(server, path, *headers):
