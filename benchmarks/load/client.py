@@ -21,6 +21,7 @@ class Request:
     body: bytes = b""
     headers: Mapping[str, str] = field(default_factory=dict)
     records: int = 0  # how many records a 2xx reply acknowledges
+    status: int | None = None  # the reply's, where no other means success
 
     def encode(self, port: int) -> bytes:
         headers = {"Host": f"{HOST}:{port}", "Content-Length": len(self.body), **self.headers}

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from benchmarks.scale import calls, commands, hooks, imports, pages
+from benchmarks.scale import calls, commands, forms, hooks, imports, mcp_tools, pages
 from benchmarks.scale.data import SIZES, Size
 from benchmarks.scale.timing import Bench, Figures, Row, Site
 
@@ -25,10 +25,12 @@ GROUPS: dict[str, Callable[[Bench, Size], Iterator[Row]]] = {
     "pages": pages.time_pages,
     "members": pages.time_members,
     "admin": pages.time_admin,
+    "downloads": pages.time_downloads,
     "api": calls.time_calls,
+    "mcp": mcp_tools.time_tools,
     "hooks": hooks.time_hooks,
     "commands": commands.time_commands,
-    "forms": pages.time_forms,
+    "forms": forms.time_forms,
     "upkeep": commands.time_upkeep,
     "imports": imports.time_imports,
 }

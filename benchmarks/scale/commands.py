@@ -1,5 +1,6 @@
 """Commands, each as a process of its own, and whether they delay the agents meanwhile."""
 
+import shutil
 import statistics
 import threading
 import time
@@ -10,7 +11,7 @@ from random import randrange
 
 from benchmarks.load.client import Request
 from benchmarks.scale.calls import advice_requests
-from benchmarks.scale.data import PROJECT, Size, fresh_events
+from benchmarks.scale.data import LONG_TRANSCRIPT, PROJECT, Size, fresh_events, name_of
 from benchmarks.scale.timing import KILEARN, Bench, Busy, Figures, Row, seconds_for
 
 
@@ -23,9 +24,29 @@ def time_commands(bench: Bench, size: Size) -> Iterator[Row]:
         "skills pull, a new folder": ["skills", "pull", "pulled"],
         "skills pull, nothing new": ["skills", "pull", "pulled"],
         "skills push, nothing new": ["skills", "push", "pulled"],
+        "lessons write": ["lessons", "write", "AGENTS.md"],
     }
     for label, arguments in commands.items():
         yield label, bench.time_command(*arguments)
+    yield from _time_git(bench)
+
+
+def _time_git(bench: Bench) -> Iterator[Row]:
+    """The pulled skills, as a repository of their own."""
+    own = shutil.ignore_patterns(".*")  # Without the marks of a pull.
+    shutil.copytree(bench.scratch / "pulled", bench.scratch / "repository/skills", ignore=own)
+    author = "-c", "user.name=kilearn", "-c", "user.email="
+    for arguments in (["init"], ["add", "."], ["commit", "--message=Start"]):
+        bench.time_command("-C", "repository", *author, *arguments, program="git")
+    for command, work in (
+        ("sync", "a commit for each skill that has tests"),
+        ("sync", "nothing new"),
+        ("push", "nothing new, in Git"),
+    ):
+        yield (
+            f"skills {command}, {work}",
+            bench.time_command("skills", command, "repository/skills"),
+        )
 
 
 def time_upkeep(bench: Bench, size: Size) -> Iterator[Row]:
@@ -33,6 +54,11 @@ def time_upkeep(bench: Bench, size: Size) -> Iterator[Row]:
     yield from under_traffic(bench, size, "backup", "backup", "backup.sqlite3")
     yield from under_traffic(bench, size, "export", "export", "export")
     yield from under_traffic(bench, size, "rebuild", "rebuild")
+    erase = "erase", "--project", PROJECT, "--yes"
+    yield from under_traffic(bench, size, "erase a text", *erase, "--text", name_of(7))
+    yield from under_traffic(
+        bench, size, "erase a transcript", *erase, "--transcript", LONG_TRANSCRIPT
+    )
     yield "restore", bench.time_command("restore", "--yes", "backup.sqlite3")
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import chain, islice
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from benchmarks.scale import data
 from benchmarks.scale.commands import under_traffic
@@ -114,6 +115,19 @@ def _skill_folders(folder: Path, size: Size) -> None:
             (folder / name_of(number) / path).write_bytes(content)
 
 
+def _zipped_skills(folder: Path, size: Size) -> None:
+    for number in range(size.skills * 5, size.skills * 5 + size.skills // 10):
+        with ZipFile(folder / f"{name_of(number)}.zip", "w", ZIP_DEFLATED) as archive:
+            for path, content in data.skill_files(number).items():
+                archive.writestr(f"{name_of(number)}/{path}", content)
+
+
+def _auto_skills(folder: Path, size: Size) -> None:
+    for number in range(size.skills // 10):
+        text = data.skill_files(number)["SKILL.md"].replace(b"name: ", b"name: auto-", 1)
+        (folder / f"auto-{name_of(number)}.md").write_bytes(text)
+
+
 def _hercules_skills(folder: Path, size: Size) -> None:
     for number in range(size.skills * 2, size.skills * 3):
         meta = {"id": f"{number:08x}", "name": name_of(number), "description": "A skill."}
@@ -136,6 +150,8 @@ WRITERS: dict[str, Callable[[Path, Size], None]] = {
     "a long Claude Code log": _claude_log,
     "a long Codex log": _codex_log,
     "skill folders, as many as the database has": _skill_folders,
+    "zipped skills, a tenth as many": _zipped_skills,
+    "`auto-*.md` skills, a tenth as many": _auto_skills,
     "Hercules skills, as many as the database has": _hercules_skills,
     "memory, as much as the database has": _memory,
 }

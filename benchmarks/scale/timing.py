@@ -88,7 +88,7 @@ def seconds_for(connection: http.client.HTTPConnection, request: Request) -> flo
     reply = connection.getresponse()
     body = reply.read()
     is_signed_out = "/login/" in reply.getheader("Location", "")
-    if reply.status >= 400 or is_signed_out:
+    if reply.status >= 400 or is_signed_out or request.status not in (None, reply.status):
         error = {403: Refused, 404: Refused, 503: Busy}.get(reply.status, RuntimeError)
         raise error(f"{request.method} {request.path}: {reply.status} {body[:400]!r}")
     return time.perf_counter() - started
@@ -117,14 +117,16 @@ class Bench:
         used = sum(after[pid] - before[pid] for pid in before.keys() & after.keys())
         return Figures(statistics.median(waits) * 1e3, used / len(waits) * 1e3)
 
-    def time_command(self, *arguments: object, stdin: str = "", program: str = KILEARN) -> Figures:
-        environment = self.site.target.environment() | {
+    def environment(self) -> dict[str, str]:
+        return self.site.target.environment() | {
             "PATH": os.defpath,
             "HOME": str(self.scratch),
             "KILEARN_URL": f"http://{HOST}:{self.site.port}",
             "KILEARN_KEY": self.samples["keys"]["agent"],
         }
-        command = [program, *map(str, arguments)]
+
+    def time_command(self, *arguments: object, stdin: str = "", program: str = KILEARN) -> Figures:
+        command, environment = [program, *map(str, arguments)], self.environment()
         with tempfile.TemporaryFile("w+") as given, tempfile.TemporaryFile("w+") as output:
             given.write(stdin)
             given.seek(0)
