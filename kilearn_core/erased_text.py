@@ -36,7 +36,12 @@ Json = TypeVar("Json")
 
 
 def canonical(text: str) -> str:
-    return _SEPARATORS.sub(" ", _fold(text)).strip(" ")
+    return _separated(_fold(text)).strip(" ")
+
+
+def _separated(text: str) -> str:
+    """With one space for each run of punctuation."""
+    return _SEPARATORS.sub(" ", text)
 
 
 def _fold(text: str) -> str:
@@ -73,16 +78,17 @@ class Needle:
         return cls(opening.partition(" ")[0], len(text), salt, _digest(salt, text))
 
     def is_in(self, text: str) -> bool:
-        return any(self._starts(view) for view, _units in _views(text))
+        return _holds_any(text, [self])
 
     def is_in_any(self, row: Iterable[object]) -> bool:
-        # Joined by a sign that is no separator, so that no match spans two columns.
-        return self.is_in("∎".join(value for value in row if isinstance(value, str)))
+        texts = [value for value in row if isinstance(value, str)]
+        # One look at them all rules out most rows. What it finds may span two columns.
+        return self.is_in(" ".join(texts)) and any(map(self.is_in, texts))
 
     def replace(self, text: str, mask: str) -> str:
         spans = []
         for view, units in _views(text):
-            if found := self._starts(view):
+            if self.opening in view and (found := self.starts_in(_separated(view))):
                 starts, ends = _origins(text, units)
                 spans += [(starts[at], ends[at + self.length - 1]) for at in found]
         kept, position = [], 0
@@ -92,22 +98,29 @@ class Needle:
             position = max(position, end)
         return mask.join([*kept, text[position:]])
 
-    def _starts(self, folded: str) -> list[int]:
-        """Its places in the canonical form of a folded text."""
-        if self.opening not in folded:
-            return []
-        text, found, at = _SEPARATORS.sub(" ", folded), [], -1
+    def starts_in(self, text: str) -> list[int]:
+        """Its places in a folded and separated text."""
+        found, at = [], -1
         while (at := text.find(self.opening, at + 1)) >= 0:
             if _digest(self.salt, text[at : at + self.length]) == self.digest:
                 found.append(at)
         return found
 
 
+def _holds_any(text: str, needles: Sequence[Needle]) -> bool:
+    for view, _units in _views(text):
+        if likely := [needle for needle in needles if needle.opening in view]:
+            separated = _separated(view)
+            if any(needle.starts_in(separated) for needle in likely):
+                return True
+    return False
+
+
 def _views(text: str) -> Iterator[tuple[str, re.Pattern[str]]]:
     r"""With and without its escapes, since the `\n` in `C:\nancy` is none."""
     yield _fold(text), _CHARACTER
-    unescaped, count = _ESCAPE.subn(_unescape, text)
-    if count:
+    may_have_escapes = "\\" in text or "%" in text or "&" in text
+    if may_have_escapes and (unescaped := _ESCAPE.sub(_unescape, text)) != text:
         yield _fold(unescaped), _ESCAPE_OR_CHARACTER
 
 
@@ -150,14 +163,17 @@ class Erased:
 
     def mask(self, value: Json) -> Json:
         """A text, or JSON data, with each erased text masked. The argument is not changed."""
-        return cast(Json, self._mask(value)) if self.masks else value
+        # Almost nothing holds one, and one look at all its texts together tells.
+        needles = [needle for needle, _mask in self.masks]
+        is_held = needles and _holds_any(" ".join(_texts_in(value)), needles)
+        return cast(Json, self._mask(value)) if is_held else value
 
     def mask_row(self, row: Model) -> dict[str, Any]:
         """Mask the fields of a row in memory, and return those that changed."""
         changes = {}
         for field in text_fields(row._meta.fields) if self.masks else ():
             value = getattr(row, field.attname)
-            if (masked := self._mask(value)) != value:
+            if (masked := self.mask(value)) != value:
                 changes[field.attname] = _fitted(masked, field)
                 setattr(row, field.attname, changes[field.attname])
         return changes
@@ -176,6 +192,17 @@ class Erased:
             elif type(value) is int and len(str(value)) == needle.length:
                 value = mask if needle.is_in(str(value)) else value
         return value
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    waiting = [value]
+    for each in waiting:
+        if isinstance(each, str | int):
+            yield str(each)
+        elif isinstance(each, dict):
+            waiting += [*each, *each.values()]
+        elif isinstance(each, list | tuple):
+            waiting += each
 
 
 def _fitted(value: Any, field: "Field[Any, Any]") -> Any:

@@ -15,6 +15,7 @@ from kilearn.coding_agents.tool_calls import CLAUDE_CODE, ToolCall, tool_event
 from kilearn.excerpts import excerpt
 from kilearn.redaction import redact
 from kilearn.text import count_json_values, strip_context, wrap_context
+from kilearn_core.erased_text import Erased, Needle
 from kilearn_core.errors import Refusal
 from kilearn_core.scan.scanner import scan_text
 from kilearn_core.search import search_text_of
@@ -133,3 +134,13 @@ def test_ten_times_the_text_is_about_ten_times_the_work(name):
 )
 def test_the_count_shows_a_quadratic_reader(read):
     assert grows_too_fast(read, "a")
+
+
+def test_an_erased_text_is_looked_for_once_in_a_report_and_not_in_each_value():
+    erased = Erased([(Needle.of(f"quill {n:04}", salt="s"), "[ERASED]") for n in range(100)])
+    few, many = (
+        work_of(partial(erased.mask, failure(tags=["a tag"] * values))) for values in (0, 100)
+    )
+
+    assert many < 5 * few
+    assert erased.mask(failure(tags=["a", {"Quill_0042": 1}]))["tags"] == ["a", {"[ERASED]": 1}]
