@@ -254,7 +254,7 @@ def _lesson(group: Group, key: str, cost: Cost, read_inputs: InputReader) -> Fou
         ),
     )
     working = remedy.call if remedy and remedy.call is not shown.call else None
-    is_shells = symptom.topic == Topic.SHELL or symptom.is_shell_syntax
+    is_shells = symptom.is_about_the_shell
     if not working and (is_shells or symptom.topic in (Topic.SIZE, Topic.DIRECTORY)):
         working = None if shown.recovery.bypasses else shown.recovery.ended_by
     # There the mistake is in the very text that a general form leaves out.

@@ -84,7 +84,7 @@ def _by_topic(call: Call, symptom: Symptom, later: Sequence[Call]) -> Recovery:
         recovery.remedies = _fixers(symptom, later, recovery)
     elif symptom.topic == Topic.ERROR and symptom.step and LINTER.search(symptom.step.head):
         recovery.remedies = _fixers(symptom, later, recovery) or recovery.remedies
-    elif symptom.topic == Topic.SHELL or symptom.is_shell_syntax:
+    elif symptom.is_about_the_shell:
         # No step is at fault. Only the same command, written another way, shows it.
         retry = recovery.ended_by
         is_same = retry and fuzz.ratio(call.command, retry.command) > MIN_REWRITE_SIMILARITY

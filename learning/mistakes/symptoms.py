@@ -91,6 +91,10 @@ class Symptom:
         return self.cause == Cause.SHELL_SYNTAX and self.subject == "syntax"
 
     @property
+    def is_about_the_shell(self) -> bool:
+        return self.topic == Topic.SHELL or self.is_shell_syntax
+
+    @property
     def is_unnamed_rule(self) -> bool:
         """Whether it is a lint rule that is known only by its words."""
         return self.topic == Topic.LINT and self.subject == wording_of(self.message)

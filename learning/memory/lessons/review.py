@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, gettext_noop
 
 from approvals.errors import Stale
-from approvals.handlers import Decision, Handler
+from approvals.handlers import Decision, Handler, load_handlers
 from approvals.models import ApprovalRequest
 from approvals.services import end_request, file_request, may_decide, update_request
 from approvals.vocabulary import Assessment, Phrase, RequestStatus, Risk
@@ -50,12 +50,17 @@ def add_lesson(*, actor: Actor, lesson: Lesson) -> None:
     )
 
 
-@transaction.atomic
 def file_requests(project_id: int) -> None:
     """One request for each lesson, ever. Those that the inbox has no room for wait their turn."""
     unfiled = Lesson.objects.filter(project=project_id, status=Status.PROPOSED, request=None)
-    with suppress(TooMany):
-        for lesson in unfiled.select_for_update().costliest_first():
+    if not (waiting := list(unfiled.costliest_first().values_list("pk", flat=True))):
+        return
+    load_handlers()  # A command has yet to import them, and must not hold the write lock meanwhile.
+    with transaction.atomic(), suppress(TooMany):
+        # One by one, since this runs every few seconds while hundreds wait for a full inbox.
+        for lesson in (
+            each for pk in waiting for each in unfiled.select_for_update().filter(pk=pk)
+        ):
             lesson.request, _is_new = file_request(
                 actor=SYSTEM,
                 kind=REQUEST_KIND,

@@ -52,12 +52,14 @@ Seen = dict[str, str]  # The session of each sighting, by event id.
 def watch_events(attempt: JobAttempt) -> None:
     """Polled, so that reporting an event costs nothing more, whichever way it arrives."""
     now = timezone.now()
-    latest = {search.project_id: search for search in LessonSearch.objects.all()}
-    for project_id in Project.objects.values_list("pk", flat=True):
-        last = latest.get(project_id)
-        pause = timedelta(seconds=last.seconds * PAUSE_FACTOR if last else 0)
-        if not (last and abs(now - last.finished_at) < pause) and needs_search(project_id):
-            search.enqueue(key=str(project_id), project_id=project_id)
+    resting = [
+        last.project_id
+        for last in LessonSearch.objects.all()
+        if abs(now - last.finished_at) < timedelta(seconds=last.seconds * PAUSE_FACTOR)
+    ]
+    projects = Project.objects.exclude(pk__in=resting).values_list("pk", flat=True)
+    for project_id in sorted(_in_need_of_search(set(projects))):
+        search.enqueue(key=str(project_id), project_id=project_id)
     unfiled = Lesson.objects.filter(status=Status.PROPOSED, request=None)
     for project_id in sorted(set(unfiled.values_list("project", flat=True))):
         file_requests(project_id)
@@ -70,15 +72,26 @@ def search(attempt: JobAttempt, *, project_id: int) -> None:
 
 
 def needs_search(project_id: int) -> bool:
-    last = LessonSearch.objects.filter(project=project_id).first()
-    if last is None or (last.edit_count, last.rules) != (EditCounter.read(), __version__):
-        return True
-    newest = _newest_event()
-    if Event.objects.filter(pk__range=(last.last_event + 1, newest), project=project_id).exists():
-        return True
-    if newest > last.last_event:  # So that other projects' events are passed over only once.
-        LessonSearch.objects.filter(pk=last.pk).update(last_event=newest)
-    return False
+    return bool(_in_need_of_search({project_id}))
+
+
+def _in_need_of_search(project_ids: set[int]) -> set[int]:
+    """Quiet projects come to share one last event, so any number of them cost a few queries."""
+    newest, quiet = _newest_event(), set()
+    current = LessonSearch.objects.filter(
+        project__in=project_ids, edit_count=EditCounter.read(), rules=__version__
+    )
+    by_last_event = defaultdict(set)
+    for project_id, last_event in current.values_list("project", "last_event"):
+        by_last_event[last_event].add(project_id)
+    for last_event, projects in by_last_event.items():
+        if newest > last_event:
+            new = Event.objects.filter(pk__range=(last_event + 1, newest), project__in=projects)
+            projects -= set(new.values_list("project", flat=True).distinct()[: len(projects)])
+            # So that other projects' events are passed over only once.
+            current.filter(project__in=projects, last_event=last_event).update(last_event=newest)
+        quiet |= projects
+    return project_ids - quiet
 
 
 def search_lessons(project_id: int) -> None:

@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from approvals.models import ApprovalRequest
-from kilearn_core.models import AuditEntry, Job
+from kilearn_core.models import AuditEntry, Job, Project
 from learning.events.corrections import delete_events
 from learning.events.ingest import record_events
 from learning.memory.lessons import history, search
@@ -67,6 +67,18 @@ def test_nothing_is_searched_again_until_the_project_has_new_events(
 
     searches = Job.objects.filter(name=search.search.name)
     assert [job.arguments for job in searches] == [{"project_id": other_project.pk}]
+
+
+def test_quiet_projects_are_passed_over_together(project, django_assert_max_num_queries):
+    for name in "abcdefgh":
+        search_lessons(Project.objects.create(name=name).pk)
+    work(project, ROUTINE)
+    LessonSearch.objects.update(seconds=0)
+
+    with django_assert_max_num_queries(16):
+        watch_events.work(None)
+
+    assert set(LessonSearch.objects.values_list("last_event")) == {(Event.objects.latest("pk").pk,)}
 
 
 def test_a_slow_search_is_followed_by_a_long_pause(project, run_jobs):
