@@ -1,6 +1,7 @@
 """A repository and the server, kept in step from fresh clones."""
 
 import json
+import os
 import shutil
 from itertools import count
 from pathlib import Path
@@ -10,7 +11,7 @@ from django.utils.html import strip_tags
 
 from approvals.models import ApprovalRequest
 from kilearn.folders import TESTS_FILE
-from kilearn.skills.git import commit_url
+from kilearn.skills.git import GitRepository, commit_url
 from skills import services
 from skills.models import Skill
 from tests.support.core import signed_in
@@ -601,6 +602,45 @@ def test_sync_does_not_finish_someones_merge(team, decide, git, kilearn):
 
     assert "middle of a merge" in kilearn("skills", "sync", clone / "skills", expect=1)
     assert (clone / MAIL).read_text() == skill_text(body=body())
+
+
+def test_a_hook_in_a_worktree_may_push_and_sync_wherever_it_lies(
+    team, decide, git, kilearn, monkeypatch
+):
+    clone, tree = team.clone(), team.root / os.fsdecode(b"caf\xe9 ")
+    git("-C", clone, "worktree", "add", "-q", "-b", "other", tree)
+    (check := clone / ".git/hooks/pre-commit").write_text(
+        f"#!/bin/sh\ngit diff --cached --name-only -- '*.md' > {team.root}/checked\n"
+    )
+    check.chmod(0o755)
+    decide(lines={"last": "Press Send once."})
+    [own_folder] = (clone / ".git/worktrees").iterdir()
+    monkeypatch.setenv("GIT_DIR", str(own_folder))  # As git sets it for a hook.
+
+    assert "1 committed" in kilearn("skills", "sync", tree / "skills")
+    assert (team.root / "checked").read_text() == f"{MAIL}\n"
+    (tree / MAIL).write_text(skill_text(body=body()))
+    git("-C", tree, "commit", "-qam", "Revert")
+    assert "1 applied" in kilearn("skills", "push", tree / "skills")
+
+
+def test_a_persons_log_settings_change_nothing(git, repository):
+    git("config", "log.showSignature", "true")
+    git("config", "i18n.logOutputEncoding", "ISO-8859-1")
+    Path("SKILL.md").write_text(skill_text())
+    git("add", ".")
+    # Git comments on any signature, even one that it cannot check.
+    person = "test <test@example.com> 1700000000 +0000"
+    Path("../commit").write_text(
+        f"tree {git('write-tree')}author {person}\ncommitter {person}\n"
+        "gpgsig -----BEGIN SSH SIGNATURE-----\n -----END SSH SIGNATURE-----\n\nPremière\n"
+    )
+    signed = git("hash-object", "-w", "-t", "commit", "../commit").strip()
+    git("update-ref", "HEAD", signed)
+
+    commit = GitRepository(repository).last_commit(repository)
+
+    assert (commit["id"], commit["message"]) == (signed, "Première")
 
 
 def test_the_history_gives_each_changes_versions_and_reason(team, decide, viewer):

@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
@@ -10,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from kilearn.api import Document
-from kilearn.errors import KilearnError
 from kilearn.folders import JUNK_FILES, NOT_PART_OF_A_SKILL
+from kilearn.git_process import GitError, run_git
 from kilearn.links import find_git_root
 
 TRAILER = "Kilearn-Change"
@@ -19,14 +18,12 @@ EXECUTABLE_MODE, LINK_MODE = "100755", "120000"
 MAX_COMMITS_READ = 300
 MAX_MESSAGE_CHARACTERS = 2000
 CONFLICT_LABELS = ("repository", "base", "kilearn")
+# A person's settings must not change what is parsed.
+_LOG = "log", "--no-show-signature", "--encoding=UTF-8"
 # The host and the path of `https://host/path`, `ssh://git@host:22/path` or `git@host:path`.
 _REMOTE = re.compile(
     r"(?:https?://(?:[^/]*@)?([^/]+)/|(?:ssh://)?[^/@]+@([^/:]+)(?::\d+/|[:/]))(.+)"
 )
-
-
-class GitError(KilearnError):
-    pass
 
 
 class GitFile(NamedTuple):
@@ -60,7 +57,7 @@ class GitRepository:
         if self.text(*question) == "false":
             return False
         fetch = "fetch", "--unshallow", "--no-tags", "--no-recurse-submodules"
-        _git(self.root, *fetch, variables={"GIT_TERMINAL_PROMPT": "0"})
+        run_git(self.root, *fetch, variables={"GIT_TERMINAL_PROMPT": "0"})
         return self.text(*question) == "true"
 
     @cached_property
@@ -78,7 +75,7 @@ class GitRepository:
         """The commits that brought each change, oldest first. A squash keeps their trailers."""
         options = "-z", "--reverse", "--date-order", "--fixed-strings", f"--grep={TRAILER}: "
         found: dict[str, list[str]] = {}
-        for entry in self._read_history("log", *options, "--format=%H %B").split("\0"):
+        for entry in self._read_history(*_LOG, *options, "--format=%H %B").split("\0"):
             for change in re.findall(rf"(?m)^\s*{TRAILER}: (\w+)\s*$", entry):
                 found.setdefault(change, []).append(entry.partition(" ")[0])
         return found
@@ -161,7 +158,7 @@ class GitRepository:
 
     def last_commit(self, *paths: Path) -> Document | None:
         """The commit that made these paths what they are, as the API takes it."""
-        found = self._read_history("log", "-1", "--format=%H%x00%an%x00%B", "--", *paths)
+        found = self._read_history(*_LOG, "-1", "--format=%H%x00%an%x00%B", "--", *paths)
         if not found or self.has_changes(*paths):
             return None
         commit, author, message = found.split("\0", 2)
@@ -194,12 +191,13 @@ class GitRepository:
         return self.text("rev-parse", "--short", "HEAD")
 
     def text(self, *arguments: str | Path, ok_codes: Collection[int] = (0,)) -> str:
-        return self.run(*arguments, ok_codes=ok_codes).decode(errors="replace").strip()
+        """Decoded as file names are, which need not be UTF-8."""
+        return os.fsdecode(self.run(*arguments, ok_codes=ok_codes)).removesuffix("\n")
 
     def run(
         self, *arguments: str | Path, stdin: bytes = b"", ok_codes: Collection[int] = (0,)
     ) -> bytes:
-        done = _git(self.root, *arguments, stdin=stdin, variables=self.variables)
+        done = run_git(self.root, *arguments, stdin=stdin, variables=self.variables)
         if done.returncode not in ok_codes:
             said = (done.stderr or done.stdout).decode(errors="replace").strip()
             raise GitError(f"git failed in {self.root}: {said}")
@@ -207,7 +205,7 @@ class GitRepository:
 
     def _read_history(self, *arguments: str | Path) -> str:
         _ = self.is_shallow  # Asking fetches it.
-        return self.text(*arguments)
+        return self.run(*arguments).decode(errors="replace").strip()
 
     def _read_blobs(self, ids: Collection[str]) -> Iterator[bytes]:
         output, start = self.run("cat-file", "--batch", stdin="\n".join(ids).encode()), 0
@@ -223,7 +221,7 @@ def merge_text(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
     with tempfile.TemporaryDirectory() as scratch:
         for label, content in zip(CONFLICT_LABELS, (ours, base, theirs), strict=True):
             Path(scratch, label).write_bytes(content)
-        done = _git(Path(scratch), "merge-file", "--stdout", *CONFLICT_LABELS)
+        done = run_git(Path(scratch), "merge-file", "--stdout", *CONFLICT_LABELS)
     return done.stdout if done.stdout or not done.returncode else ours, done.returncode == 0
 
 
@@ -233,19 +231,3 @@ def commit_url(remote: str, commit: str) -> str:
         return ""
     path = found[3].partition("?")[0].strip("/").removesuffix(".git")
     return f"https://{found[1] or found[2]}/{path}/commit/{commit}"
-
-
-def _git(
-    folder: Path,
-    *arguments: str | Path,
-    stdin: bytes = b"",
-    variables: Mapping[str, str] | None = None,
-) -> subprocess.CompletedProcess[bytes]:
-    environment = {**os.environ, "GIT_LITERAL_PATHSPECS": "1", **(variables or {})}
-    command = ["git", *map(str, arguments)]
-    try:
-        return subprocess.run(
-            command, cwd=folder, env=environment, input=stdin, capture_output=True, check=False
-        )
-    except FileNotFoundError:
-        raise GitError("This needs git, which is not installed.") from None

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from kilearn.api import Api, Document
 from kilearn.errors import Refused
 from kilearn.folders import TESTS_FILE, set_executable
-from kilearn.skills.git import TRAILER, GitError, GitRepository
+from kilearn.git_process import GitError
+from kilearn.skills.git import TRAILER, GitRepository
 from kilearn.skills.lineage import Lineage, find_differences, merge_folders
 from kilearn.skills.local import NOTHING, LocalSkill, SkillReader, Snapshot, find_skill_folders
 from kilearn.skills.mirror import stays_inside
