@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from kilearn.storage import home_folder
+
 MAX_LINKS = 5_000
 
 
@@ -48,7 +50,7 @@ def find_git_root(folder: Path) -> Path | None:
 def repository_of(folder: Path) -> Path | None:
     """A home folder that is kept in Git does not count: it holds all of a person's files."""
     root = find_git_root(folder)
-    return None if root == Path.home().resolve() else root
+    return None if root == home_folder().resolve() else root
 
 
 def is_linked_skill(link: Path) -> bool:

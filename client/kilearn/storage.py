@@ -17,12 +17,20 @@ HELD_FILE_PAUSE_SECONDS = 0.01
 Result = TypeVar("Result")
 
 
+def home_folder() -> Path:
+    """A container's user may have none. Then it is a place where nothing can be kept."""
+    try:
+        return Path.home()
+    except RuntimeError:
+        return Path(os.devnull)
+
+
 def state_folder(*parts: str) -> Path:
     """Apart from KILEARN_HOME, which belongs to the server's operator."""
     if chosen := os.environ.get("KILEARN_CLIENT_HOME"):
         return Path(chosen, *parts).expanduser().absolute()
     base = os.environ.get("LOCALAPPDATA" if os.name == "nt" else "XDG_STATE_HOME")
-    return Path(base or Path.home() / ".local/state", "kilearn-client", *parts)
+    return Path(base or home_folder() / ".local/state", "kilearn-client", *parts)
 
 
 def file_name_for(*parts: object) -> str:

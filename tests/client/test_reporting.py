@@ -185,6 +185,17 @@ def test_a_secret_in_an_identifier_is_neither_spooled_nor_sent(key, down_url, tm
     assert "hunter2x" not in f"{advice} {caplog.text}"
 
 
+def test_a_user_without_a_home_can_report(server, key, place, monkeypatch):
+    for name in ("HOME", "KILEARN_CLIENT_HOME"):
+        monkeypatch.delenv(name)
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)  # As in a container with `--user`.
+
+    with LearningClient(server.url, key) as client, client.step("/desktop", "send", place) as event:
+        pass
+
+    assert client.get_event(event.event_id)["outcome"] == "SUCCESS"
+
+
 def test_advice_says_when_it_is_unavailable(key, down_url, hung_url):
     for url in (down_url, hung_url, "not a url"):
         advice = LearningClient(url, key, advice_timeout=0.05).get_advice("sig:a", "click")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from kilearn.coding_agents.tool_calls import CLAUDE_CODE, CODEX
 from kilearn.folders import SKILL_FILE
+from kilearn.storage import home_folder
 
 
 class CodingAgent(NamedTuple):
@@ -23,13 +24,13 @@ class CodingAgent(NamedTuple):
 
     @property
     def home(self) -> Path:
-        return Path(os.environ.get(self.home_variable) or Path.home() / f".{self.name}")
+        return Path(os.environ.get(self.home_variable) or home_folder() / f".{self.name}")
 
     def installed_skills(self, folder: Path, root: Path, name: str = "*") -> Iterator[Path]:
         """Every skill folder that the agent loads when it works in `folder`, strongest first."""
         enclosing = [each for each in (folder, *folder.parents) if each.is_relative_to(root)]
         project = [each / self.skills_folder for each in enclosing or [root]]
-        personal = [self.home / "skills", Path.home() / self.skills_folder]
+        personal = [self.home / "skills", home_folder() / self.skills_folder]
         plugins = sorted(self.home.glob("plugins/cache/*/*/*/skills"), reverse=True)
         # Claude Code lets a personal skill hide the project's skill of the same name.
         places = [*personal, *project] if self is CLAUDE else [*project, *personal]

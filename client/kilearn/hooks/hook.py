@@ -4,7 +4,7 @@ import json
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,7 @@ class Hook:
         self.changed_skills = False
         self.has_work_left = False
         self.is_awaited = True  # False where the agent has gone on, and will read no reply.
+        self._unsaved_state: dict[str, Any] = {}
 
     @classmethod
     def for_payload(cls, payload: dict[str, Any], agent_name: str) -> "Hook | None":
@@ -66,7 +67,12 @@ class Hook:
     def session(self) -> Iterator[dict[str, Any]]:
         """The session's saved state. This holds a lock, so make no request inside the block."""
         file = state_folder("sessions", file_name_for(self.connection.key, self.session_id))
-        with locked(file.with_suffix(".lock")):
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(file.with_suffix(".lock")))
+            except OSError:  # As in a read-only home. The state then lasts for this hook only.
+                yield self._unsaved_state
+                return
             state = load_state(file)
             before = json.dumps(state)
             yield state
@@ -130,10 +136,17 @@ class HookServer:
             write_atomically(self._pause_mark, b"")
 
     def resume(self) -> None:
-        self._pause_mark.unlink(missing_ok=True)
+        with suppress(OSError):
+            self._pause_mark.unlink()
 
     def report(self, event: dict[str, Any]) -> None:
-        self.spool.add(event_lines(to_json(event), warn))
+        lines = event_lines(to_json(event), warn)
+        try:
+            self.spool.add(lines)
+        except OSError as error:
+            warn(f"kilearn hook: the spool cannot be written: {error}")
+            self.check_key()
+            self.spool.send(lines)
 
     def deliver_batch(self) -> bool:
         """Send the oldest waiting events, and return whether there were any."""

@@ -14,7 +14,7 @@ from kilearn.coding_agents.profiles import CODEX_CLI
 from kilearn.errors import WrongKey
 from kilearn.hooks import calls, skill_uses
 from kilearn.hooks.detaching import MAX_PAYLOAD_BYTES
-from kilearn.hooks.hook import Hook
+from kilearn.hooks.hook import Hook, warn
 
 DEADLINE_SECONDS = 1.2  # Claude Code gives SessionEnd hooks 1.5 s, start-up included.
 MAX_PAYLOAD_COMMAS = 1_000_000  # Parsing cannot be interrupted, and many values take long.
@@ -118,7 +118,10 @@ def _note_transcript(hook: Hook) -> None:
     if hook.connection.sends_transcripts(hook.agent.name):
         from kilearn.hooks.transcripts import note_transcript
 
-        note_transcript(hook)
+        try:
+            note_transcript(hook)
+        except OSError as error:  # The agent is still to be told its lessons.
+            warn(f"kilearn hook: the transcript will not be sent: {error}")
         hook.has_work_left |= hook.event in TURN_ENDS
 
 

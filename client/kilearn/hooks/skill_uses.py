@@ -76,7 +76,8 @@ def take_use(key: str, skill: str, signature_key: str) -> dict[str, Any]:
     """For the MCP server: the fields that identify the use, or none if no hook saw it."""
     file = _handover_file(key, skill, signature_key)
     fields = load_state(file)
-    file.unlink(missing_ok=True)
+    if fields:
+        file.unlink(missing_ok=True)
     return fields
 
 
