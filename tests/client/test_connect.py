@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import tomllib
 from pathlib import Path
@@ -187,3 +188,71 @@ def test_two_agents_can_share_one_folder_of_skills(kilearn, git):
     kilearn("connect", "claude", "--undo")
     assert not Path(".agents/skills/send-mail").exists()
     assert git("status", "--porcelain") == ""
+
+
+def test_a_home_that_is_kept_in_git_is_not_connected_from_a_folder_in_it(kilearn, git, monkeypatch):
+    git("init", "-q", Path.home())
+    git("init", "-q", other := Path.home() / "private")
+    (notes := Path.home() / "notes").mkdir()
+    monkeypatch.chdir(notes)
+
+    kilearn("connect", "codex", "--transcripts")
+
+    assert (notes / ".codex/hooks.json").exists()
+    assert not (Path.home() / ".codex").exists()  # Codex would run those hooks everywhere.
+    assert enclosing_connection(other) is None
+
+
+def test_links_stay_and_what_they_lead_to_keeps_local_paths_out_of_git(kilearn, git, tmp_path):
+    write("agents/config.toml", 'model = "large"\n')
+    write("scripts/pre-push", "")
+    write(SETTINGS, '{"model": "large"}')
+    Path(".codex").symlink_to("agents")
+    shutil.rmtree(".git/hooks")
+    Path(".git/hooks").symlink_to("../scripts")
+    git("add", "agents", "scripts", ".codex")
+    git("commit", "-qm", "Share the settings")
+    Path(".mcp.json").symlink_to(tmp_path / "not-yet.json")
+    git("worktree", "add", "-q", tmp_path / "other")
+    (tmp_path / "other/.claude").symlink_to(Path(".claude").absolute())
+    before = snapshot()
+
+    for agent in ("claude", "codex"):
+        assert "--refresh" in kilearn("connect", agent)
+    assert git("status", "--porcelain") == " M agents/config.toml\n"
+    assert 'command = "kilearn"' in git("diff")
+
+    for agent in ("claude", "codex"):
+        kilearn("connect", agent, "--undo")
+    assert snapshot() == before
+
+
+def test_the_teams_settings_outside_a_sparse_checkout_are_kept(kilearn, git):
+    write(".codex/config.toml", 'model = "large"\n')
+    git("add", ".")
+    git("commit", "-qm", "Share the settings")
+    git("sparse-checkout", "set", "src")
+
+    kilearn("connect", "codex")
+    assert tomllib.loads(Path(".codex/config.toml").read_text())["model"] == "large"
+    kilearn("connect", "codex", "--undo")
+    assert git("status", "--porcelain") == ""
+
+
+def test_undo_is_complete_after_the_repository_has_moved(kilearn, repository):
+    before = snapshot()
+    kilearn("connect", "claude")
+    repository.rename(repository.with_name("moved"))
+
+    kilearn("connect", "claude")
+    kilearn("connect", "claude", "--undo")
+
+    assert snapshot() == before
+
+
+def test_nothing_is_written_where_git_refuses_the_repository(kilearn, monkeypatch):
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    before = snapshot()
+    assert "safe.directory" in kilearn("connect", "claude", expect=1)
+    assert snapshot() == before

@@ -260,6 +260,16 @@ def test_outcomes_wait_out_a_spent_quota(session, settings):
     assert [event["outcome"] for event in reported(3)] == ["FAILURE"] * 3
 
 
+def test_hooks_tell_and_report_where_nothing_can_be_saved(session, project, monkeypatch):
+    monkeypatch.setenv("KILEARN_CLIENT_HOME", os.devnull)
+    approved_lesson(project, ADVICE, triggers=TRIGGERS)
+    mistake, claude = failure(), session()
+
+    assert ADVICE in claude.send("SessionStart")
+    assert ADVICE in claude.call("Bash", mistake["call"]["input"], mistake["error_message"])
+    assert [event["outcome"] for event in reported(1)] == ["FAILURE"]
+
+
 def test_a_maintainer_key_is_not_used(session, maintainer_api, monkeypatch):
     make_skill()
     monkeypatch.setenv("KILEARN_KEY", maintainer_api.secret)

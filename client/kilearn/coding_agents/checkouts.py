@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from kilearn.connect.connection import Repository
+from kilearn.connect.connection import Repository, own_git_folder
 from kilearn.links import is_git_root
 
 _REMOTE_URL = re.compile(r'(?m)^\s*\[remote "([^"\n]+)"\][^\[]*?^\s*url\s*=\s*"?([^"\s]+)')
+_REFTABLE_STUB = ".invalid"  # What HEAD names where the references are in a binary table.
 _WORKTREE = re.compile(r"(.+?)[/\\](?:\.claude[/\\]|\.)worktrees[/\\]")
 
 
@@ -45,17 +46,32 @@ def _read_checkout(folder: Path) -> Checkout:
         return Checkout()
     remotes = dict(_REMOTE_URL.findall(_read(shared / "config")))
     url = remotes.get("origin") or next(iter(remotes.values()), "")
+    if (name := repository_name(url)) and "/" not in name:  # Perhaps short for more: `insteadOf`.
+        name = repository_name(_ask_git(repository, "ls-remote", "--get-url", "--", url) or url)
     folder_name = (shared.parent if shared.name.startswith(".") else shared).name
-    own = repository.root / ".git"
-    if own.is_file():
-        own = repository.root / _read(own).removeprefix("gitdir:").strip()
-    branch = _read(own / "HEAD").partition("ref: refs/heads/")[2].strip()
+    branch = _branch_in(_read(own_git_folder(repository.root) / "HEAD"))
+    if branch == _REFTABLE_STUB:
+        branch = _branch_in(_ask_git(repository, "symbolic-ref", "--quiet", "HEAD"))
     # The agent's paths go through links that `Repository` has resolved, such as macOS's /tmp.
     root = next(
         (each for each in (folder, *folder.parents) if each.resolve() == repository.root),
         repository.root,
     )
-    return Checkout(str(root), repository_name(url) or folder_name.removesuffix(".git"), branch)
+    return Checkout(str(root), name or folder_name.removesuffix(".git"), branch)
+
+
+def _branch_in(head: str) -> str:
+    return head.partition("refs/heads/")[2].strip()
+
+
+def _ask_git(repository: Repository, *arguments: str) -> str:
+    """Only for what the files do not say, since a hook has little time."""
+    from kilearn.git_process import GitError, run_git
+
+    try:
+        return run_git(repository.root, *arguments).stdout.decode(errors="replace")
+    except GitError:
+        return ""
 
 
 def _read(file: Path) -> str:

@@ -4,13 +4,15 @@ The connection holds the key, so it is saved outside the repository.
 """
 
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kilearn.api import Api
 from kilearn.errors import WrongKey
 from kilearn.links import is_git_root
-from kilearn.storage import file_name_for, load_state, save_state, state_folder
+from kilearn.storage import file_name_for, home_folder, load_state, save_state, state_folder
 
 
 class Repository(NamedTuple):
@@ -23,18 +25,19 @@ class Repository(NamedTuple):
     def at(cls, folder: Path) -> "Repository":
         if not is_git_root(folder):
             return cls(folder, None)
-        git = folder / ".git"
-        if git.is_file():
-            git = folder / git.read_text("utf-8").removeprefix("gitdir:").strip()
-            if (shared := git / "commondir").is_file():
-                git /= shared.read_text("utf-8").strip()
+        git = own_git_folder(folder)
+        if (shared := git / "commondir").is_file():
+            git = _path_in(shared)
         return cls(folder, git.resolve() if git.is_dir() else None)
 
     @classmethod
     def around(cls, folder: Path) -> "Repository":
-        """The repository that holds the folder, or else the folder itself."""
-        folder = folder.resolve()
-        enclosing = map(cls.at, (folder, *folder.parents))
+        """The repository that holds the folder, or else the folder itself.
+
+        A home folder that is kept in Git holds no other: to connect it would connect them all.
+        """
+        folder, home = folder.resolve(), home_folder().resolve()
+        enclosing = map(cls.at, (folder, *(each for each in folder.parents if each != home)))
         return next((each for each in enclosing if each.git_folder), cls(folder, None))
 
     @property
@@ -45,12 +48,13 @@ class Repository(NamedTuple):
     def working_trees(self) -> list[Path]:
         if self.git_folder is None:
             return [self.root]
-        links = self.git_folder.glob("worktrees/*/gitdir")
-        marks = [
-            self.git_folder,
-            *(link.parent / link.read_text("utf-8").strip() for link in links),
-        ]
-        trees = {mark.resolve().parent for mark in marks if mark.name == ".git" and mark.exists()}
+        marks = [self.git_folder, *map(_path_in, self.git_folder.glob("worktrees/*/gitdir"))]
+        listed = [mark.parent for mark in marks if mark.name == ".git"]
+        with suppress(OSError):  # A submodule's settings say where it is checked out.
+            settings = os.fsdecode((self.git_folder / "config").read_bytes())
+            listed += map(self.git_folder.joinpath, re.findall(r"(?m)^\tworktree = (.+)", settings))
+        # A copy of a repository still lists the original's worktrees.
+        trees = {tree.resolve() for tree in listed if self.at(tree).git_folder == self.git_folder}
         return sorted(trees | {self.root})
 
     def exclude_from_git(self, label: str, paths: list[str]) -> None:
@@ -80,6 +84,16 @@ class Connection(NamedTuple):
 
     def sends_transcripts(self, agent: str) -> bool:
         return self.agents.get(agent, {}).get("transcripts") is True
+
+
+def own_git_folder(tree: Path) -> Path:
+    """The one that holds this working tree's HEAD."""
+    git = tree / ".git"
+    return _path_in(git) if git.is_file() else git
+
+
+def _path_in(file: Path) -> Path:
+    return file.parent / os.fsdecode(file.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
 
 
 def with_block(text: str, label: str, block: str) -> str:
@@ -134,7 +148,8 @@ def require_agent_key(api: Api) -> None:
     file = state_folder("keys", file_name_for(api.transport.key))
     if not (role := load_state(file).get("role")):  # A key's role never changes.
         role = api.describe_key()["role"]
-        save_state(file, {"role": role})
+        with suppress(OSError):  # Then the server is asked each time.
+            save_state(file, {"role": role})
     if role != "agent":
         raise WrongKey(
             f"This is a {role} key, and agents take agent keys only. "

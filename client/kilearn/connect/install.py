@@ -3,16 +3,17 @@
 import os
 import shlex
 import shutil
-import subprocess
 import sys
 import sysconfig
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from kilearn.coding_agents.profiles import CODING_AGENTS, CodingAgent
 from kilearn.connect.connection import Repository, saved_connection, with_block
 from kilearn.connect.settings import Edit, Launcher, edit_hooks, edit_mcp_servers
 from kilearn.errors import KilearnError
+from kilearn.git_process import GitError, run_git
 from kilearn.skills.installed import keep_out_of_commits
 from kilearn.skills.mirror import Mirror
 from kilearn.storage import file_name_for, load_state, save_state, state_folder
@@ -23,23 +24,27 @@ HEADER = "#!/bin/sh\n# Written by `kilearn connect`, for new worktrees.\n"
 class SettingsFile:
     """Remembers its bytes from before kilearn, to put them back if nobody has changed it since."""
 
-    def __init__(self, tree: Path, relative: str, edit: Edit, agent: CodingAgent) -> None:
-        self.path = tree / relative
-        self.relative = relative
+    def __init__(self, tree: Repository, relative: str, edit: Edit, agent: CodingAgent) -> None:
+        # It or its folder may be a link. The link stays, and Git knows the file by its real path.
+        self.path = Path(os.path.realpath(tree.root / relative))
+        is_inside = self.path.is_relative_to(tree.root)
+        self.relative = self.path.relative_to(tree.root).as_posix() if is_inside else relative
         self._tree, self._edit, self._agent = tree, edit, agent
         self._history_file = state_folder("originals", file_name_for(self.path))
 
     def is_tracked(self) -> bool:
-        if not (git := shutil.which("git")):
-            return False
-        command = [git, "ls-files", "--error-unmatch", "--", self.relative]
-        # Inside a git hook, these variables would point git at another worktree.
-        env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        return subprocess.run(command, cwd=self._tree, env=env, capture_output=True).returncode == 0
+        return bool(self._index_entry)
 
     def with_kilearn(self) -> str:
         # Teammates read a tracked file, and this machine's paths mean nothing to them.
         return self._edited(["kilearn"] if self.is_tracked() else own_launcher())
+
+    def check_out(self) -> None:
+        """A sparse checkout may lack the team's file, and a new one would take its place in Git."""
+        if self._index_entry.startswith(b"S ") and not self.path.exists():
+            content = _git(self._tree, "cat-file", "--filters", f":{self.relative}")
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.write_bytes(content)
 
     def without_kilearn(self) -> str | None:
         """None where the file would not be there."""
@@ -55,7 +60,9 @@ class SettingsFile:
 
     def connect(self, text: str) -> None:
         is_first_time = self.path.exists() and not self._history_file.exists()
-        original = self._stored_text() if is_first_time else self.without_kilearn()
+        # As after the repository has moved: kilearn wrote the file, and has no history of it.
+        is_ours = text == self._text() and not self.is_tracked()
+        original = self._stored_text() if is_first_time and not is_ours else self.without_kilearn()
         uses_crlf = self.path.exists() and "\r\n" in self._stored_text()
         written = text.replace("\n", "\r\n") if uses_crlf else text
         save_state(self._history_file, {"original": original, "written": written})
@@ -68,6 +75,12 @@ class SettingsFile:
         else:
             self.path.write_bytes(text.encode())
         self._history_file.unlink(missing_ok=True)
+
+    @cached_property
+    def _index_entry(self) -> bytes:
+        if not (self._tree.git_folder and shutil.which("git")):
+            return b""
+        return _git(self._tree, "ls-files", "-t", "--", self.relative)
 
     def _edited(self, launcher: Launcher) -> str:
         try:
@@ -84,13 +97,16 @@ class SettingsFile:
 
 
 def write_settings(repository: Repository, agent: CodingAgent) -> list[SettingsFile]:
+    files = _settings_files(repository, agent)
+    for file in files:
+        file.check_out()
     # Every file is worked out before any is written, so a broken one changes nothing.
-    planned = {file: file.with_kilearn() for file in _settings_files(repository, agent)}
+    planned = {file: file.with_kilearn() for file in files}
     for file, text in planned.items():
         file.connect(text)
-    untracked = {file.relative for file in planned if not file.is_tracked()}
+    untracked = {file.relative for file in files if not file.is_tracked()}
     repository.exclude_from_git(f"{agent.name} settings", list(untracked))
-    return list(planned)
+    return files
 
 
 def follow_new_worktrees(
@@ -156,16 +172,25 @@ def own_launcher() -> list[str]:
 
 
 def _keeps_hooks_elsewhere(repository: Repository) -> bool:
-    """As Husky does. Git then runs nothing from its own folder."""
-    if not (git := shutil.which("git")):
-        return False
-    command = [git, "config", "core.hooksPath"]
-    return subprocess.run(command, cwd=repository.root, capture_output=True).returncode == 0
+    """As Husky does, or a link to a folder that others share."""
+    if (repository.identity / "hooks").is_symlink():
+        return True
+    return bool(shutil.which("git") and run_git(repository.root, "config", "core.hooksPath").stdout)
+
+
+def _git(tree: Repository, *arguments: str) -> bytes:
+    """Git refuses another user's repository, and a guess could put local paths in a commit."""
+    if (done := run_git(tree.root, *arguments)).returncode:
+        raise GitError(f"git failed in {tree.root}: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout
 
 
 def _settings_files(repository: Repository, agent: CodingAgent) -> list[SettingsFile]:
-    return [
-        SettingsFile(tree, relative, edit, agent)
-        for tree in repository.working_trees()
-        for relative, edit in ((agent.hooks_file, edit_hooks), (agent.mcp_file, edit_mcp_servers))
-    ]
+    """Worktrees may share one through links. It then counts for the tree that really holds it."""
+    files: dict[Path, SettingsFile] = {}
+    for tree in map(Repository.at, repository.working_trees()):
+        for relative, edit in ((agent.hooks_file, edit_hooks), (agent.mcp_file, edit_mcp_servers)):
+            file = SettingsFile(tree, relative, edit, agent)
+            if file.path not in files or file.path == tree.root / file.relative:
+                files[file.path] = file
+    return list(files.values())
