@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import suppress
 from subprocess import CalledProcessError
 
 import pytest
@@ -36,13 +37,12 @@ def test_a_remote_is_named_in_full_where_a_person_has_shortened_it(main):
 
 
 def test_the_stub_of_a_reftable_is_no_branch(main):
-    try:
+    with suppress(CalledProcessError):  # An older git can neither write nor read one.
         git(main, "refs", "migrate", "--ref-format=reftable")
-        branch = "main"
-    except CalledProcessError:  # An older git can neither write nor read one.
-        (main / ".git/HEAD").write_text("ref: refs/heads/.invalid\n")
-        branch = ""
-    assert find_checkout(str(main)).branch == branch
+    (main / ".git/HEAD").write_text("ref: refs/heads/.invalid\n")
+
+    is_readable = (main / ".git/reftable").exists()
+    assert find_checkout(str(main)).branch == ("main" if is_readable else "")
 
 
 def test_a_path_need_not_be_utf8(main, tmp_path):
