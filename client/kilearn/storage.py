@@ -25,6 +25,14 @@ def home_folder() -> Path:
         return Path(os.devnull)
 
 
+def working_folder() -> Path:
+    """A program may outlive its own, as when a worktree is removed."""
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        return Path(os.devnull)
+
+
 def state_folder(*parts: str) -> Path:
     """Apart from KILEARN_HOME, which belongs to the server's operator."""
     if chosen := os.environ.get("KILEARN_CLIENT_HOME"):

@@ -185,7 +185,8 @@ def test_a_secret_in_an_identifier_is_neither_spooled_nor_sent(key, down_url, tm
     assert "hunter2x" not in f"{advice} {caplog.text}"
 
 
-def test_a_user_without_a_home_can_report(server, key, place, monkeypatch):
+def test_a_user_without_a_home_or_a_working_folder_can_report(server, key, place, monkeypatch):
+    Path.cwd().rmdir()
     for name in ("HOME", "KILEARN_CLIENT_HOME"):
         monkeypatch.delenv(name)
     monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)  # As in a container with `--user`.

@@ -116,7 +116,8 @@ def sync(folder: Path, with_conflicts: bool, as_json: bool) -> None:
     results = list(
         sync_skills(api_for_command(), repository, folder, with_conflicts=with_conflicts)
     )
-    _echo_results(results, as_json, when_empty="There are no skills here or on the server.")
+    nothing = "There are no skills to sync. Pulled ones are left to `kilearn skills pull`."
+    _echo_results(results, as_json, when_empty=nothing)
     if any(result.status in (Synced.CONFLICT, Synced.FAILED) for result in results):
         sys.exit(ExitCode.FAILED)
 

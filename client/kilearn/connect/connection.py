@@ -12,7 +12,14 @@ from typing import Any, NamedTuple
 from kilearn.api import Api
 from kilearn.errors import WrongKey
 from kilearn.links import is_git_root
-from kilearn.storage import file_name_for, home_folder, load_state, save_state, state_folder
+from kilearn.storage import (
+    file_name_for,
+    home_folder,
+    load_state,
+    save_state,
+    state_folder,
+    working_folder,
+)
 
 
 class Repository(NamedTuple):
@@ -139,7 +146,7 @@ def agent_connection(folder: Path) -> Connection | None:
 
 def api_for_command() -> Api:
     """A person's KILEARN_KEY comes first, and otherwise the repository's connection."""
-    saved = None if os.environ.get("KILEARN_KEY") else enclosing_connection(Path.cwd())
+    saved = None if os.environ.get("KILEARN_KEY") else enclosing_connection(working_folder())
     return Api(saved.url, saved.key) if saved else Api()
 
 

@@ -8,11 +8,11 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from pathlib import Path
 
 from kilearn.errors import KilearnError
 from kilearn.reporting.encoding import event_lines
 from kilearn.reporting.spool import Spool, batches
+from kilearn.storage import working_folder
 from kilearn.transport import Transport
 
 SEND_TIMEOUT_SECONDS = 5.0
@@ -27,7 +27,8 @@ class Sender:
     """One background thread, which sleeps while there is nothing to deliver."""
 
     def __init__(self, url: str, key: str) -> None:
-        self._spool = Spool(Transport(url, key, SEND_TIMEOUT_SECONDS), Path.cwd(), self.warn_once)
+        transport = Transport(url, key, SEND_TIMEOUT_SECONDS)
+        self._spool = Spool(transport, working_folder(), self.warn_once)
         self._warned: set[str] = set()
         self.server_timed_out = False  # From a timeout until the next answer.
         self._reset()

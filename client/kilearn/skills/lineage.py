@@ -123,6 +123,9 @@ class Lineage:
 
     def changes_since_base(self) -> list[Document]:
         """Without those that later ones have undone: they could only cause conflicts."""
+        matches = [is_state_of(self.snapshot, change) for change in self.changes]
+        if self.snapshot.files and matches[-1] and not any(matches[:-1]):
+            return []  # As for most skills. Their history, which may be long, need not be read.
         position, states = self.base.position, list(map(_STATE, self.changes))
         if position >= max(self._newest_mark, 0) and not self.base.was_edited:
             position = max(at for at, state in enumerate(states) if state == states[position])

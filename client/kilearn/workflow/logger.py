@@ -13,6 +13,7 @@ from typing import Any
 
 from kilearn.client import LearningClient
 from kilearn.reporting.events import now
+from kilearn.storage import working_folder
 from kilearn.workflow.events import PASSING, RunEvents
 from kilearn.workflow.run_log import SCHEMA_VERSION, RunLog, clean
 
@@ -80,7 +81,11 @@ class WorkflowLogger:
         self.run_id = self._log.run_id
         self.stream_events = 0
         self.log("TASK_RECEIVED", {"goal": goal, "acceptance_criteria": list(acceptance_criteria)})
-        process = {"pid": os.getpid(), "cwd": str(Path.cwd()), "schema_version": SCHEMA_VERSION}
+        process = {
+            "pid": os.getpid(),
+            "cwd": str(working_folder()),
+            "schema_version": SCHEMA_VERSION,
+        }
         self.log("RUN_START", process | {"argv": list(sys.argv[1:] if argv is None else argv)})
 
     def set_input(self, key: str, value: Any) -> None:
