@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from django.db import DatabaseError
+from django.db import DatabaseError, connection
 from django.db.models import Count, Min, Sum
 from django.http import HttpResponse
 from django.utils import timezone
@@ -28,6 +28,8 @@ monitoring.add_exception_handler(DatabaseError, unavailable)
 @monitoring.api_operation(["GET", "HEAD"], "/healthz")
 def healthz(request: KeyRequest) -> dict[str, str] | HttpResponse:
     fetch_one("SELECT 1 FROM kilearn_core_project LIMIT 1")
+    if connection.vendor == "postgresql" and fetch_one("SHOW transaction_read_only") == ("on",):
+        return try_again("The database is read-only.")
     return {"status": "ok"} if has_room() else try_again("The server's disk is full.")
 
 

@@ -79,7 +79,9 @@ def containing(text: str, *fields: str) -> Q:
         rest = "".join(_one_of(_cases(letter)) for letter in text[1:])
         lookup, values = "glob", [f"*{_one_of(first)}{rest}*" for first in _cases(text[0])]
     else:
-        lookup, values = "iregex", [re.escape(text)]
+        # Not `iregex`: in a database with the C locale, it too ignores case only in ASCII.
+        sets = (f"[{it}]" if len(it) > 1 else re.escape(it) for it in map(_cases, text))
+        lookup, values = "regex", ["".join(sets)]
     return Q(*((f"{field}__{lookup}", it) for field in fields for it in values), _connector=Q.OR)
 
 

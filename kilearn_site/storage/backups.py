@@ -20,7 +20,7 @@ from django.utils import timezone
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import OPERATOR, higher_role, lower_role
 from kilearn_core.auth.keys import new_token
-from kilearn_core.db.sql import execute
+from kilearn_core.db.sql import execute, fetch_all
 from kilearn_core.errors import Conflict, Invalid
 from kilearn_core.models import ApiKey, AuditEntry, Erasure, Job, Project, User, authored_by
 from kilearn_site.storage.copying import copy_rows, migrate, pending_migrations, sqlite_file
@@ -193,6 +193,7 @@ MIGRATION_LOCK = 0x6B696C  # Any number that all of kilearn's processes agree on
 
 def migrate_database() -> None:
     remove_abandoned_copies(settings.KILEARN_HOME)
+    _require_utf8()
     with _migration_lock():
         if not pending_migrations(DEFAULT_DB_ALIAS):
             return
@@ -200,6 +201,17 @@ def migrate_database() -> None:
             copy = write_safety_backup("upgrade")
             click.echo(f"Upgrading the database. A backup of the old one is in {copy}", err=True)
         migrate(DEFAULT_DB_ALIAS)
+
+
+def _require_utf8() -> None:
+    """Any other encoding fails only later, on the first text that it cannot hold."""
+    if connection.vendor == "postgresql":
+        [(encoding,)] = fetch_all("SHOW server_encoding")
+        if encoding != "UTF8":
+            raise Conflict(
+                f"The database's encoding is {encoding}, and kilearn needs UTF8. Make one with "
+                "`createdb --encoding=UTF8 --template=template0`, and move any data with pg_dump."
+            )
 
 
 @contextmanager
@@ -212,7 +224,8 @@ def _migration_lock() -> Iterator[None]:
     else:
         # Held by a transaction of its own: through a pooler, a session's lock would outlive us.
         with closing(connection.copy()) as holder, holder.cursor() as cursor:
-            cursor.execute("BEGIN")
+            cursor.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
+            holder.lift_time_limits()  # type: ignore[attr-defined]
             cursor.execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
             yield
             cursor.execute("ROLLBACK")

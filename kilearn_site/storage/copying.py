@@ -1,8 +1,9 @@
 """Migrates a database, and copies every row from one to another, of the same kind or not."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 from django.apps import apps
 from django.core.management import call_command
@@ -44,9 +45,11 @@ def sqlite_file(path: Path) -> Iterator[str]:
 
 
 def migrate(alias: str) -> None:
-    if not connections[alias].introspection.table_names():
-        _create_tables(alias)
-    call_command("migrate", database=alias, interactive=False, verbosity=0, skip_checks=True)
+    database: Any = connections[alias]
+    with database.without_time_limits() if database.vendor == "postgresql" else nullcontext():
+        if not database.introspection.table_names():
+            _create_tables(alias)
+        call_command("migrate", database=alias, interactive=False, verbosity=0, skip_checks=True)
 
 
 def _create_tables(alias: str) -> None:
@@ -69,6 +72,8 @@ def copy_rows(*, source: str, target: str) -> None:
     operations = connections[target].ops
     tables = [model._meta.db_table for model in models]
     with snapshot(source), transaction.atomic(target), connections[target].cursor() as cursor:
+        if connections[target].vendor == "postgresql":
+            connections[target].lift_time_limits()  # type: ignore[attr-defined]
         for statement in operations.sql_flush(no_style(), tables):
             cursor.execute(statement)
         for model in models:  # In any order: foreign keys are checked at the commit.
@@ -84,6 +89,7 @@ def snapshot(alias: str = DEFAULT_DB_ALIAS) -> Iterator[None]:
     if connection.vendor == "postgresql":
         with transaction.atomic(alias), connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            connection.lift_time_limits()  # type: ignore[attr-defined]
             yield
         return
     with connection.cursor() as cursor:
