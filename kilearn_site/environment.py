@@ -7,6 +7,7 @@ import stat
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.util import find_spec
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import TypeVar
@@ -22,6 +23,8 @@ from kilearn_site.disk import release_reserve_if_full
 Value = TypeVar("Value")
 
 AGENTS = ("claude-code", "codex")
+ESCAPING_ADVICE = "and percent-encode the password's punctuation, such as %2F for /"
+NEEDS_SCALE_EXTRA = "its driver is missing. Install kilearn with `pip install '.[scale]'`"
 
 _env = environ.FileAwareEnv()
 
@@ -122,25 +125,39 @@ def model_name(text: str) -> str:
 
 
 def postgres(text: str) -> dict[str, object]:
-    if urlsplit(text).scheme not in ("postgres", "postgresql"):
+    if not text.startswith(("postgres://", "postgresql://")):
         raise ValueError("it must start with postgres://")
-    given = environ.Env.db_url_config(text, engine="kilearn_core.db.postgresql")
-    return {**given, "OPTIONS": {"connect_timeout": 3, **given.get("OPTIONS", {})}}
+    if not find_spec("psycopg"):
+        raise ValueError(NEEDS_SCALE_EXTRA)
+    # The parser's own errors, and PostgreSQL's for a wrong name, would quote the password.
+    with suppress(ValueError):
+        given = environ.Env.db_url_config(text, engine="kilearn_core.db.postgresql")
+        options = {"connect_timeout": 3, **given.get("OPTIONS", {})}
+        if "@" not in urlsplit(text).path and (given["NAME"] or "service" in options):
+            return {**given, "OPTIONS": options}
+    raise ValueError(f"write it as postgres://USER:PASSWORD@HOST/DATABASE, {ESCAPING_ADVICE}")
 
 
 def open_data_directory(home: Path) -> Path:
-    home = home.expanduser().absolute()
     try:
+        home = home.expanduser().absolute()
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         if home.stat().st_mode & stat.S_ISVTX:
             raise PermissionError(0, "It is shared with other users")
         home.chmod(home.stat().st_mode & 0o700)
         release_reserve_if_full(home)
-        tempfile.TemporaryFile(dir=home).close()
-    except OSError as error:
+        with tempfile.TemporaryFile(dir=home) as probe:
+            writer, owner = os.fstat(probe.fileno()).st_uid, home.stat().st_uid
+    except (OSError, RuntimeError) as error:  # RuntimeError: this user has no home folder.
+        cause = getattr(error, "strerror", "There is no such home folder")
         raise ImproperlyConfigured(
-            f"Cannot write to {home}: {error.strerror}. Set KILEARN_HOME to a folder of your own."
+            f"Cannot write to {home}: {cause}. Set KILEARN_HOME to a folder of your own."
         ) from None
+    if writer != owner:
+        raise ImproperlyConfigured(
+            f"{home} belongs to another user, who could not open the files that this command "
+            f"would make. Run kilearn as that user, as with `sudo -u '#{owner}'`."
+        )
     return home
 
 

@@ -27,6 +27,8 @@ from granian.constants import Interfaces, PyRuntimes
 from granian.log import LogLevels
 from granian.server.mp import MPServer, WorkerProcess
 
+from kilearn_site.commands.common import one_line_errors
+
 SHUTDOWN_SECONDS = 5
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # noqa: S104
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
@@ -64,7 +66,8 @@ def run_server(host: str, port: int, *, banner: str) -> None:
     from kilearn_site.dispatch import READ_THREADS
 
     settings.LISTEN_URL = local_url(host, port)
-    settings.LISTEN_URL_FILE.write_text(settings.LISTEN_URL)
+    with one_line_errors():
+        settings.LISTEN_URL_FILE.write_text(settings.LISTEN_URL)
     _preload()
 
     WorkerProcess._spawn_method = START_METHOD  # Granian has no option for it.

@@ -5,18 +5,23 @@ import os
 import signal
 import threading
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import NoReturn
 
 from celery import Celery
+from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
+from kombu import Connection
 from kombu.exceptions import OperationalError as BrokerError
 
+from kilearn_core.errors import NotConfigured
 from kilearn_core.jobs import run_job
 from kilearn_core.jobs.queue import load_job_types, schedule_periodic_jobs
 from kilearn_core.jobs.running import abandon_running_jobs
 from kilearn_core.jobs.sweeper import MAX_RUNNING_PER_TYPE, Sweeper
 from kilearn_site.disk import has_room, keep_reserve
+from kilearn_site.environment import ESCAPING_ADVICE, NEEDS_SCALE_EXTRA
 
 # Celery prefers these to its configuration, and they would be meant for another application.
 for name in [name for name in os.environ if name.startswith("CELERY_")]:
@@ -37,6 +42,19 @@ logger = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 0.2
 PAUSE_AFTER_ERROR_SECONDS = 2
+
+
+def check_broker() -> None:
+    if settings.KILEARN_BROKER_URL.startswith("redis") and not find_spec("redis"):
+        raise NotConfigured(f"KILEARN_BROKER_URL cannot be used: {NEEDS_SCALE_EXTRA}.")
+    try:
+        with Connection(settings.CELERY_BROKER_URL) as broker:
+            broker.get_transport_cls()
+    except (KeyError, ValueError):  # Not their text, which may quote the password.
+        raise NotConfigured(
+            "KILEARN_BROKER_URL cannot be used: write it as redis://:PASSWORD@HOST:6379/0, "
+            f"for Valkey too, {ESCAPING_ADVICE}."
+        ) from None
 
 
 def run_worker(*, while_true: Callable[[], bool] = lambda: True) -> NoReturn:

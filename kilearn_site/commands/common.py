@@ -1,5 +1,6 @@
 """What the operator's commands share: start-up, errors, tables and progress."""
 
+import errno
 import json
 import os
 import time
@@ -22,6 +23,8 @@ def start_django(*, migrate: bool = True) -> None:
         setup_django()
     except ImproperlyConfigured as error:
         raise click.ClickException(str(error)) from None
+    except OSError as error:
+        raise _file_error(error) from None
     if migrate:
         from kilearn_site.storage.backups import migrate_database
         from learning.events.time_zone import follow_time_zone
@@ -45,9 +48,14 @@ def one_line_errors() -> Iterator[None]:
         cause = str(error).partition("\n")[0]
         raise click.ClickException(f"Cannot use the database: {cause}") from None
     except OSError as error:
-        if not error.filename:
-            raise
-        raise click.ClickException(f"{error.filename}: {error.strerror}.") from None
+        raise _file_error(error) from None
+
+
+def _file_error(error: OSError) -> Exception:
+    if error.filename:
+        return click.ClickException(f"{error.filename}: {error.strerror}.")
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)  # A write does not know its file's name.
+    return click.ClickException(f"Cannot write: {error.strerror}.") if is_full else error
 
 
 @contextmanager

@@ -57,8 +57,9 @@ def worker() -> None:
     KILEARN_DATABASE_URL=postgres://... KILEARN_BROKER_URL=redis://... kilearn worker
     """
     from approvals.notifications import check_destinations
-    from kilearn_site.worker import run_worker
+    from kilearn_site.worker import check_broker, run_worker
 
+    check_broker()
     check_destinations()
     click.echo("kilearn is running jobs")
     run_worker()

@@ -60,6 +60,15 @@ def test_an_unwritable_home_gets_one_line(tmp_path):
 
 
 @pytest.mark.slow
+def test_an_unreadable_file_of_the_home_gets_one_line(tmp_path):
+    (key := tmp_path / "home" / "secret_key").mkdir(parents=True)
+
+    assert (
+        Home(tmp_path).run("key", "list", check=False).stderr == f"Error: {key}: Is a directory.\n"
+    )
+
+
+@pytest.mark.slow
 def test_a_bad_setting_is_named(tmp_path):
     done = Home(tmp_path).run("key", "list", check=False, KILEARN_EVAL_CASE_SECONDS="a minute")
 
