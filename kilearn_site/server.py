@@ -6,6 +6,7 @@ Django is loaded once, before they fork, so that they start at once and share it
 import gc
 import multiprocessing
 import os
+import resource
 import signal
 import socket
 import sys
@@ -30,6 +31,7 @@ from granian.server.mp import MPServer, WorkerProcess
 from kilearn_site.commands.common import one_line_errors
 
 SHUTDOWN_SECONDS = 5
+WANTED_OPEN_FILES = 2**16
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # noqa: S104
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
@@ -142,6 +144,7 @@ def _load_application() -> Any:
     rsgi.impl.SyncRSGIApp = Dispatcher  # type: ignore[assignment, misc]
     sys.setswitchinterval(0.001)  # So that a quick read does not wait long behind a large body.
     gc.set_threshold(40_000)  # A batch makes up to that many objects, and no cycles among them.
+    _allow_more_open_files()
     # Ctrl-C is for the supervisor. A worker that gets it and then SIGTERM sometimes hangs.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     supervisor = _supervisor_id()
@@ -154,6 +157,15 @@ def _load_application() -> Any:
     # After `kill -9` of the supervisor, an orphan would keep the port from the next start.
     _in_background(end_with_supervisor)
     return Dispatcher
+
+
+def _allow_more_open_files() -> None:
+    """Each connection is an open file. One client can use up the usual soft limit of 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = WANTED_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, WANTED_OPEN_FILES)
+    if 0 < soft < wanted:
+        with suppress(ValueError, OSError):  # macOS may allow less than its hard limit says.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _run_jobs() -> None:

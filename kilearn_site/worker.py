@@ -75,10 +75,12 @@ def run_worker(*, while_true: Callable[[], bool] = lambda: True) -> NoReturn:
     consuming = threading.Thread(target=worker.start, daemon=True)
     consuming.start()
 
-    schedule_periodic_jobs()
-    sweeper = Sweeper()
+    sweeper, has_scheduled = Sweeper(), False
     while not stop.wait(SWEEP_SECONDS) and consuming.is_alive() and while_true():
         try:
+            if not has_scheduled:  # The database may not take writes yet, as in a failover.
+                schedule_periodic_jobs()
+                has_scheduled = True
             keep_reserve()
             for job_id in sweeper.next_jobs() if has_room() and sweeper.needs_sweep() else []:
                 look_at_job.delay(job_id)
