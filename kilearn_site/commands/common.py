@@ -47,6 +47,11 @@ def one_line_errors() -> Iterator[None]:
     except DatabaseError as error:
         cause = str(error).partition("\n")[0]
         raise click.ClickException(f"Cannot use the database: {cause}") from None
+    except UnicodeError as error:
+        raise click.ClickException(
+            "An argument, a path or the input is not in the locale's encoding. "
+            "Give it in UTF-8, with LC_ALL=C.UTF-8."
+        ) from error
     except OSError as error:
         raise _file_error(error) from None
 

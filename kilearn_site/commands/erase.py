@@ -47,6 +47,8 @@ def erase(
         raise click.UsageError("Give one of --text, --key and --transcript.")
     if text == "-":
         text = sys.stdin.read()
+    if text:
+        text.encode()  # Fails for bytes of another encoding, which would match nothing.
     if (found := Project.objects.filter(name=project.strip()).first()) is None:
         raise click.ClickException(f"There is no project {project}, so nothing was erased.")
     subject = _find_row(found, key, transcript) if text is None else text

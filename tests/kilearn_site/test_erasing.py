@@ -381,6 +381,13 @@ def test_the_command_refuses_a_mistyped_project(home):
 
 
 @pytest.mark.slow
+def test_the_command_refuses_a_text_in_another_encoding(home):
+    done = home.run("erase", "--project", "shop", "--text", "Jos\udce9 Doe", check=False)
+
+    assert done.stderr.startswith("Error: An argument, a path or the input is not in")
+
+
+@pytest.mark.slow
 def test_the_command_leaves_nothing_in_the_files_of_a_running_server(home, start_server):
     key, server = home.create_key("shop"), start_server()
     home.run("backup", "clean.sqlite3")
