@@ -23,6 +23,8 @@ _SET_TIME_LIMITS = """
 class ErrorWrapper(DatabaseErrorWrapper):
     """A server that only reads, as the old primary does after a failover, is an unavailable one."""
 
+    wrapper: "DatabaseWrapper"
+
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
         if getattr(error, "sqlstate", None) == READ_ONLY_SQLSTATE:
             self.wrapper.refused_to_write = True
@@ -32,11 +34,12 @@ class ErrorWrapper(DatabaseErrorWrapper):
 
 class DatabaseWrapper(base.DatabaseWrapper):
     lock_seconds: float | None = None
+    isolation_level: Any
     is_pooled = False
     refused_to_write = False
 
     @cached_property
-    def wrap_database_errors(self) -> ErrorWrapper:  # type: ignore[override]
+    def wrap_database_errors(self) -> ErrorWrapper:
         return ErrorWrapper(self)
 
     def limit_lock_waits(self, seconds: float) -> None:
