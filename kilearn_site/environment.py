@@ -1,5 +1,6 @@
 """Reads `KILEARN_*` variables strictly, and opens the data directory."""
 
+import atexit
 import math
 import os
 import secrets
@@ -153,12 +154,19 @@ def open_data_directory(home: Path) -> Path:
         raise ImproperlyConfigured(
             f"Cannot write to {home}: {cause}. Set KILEARN_HOME to a folder of your own."
         ) from None
-    if writer != owner:
-        raise ImproperlyConfigured(
-            f"{home} belongs to another user, who could not open the files that this command "
-            f"would make. Run kilearn as that user, as with `sudo -u '#{owner}'`."
-        )
+    if writer != owner:  # Only root can get this far in another user's folder.
+        atexit.register(hand_files_to_owner, home)
     return home
+
+
+def hand_files_to_owner(home: Path) -> None:
+    """The service could not open what a command of root's has left in its folder."""
+    with suppress(OSError):
+        owner = home.stat()
+        for file in home.iterdir():
+            with suppress(OSError):
+                if (found := file.lstat()).st_uid == 0 and found.st_nlink == 1:
+                    os.chown(file, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
 
 def read_secret_key(home: Path) -> str:

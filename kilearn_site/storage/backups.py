@@ -205,13 +205,18 @@ def migrate_database() -> None:
 
 def _require_utf8() -> None:
     """Any other encoding fails only later, on the first text that it cannot hold."""
-    if connection.vendor == "postgresql":
-        [(encoding,)] = fetch_all("SHOW server_encoding")
-        if encoding != "UTF8":
-            raise Conflict(
-                f"The database's encoding is {encoding}, and kilearn needs UTF8. Make one with "
-                "`createdb --encoding=UTF8 --template=template0`, and move any data with pg_dump."
-            )
+    if connection.vendor != "postgresql":
+        return
+    [(encoding,)] = fetch_all("SHOW server_encoding")
+    if encoding == "UTF8":
+        return
+    advice = (
+        f"The database's encoding is {encoding}, and kilearn needs UTF8. Make one with "
+        "`createdb --encoding=UTF8 --template=template0`, and move any data with pg_dump."
+    )
+    if Project._meta.db_table not in connection.introspection.table_names():
+        raise Conflict(advice)
+    click.echo(advice, err=True)  # What an earlier version stored there must still open.
 
 
 @contextmanager

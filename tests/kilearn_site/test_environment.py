@@ -50,15 +50,17 @@ def test_a_missing_driver_names_the_extra(settings, monkeypatch):
         environment.postgres("postgres://db/shop")
 
 
-def test_root_leaves_no_file_in_another_users_data_directory(tmp_path):
+def test_root_leaves_no_file_of_its_own_in_another_users_data_directory(home):
     if os.geteuid() != 0:
         pytest.skip("Only root can write there.")
-    os.chown(tmp_path, 54321, -1)
+    os.chown(home.home, 54321, -1)
+    (outside := home.path / "outside").touch()
+    (home.home / "link").symlink_to(outside)
 
-    with pytest.raises(ImproperlyConfigured, match="sudo -u '#54321'"):
-        environment.open_data_directory(tmp_path)
+    home.run("key", "list")
 
-    assert not any(tmp_path.iterdir())
+    assert {file.lstat().st_uid for file in home.home.iterdir()} == {54321}
+    assert outside.stat().st_uid == 0
 
 
 def test_a_user_with_no_home_folder_is_told_to_set_one():

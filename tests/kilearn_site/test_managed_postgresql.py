@@ -15,7 +15,7 @@ from kilearn_core.models import Project
 from kilearn_site import environment
 from kilearn_site.monitoring import healthz
 from kilearn_site.storage.backups import migrate_database
-from kilearn_site.storage.copying import copy_rows, snapshot, sqlite_file
+from kilearn_site.storage.copying import copy_rows, migrate, snapshot, sqlite_file
 
 pytestmark = pytest.mark.slow
 
@@ -136,11 +136,19 @@ def test_files_that_the_role_may_not_rewrite_are_named(superuser, role, caplog):
         wipe_deleted_rows()
 
 
-def test_another_encoding_is_refused_at_the_start(superuser, role, settings, tmp_path):
+def test_another_encoding_is_refused_unless_it_holds_data(
+    superuser, role, settings, tmp_path, capsys
+):
     settings.KILEARN_HOME, name = tmp_path, f"{role}_latin"
-    superuser.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'")
+    superuser.execute(
+        f"CREATE DATABASE {name} OWNER {role} TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'"
+    )
     connection.close()
     connection.settings_dict["NAME"] = name
 
     with pytest.raises(Conflict, match="encoding is LATIN1"):
         migrate_database()
+
+    migrate("default")
+    migrate_database()
+    assert "encoding is LATIN1" in capsys.readouterr().err
