@@ -22,6 +22,7 @@ from skills.evaluation.runners import (
     Task,
     configured_runner,
 )
+from skills.evaluation.runners.protocol import MACHINE_FAILED
 from skills.evaluation.sandbox import open_workspace
 from skills.evaluation.suite import NO_CALLS, why_unsupported
 from skills.vocabulary import Reason
@@ -54,6 +55,20 @@ async def run_case(
     if case.needs_judge and not llm.is_configured():
         return Run(Reason.NO_JUDGE, reached=False)
 
+    try:
+        return await _run_and_grade(runner, case, skill, seconds, others, max_cost)
+    except OSError as error:
+        return Run(Reason.RUNNER_DOWN, MACHINE_FAILED.format(error))
+
+
+async def _run_and_grade(
+    runner: Runner,
+    case: Case,
+    skill: SkillUnderTest | None,
+    seconds: float,
+    others: Sequence[SkillUnderTest],
+    max_cost: float | None,
+) -> Run:
     has_workspace = case.files or case.needs_workspace
     async with open_workspace(case.workspace) if has_workspace else nullcontext() as workspace:
         if workspace and case.setup:
@@ -86,7 +101,10 @@ async def run_case(
             # "It never called X" must not pass just because no call was reported.
             run = Run(Reason.UNSUPPORTED, NO_CALLS)
         else:
-            run = await Grading(case, answer, skill, workspace, seconds).run()
+            try:
+                run = await Grading(case, answer, skill, workspace, seconds).run()
+            except OSError as error:  # Caught here too, so that the answer and its cost are kept.
+                run = Run(Reason.RUNNER_DOWN, MACHINE_FAILED.format(error))
     return await _with_activity(run, answer)
 
 

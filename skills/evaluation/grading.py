@@ -29,7 +29,7 @@ from skills.evaluation.activity import compact_json, created_paths, trace_of
 from skills.evaluation.patterns import TooSlow, count_matches, match_glob
 from skills.evaluation.results import Grade, Run
 from skills.evaluation.runners import Answer, SkillUnderTest
-from skills.evaluation.sandbox import Workspace
+from skills.evaluation.sandbox import Workspace, missing_program
 from skills.vocabulary import Reason
 
 # A word is a band. A case asks for the bottom of it; an agent that says it means a value within.
@@ -68,6 +68,10 @@ class Unreadable(Exception):
     """The grader's file is not there, which fails it whatever it looks for."""
 
 
+class MissingProgram(Exception):
+    """The grader could not do its check, whichever way it exited."""
+
+
 @dataclass
 class Grading:
     """The grading of one run. `seconds` limits each command and each vote of the judge."""
@@ -81,7 +85,7 @@ class Grading:
     async def run(self) -> Run:
         run = check_answer(self.case, self.answer, had_skill=self.skill is not None)
         grades = self._answer_grades(run) + self._trigger_grades()
-        judge_error = ""
+        judge_error = lack = ""
         by_position = {}
         # Commands go last, so that no other grader sees their files or what they changed.
         numbered = enumerate(self.case.graders)
@@ -90,6 +94,8 @@ class Grading:
                 by_position[position] = await self._grade(grader)
             except llm.ModelError as error:
                 judge_error = str(error)
+            except MissingProgram as error:
+                lack = str(error)
         grades += [by_position[position] for position in sorted(by_position)]
 
         if run.passed and (failed := [each for each in grades if each.scored and not each.passed]):
@@ -106,6 +112,8 @@ class Grading:
         # A check that failed decides the run, even if the judge gave no verdict on another.
         if run.passed and judge_error:
             run = Run(Reason.JUDGE_FAILED, judge_error)
+        if run.passed and lack:
+            run = Run(Reason.UNSUPPORTED, lack)
         return replace(run, grades=grades)
 
     def _answer_grades(self, run: Run) -> list[Grade]:
@@ -245,6 +253,11 @@ class Grading:
         result = await self.workspace.run(
             grader.run, seconds=seconds, files=files, environment=self.case.env
         )
+        if program := missing_program(grader.run, result):
+            raise MissingProgram(
+                f"a check needs `{program}`. Install it, or add its folder to PATH and "
+                "KILEARN_SANDBOX_PATHS."
+            )
         command = cut_end(one_line(grader.run), 100)
         ending = "was stopped" if result.exit_code is None else f"exited with {result.exit_code}"
         output = cut_middle(result.output.strip(), 2_000)
@@ -255,7 +268,7 @@ class Grading:
             data = self.workspace.read(target.path) if self.workspace else None
             if data is None:
                 raise Unreadable(f"{target.path} is missing, a link, or too large to read.")
-            return data.decode(errors="replace")
+            return data.decode("utf-8-sig", "replace")
         if target == "trace":
             return trace_of(self.answer)
         return "\n".join(created_paths(self.answer)) if target == "files" else self.answer.text

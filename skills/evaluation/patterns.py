@@ -19,10 +19,13 @@ MEMORY_BYTES = 1 << 30
 # So it runs in a process of its own, which the kernel ends at these limits.
 _PROGRAM = f"""
 import json, resource, sys
-resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-resource.setrlimit(resource.RLIMIT_CPU, ({CPU_SECONDS}, {CPU_SECONDS}))
+def limit(kind, most):
+    if not 0 <= resource.getrlimit(kind)[1] < most:  # A lower limit cannot be raised.
+        resource.setrlimit(kind, (most, most))
+limit(resource.RLIMIT_CORE, 0)
+limit(resource.RLIMIT_CPU, {CPU_SECONDS})
 if sys.platform == "linux":
-    resource.setrlimit(resource.RLIMIT_AS, ({MEMORY_BYTES}, {MEMORY_BYTES}))
+    limit(resource.RLIMIT_AS, {MEMORY_BYTES})
 sys.path.append(sys.argv[1])
 from regress import Regex
 pattern, flags, texts, count_all = json.load(sys.stdin.buffer)
@@ -49,10 +52,13 @@ async def count_matches(
         *(sys.executable, "-I", "-S", "-c", _PROGRAM, Path(regress.__file__).parents[1]),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.DEVNULL,
+        stderr=asyncio.subprocess.PIPE,
     )
     job = [pattern, flags, [storable(text) for text in texts], count_all]
-    output, _errors = await process.communicate(json.dumps(job).encode())
+    output, errors = await process.communicate(json.dumps(job).encode())
+    if (process.returncode or 0) > 0 and b"MemoryError" not in errors:  # No limit stopped it.
+        cause = errors.decode(errors="replace").strip().rpartition("\n")[2]
+        raise OSError(f"The process that matches patterns failed: {cause}")
     if process.returncode:
         raise TooSlow(
             f"/{pattern}/ was stopped: it needs over {CPU_SECONDS} s or 1 GB. Simplify it."

@@ -20,7 +20,7 @@ from skills.evaluation.results import Run
 from skills.evaluation.runners import SkillUnderTest, agent_identity, configured_runner, load_runner
 from skills.evaluation.scheduling import PlannedRun, Scheduler, time_limit
 from skills.evaluation.storage import as_row, find_reusable
-from skills.evaluation.suite import case_key, suite_of
+from skills.evaluation.suite import NO_CALLS, case_key, suite_of
 from skills.evaluation.verdicts import Conclusion, Repeat, conclude, next_round, obstructed
 from skills.models import Proposal, Skill, Stage, Version
 from skills.models.evaluations import CaseResult, Evaluation
@@ -143,7 +143,7 @@ def _leave_out_checks_of_unreported_calls(
     probe = next(case for case in evaluation.suite if case.needs_calls)
     scheduler = make_scheduler(evaluation.name, [], project_id=None)
     [run] = scheduler.run_cases(under_test(evaluation.version, next_number), [probe])
-    if run.reason == Reason.UNSUPPORTED:
+    if (run.reason, run.detail) == (Reason.UNSUPPORTED, NO_CALLS):
         evaluation.suite, evaluation.left_out = without.cases, without.left_out
         evaluation.cases = [case.to_json() for case in without.cases]
         with attempt.holding():

@@ -87,9 +87,14 @@ class Scheduler:
 
         # Tests with their own limit go last, or they would use up the others' allowance.
         order = sorted(range(len(planned)), key=lambda at: bool(planned[at].case.timeout_seconds))
-        runs = await asyncio.gather(*(run_in_turn(planned[at]) for at in order))
-        by_index = dict(zip(order, runs, strict=True))
-        return [by_index[at] for at in range(len(planned))]
+        try:
+            # After an error the other runs must end here. A loop that closes would also cancel
+            # asyncio's own tasks, and then wait for ever for a process that was starting.
+            async with asyncio.TaskGroup() as group:
+                tasks = {at: group.create_task(run_in_turn(planned[at])) for at in order}
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        return [tasks[at].result() for at in range(len(planned))]
 
     async def _run(self, plan: PlannedRun, allowance: float, elapsed: float) -> Run:
         ceiling = self.max_cost

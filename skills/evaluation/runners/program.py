@@ -14,6 +14,7 @@ from kilearn_core.llm.programs import ProgramConnection
 from skills.evaluation.runners.local import agent_command, run_locally
 from skills.evaluation.runners.model import STATE_CONFIDENCE
 from skills.evaluation.runners.protocol import (
+    MACHINE_FAILED,
     AgentCrashed,
     Answer,
     OutOfMoney,
@@ -76,6 +77,8 @@ async def _run(program: Program, task: Task, workspace: Workspace) -> Answer:
         if output.retrying:
             raise RunnerDown(output.retrying, so_far) from None
         raise OutOfTime(f"{task.seconds:g}", so_far) from None
+    except OSError as error:
+        raise RunnerDown(MACHINE_FAILED.format(error), _answer(task, output, "")) from error
     except ProgramFailed as error:
         raise FAILURES[type(error)](str(error), _answer(task, output, "")) from error
 

@@ -16,6 +16,7 @@ from skills.content.folders import encode_files
 from skills.evaluation.sandbox import FileChange, Workspace
 
 MAX_REPLY_BYTES = 4 << 20
+MACHINE_FAILED = "This machine cannot run the test. {}"
 CONFIDENCE_MARK = re.compile(r"\[confidence: ?([\w.]{1,10})\]", re.IGNORECASE)
 # How agents and their SDKs word an error of the model's provider.
 PROVIDER_ERROR = re.compile(

@@ -3,7 +3,7 @@
 from skills.evaluation.sandbox.bubblewrap import sandbox_problem
 from skills.evaluation.sandbox.files import ChangeKind, FileChange
 from skills.evaluation.sandbox.processes import Command, CommandResult, LimitExceeded
-from skills.evaluation.sandbox.workspace import Workspace, open_workspace
+from skills.evaluation.sandbox.workspace import Workspace, missing_program, open_workspace
 
 __all__ = [
     "ChangeKind",
@@ -12,6 +12,7 @@ __all__ = [
     "FileChange",
     "LimitExceeded",
     "Workspace",
+    "missing_program",
     "open_workspace",
     "sandbox_problem",
 ]

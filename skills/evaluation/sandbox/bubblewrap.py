@@ -88,7 +88,9 @@ def _probe() -> str:
 def home_path() -> Path:
     """The same as outside, so that `~` in a command finds the paths that are shown."""
     home = Path.home().resolve()
-    return home if home not in (Path("/"), Path(TEMPORARY)) else Path("/home/agent")
+    # bubblewrap cannot create a missing home inside a folder that it shows read-only.
+    is_usable = os.path.isdir(home) and home not in (Path("/"), Path(TEMPORARY))  # noqa: PTH112
+    return home if is_usable else Path("/home/agent")
 
 
 def private_folders() -> set[Path]:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
@@ -13,7 +14,7 @@ from pathlib import Path
 from django.conf import settings
 
 from skills.evaluation.sandbox import bubblewrap
-from skills.evaluation.sandbox.files import write_files
+from skills.evaluation.sandbox.files import require_space, write_files
 
 MAX_PROCESSES = 256
 MAX_THREADS = 4096
@@ -31,6 +32,8 @@ PRIVATE_PREFIXES = ("KILEARN_", "DJANGO_", "CELERY_")
 FIRST_PROCESS = f'ulimit -c 0; ulimit -f {MAX_FILE_BYTES // 512} 2>/dev/null; "$@"; exit $?'
 # The option is -u in bash and -p in dash.
 LIMIT_THREADS = f"{{ ulimit -u {MAX_THREADS} || ulimit -p {MAX_THREADS}; }} 2>/dev/null; "
+# How bubblewrap, dash and bash say that the kernel gave them no namespace or no process.
+CANNOT_START = re.compile(r"\Abwrap: .*|^\S+: (\d+: )?(Cannot fork|fork: .*)", re.MULTILINE)
 
 
 class LimitExceeded(Exception):
@@ -66,7 +69,10 @@ async def execute(
     sandboxed: bool,
     read: Callable[[bytes], None] | None = None,
 ) -> CommandResult:
-    """Standard output goes to `read`, if given, which may raise to stop the command."""
+    """Standard output goes to `read`, if given, which may raise to stop the command.
+
+    Raises `OSError` where the machine failed, so that no result is taken for the command's own.
+    """
     tail, size = b"", 0
 
     async def drain(stream: asyncio.StreamReader | None, read: Callable[[bytes], None]) -> None:
@@ -85,12 +91,16 @@ async def execute(
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(drain(process.stdout, read or keep))
                 tasks.create_task(drain(process.stderr, keep))
-                watch = tasks.create_task(_watch_processes(scratch))
+                watch = tasks.create_task(_watch(scratch))
                 code = await process.wait()
                 watch.cancel()
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
-    return CommandResult(code, tail.decode(errors="replace").strip())
+    require_space(workspace)
+    output = tail.decode(errors="replace").strip()
+    if code and (refusal := CANNOT_START.search(output)):
+        raise OSError(refusal[0])
+    return CommandResult(code, output)
 
 
 @asynccontextmanager
@@ -147,10 +157,10 @@ def _environment(command: Command, scratch: Path, sandboxed: bool) -> dict[str, 
     if sandboxed:
         python = Path(sys.executable).resolve().parent
         environment |= {"HOME": str(bubblewrap.home_path()), "PATH": f"{path}:{python}"}
-        environment["EMAIL"] = "agent@example.invalid"  # Git refuses to commit without one.
     else:
         home = scratch / "home" if command.home_files else Path.home()
         environment |= {"HOME": str(home), "PATH": path, "USER": os.environ.get("USER", "")}
+    environment["EMAIL"] = "agent@example.invalid"  # Git refuses to commit without one.
     environment |= command.environment
     return {
         name: value for name, value in environment.items() if not name.startswith(PRIVATE_PREFIXES)
@@ -163,10 +173,11 @@ def _first_process(scratch: Path) -> int | None:
     return None
 
 
-async def _watch_processes(scratch: Path) -> None:
+async def _watch(scratch: Path) -> None:
     """The kernel does not hold root to `ulimit`, so a sandbox's processes are counted as well."""
     while True:
         await asyncio.sleep(WATCH_SECONDS)
+        require_space(scratch)  # By the command's end, another run may have freed it again.
         if first := _first_process(scratch):
             with suppress(OSError):
                 root = Path(f"/proc/{first}/root")

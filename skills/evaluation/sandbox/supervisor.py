@@ -12,6 +12,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from queue import SimpleQueue
 
 import psutil
 
@@ -22,13 +23,19 @@ def supervise(lifeline: int, command: list[str]) -> int:
     if sys.platform == "linux":
         # Agents detach their shells and browsers. This makes such orphans our children.
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    agent = subprocess.Popen(command, process_group=0)
+    group: SimpleQueue[int] = SimpleQueue()
 
     def end_when_cut_off() -> None:
         os.read(lifeline, 1)
-        kill_family(agent.pid)
+        kill_family(group.get())
 
-    threading.Thread(target=end_when_cut_off, daemon=True).start()
+    try:
+        # The thread comes first, so that the command never runs without it.
+        threading.Thread(target=end_when_cut_off, daemon=True).start()
+        agent = subprocess.Popen(command, process_group=0)
+    except (OSError, RuntimeError) as error:
+        sys.exit(f"supervisor: fork: {error}")  # As a shell words it, which the server knows.
+    group.put(agent.pid)
     code = agent.wait()
     with suppress(ChildProcessError):
         while True:  # Each death may hand us further orphans.

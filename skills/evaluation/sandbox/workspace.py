@@ -2,10 +2,11 @@
 
 import asyncio
 import os
+import re
 import shutil
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from tempfile import gettempdir, mkdtemp
 
@@ -22,6 +23,7 @@ from skills.evaluation.sandbox.files import (
     remove,
     remove_folders,
     remove_links_to,
+    require_programs_to_run,
     take_snapshot,
     write_files,
 )
@@ -29,6 +31,21 @@ from skills.evaluation.sandbox.processes import Command, CommandResult, LimitExc
 
 PREFIX = "kilearn-eval-"
 SECONDS_TO_TAKE_THE_LOCK = 5
+# The script comes on standard input, since an argument is limited to 128 kB. bash calls the
+# function for the script's own commands, but not for those of the programs that it starts.
+RUN_SCRIPT = """\
+command_not_found_handle() { echo "kilearn: $1: command not found" >&2; return 127; }; \
+kilearn_script=$(cat) && eval "$kilearn_script"
+"""
+NOT_FOUND = re.compile(r"kilearn: (\S+): command not found$", re.MULTILINE)
+# Such a script may be looking for a command that the agent was to provide.
+ADDS_COMMANDS = re.compile(r"\bPATH=|(^|[;&|({])\s*(source|eval|\.)\s", re.MULTILINE)
+
+
+def missing_program(script: str, result: CommandResult) -> str:
+    """A program that the script needed from this machine and did not find, or ""."""
+    found = NOT_FOUND.search(result.output)
+    return found[1] if found and not ADDS_COMMANDS.search(script) else ""
 
 
 class Workspace:
@@ -49,11 +66,10 @@ class Workspace:
     ) -> CommandResult:
         """Run a setup or a grader's shell command, after adding its `files`. It has no sign-in."""
         if files:
-            await asyncio.to_thread(remove_links_to, self.root, files)
             await self.write(files)
+            await asyncio.to_thread(remove_links_to, self.root, files)
         shell = "bash" if shutil.which("bash", path=os.defpath) else "sh"
-        # Sent on standard input, since an argument is limited to 128 kB.
-        arguments = [shell, "-c", 'eval "$(cat)"']
+        arguments = [shell, "-c", RUN_SCRIPT]
         try:
             async with asyncio.timeout(seconds):
                 return await self.execute(Command(arguments, script.encode(), environment or {}))
@@ -65,14 +81,18 @@ class Workspace:
     async def execute(
         self, command: Command, read: Callable[[bytes], None] | None = None
     ) -> CommandResult:
-        """Raises `LimitExceeded`. The caller limits the time, by cancelling."""
+        """Raises `LimitExceeded` or `OSError`. The caller limits the time, by cancelling."""
+        await asyncio.to_thread(require_programs_to_run, self.root)
         scratch = Path(mkdtemp(dir=self.root.parent))
         try:
-            return await execute(
+            result = await execute(
                 command, workspace=self.root, scratch=scratch, sandboxed=self.sandboxed, read=read
             )
         finally:
             make_folder(self.root)  # The command may have taken its permissions away.
+        if not result.succeeded:  # It may have built a program, and tried to run that.
+            await asyncio.to_thread(require_programs_to_run, self.root)
+        return result
 
     def read(self, path: str) -> bytes | None:
         """None if it is missing, over 10 MB, not a regular file, or behind a link."""
@@ -99,8 +119,9 @@ async def open_workspace(files: Mapping[str, bytes] | None = None) -> AsyncItera
         with suppress(OSError):  # It may go meanwhile, or be another user's.
             _remove_if_abandoned(left)
     folder = Path(mkdtemp(prefix=PREFIX)).resolve()
-    with _opened(folder) as held:
-        locks.lock(held, locks.LOCK_SH)
+    with ExitStack() as stack:
+        stack.callback(remove, folder)  # For when the cleaner cannot start, or cannot start `rm`.
+        locks.lock(stack.enter_context(_opened(folder)), locks.LOCK_SH)
         # It waits for its input to close, which the kernel sees to if this process is killed.
         cleaner = await asyncio.create_subprocess_exec(
             *("/bin/sh", "-c", f"read -r line; {REMOVE}", folder),

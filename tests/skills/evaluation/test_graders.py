@@ -1,6 +1,8 @@
 """One run of a test: a real workspace, and a shell script as the agent."""
 
+import asyncio
 import json
+import os
 import shlex
 
 import pytest
@@ -8,6 +10,7 @@ from asgiref.sync import async_to_sync
 
 from skills.content.cases import Case
 from skills.content.evals import read_evals
+from skills.evaluation import patterns
 from skills.evaluation.activity import trace_of
 from skills.evaluation.execution import run_case
 from skills.evaluation.runners import (
@@ -17,9 +20,12 @@ from skills.evaluation.runners import (
     configured_runner,
     load_runner,
 )
+from skills.evaluation.sandbox import bubblewrap
+from skills.evaluation.scheduling import Scheduler
 from skills.vocabulary import Reason
 from tests.support.agent import evaluate, fact_cases, facts
 from tests.support.loopback import Response
+from tests.support.programs import need_program
 from tests.support.skills import make_skill
 
 pytestmark = pytest.mark.slow
@@ -89,6 +95,90 @@ def test_a_setup_that_fails_says_nothing_about_the_skill(run):
     result = run(SORTS | {"setup": "echo broken; exit 3"})
 
     assert (result.reason, result.detail.strip()) == (Reason.SETUP_FAILED, "Exit code 3. broken")
+
+
+@pytest.mark.parametrize(
+    ("check", "reason"),
+    [
+        ("no-such-linter .", Reason.UNSUPPORTED),
+        ('test -z "$(no-such-linter .)"', Reason.UNSUPPORTED),
+        ("no-such-linter . 2>/dev/null || true", ""),
+        ("bash work.sh", Reason.GRADER),
+        (". ./work.sh; greet", Reason.GRADER),
+    ],
+)
+def test_a_check_that_lacks_its_program_decides_nothing(run, check, reason):
+    result = run({"graders": [{"type": "command", "run": check}]}, "echo typo > work.sh")
+
+    assert result.reason == reason
+    assert ("`no-such-linter`" in result.detail) == (reason == Reason.UNSUPPORTED)
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "cause"),
+    [(3, 0, "is full"), (6, 0, "is full"), (8, getattr(os, "ST_NOEXEC", 0), "noexec")],
+    ids=["blocks", "inodes", "noexec"],
+)
+def test_an_unfit_temporary_folder_says_nothing_about_the_skill(
+    run, monkeypatch, field, value, cause
+):
+    disk = [4096, 4096, 1000, 1000, 1000, 1000, 1000, 1000, 0, 255]
+    disk[field] = disk[field + 1] = value
+    monkeypatch.setattr(os, "statvfs", lambda path: os.statvfs_result(disk))
+
+    result = run(SORTS, "touch built; chmod +x built")
+
+    assert result.reason == Reason.RUNNER_DOWN
+    assert cause in result.detail
+
+
+def test_a_sandbox_that_does_not_start_says_nothing_about_the_skill(run, monkeypatch):
+    need_program("bwrap")
+    assert bubblewrap.sandbox_problem() == ""
+    monkeypatch.setattr(bubblewrap, "ISOLATION", (*bubblewrap.ISOLATION, "--bind", "/gone", "/a"))
+
+    result = run(SORTS)
+
+    assert result.reason == Reason.RUNNER_DOWN
+    assert "bwrap: " in result.detail
+
+
+def test_a_pattern_is_matched_under_a_lower_limit_and_blames_no_skill_for_a_crash(run, monkeypatch):
+    target = {"source": "file", "path": "out.csv"}
+    test = {"graders": [{"type": "regex", "pattern": "^name", "target": target}]}
+    with_byte_order_mark = r"printf '\357\273\277name' > out.csv"
+    # Root may raise its limits, so the process gives that up too.
+    limited = (
+        "import json, os, resource, sys; sys.path.append(sys.argv[1]); import regress\n"
+        "resource.setrlimit(resource.RLIMIT_CPU, (1, 1)); os.setuid(os.getuid() or 65534)"
+    )
+
+    monkeypatch.setattr(patterns, "_PROGRAM", limited + patterns._PROGRAM)
+    assert run(test, with_byte_order_mark).passed
+
+    monkeypatch.setattr(patterns, "_PROGRAM", "import gone")
+    result = run(test, with_byte_order_mark)
+    assert (result.reason, result.answer) == (Reason.RUNNER_DOWN, "All done, a b a.")
+
+
+def test_an_error_in_one_run_ends_the_others_while_the_loop_still_works():
+    """A loop that closes cancels asyncio's own tasks, without which no process can be stopped."""
+    helpers, was_cancelled = [], []
+
+    async def runner(task):
+        if helpers:
+            raise ValueError("Broken.")
+        helpers.append(asyncio.create_task(asyncio.Event().wait()))
+        try:
+            await asyncio.Event().wait()
+        finally:
+            was_cancelled.append(helpers[0].cancelling())
+
+    case = Case(name="a", input="Go.", expected_contains=["done"])
+    with pytest.raises(ValueError, match="Broken"):
+        Scheduler(runner).run_cases(SKILL, [case, case])
+
+    assert was_cancelled == [0]
 
 
 def test_a_scaffold_script_gets_an_empty_workspace_and_the_files_beside_it(run):

@@ -1,9 +1,14 @@
 """What a real sandbox shows, hides and limits. Every file and process here is the test's own."""
 
 import asyncio
+import ctypes
 import os
 import shlex
+import stat
 import venv
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 import psutil
@@ -11,7 +16,8 @@ import pytest
 
 from skills.evaluation.runners import Task
 from skills.evaluation.runners.command import ask_command
-from skills.evaluation.sandbox import open_workspace, processes, sandbox_problem
+from skills.evaluation.sandbox import open_workspace, processes, sandbox_problem, supervisor
+from skills.evaluation.sandbox.files import find_changes, read_file, take_snapshot, write_files
 from tests.support.programs import need_program
 
 
@@ -88,10 +94,19 @@ def test_the_data_the_home_and_other_runs_are_hidden_whatever_is_added(machine, 
     assert result.output.count("No such file") == 3
 
 
-def test_git_can_commit_without_the_users_settings():
+@pytest.mark.parametrize("sandboxed", [True, False])
+def test_git_can_commit_without_the_users_settings(settings, sandboxed):
+    settings.KILEARN_SANDBOX = sandboxed
+
     result = run("git init -q && git commit -q --allow-empty -m Start && git log --format=%ae")
 
     assert result.output.strip() == "agent@example.invalid"
+
+
+def test_a_home_that_was_never_created_does_not_stop_the_sandbox(monkeypatch):
+    monkeypatch.setenv("HOME", f"/usr/{uuid4()}")
+
+    assert run("touch ~/new && pwd").output == "/workspace"
 
 
 def test_a_path_in_the_home_can_be_added(machine, settings):
@@ -146,6 +161,50 @@ def test_a_link_cannot_stand_in_for_a_graders_own_file():
         return graded.succeeded, (await workspace.run("cat kept", seconds=30)).output
 
     assert in_workspace(work, {"in.txt": b"b"}) == (False, "b")
+
+
+def test_a_link_stays_if_it_only_shares_a_name_with_a_graders_file():
+    async def work(workspace):
+        await workspace.run("ln -s lib lib64; ln -s tests/lib out", seconds=30)
+        return await workspace.run("ls", seconds=30, files={"tests/lib/want": b"a"})
+
+    assert in_workspace(work, {"lib/module": b"b"}).output.split() == ["lib", "lib64", "tests"]
+
+
+def test_locked_files_are_read_without_root_and_stay_locked():
+    def look():
+        ctypes.CDLL(None).setfsuid(65534)  # Takes root's rights to files from this thread alone.
+        with TemporaryDirectory(dir="/tmp") as name:
+            root = Path(name)
+            write_files(root, {"a/kept": b"1"})
+            before = take_snapshot(root)
+            write_files(root, {"a/b/new": b"2"})
+            for path in ("a/b/new", "a/b", "a"):
+                (root / path).chmod(0)
+            changes = [(it.path, it.kind, it.after) for it in find_changes(root, before)]
+            return changes, read_file(root, "a/b/new"), stat.S_IMODE((root / "a").stat().st_mode)
+
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(look).result() == ([("a/b/new", "created", b"2")], b"2", 0)
+
+
+def test_a_script_that_could_not_be_read_does_not_succeed(machine, monkeypatch):
+    (machine / "bash").symlink_to(need_program("bash"))
+    monkeypatch.setenv("PATH", str(machine))
+
+    assert not run("false").succeeded
+    assert not any(machine.glob("temporary/kilearn-*"))  # Although there is no `rm` either.
+
+
+def test_a_supervisor_that_cannot_start_its_command_blames_the_machine(monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr("sys.platform", "darwin")  # So that this process adopts no orphans.
+    monkeypatch.setattr("threading.Thread.start", refuse)
+
+    with pytest.raises(SystemExit, match=processes.CANNOT_START):
+        supervisor.supervise(0, ["true"])
 
 
 def test_a_grader_runs_whatever_became_of_the_permissions():
