@@ -13,9 +13,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
 MAX_ENTRIES = 200_000
+PACKAGE_FOLDERS = frozenset({"node_modules", "site-packages"})
 MAX_READ_BYTES = 10_000_000
 MIN_FREE_BYTES = 256 << 10
 # Changes keep the contents of files up to this size, until their total is reached.
@@ -192,10 +194,10 @@ def _kind_of_change(old: FileState | None, new: FileState | None) -> ChangeKind:
 
 
 def _walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
-    """Shallow files come first, so that a package folder does not use up the limits."""
-    folders, room = [""], MAX_ENTRIES
+    """Shallow files come first and packages last, so that those do not use up the limits."""
+    own, packages, room = [""], list[str](), MAX_ENTRIES
     with ExitStack() as unlocked:
-        for folder in folders:
+        for folder in chain(own, packages):
             try:
                 unlocked.enter_context(_readable(root / folder))
                 names = os.listdir(root / folder)  # noqa: PTH208
@@ -208,7 +210,9 @@ def _walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
                 if name != ".git":
                     yield folder + name, status
                     if stat.S_ISDIR(status.st_mode):
-                        folders.append(f"{folder}{name}/")
+                        path = f"{folder}{name}/"
+                        is_own = PACKAGE_FOLDERS.isdisjoint(path.split("/"))
+                        (own if is_own else packages).append(path)
             if not (room := room - len(entries)):
                 return
 

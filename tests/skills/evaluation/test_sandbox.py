@@ -188,6 +188,13 @@ def test_locked_files_are_read_without_root_and_stay_locked():
         assert thread.submit(look).result() == ([("a/b/new", "created", b"2")], b"2", 0)
 
 
+def test_installed_packages_do_not_crowd_out_the_agents_own_files(tmp_path, monkeypatch):
+    monkeypatch.setattr("skills.evaluation.sandbox.files.MAX_ENTRIES", 20)
+    write_files(tmp_path, {f"node_modules/{n}": b"" for n in range(20)} | {"src/a/b/own": b""})
+
+    assert "src/a/b/own" in take_snapshot(tmp_path)
+
+
 def test_a_script_that_could_not_be_read_does_not_succeed(machine, monkeypatch):
     (machine / "bash").symlink_to(need_program("bash"))
     monkeypatch.setenv("PATH", str(machine))
