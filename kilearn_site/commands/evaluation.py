@@ -1,8 +1,11 @@
 """`kilearn eval` on the server's own machine, where it needs neither a running server nor a key."""
 
+import signal
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+
+import click
 
 from kilearn.api import POLL_SECONDS, Document
 from kilearn.errors import Refused, TimedOut
@@ -14,6 +17,10 @@ class LocalEvaluator:
 
     def __init__(self) -> None:
         start_django()
+        from skills.evaluation.runners import missing_sandbox
+
+        if advice := missing_sandbox():
+            click.echo(f"There is no sandbox, so tests run with your rights. {advice}", err=True)
 
     def list_skills(self) -> Iterator[Document]:
         from skills.models import Skill
@@ -81,13 +88,25 @@ class LocalEvaluator:
         from skills.jobs import run_evaluation
         from skills.models.evaluations import Evaluation
 
-        with one_line_errors():
+        with one_line_errors(), _ending_on_interrupt():
             jobs = Job.objects.due().filter(name=run_evaluation.name)
             for job in jobs.filter(arguments__evaluation_id=evaluation_id):
                 run_job(job.pk)
             evaluation = Evaluation.objects.get(pk=evaluation_id)
             url = absolute_url(evaluation.get_absolute_url())
             return EvaluationOut.of(EvaluationReport(evaluation), url=url).model_dump(mode="json")
+
+
+@contextmanager
+def _ending_on_interrupt() -> Iterator[None]:
+    """KeyboardInterrupt would wait for the runs' thread. Agents end when this process does."""
+    handler = signal.getsignal(signal.SIGINT)
+    if handler is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 @contextmanager
