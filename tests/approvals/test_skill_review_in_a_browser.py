@@ -96,6 +96,19 @@ def test_a_canary_share_of_zero_does_not_block_a_rejection(page, api, skill):
     expect(page.get_by_role("status").first).to_contain_text("Rejected")
 
 
+def test_back_does_not_put_an_old_edit_into_a_request_that_may_have_changed(page, api, skill):
+    page.goto(f"{propose(api.actor, skill, f'{BODY} Wait.').get_absolute_url()}edit/")
+    text = page.get_by_label("SKILL.md")
+    proposed = text.input_value()
+    text.fill(f"{proposed} Retry.")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Show the changes").click()
+
+    page.go_back()
+
+    expect(text).to_have_value(proposed)
+
+
 def test_an_edit_is_approved_once_its_findings_and_a_risen_risk_were_shown(
     page, check_page, api, project, skill
 ):

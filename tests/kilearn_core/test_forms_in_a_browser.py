@@ -51,6 +51,7 @@ def test_an_old_project_page_shows_the_newer_settings_before_it_replaces_them(pa
     expect(page.get_by_text("Saved shop.")).to_be_visible()
     project.refresh_from_db()
     assert project.daily_token_ceiling == 500
+    expect(page.locator("form:has([name=base])")).to_have_attribute("autocomplete", "off")
 
 
 @pytest.mark.parametrize(

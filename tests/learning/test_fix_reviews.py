@@ -193,6 +193,7 @@ def test_reviewing_in_a_browser(project, reviewer, pattern, page, check_page, to
     expect(page.locator("#banned")).to_contain_text("hope")
     force.get_by_text("Edit or ban").click()
     force.get_by_role("textbox").fill("Mine.")
+    expect(force.locator("form")).to_have_attribute("autocomplete", "off")
     check_page(page)
     write_fix(actor=reviewer.actor, pattern=pattern, text=PULL, replaces=hash_fix(FORCE))
     force.get_by_role("button", name="Save").click()
