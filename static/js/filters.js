@@ -1,5 +1,9 @@
 // The filters of Failures, Patterns and Events. They work without it.
 
+// On a reload, Firefox restores a menu that htmx replaced into its neighbour.
+// autocomplete="off" is no cure: WebKit would then clear the filters on Back.
+document.querySelector("form.filters")?.reset();
+
 // A period is either the last so many days or two dates, so choosing one clears the other.
 // Captured, to come before htmx reads the form.
 document.addEventListener(
