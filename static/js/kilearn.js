@@ -37,6 +37,12 @@ document.addEventListener("keydown", ({ key, ctrlKey, metaKey, repeat, isComposi
   target.closest(".card, form").querySelector("button:not(.secondary)")?.click();
 });
 
+// Enter on a checkbox would press the form's first button, which is often Approve.
+// A disabled button before that one does not stop it in Chromium.
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.matches("[type=checkbox]")) event.preventDefault();
+});
+
 // <form data-confirm="Delete it?"> asks first.
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;

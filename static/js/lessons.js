@@ -61,6 +61,11 @@
     if (isList) currentId = target.closest("article.lesson")?.id;
   });
 
+  // A click beside the cards takes the focus and its highlight away, with no focusin.
+  document.addEventListener("click", () => {
+    if (isList && document.activeElement === document.body) currentId = null;
+  });
+
   document.addEventListener("htmx:afterSettle", ({ target }) => {
     if (target.id === currentId && !target.matches(":focus-within")) target.focus();
   });

@@ -136,6 +136,14 @@ def test_the_usual_keys_do_not_confirm_a_high_risk(page, ask):
     expect(page.get_by_label("accept its risk")).not_to_be_checked()
     assert outcomes() == {"risky": ("pending", "")}
 
+    page.get_by_label("accept its risk").check()
+    page.keyboard.press("Enter")
+    page.get_by_label("Comment").fill("No.")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Reject").click()
+
+    assert outcomes() == {"risky": ("rejected", "No.")}
+
 
 @pytest.mark.parametrize("send", ["Enter", "Control+Enter"])
 def test_a_rejection_that_was_called_off_leaves_its_row_alone(page, ask, send):

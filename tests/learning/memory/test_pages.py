@@ -94,6 +94,7 @@ def test_a_reviewer_approves_and_rejects_many_entries_at_once(page, api, project
     page.get_by_role("button", name="Approve selected").dblclick()
     expect(page.locator(".entry")).to_have_count(1)
     page.get_by_label("Send refunds").check()
+    page.keyboard.press("Enter")  # It must not press "Approve selected".
     page.get_by_role("button", name="Reject selected").click()
     expect(page.locator(".entry")).to_have_count(0)
 

@@ -223,6 +223,23 @@ def test_ten_lessons_are_reviewed_by_keyboard_alone(page, project, check_page):
     assert not ApprovalRequest.objects.pending().exists()
 
 
+def test_a_stray_key_decides_no_lesson(page, lesson):
+    record = "(event) => (sent.push(event.submitter.value), event.preventDefault())"
+    make_lesson(lesson.project, DANGEROUS, title="Risky")
+    page.goto("/lessons/")
+    page.evaluate(f"window.sent = []; addEventListener('submit', {record}, true)")
+
+    page.keyboard.press("j")
+    page.get_by_role("heading", name="Lessons", exact=True).click()
+    page.keyboard.press("r")
+    for box in (page.get_by_label("accept its risk"), page.get_by_label("Select all")):
+        box.check()
+        box.press("Enter")
+    page.get_by_role("button", name="Reject selected").click()
+
+    assert page.evaluate("sent") == ["reject"]
+
+
 def test_a_lesson_is_approved_on_a_phone_without_scripts(
     live_server, transactional_db, open_page, lesson, reviewer, check_page
 ):
