@@ -624,6 +624,27 @@ def test_a_hook_in_a_worktree_may_push_and_sync_wherever_it_lies(
     assert "1 applied" in kilearn("skills", "push", tree / "skills")
 
 
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_a_commit_takes_its_own_files_and_reads_no_other(git, repository, mark):
+    for name in ("ours", "staged", "other"):
+        Path(name).write_text("Old.")
+        os.utime(name, (1, 1))  # Git distrusts what it knows of a file that is as new as its index.
+    git("add", ".")
+    git("commit", "-qm", "Add")
+    git("update-index", mark, "ours")
+    for name in ("ours", "staged"):
+        Path(name).write_text("Newer.")
+    git("add", "staged")
+    Path(".git/info/attributes").write_text("other filter=note")
+    git("config", "filter.note.clean", "tee .git/was-read")
+
+    GitRepository(repository).commit({repository / "ours": None}, "Edit")
+
+    assert git("show", "--name-only", "--format=") == "ours\n"
+    assert not Path(".git/was-read").exists()
+    assert git("status", "--porcelain") == "M  staged\n"
+
+
 def test_a_persons_log_settings_change_nothing(git, repository):
     git("config", "log.showSignature", "true")
     git("config", "i18n.logOutputEncoding", "ISO-8859-1")

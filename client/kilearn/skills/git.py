@@ -2,8 +2,10 @@
 
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -179,8 +181,15 @@ class GitRepository:
                 raise GitError("Git is in the middle of a merge. Finish it first.")
         # `commit --only` takes modes from the disk, so the commit gets an index of its own.
         with tempfile.TemporaryDirectory() as scratch:
-            staging = GitRepository(self.root, {"GIT_INDEX_FILE": str(Path(scratch, "index"))})
-            staging.run("read-tree", "HEAD")
+            # It starts as a copy, since git would else read every file of the working tree.
+            index = Path(scratch, "index")
+            with suppress(FileNotFoundError):
+                shutil.copy2(self.root / self.text("rev-parse", "--git-path", "index"), index)
+            staging = GitRepository(self.root, {"GIT_INDEX_FILE": str(index)})
+            staging.run("read-tree", "--reset", "HEAD")
+            known = staging.tracked(*modes)
+            for mark in ("assume-unchanged", "skip-worktree"):  # `add` passes over such files.
+                staging.run("update-index", f"--no-{mark}", "--", *known)
             staging.run("-c", "core.safecrlf=false", "add", "--force", "--all", "--", *modes)
             for sign, wanted in (("+", True), ("-", False)):
                 if files := [file for file, mode in modes.items() if mode is wanted]:
