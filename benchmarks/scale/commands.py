@@ -1,6 +1,5 @@
 """Commands, each as a process of its own, and whether they delay the agents meanwhile."""
 
-import shutil
 import statistics
 import threading
 import time
@@ -13,6 +12,10 @@ from benchmarks.load.client import Request
 from benchmarks.scale.calls import advice_requests
 from benchmarks.scale.data import LONG_TRANSCRIPT, PROJECT, Size, fresh_events, name_of
 from benchmarks.scale.timing import KILEARN, Bench, Busy, Figures, Row, seconds_for
+from kilearn.api import Api
+from kilearn.folders import TESTS_FILE, decode_files
+
+SKILLS_BEHIND = 10
 
 
 def time_commands(bench: Bench, size: Size) -> Iterator[Row]:
@@ -32,14 +35,22 @@ def time_commands(bench: Bench, size: Size) -> Iterator[Row]:
 
 
 def _time_git(bench: Bench) -> Iterator[Row]:
-    """The pulled skills, as a repository of their own."""
-    own = shutil.ignore_patterns(".*")  # Without the marks of a pull.
-    shutil.copytree(bench.scratch / "pulled", bench.scratch / "repository/skills", ignore=own)
+    """A repository of all the skills, in which a few lack their tests."""
+    environment, behind = bench.environment(), 0
+    api = Api(environment["KILEARN_URL"], environment["KILEARN_KEY"])
+    for skill in api.list_skills():
+        files = decode_files(api.get_folder(skill["name"], skill["version"])["files"])
+        if behind < SKILLS_BEHIND and files.pop(TESTS_FILE, None):
+            behind += 1
+        for path, content in files.items():
+            file = bench.scratch / "repository/skills" / skill["name"] / path
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
     author = "-c", "user.name=kilearn", "-c", "user.email="
     for arguments in (["init"], ["add", "."], ["commit", "--message=Start"]):
         bench.time_command("-C", "repository", *author, *arguments, program="git")
     for command, work in (
-        ("sync", "a commit for each skill that has tests"),
+        ("sync", f"{behind} commits"),
         ("sync", "nothing new"),
         ("push", "nothing new, in Git"),
     ):
