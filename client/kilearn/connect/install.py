@@ -13,7 +13,8 @@ from kilearn.coding_agents.profiles import CODING_AGENTS, CodingAgent
 from kilearn.connect.connection import Repository, saved_connection, with_block
 from kilearn.connect.settings import Edit, Launcher, edit_hooks, edit_mcp_servers
 from kilearn.errors import KilearnError
-from kilearn.git_process import GitError, run_git
+from kilearn.git_process import run_git
+from kilearn.skills.git import GitRepository
 from kilearn.skills.installed import keep_out_of_commits
 from kilearn.skills.mirror import Mirror
 from kilearn.storage import file_name_for, load_state, save_state, state_folder
@@ -42,7 +43,8 @@ class SettingsFile:
     def check_out(self) -> None:
         """A sparse checkout may lack the team's file, and a new one would take its place in Git."""
         if self._index_entry.startswith(b"S ") and not self.path.exists():
-            content = _git(self._tree, "cat-file", "--filters", f":{self.relative}")
+            git = GitRepository(self._tree.root)
+            content = git.run("cat-file", "--filters", f":{self.relative}")
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self.path.write_bytes(content)
 
@@ -80,7 +82,8 @@ class SettingsFile:
     def _index_entry(self) -> bytes:
         if not (self._tree.git_folder and shutil.which("git")):
             return b""
-        return _git(self._tree, "ls-files", "-t", "--", self.relative)
+        # This raises in another user's repository, where a guess could put local paths in a commit.
+        return GitRepository(self._tree.root).run("ls-files", "-t", "--", self.relative)
 
     def _edited(self, launcher: Launcher) -> str:
         try:
@@ -176,13 +179,6 @@ def _keeps_hooks_elsewhere(repository: Repository) -> bool:
     if (repository.identity / "hooks").is_symlink():
         return True
     return bool(shutil.which("git") and run_git(repository.root, "config", "core.hooksPath").stdout)
-
-
-def _git(tree: Repository, *arguments: str) -> bytes:
-    """Git refuses another user's repository, and a guess could put local paths in a commit."""
-    if (done := run_git(tree.root, *arguments)).returncode:
-        raise GitError(f"git failed in {tree.root}: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout
 
 
 def _settings_files(repository: Repository, agent: CodingAgent) -> list[SettingsFile]:
