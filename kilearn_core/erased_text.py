@@ -163,9 +163,10 @@ class Erased:
 
     def mask(self, value: Json) -> Json:
         """A text, or JSON data, with each erased text masked. The argument is not changed."""
+        if not self.masks:
+            return value
         # Almost nothing holds one, and one look at all its texts together tells.
-        needles = [needle for needle, _mask in self.masks]
-        is_held = needles and _holds_any(" ".join(_texts_in(value)), needles)
+        is_held = _holds_any(" ".join(_texts_in(value)), [needle for needle, _ in self.masks])
         return cast(Json, self._mask(value)) if is_held else value
 
     def mask_row(self, row: Model) -> dict[str, Any]:

@@ -58,9 +58,9 @@ def file_requests(project_id: int) -> None:
     load_handlers()  # A command has yet to import them, and must not hold the write lock meanwhile.
     with transaction.atomic(), suppress(TooMany):
         # One by one, since this runs every few seconds while hundreds wait for a full inbox.
-        for lesson in (
-            each for pk in waiting for each in unfiled.select_for_update().filter(pk=pk)
-        ):
+        for pk in waiting:
+            if (lesson := unfiled.select_for_update().filter(pk=pk).first()) is None:
+                continue  # It was filed or decided meanwhile.
             lesson.request, _is_new = file_request(
                 actor=SYSTEM,
                 kind=REQUEST_KIND,
