@@ -64,7 +64,8 @@ def test_a_failure_is_reported_avoided_and_fixed_in_a_skill(server, open_page, t
     page.get_by_role("navigation", name="Sections").get_by_role("link", name="Inbox").click()
     page.get_by_role("link", name="send-mail").click()
     expect(page.locator("ins").first).to_contain_text("message")
-    expect(page.get_by_text("Fixed", exact=True).first).to_be_visible(timeout=30_000)
+    expect(page.locator(".evaluation-summary")).to_contain_text("1 of 1 tests", timeout=30_000)
+    expect(page.get_by_text("Fixed", exact=True).first).to_be_visible()
     page.get_by_role("button", name="Approve", exact=True).click()
     expect(page.get_by_role("status").first).to_contain_text("Approved")
 

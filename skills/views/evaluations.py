@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
+from django_htmx.http import trigger_client_event
 
 from approvals.services import may_decide
 from approvals.views.review import leads_to_review
@@ -108,7 +109,8 @@ def case_runs(request: PageRequest, evaluation_id: int, position: int) -> HttpRe
 @require_GET
 def refresh_proposal_panel(request: PageRequest, proposal_id: int) -> HttpResponse:
     context = proposal_panel(get_object_or_404(Proposal, pk=proposal_id), request.user)
-    return render(request, "evaluation/proposal_panel.html#panel", context)
+    response = render(request, "evaluation/proposal_panel.html#panel", context)
+    return response if context["is_busy"] else trigger_client_event(response, "requestChanged")
 
 
 @require_GET

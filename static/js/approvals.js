@@ -4,6 +4,7 @@
   const button = (value) => decision?.querySelector(`button[value="${value}"]`);
   const currentRow = () => document.activeElement.closest(".requests tbody tr");
   const bulkReason = () => document.querySelector(".selectable [name=comment]");
+  const needsReason = () => Boolean(decision.querySelector("#reason-prompt:not(:empty)"));
   let intended = null; // The decision that Ctrl+Enter makes, once the comment is written.
   let rejecting = null; // The row that `r` was pressed on, and its checkbox if `r` ticked it.
 
@@ -73,7 +74,7 @@
     if (!button("approve")) return;
     // The focus stays off the checkbox, where Space, pressed to scroll, would tick it.
     if (decision.querySelector(".confirmation :invalid")) showHint("confirm");
-    else if (decision.querySelector("[data-needs-reason]")) askForComment("approve");
+    else if (needsReason()) askForComment("approve");
     else button("approve").click();
   }
 
@@ -121,6 +122,11 @@
   // The second half of a double click can land on a page that the first half opened.
   decision?.addEventListener("click", (event) => {
     if (event.detail > 1 && event.target.closest("button, .confirmation")) event.preventDefault();
+  });
+
+  // Tests that end while the page is open change whether an approval needs a reason.
+  document.getElementById("request-news")?.addEventListener("htmx:afterSwap", () => {
+    button("approve")?.classList.toggle("secondary", needsReason());
   });
 
   if (decision?.dataset.intended) askForComment(decision.dataset.intended);
