@@ -1,4 +1,6 @@
 import json
+import os
+import pty
 import shutil
 import subprocess
 import tomllib
@@ -7,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from kilearn.connect.connection import enclosing_connection
+from tests.support.server import KILEARN
 from tests.support.skills import make_skill
 
 pytestmark = pytest.mark.usefixtures("online", "repository")
@@ -201,6 +204,20 @@ def test_a_home_that_is_kept_in_git_is_not_connected_from_a_folder_in_it(kilearn
     assert (notes / ".codex/hooks.json").exists()
     assert not (Path.home() / ".codex").exists()  # Codex would run those hooks everywhere.
     assert enclosing_connection(other) is None
+
+
+@pytest.mark.parametrize("answer", ["n", "y"])
+def test_a_terminal_is_asked_before_the_home_folder_is_connected(answer):
+    Path.home().mkdir(exist_ok=True)
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, f"{answer}\n".encode())
+    command = [KILEARN, "connect", "codex", "--no-transcripts"]
+    done = subprocess.run(command, cwd=Path.home(), stdin=terminal, capture_output=True, text=True)
+    os.close(keyboard)
+    os.close(terminal)
+
+    assert "This is your home folder" in done.stdout
+    assert (Path.home() / ".codex/hooks.json").exists() == (answer == "y")
 
 
 def test_links_stay_and_what_they_lead_to_keeps_local_paths_out_of_git(kilearn, git, tmp_path):

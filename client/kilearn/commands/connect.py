@@ -26,6 +26,7 @@ from kilearn.connect.install import (
 from kilearn.errors import KilearnError, Unavailable, WrongKey
 from kilearn.skills.installed import competing_copies, pull_for_agent
 from kilearn.skills.mirror import Pulled
+from kilearn.storage import home_folder
 
 REFRESH_SECONDS = 1.5
 
@@ -71,6 +72,7 @@ def connect(
         elif refresh:
             _refresh(repository, agent)
         else:
+            _warn_of_home(repository, agent)
             _connect(repository, agent, _checked_api(repository, url, key), transcripts)
     except OSError as error:
         raise KilearnError(f"Cannot change {error.filename}: {error.strerror}.") from None
@@ -124,6 +126,17 @@ def mcp(timeout: float) -> None:
     finally:
         gc.enable()
     serve(connection, timeout)
+
+
+def _warn_of_home(repository: Repository, agent: CodingAgent) -> None:
+    """A terminal opens there, so it is likely a slip. In a container, it may well be meant."""
+    if repository.root != home_folder().resolve():
+        return
+    click.echo(
+        f"This is your home folder. What {agent.title} finds here applies in every repository."
+    )
+    if sys.stdin.isatty():
+        click.confirm("Connect it all the same?", abort=True)
 
 
 def _checked_api(repository: Repository, url: str | None, key: str | None) -> Api:
