@@ -5,6 +5,7 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
@@ -15,6 +16,7 @@ from kilearn_core.auth.actors import PROJECT_ROLES, Role
 from kilearn_core.auth.links import LINK_LIFETIME, create_password_link
 from kilearn_core.auth.people import create_user, roles_in, update_user
 from kilearn_core.errors import Conflict, Invalid
+from kilearn_core.manage.listing import list_context, query_of
 from kilearn_core.models import Project, User
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on
@@ -61,6 +63,7 @@ def projects_of(request: PageRequest, user_id: int) -> HttpResponse:
 @role_required(Role.ADMIN)
 def change_person(request: PageRequest, user_id: int) -> HttpResponse:
     person = get_object_or_404(User, pk=user_id)
+    back = reverse("manage:people") + query_of(request)
     project_roles = {
         pk: role
         for pk in Project.objects.values_list("pk", flat=True)
@@ -77,10 +80,10 @@ def change_person(request: PageRequest, user_id: int) -> HttpResponse:
         )
     except (Conflict, Invalid) as refusal:
         messages.error(request, str(refusal))
-        return redirect("manage:people")
+        return redirect(back)
     messages.success(request, _("Saved %(name)s.") % {"name": person})
     gave_up_own_rights = person == request.user and not person.actor.has_role(Role.ADMIN)
-    return redirect("home" if gave_up_own_rights else "manage:people")
+    return redirect("home" if gave_up_own_rights else back)
 
 
 @never_cache
@@ -120,5 +123,5 @@ def _render(request: PageRequest, form: InviteForm, **context: object) -> HttpRe
     everyone = User.objects.order_by("-is_active", "username").prefetch_related(
         "memberships__project"
     )
-    context |= {"form": form, "people": everyone, "roles": Role.choices}
+    context |= {"form": form, "roles": Role.choices, **list_context(request, everyone, "username")}
     return render(request, "manage/people.html", context)

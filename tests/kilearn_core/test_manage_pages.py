@@ -9,8 +9,8 @@ from django.test import Client
 
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import OPERATOR
-from kilearn_core.auth.keys import authenticate_key
-from kilearn_core.manage import audit
+from kilearn_core.auth.keys import authenticate_key, create_key
+from kilearn_core.manage import audit, listing
 from kilearn_core.models import ApiKey, AuditEntry, Project, User
 from tests.support.core import signed_in
 
@@ -135,3 +135,29 @@ def test_the_admin_site_cannot_edit_the_audit_log(as_admin):
     assert as_admin.post(f"{path}/change/", {"subject": "changed"}).status_code == 403
     assert as_admin.post(f"{path}/delete/", {"post": "yes"}).status_code == 403
     assert AuditEntry.objects.get(pk=entry.pk).subject == "kept"
+
+
+def test_long_lists_are_paged_and_searched_and_a_form_leads_back_to_its_place(
+    as_admin, project, monkeypatch
+):
+    monkeypatch.setattr(listing, "PAGE_SIZE", 2)
+    for name in ("ci-1", "ci-2", "Сборка"):
+        person = User.objects.create(username=name, role="viewer")
+        key, _ = create_key(actor=OPERATOR, project=project, role="agent", name=name)
+    keys = f"/projects/{project.pk}/"
+
+    assert list(as_admin.get("/people/?page=2").context["page"])[-1] == person
+    assert list(as_admin.get("/people/?q=сбор").context["page"]) == [person]
+    for text in ("сбор", key.prefix):
+        assert list(as_admin.get(keys, {"q": text}).context["page"]) == [key]
+    assert "No keys yet" not in as_admin.get(keys, {"q": "none"}).text
+
+    def send_last_form(url, **data):
+        actions = re.findall(r'method="post" action="([^"]+\?[^"]+)"', as_admin.get(url).text)
+        return as_admin.post(actions[-1], data)["Location"]
+
+    edit = {"role": "reviewer", "is_active": "on", "base": person.access_version}
+    assert send_last_form("/people/?page=2", **edit) == "/people/?page=2"
+    assert send_last_form(f"{keys}?page=2") == f"{keys}?page=2"
+    # This page answers a POST at another address, which a link could not open.
+    assert f'href="{keys}?page=2"' in as_admin.post(f"{keys}keys/", {"key-role": "agent"}).text
