@@ -38,11 +38,13 @@ class Team:
     def __init__(self, root, git, kilearn):
         self.root, self.git, self.kilearn, self.numbers = root, git, kilearn, count()
         self.origin = root / "origin.git"
-        git("init", "-q", "--bare", "-b", "main", self.origin)
+        git("init", "-q", "--bare", "--template=", "-b", "main", self.origin)
+        git("-C", self.origin, "config", "receive.autoGc", "false")
 
     def clone(self, *options):
         folder = self.root / f"clone-{next(self.numbers)}"
-        self.git("clone", "-q", *options, self.origin.as_uri(), folder)
+        origin = self.origin.as_uri() if options else self.origin  # A path is quicker, but whole.
+        self.git("clone", "-q", "--template=", "-c", "maintenance.auto=0", *options, origin, folder)
         return folder
 
     def commit(self, files, message="Edit", clone=None):
@@ -72,7 +74,8 @@ class Team:
         self.kilearn("skills", "sync", clone / "skills", *options, expect=expect)
         log = self.git("-C", clone, "log", "-z", "--reverse", "--format=%B", "origin/main..")
         assert self.git("-C", clone, "status", "--porcelain") == ""
-        self.git("-C", clone, "push", "-q", "origin", "HEAD:main")
+        if log:
+            self.git("-C", clone, "push", "-q", "origin", "HEAD:main")
         return [message for message in log.split("\0") if message]
 
 
@@ -609,6 +612,7 @@ def test_a_hook_in_a_worktree_may_push_and_sync_wherever_it_lies(
 ):
     clone, tree = team.clone(), team.root / os.fsdecode(b"caf\xe9 ")
     git("-C", clone, "worktree", "add", "-q", "-b", "other", tree)
+    (clone / ".git/hooks").mkdir()
     (check := clone / ".git/hooks/pre-commit").write_text(
         f"#!/bin/sh\ngit diff --cached --name-only -- '*.md' > {team.root}/checked\n"
     )

@@ -48,9 +48,9 @@ class GitRepository:
         if find_git_root(folder) is None:
             return None
         # Inside one, an error is raised: to go on without the history could undo a decision.
-        repository = cls(Path(cls(folder).text("rev-parse", "--show-toplevel")).resolve())
-        has_commits = repository.text("rev-parse", "--quiet", "--verify", "HEAD", ok_codes=(0, 1))
-        return repository if has_commits else None
+        question = "rev-parse", "--show-toplevel", "--quiet", "--verify", "HEAD"
+        root, _, head = cls(folder).text(*question, ok_codes=(0, 1)).rpartition("\n")
+        return cls(Path(root).resolve()) if root and head else None
 
     @cached_property
     def is_shallow(self) -> bool:
@@ -105,9 +105,7 @@ class GitRepository:
             stage, line_ends, path = entry.split("\t", 2)
             is_converted = line_ends.split()[:2] in (["i/lf", "w/crlf"], ["i/lf", "w/mixed"])
             # Otherwise someone has changed the line ends, and Git would commit them.
-            is_converted &= "-text" not in line_ends and (
-                "text" in line_ends or "eol=" in line_ends or self._converts_line_ends
-            )
+            is_converted = is_converted and self._converts_line_ends(line_ends)
             found[self.root / path] = Tracked(stage.split()[0], is_converted)
         return found
 
@@ -116,8 +114,12 @@ class GitRepository:
         listed = self.text("ls-files", *options, "--", folder)
         return {self.root / path for path in listed.split("\0") if path}
 
+    def _converts_line_ends(self, attributes: str) -> bool:
+        is_marked = "text" in attributes or "eol=" in attributes
+        return "-text" not in attributes and (is_marked or self._has_autocrlf)
+
     @cached_property
-    def _converts_line_ends(self) -> bool:
+    def _has_autocrlf(self) -> bool:
         setting = self.text("config", "--get", "core.autocrlf", ok_codes=(0, 1))
         return setting.lower() in ("true", "input", "yes", "on", "1")
 

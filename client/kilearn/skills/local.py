@@ -69,7 +69,7 @@ class SkillReader:
             left_out.append(path)
         external = {path: file for path, file in sources.items() if file != folder / path}
         marked = {path for path, file in sources.items() if is_executable(file.stat().st_mode)}
-        if repository:
+        if repository and _may_differ_in_git(files, repository):
             tracked = repository.tracked(folder, *external.values())
             for path, entry in ((path, tracked.get(file)) for path, file in sources.items()):
                 if entry and entry.mode == LINK_MODE:
@@ -92,6 +92,13 @@ class SkillReader:
         if root not in self._repositories:
             self._repositories[root] = GitRepository.around(folder)
         return self._repositories[root]
+
+
+def _may_differ_in_git(files: Mapping[str, bytes], repository: GitRepository) -> bool:
+    """To ask takes a reading of the whole index. A link that is checked out as text has no line."""
+    return not repository.trusts_file_modes or any(
+        b"\r\n" in content or b"\n" not in content for content in files.values()
+    )
 
 
 def _private_files(
