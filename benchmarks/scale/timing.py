@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import resource
 import socket
 import sqlite3
 import statistics
@@ -139,6 +140,7 @@ class Bench:
             if process.returncode:
                 output.seek(0)
                 raise RuntimeError(f"{command} failed:\n{output.read()[-2000:]}")
-        return Figures(
-            seconds * 1e3, (usage.ru_utime + usage.ru_stime) * 1e3, usage.ru_maxrss / 1024
-        )
+        # A child's peak starts at its parent's, so a lower one cannot be seen.
+        is_seen = usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        peak_mb = usage.ru_maxrss / 1024 if is_seen else None
+        return Figures(seconds * 1e3, (usage.ru_utime + usage.ru_stime) * 1e3, peak_mb)
