@@ -28,6 +28,11 @@ COMMANDS = {
     # A person would trust these hooks on Codex's own screen.
     "codex": ["codex", "exec", "--dangerously-bypass-hook-trust", "--sandbox=workspace-write"],
 }
+# The MCP server's start is half of a short session's work, and the hooks do not use it.
+WITHOUT_MCP = {
+    "claude": "--strict-mcp-config",
+    "codex": "--config=mcp_servers.kilearn.enabled=false",
+}
 
 
 @pytest.fixture(autouse=True)
@@ -42,11 +47,11 @@ def run(scripted_model, kilearn, repository):
     with (Path.home() / ".codex/config.toml").open("a") as config:
         config.write(f'\n[projects."{repository}"]\ntrust_level = "trusted"\n')
 
-    def run_agent(agent, script, *options, prompt="Read the settings.", exit_code=0):
+    def run_agent(agent, script, *options, prompt="Read the settings.", exit_code=0, mcp=False):
         kilearn("connect", agent)
         scripted_model.script = script
         scripted_model.requests.clear()
-        command = [*COMMANDS[agent], *options]
+        command = [*COMMANDS[agent], *options, *([] if mcp else [WITHOUT_MCP[agent]])]
         done = subprocess.run(command, input=prompt, capture_output=True, text=True)
         assert done.returncode == exit_code, done.stdout + done.stderr
         assert not any(PROPOSED in request.text for request in scripted_model.seen)
@@ -85,7 +90,9 @@ def outcomes(count):
 
 @pytest.mark.parametrize("agent", COMMANDS)
 def test_a_lesson_is_told_at_the_start_and_once_after_its_mistake(run, agent):
-    requests = run(agent, [Shell("cat other.txt"), MISTAKE, MISTAKE, Shell("true"), "Done."])
+    script = [Shell("cat other.txt"), MISTAKE, MISTAKE, Shell("true"), "Done."]
+
+    requests = run(agent, script, mcp=True)
 
     assert times_told(requests) == [1, 1, 2, 2, 2]
     assert outcomes(4) == ["FAILURE"] * 3 + ["SUCCESS"]
@@ -196,8 +203,9 @@ def test_codex_waits_for_a_slow_mcp_server_and_may_write_through_it(run, tmp_pat
     # The delay runs beside the server's start, so a busy machine does not add the two.
     late = f'[ "$1" = mcp ] && {{ (sleep 2; cat) | {KILEARN} mcp; exit; }}'
     replace_launcher(tmp_path, monkeypatch, late)
+    remember = Call("remember", {"text": "Deploy on Mondays."}, "mcp__kilearn")
 
-    run("codex", [Call("remember", {"text": "Deploy on Mondays."}, "mcp__kilearn"), "Done."])
+    run("codex", [remember, "Done."], mcp=True)
 
     assert MemoryEntry.objects.without_lessons().get().text == "Deploy on Mondays."
 
