@@ -1,6 +1,7 @@
 """A JSON server on loopback whose replies a test scripts. It plays a model or an agent."""
 
 import json
+import socket
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -30,13 +31,14 @@ class LoopbackServer:
         self.closed = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.script = self
+        self._thread = threading.Thread(target=self._serve, daemon=True)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
     def respond(self, body):
         raise NotImplementedError
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        self._thread.start()
         return self
 
     def __exit__(self, *exception):
@@ -44,8 +46,15 @@ class LoopbackServer:
 
     def close(self):
         self.closed.set()
-        self._server.shutdown()
+        if self._thread.is_alive():
+            socket.create_connection(self._server.server_address).close()  # Wakes the thread.
+            self._thread.join()
         self._server.server_close()
+
+    def _serve(self):
+        """`serve_forever` would poll, and so either spin or be slow to stop."""
+        while not self.closed.is_set():
+            self._server.handle_request()
 
 
 class _Handler(BaseHTTPRequestHandler):
