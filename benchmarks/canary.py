@@ -12,6 +12,8 @@ from skills.canary_rules import CanaryResult, compare, control_uses
 
 SHARE = 0.2
 MAX_CANDIDATE_USES = 1_000
+SUCCESS, FAILURE = UseCounts(1, 1), UseCounts(1, 0)
+ENDINGS = (CanaryResult.WORSE, CanaryResult.SOUND)
 # The live version's rate, the candidate's, and the live version's uses before the canary.
 SCENARIOS = [
     (0.85, 0.35, 0),
@@ -35,17 +37,16 @@ SCENARIOS = [
 def run_canary(random: Random, live: float, new: float, history: int) -> tuple[CanaryResult, int]:
     """The outcome, looked at after every task, and how often the candidate was used by then."""
     total = earlier = UseCounts(history, sum(random.random() < live for _ in range(history)))
+    control = control_uses(total=total, earlier=earlier)
     candidate, outcome = UseCounts(), CanaryResult.UNDECIDED
     # A doubtful canary keeps running, and here no reviewer ever comes to end it.
-    while (
-        outcome not in (CanaryResult.WORSE, CanaryResult.SOUND)
-        and candidate.uses < MAX_CANDIDATE_USES
-    ):
+    while outcome not in ENDINGS and candidate.uses < MAX_CANDIDATE_USES:
         if random.random() < SHARE:
-            candidate += UseCounts(1, random.random() < new)
+            candidate += SUCCESS if random.random() < new else FAILURE
         else:
-            total += UseCounts(1, random.random() < live)
-        outcome = compare(control_uses(total=total, earlier=earlier), candidate)
+            total += SUCCESS if random.random() < live else FAILURE
+            control = control_uses(total=total, earlier=earlier)
+        outcome = compare(control, candidate)
     return outcome, candidate.uses
 
 

@@ -14,7 +14,7 @@ Both depend on the counts alone, never on their order.
 import hashlib
 from enum import StrEnum
 from functools import lru_cache
-from math import log
+from math import asin, log, sin, sqrt
 
 from learning.stats.rates import UseCounts, log_marginal
 
@@ -82,28 +82,35 @@ def _progress(log_ratio: float, alpha: float) -> float:
 
 
 def _best_fit_equal(control: UseCounts, candidate: UseCounts) -> float:
-    both = control + candidate
-    return _log_likelihood(both, both.successes / both.uses)
+    successes, uses = control.successes + candidate.successes, control.uses + candidate.uses
+    return _log_likelihood(successes, uses - successes, successes / uses)
 
 
 def _best_fit_behind(control: UseCounts, candidate: UseCounts) -> float:
-    """The highest log-likelihood with the candidate MARGIN behind, by bisection on its slope."""
-    low, high = MARGIN, 1.0
-    good, bad = control.successes, control.failures
-    new_good, new_bad = candidate.successes, candidate.failures
-    for _ in range(30):
-        rate = (low + high) / 2
-        behind = rate - MARGIN
-        if good / rate + new_good / behind > bad / (1 - rate) + new_bad / (1 - behind):
-            low = rate
-        else:
-            high = rate
-    return _log_likelihood(control, rate) + _log_likelihood(candidate, behind)
+    """The highest log-likelihood with the candidate MARGIN behind."""
+    behind = _best_rate_behind(control, candidate)
+    of_control = _log_likelihood(control.successes, control.failures, behind + MARGIN)
+    return of_control + _log_likelihood(candidate.successes, candidate.failures, behind)
 
 
-def _log_likelihood(uses: UseCounts, rate: float) -> float:
-    outcomes = ((uses.successes, rate), (uses.failures, 1 - rate))
-    return sum(count * log(chance) for count, chance in outcomes if count)
+def _best_rate_behind(control: UseCounts, candidate: UseCounts) -> float:
+    """The candidate's rate x at which the likelihood's slope is 0.
+
+    That is the middle root of x³ + 3ax² + bx + c, by the trigonometric formula.
+    """
+    uses, successes = control.uses + candidate.uses, control.successes + candidate.successes
+    a = ((uses + candidate.uses) * MARGIN - uses - successes) / (3 * uses)
+    b = ((candidate.uses * MARGIN - uses - 2 * candidate.successes) * MARGIN + successes) / uses
+    c = candidate.successes * MARGIN * (1 - MARGIN) / uses
+    radius = sqrt(a * a - b / 3)
+    sine = (a**3 - a * b / 2 + c / 2) / radius**3
+    # Rounding may take the sine just past 1.
+    return 2 * radius * sin(asin(max(-1.0, min(sine, 1.0))) / 3) - a
+
+
+def _log_likelihood(successes: int, failures: int, rate: float) -> float:
+    of_successes = successes * log(rate) if successes else 0.0
+    return of_successes + (failures * log(1 - rate) if failures else 0.0)
 
 
 def gets_candidate(*, skill_name: str, number: int, task_id: str, share: int) -> bool:
