@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from itertools import combinations
+from operator import itemgetter, mul
 
 from benchmarks.fleet.world import AGENTS, FLAKY_RATES, LOCATORS, Task, World
 
@@ -10,6 +12,7 @@ from benchmarks.fleet.world import AGENTS, FLAKY_RATES, LOCATORS, Task, World
 WORTH_OF_SOLID = 4
 HYPOTHESES_KEPT = 6
 LEAST_CHANCE = 1e-4
+_DEAD, _FLAKY, _SOLID = range(3)
 _LOW, _HIGH = FLAKY_RATES
 _FLAKY_GRID = [_LOW + (_HIGH - _LOW) * (step + 0.5) / 8 for step in range(8)]
 
@@ -63,9 +66,18 @@ class _Choices:
             for solid in LOCATORS
             if solid not in flaky
         ]
-        numbered = list(enumerate(self.all))
-        self.solid = {each: [n for n, choice in numbered if each == choice[0]] for each in LOCATORS}
-        self.flaky = {each: [n for n, choice in numbered if each in choice[1]] for each in LOCATORS}
+        # Each picks, from a value for every choice, those where the locator has that role.
+        self.solid, self.flaky = {}, {}
+        # Each picks, from the values for (dead, flaky, solid), the locator's in every choice.
+        self.by_role = {}
+        for each in LOCATORS:
+            roles = [
+                _SOLID if each == solid else _FLAKY if each in flaky else _DEAD
+                for solid, flaky in self.all
+            ]
+            self.solid[each] = itemgetter(*(n for n, role in enumerate(roles) if role == _SOLID))
+            self.flaky[each] = itemgetter(*(n for n, role in enumerate(roles) if role == _FLAKY))
+            self.by_role[each] = itemgetter(*roles)
 
 
 class _Hypothesis:
@@ -82,28 +94,27 @@ class _Hypothesis:
         self.chances = [chance * factor for chance in self.chances]
 
     def solid(self, locator: str) -> float:
-        return sum([self.chances[n] for n in self.choices.solid[locator]])
+        return sum(self.choices.solid[locator](self.chances))
 
     def worth(self, locator: str) -> float:
-        flaky = sum([self.chances[n] for n in self.choices.flaky[locator]])
+        flaky = sum(self.choices.flaky[locator](self.chances))
         if_solid = self.choices.solid_rate + WORTH_OF_SOLID
         return self.solid(locator) * if_solid + flaky * self._rate_if_flaky(locator)
 
     def see(self, locator: str, *, worked: bool) -> None:
-        rates = [0.0] * len(self.chances)
-        for n in self.choices.solid[locator]:
-            rates[n] = self.choices.solid_rate
-        if_flaky = self._rate_if_flaky(locator)
-        for n in self.choices.flaky[locator]:
-            rates[n] = if_flaky
-        pairs = zip(self.chances, rates, strict=True)
-        self.chances = [chance * (rate if worked else 1 - rate) for chance, rate in pairs]
+        rates = (0.0, self._rate_if_flaky(locator), self.choices.solid_rate)
+        fits = [rate if worked else 1 - rate for rate in rates]
+        self.chances = list(map(mul, self.chances, self.choices.by_role[locator](fits)))
         self.seen[locator, worked] += 1
 
     def _rate_if_flaky(self, locator: str) -> float:
-        won, lost = self.seen[locator, True], self.seen[locator, False]
-        fits = {rate: rate**won * (1 - rate) ** lost for rate in _FLAKY_GRID}
-        return sum([rate * fit for rate, fit in fits.items()]) / sum(fits.values())
+        return _flaky_rate(self.seen[locator, True], self.seen[locator, False])
+
+
+@cache
+def _flaky_rate(won: int, lost: int) -> float:
+    fits = {rate: rate**won * (1 - rate) ** lost for rate in _FLAKY_GRID}
+    return sum([rate * fit for rate, fit in fits.items()]) / sum(fits.values())
 
 
 def _learn(hypotheses: list[_Hypothesis], locator: str, *, worked: bool) -> list[_Hypothesis]:
