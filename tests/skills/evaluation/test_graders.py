@@ -262,7 +262,9 @@ def test_each_grader_means_what_it_does_in_claude_plugin_eval(run):
     assert all(grade.reason for grade in result.grades)
 
 
-def test_a_pattern_that_would_run_for_ever_fails_its_grader(run):
+def test_a_pattern_that_would_run_for_ever_fails_its_grader(run, monkeypatch):
+    monkeypatch.setattr(patterns, "CPU_SECONDS", 1)
+
     result = run({"graders": [regex("^(a+)+$", match="not_contains")]}, answer="a" * 60 + "!")
 
     assert result.reason == Reason.GRADER
