@@ -1,7 +1,6 @@
 """Calls to a language model. Prompts are redacted, and every call has a deadline."""
 
 import asyncio
-import json
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from importlib import import_module
@@ -24,6 +23,7 @@ from kilearn_core.llm.replies import (
     Shape,
     UnusableReply,
     find_json,
+    schema_text,
 )
 
 __all__ = [
@@ -105,7 +105,7 @@ async def ask_structured(
     Raises `NotConfigured` or a `ModelError`. `seconds` covers both tries.
     """
     instructions, prompt, tokens = redact(instructions), redact(prompt), 0
-    in_words = f"{instructions}\n\n{SCHEMA_PROMPT}\n{json.dumps(shape.model_json_schema())}"
+    in_words = f"{instructions}\n\n{SCHEMA_PROMPT}\n{schema_text(shape)}"
     async with _connect(learner, seconds) as model:
         for is_native in (True, False) if model.takes_schema else (False,):
             try:

@@ -1,5 +1,6 @@
 """Requests to a provider's API. pydantic-ai takes over a second to import, so import this late."""
 
+import json
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -24,6 +25,7 @@ from kilearn_core.llm.replies import (
     ModelError,
     ModelReply,
     ModelUnavailable,
+    schema_text,
     without_reasoning,
 )
 from kilearn_core.network import http_client
@@ -82,7 +84,7 @@ class Provider:
         request = ModelRequest.user_text_prompt(prompt, instructions=instructions)
         output = None
         if shape:
-            schema = OutputObjectDefinition(shape.model_json_schema(), name="reply")
+            schema = OutputObjectDefinition(json.loads(schema_text(shape)), name="reply")
             output = ModelRequestParameters(output_mode="native", output_object=schema)
         response = await self._send(request, output)
         tokens = response.usage.total_tokens

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
 from django.utils.translation import gettext as _
@@ -73,6 +74,12 @@ class CutShort(ModelError):
 
 class UnusableReply(ModelError):
     """The model answered, but not in the shape asked for."""
+
+
+@lru_cache
+def schema_text(shape: type[BaseModel]) -> str:
+    """Kept, since pydantic takes milliseconds to work out a JSON Schema."""
+    return json.dumps(shape.model_json_schema())
 
 
 def without_reasoning(text: str) -> str | None:
