@@ -158,12 +158,12 @@ def find_failed_canary(proposal: Proposal) -> Canary | None:
     if proposal.candidate is None or proposal.skill is None:
         return None
     failed = proposal.skill.canaries.filter(ending=CanaryEnding.PROVED_WORSE).order_by("-pk")
-    canaries = list(failed.select_related("candidate__folder"))
-    if not canaries:
+    if not failed.exists():  # As for most skills, and far cheaper to ask than the join below.
         return None
     words = _words_of(proposal.candidate)
     if proposal.base and words == _words_of(proposal.base):
         return None
+    canaries = failed.select_related("candidate__folder")
     return next((canary for canary in canaries if _words_of(canary.candidate) == words), None)
 
 

@@ -227,6 +227,8 @@ def latest_runs(version: Version) -> dict[str, Run]:
 
 def broken_cases(evaluations: QuerySet[Evaluation]) -> list[str]:
     """Name the cases that the candidate broke in some evaluation, and has not passed since."""
+    if not evaluations.filter(verdict=Verdict.REGRESSES).exists():
+        return []  # The usual answer, for which no results need be read.
     broken: set[str] = set()
     for evaluation in with_results(evaluations.exclude(finished_at=None).order_by("pk")):
         for row in EvaluationReport(evaluation).rows:

@@ -67,6 +67,9 @@ def run_next(project_id: int) -> LearnerRun | None:
 
 
 def _lesson_work(project_id: int) -> tuple[LearnerRun, Callable[[], None]] | None:
+    has_batch = project_id in projects_with_a_batch()
+    if not (has_batch or unworded_lessons().filter(project=project_id).exists()):
+        return None
     project = Project.objects.get(pk=project_id)
     if not may_spend(project):
         return None
@@ -77,7 +80,7 @@ def _lesson_work(project_id: int) -> tuple[LearnerRun, Callable[[], None]] | Non
         run = LearnerRun(project=project, task=LearnerTask.WORDING, lesson=lesson)
         return run, partial(word_lesson, lesson, run)
     groupings = failures_in_a_row(runs.filter(task=LearnerTask.CORRECTIONS))
-    if project_id in projects_with_a_batch() and not is_paused(groupings):
+    if has_batch and not is_paused(groupings):
         run = LearnerRun(project=project, task=LearnerTask.CORRECTIONS)
         return run, partial(group_corrections, run, failed_tries=groupings.count())
     return None
