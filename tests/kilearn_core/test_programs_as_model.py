@@ -32,6 +32,10 @@ def model(request, scripted_model, settings):
     return scripted_model
 
 
+# The catalogue changes what Codex offers a model, but not how it takes a refusal.
+each_program = pytest.mark.parametrize("model", ["claude-code", "codex"], indirect=True)
+
+
 def ask(prompt="France?", seconds=60):
     return asyncio.run(
         llm.ask_text(instructions="Name the capital.", prompt=prompt, seconds=seconds)
@@ -90,6 +94,7 @@ def test_a_reply_that_was_cut_is_never_a_result(model):
         ask()
 
 
+@each_program
 def test_a_refusal_is_unavailability_and_a_hang_a_timeout(model):
     error = {"type": "rate_limit_error", "message": "Slow down."}
     model.script = [Response(429, {"type": "error", "error": error}, {"Retry-After": "3600"})]
@@ -101,6 +106,7 @@ def test_a_refusal_is_unavailability_and_a_hang_a_timeout(model):
         ask(seconds=1)
 
 
+@each_program
 @pytest.mark.parametrize(("status", "said"), [(401, "signed out"), (400, "No such thing.")])
 def test_a_refusal_is_told_without_its_json(model, status, said):
     error = {"type": "some_error", "message": "No such thing."}

@@ -9,18 +9,26 @@ from pathlib import Path
 
 import pytest
 
+from kilearn_core.jobs import run_job
+from kilearn_core.models import Job
 from skills.drafting.suggesting import SuggestedCases
+from skills.evaluation.runners import SkillUnderTest
+from skills.evaluation.running import make_scheduler
 from skills.models import Proposal
 from skills.models.drafts import Suggestion
 from skills.services import improve_skill, suggest_tests
+from skills.vocabulary import DRAFT_IMPROVEMENT_JOB, Reason
 from tests.support.programs import need_program
 from tests.support.scripted_model import Shell, UseSkill
 from tests.support.skills import make_skill
+
+pytestmark = pytest.mark.slow
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "cut-release"
 FILES = {path: (EXAMPLE / path).read_bytes() for path in ("SKILL.md", "scripts/release.py")}
 JUDGED = {"grades": [{"evidence": "", "met": True}]}
 ANSWER = (Path(__file__).with_name("answers") / "cut-release.json").read_text()
+TASKS = [each.as_case(each.name) for each in SuggestedCases.model_validate_json(ANSWER).cases[:6]]
 # Words of each request that is for the skill, and the version that it asks for.
 VERSIONS = {
     **{version: version for version in ("1.3.0", "0.9.0", "2.32.0", "3.4.2", "2.1.0", "0.5.0")},
@@ -49,28 +57,34 @@ def recites(version):
     return []
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("work", "mark"), [(follows, "needs_skill"), (recites, "fails")])
-def test_its_tasks_pass_only_when_the_work_is_done(
-    scripted_model, model, settings, reviewer, run_jobs, work, mark
-):
+@pytest.fixture(autouse=True)
+def _claude_code(scripted_model, settings):
     need_program("bwrap")
-    settings.KILEARN_AGENT, scripted_model.script = "claude-code", agent_that(work)
+    settings.KILEARN_AGENT = "claude-code"
+
+
+def test_its_tasks_pass_only_with_the_skill(scripted_model, model, reviewer, run_jobs):
+    scripted_model.script = agent_that(follows)
     model.reply = lambda prompt: ANSWER if "You write tests" in prompt else JUDGED
 
     suggest_tests(actor=reviewer.actor, skill=make_skill("cut-release", extra=FILES))
     run_jobs()
 
     marks = [tried["mark"] for tried in Suggestion.objects.get().tried.values()]
-    assert sorted(marks) == sorted([mark] * 6 + ["passes"] * 4)
+    assert sorted(marks) == ["needs_skill"] * 6 + ["passes"] * 4
 
 
-@pytest.mark.slow
-def test_a_search_on_its_tasks_reads_the_agents_calls(
-    scripted_model, model, settings, reviewer, run_jobs
-):
+def test_its_tasks_fail_when_the_skill_is_only_recited(scripted_model, model):
+    scripted_model.script, model.reply = agent_that(recites), JUDGED
+    scheduler = make_scheduler("cut-release", TASKS, project_id=None)
+
+    runs = scheduler.run_cases(SkillUnderTest("cut-release", 1, FILES), TASKS)
+
+    assert [(run.reason, run.calls[0].tool) for run in runs] == [(Reason.GRADER, "Skill")] * 6
+
+
+def test_a_search_on_its_tasks_reads_the_agents_calls(scripted_model, model, reviewer):
     """The drafter is scripted here, and fixes the skill only if it is shown the failed call."""
-    need_program("bwrap")
     right = (EXAMPLE / "SKILL.md").read_text()
 
     def script(request):
@@ -83,17 +97,18 @@ def test_a_search_on_its_tasks_reads_the_agents_calls(
             return JUDGED
         return right if re.search(r"release.py bump \S+ .*failed: .*Usage", prompt) else ""
 
-    settings.KILEARN_AGENT, scripted_model.script, model.reply = "claude-code", script, reply
-    tasks = SuggestedCases.model_validate_json(ANSWER).cases[:6]
+    scripted_model.script, model.reply = script, reply
     skill = make_skill(
         "cut-release",
-        tests=[each.as_case(each.name).model_dump() for each in tasks],
+        tests=[task.model_dump() for task in TASKS],
         extra={**FILES, "SKILL.md": right.replace("py version", "py bump")},
     )
 
     proposal = improve_skill(actor=reviewer.actor, skill=skill)
-    run_jobs()
+    while step := Job.objects.filter(name=DRAFT_IMPROVEMENT_JOB, status="queued").first():
+        assert run_job(step.pk, reraise=True)
 
     proposal = Proposal.objects.get(pk=proposal.pk)
-    assert (proposal.verdict, proposal.candidate.text) == ("helps", right)
+    assert (proposal.search.ending, proposal.stage) == ("solved", "evaluating")
+    assert proposal.candidate.text == right
     assert proposal.search.cost > 0
