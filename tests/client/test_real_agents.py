@@ -92,7 +92,7 @@ def outcomes(count):
 def test_a_lesson_is_told_at_the_start_and_once_after_its_mistake(run, agent):
     script = [Shell("cat other.txt"), MISTAKE, MISTAKE, Shell("true"), "Done."]
 
-    requests = run(agent, script, mcp=True)
+    requests = run(agent, script, mcp=agent == "claude")  # Codex has its own test with MCP.
 
     assert times_told(requests) == [1, 1, 2, 2, 2]
     assert outcomes(4) == ["FAILURE"] * 3 + ["SUCCESS"]
