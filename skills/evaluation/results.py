@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Literal, Self
@@ -129,7 +129,7 @@ class CaseRuns:
         return cls(runs, asked if asked > 1 and case.should_trigger is None else 0, was_searched)
 
     def plus(self, runs: Sequence[Run]) -> Self:
-        return type(self)([*self.runs, *runs], self.must_pass, self.was_searched)
+        return replace(self, runs=[*self.runs, *runs])
 
     @cached_property
     def current(self) -> Sequence[Run]:
