@@ -9,9 +9,7 @@ from django.utils import timezone
 from kilearn_core.audit import record_audit
 from kilearn_core.auth.actors import OPERATOR
 from kilearn_core.jobs import JobAttempt, job
-from learning.events.rebuild import days_to_recount
 from learning.models import CountedZone, Event
-from learning.stats.recount import recount_day
 
 
 def follow_time_zone() -> None:
@@ -39,5 +37,9 @@ def follow_time_zone() -> None:
 
 @job("learning.recount_days")
 def recount_days(attempt: JobAttempt) -> None:
+    # Every command imports this module, and few need the classifier that these two load.
+    from learning.events.rebuild import days_to_recount
+    from learning.stats.recount import recount_day
+
     for day in days_to_recount():
         recount_day(day)

@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import ApiKey, Project
-from learning.classification import Bucket
+from learning.diagnostics.causes import Bucket
 from learning.models.patterns import Pattern
 from learning.models.vocabulary import MAX_NAME_LENGTH, Outcome
 

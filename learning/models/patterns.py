@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.models import Project
-from learning.classification import ROUTINE_CAUSES, Bucket
+from learning.diagnostics.causes import ROUTINE_CAUSES, Bucket
 from learning.models.vocabulary import MAX_NAME_LENGTH, Severity
 
 

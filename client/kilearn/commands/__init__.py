@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from functools import cached_property
-from importlib.metadata import EntryPoint, entry_points
+from pkgutil import resolve_name
 from typing import Any, cast
 
 import click
@@ -37,16 +37,18 @@ class LazyGroup(click.Group):
     """The agent-side commands, plus the server's where the server is installed."""
 
     @cached_property
-    def entries(self) -> dict[str, EntryPoint]:
-        own = [EntryPoint(*command, ENTRY_POINT_GROUP) for command in AGENT_SIDE_COMMANDS.items()]
-        return {entry.name: entry for entry in (*entry_points(group=ENTRY_POINT_GROUP), *own)}
+    def server_commands(self) -> dict[str, str]:
+        # It reads every installed package's metadata, which the agent's side need not wait for.
+        from importlib.metadata import entry_points
+
+        return {entry.name: entry.value for entry in entry_points(group=ENTRY_POINT_GROUP)}
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(self.entries)
+        return sorted(AGENT_SIDE_COMMANDS | self.server_commands)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        entry = self.entries.get(cmd_name)
-        return cast(click.Command, entry.load()) if entry else None
+        path = AGENT_SIDE_COMMANDS.get(cmd_name) or self.server_commands.get(cmd_name)
+        return cast(click.Command, resolve_name(path)) if path else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
