@@ -1,6 +1,7 @@
 """The real settings, on a throwaway home and with none of the developer's own variables."""
 
 import atexit
+import gc
 import os
 import shutil
 import sys
@@ -13,6 +14,8 @@ for name in [name for name in os.environ if name.startswith("KILEARN_")]:
 # The tests start hundreds of programs. Without bytecode, each would compile kilearn again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+
+gc.set_threshold(50_000)  # At the usual 700, collecting adds a sixth to the imports.
 
 os.environ["KILEARN_HOME"] = home = tempfile.mkdtemp(prefix="kilearn-tests-")
 os.environ["KILEARN_DATABASE_URL"] = os.environ.get("KILEARN_TEST_DATABASE_URL", "")

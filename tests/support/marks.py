@@ -1,12 +1,11 @@
 """Marks a test `slow` or `browser` by the fixtures that it uses. `make quick` leaves both out."""
 
-import gc
 from collections import Counter
 
 import pytest
 
 SLOW_FIXTURES = {
-    *("live_server", "migrated_home", "postgres", "redis_url", "session", "world"),
+    *("live_server", "migrated_home", "postgres", "redis_url", "run_command", "session", "world"),
     *("agent", "model", "run_jobs"),  # A loopback server, or the jobs that call one.
 }
 
@@ -23,8 +22,3 @@ def pytest_collection_modifyitems(items):
         item.path for item in items if not ("slow" in item.keywords or "browser" in item.keywords)
     )
     items.sort(key=lambda item: quick[item.path])
-
-
-def pytest_collection_finish():
-    gc.freeze()  # Else the collector reads thousands of collected tests again and again.
-    gc.set_threshold(50_000)
