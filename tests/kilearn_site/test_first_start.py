@@ -3,7 +3,10 @@
 This runs on the suite's database, so `.ci/run` runs it on SQLite and on PostgreSQL.
 """
 
+from functools import cache
+
 import pytest
+import sqlparse
 from django.core.management import call_command
 from django.db import connection
 
@@ -28,7 +31,11 @@ def describe(table):
 
 
 @pytest.mark.slow
-def test_a_new_database_is_what_the_migrations_make(django_db_blocker, settings, tmp_path):
+def test_a_new_database_is_what_the_migrations_make(
+    django_db_blocker, settings, tmp_path, monkeypatch
+):
+    # To describe a table of SQLite, Django parses its definition again for each question.
+    monkeypatch.setattr(sqlparse, "parse", cache(sqlparse.parse))
     settings.KILEARN_HOME, schemas = tmp_path, []
 
     for make in (migrate_database, lambda: call_command("migrate", verbosity=0)):

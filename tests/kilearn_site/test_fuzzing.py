@@ -1,5 +1,6 @@
 """Schemathesis, seeded, over every call in the OpenAPI schema."""
 
+import os
 import subprocess
 import sys
 
@@ -15,7 +16,9 @@ CONFIG = """
 """
 
 
-def test_every_reply_is_as_the_schema_says_and_none_is_a_server_error(start_server, tmp_path):
+def test_every_reply_is_as_the_schema_says_and_none_is_a_server_error(
+    start_server, tmp_path, pytestconfig
+):
     server = start_server()
     key = server.create_key(role="maintainer")
     client = server.client(key)
@@ -24,12 +27,16 @@ def test_every_reply_is_as_the_schema_says_and_none_is_a_server_error(start_serv
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
 
     options = f"--checks {CHECKS} --phases fuzzing --mode all --seed 1 --max-examples 10"
+    options += " --generation-database none"
+    # Hypothesis takes seconds to make its Unicode tables, which the other tests need too.
+    tables = {"HYPOTHESIS_STORAGE_DIRECTORY": str(pytestconfig.rootpath / ".hypothesis")}
     run = subprocess.run(
         [
             *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/api/openapi.json"),
             *("--header", f"Authorization: Bearer {key}", *options.split()),
         ],
         cwd=tmp_path,
+        env=os.environ | tables,
         capture_output=True,
         text=True,
     )
