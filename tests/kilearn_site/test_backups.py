@@ -1,13 +1,14 @@
-import sqlite3
 import stat
-from contextlib import closing
 
 import pytest
+from django.contrib.sessions.models import Session
 
+from kilearn_core.models import ApiKey, User
 from tests.support.events import SIGNATURE, failure, report
-from tests.support.server import Server
+from tests.support.server import PASSWORD, Server
 from tests.support.skills import skill_text
 
+CREATE_KEY = ("key", "create", "--project", "shop")
 READINGS = [
     "/api/stats",
     "/api/patterns",
@@ -50,24 +51,28 @@ def in_use(start_server):
 
 
 def test_a_database_moves_to_postgresql_and_back_whole(in_use, postgres_url, tmp_path):
-    expected = read(in_use.client(in_use.key))
-    source = in_use
+    client = in_use.client(in_use.key)
+    expected = read(client)
+    (tmp_path / "moved").mkdir()
+    moved = Server(
+        tmp_path / "moved",
+        KILEARN_DATABASE_URL=postgres_url,
+        KILEARN_PUBLIC_URL="http://kilearn.example",
+    )
 
-    for name, url in [("postgres", postgres_url), ("sqlite", "")]:
-        source.run("backup", tmp_path / f"to-{name}")
-        (tmp_path / name).mkdir()
-        target = Server(
-            tmp_path / name, KILEARN_DATABASE_URL=url, KILEARN_PUBLIC_URL="http://kilearn.example"
-        )
-        target.run("restore", tmp_path / f"to-{name}")
-        try:
-            client = target.start().client(in_use.key)
-            assert read(client) == expected
-            assert target.create_key()  # New rows get ids of their own.
-        finally:
-            target.kill()
-        source = target
+    in_use.run("backup", tmp_path / "to-postgres")
+    moved.run("restore", tmp_path / "to-postgres")
+    try:
+        assert read(moved.start().client(in_use.key)) == expected
+        newer_key = moved.create_key()  # New rows get ids of their own.
+    finally:
+        moved.kill()
 
+    moved.run("backup", tmp_path / "to-sqlite")
+    in_use.run("restore", tmp_path / "to-sqlite", "--yes")
+    assert in_use.client(newer_key).get("/api/stats").is_success
+    assert read(client) == expected
+    assert in_use.create_key()
     assert stat.S_IMODE((tmp_path / "to-sqlite").stat().st_mode) == 0o600
 
 
@@ -87,35 +92,34 @@ def test_restoring_over_data_asks_first_and_keeps_a_copy(in_use, tmp_path):
     assert client.get("/api/events/later").status_code == 200
 
 
-def test_a_cut_off_backup_is_refused_and_none_is_overwritten(home, tmp_path):
-    key, backup = home.create_key(), tmp_path / "backup"
-    home.run("backup", backup)
+def test_a_cut_off_backup_is_refused_and_none_is_overwritten(run_command, tmp_path):
+    key, backup = run_command(*CREATE_KEY).stdout, tmp_path / "backup"
+    run_command("backup", backup)
     backup.write_bytes(backup.read_bytes()[:100_000])
 
-    assert "not a whole kilearn backup" in home.run("restore", backup, "--yes", check=False).stderr
-    assert "exists already" in home.run("backup", backup, check=False).stderr
-    assert key[:12] in home.run("key", "list").stdout
+    refused = run_command("restore", backup, "--yes", check=False)
+
+    assert "not a whole kilearn backup" in refused.stderr
+    assert "exists already" in run_command("backup", backup, check=False).stderr
+    assert key[:12] in run_command("key", "list").stdout
 
 
-def test_a_restore_gives_no_access_back(home, tmp_path):
-    def sql(statement):
-        with closing(sqlite3.connect(home.home / "kilearn.sqlite3")) as database, database:
-            return database.execute(statement).fetchall()
-
-    home.create_key("shop")
-    home.create_user("leaver", "admin")
-    home.run("backup", tmp_path / "older")
-    revoked = home.create_key("shop")
-    sql("INSERT INTO django_session VALUES ('old', '', '2999-01-01')")
-    home.run("backup", tmp_path / "newer")
-    home.run("key", "revoke", revoked[:12])
-    sql("UPDATE kilearn_core_user SET is_active = 0, role = 'viewer', password = 'changed'")
+def test_a_restore_gives_no_access_back(run_command, tmp_path):
+    kept = run_command(*CREATE_KEY).stdout[:12]
+    run_command("user", "create", "leaver", "--role", "admin", "--password-stdin", input=PASSWORD)
+    run_command("backup", tmp_path / "older")
+    revoked = run_command(*CREATE_KEY).stdout[:12]
+    Session.objects.create(session_key="old", expire_date="2999-01-01T00:00Z")
+    run_command("backup", tmp_path / "newer")
+    run_command("key", "revoke", revoked)
+    User.objects.update(is_active=False, role="viewer", password="changed")
 
     for backup in ("older", "newer"):
-        printed = home.run("restore", tmp_path / backup, "--yes").stdout
+        printed = run_command("restore", tmp_path / backup, "--yes").stdout
 
-    assert sql("SELECT revoked_at IS NULL FROM kilearn_core_apikey ORDER BY id") == [(1,), (0,)]
-    people = sql("SELECT is_active, role, is_superuser, password FROM kilearn_core_user")
-    assert people == [(0, "viewer", 0, "changed")]
-    assert sql("SELECT * FROM django_session") == []
+    works = {key.prefix: key.revoked_at is None for key in ApiKey.objects.all()}
+    assert works == {kept: True, revoked: False}
+    people = User.objects.values_list("is_active", "role", "is_superuser", "password")
+    assert list(people) == [(False, "viewer", False, "changed")]
+    assert not Session.objects.exists()
     assert "No admin can sign in" in printed

@@ -121,9 +121,8 @@ def test_slow_downloads_and_strangers_leave_the_pages_to_others(start_server):
 
 def test_a_report_that_is_under_way_at_a_stop_is_stored_and_answered(start_server):
     server = start_server(KILEARN_DATABASE_URL="")
-    client = server.client(server.create_key())
     body = json.dumps(report(event_id="last")).encode()
-    headers = f"Authorization: {client.headers['Authorization']}", f"Content-Length: {len(body)}"
+    headers = f"Authorization: Bearer {server.create_key()}", f"Content-Length: {len(body)}"
     with (
         (server.home / "kilearn.sqlite3-turn").open("ab") as turn,
         send(server, b"POST /api/events", *headers, "Expect: 100-continue") as sender,
@@ -139,9 +138,4 @@ def test_a_report_that_is_under_way_at_a_stop_is_stored_and_answered(start_serve
         sender.settimeout(30)
 
         assert (status_of(sender), server.process.wait(30)) == (200, 0)
-    assert (
-        start_server(KILEARN_DATABASE_URL="")
-        .client(headers[0].split()[-1])
-        .get("/api/events/last")
-        .is_success
-    )
+    assert server.sql("SELECT event_id FROM learning_event") == [("last",)]

@@ -50,7 +50,7 @@ def test_an_import_and_a_backup_run_beside_reports(home, start_server, tmp_path)
     history.write_text("\n".join(map(json.dumps, old)))
     client, acknowledged = start_server().client(home.create_key("shop")), set()
 
-    with reporting(client, acknowledged):
+    with reporting(client, acknowledged, agents=2, pause=0.04):
         home.run("import", history, "--project", "shop")
         home.run("backup", tmp_path / "backup.sqlite3")
 

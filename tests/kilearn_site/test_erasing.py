@@ -11,7 +11,7 @@ from kilearn_core.auth.actors import OPERATOR
 from kilearn_core.db.sql import fetch_one
 from kilearn_core.erased_text import Erased, Needle
 from kilearn_core.errors import Invalid
-from kilearn_core.models import AuditEntry, Erasure
+from kilearn_core.models import AuditEntry, Erasure, Project
 from kilearn_site.erasure import services
 from learning.advice.relay import hash_fix
 from learning.events.corrections import correct_event
@@ -39,6 +39,7 @@ from tests.support.transcripts import SESSION, claude_line, send, send_lines, sh
 
 NAME = "Zoë Quillfeather"
 TRACE = "quillfeather"
+ERASE = ("erase", "--project", "shop", "--text", NAME)
 
 
 def session_log(session=SESSION):
@@ -370,13 +371,12 @@ def test_delete_transcript_is_an_erasure(api, admin):
     assert not tables_holding(TRACE)
 
 
-@pytest.mark.slow
-def test_the_command_refuses_a_mistyped_project(home):
-    home.create_key("shop")
+def test_the_command_refuses_a_mistyped_project(run_command):
+    Project.objects.create(name="shop")
 
-    result = home.run("erase", "--project", "shpo", "--text", NAME, "--yes", check=False)
+    result = run_command("erase", "--project", "shpo", "--text", NAME, "--yes", check=False)
 
-    assert result.returncode == 1
+    assert result.exit_code == 1
     assert "There is no project shpo" in result.stderr
 
 
@@ -387,11 +387,31 @@ def test_the_command_refuses_a_text_in_another_encoding(home):
     assert done.stderr.startswith("Error: An argument, a path or the input is not in")
 
 
+def test_the_command_asks_first_and_names_the_backups_that_keep_the_text(run_command, tmp_path):
+    project = Project.objects.create(name="shop")
+    run_command("backup", tmp_path / "clean.sqlite3")
+    record(project, *(failure(f"No invoice {n} for {NAME}.") for n in range(2)))
+    run_command("backup", tmp_path / "full.sqlite3")
+    # A restore must not make it forget the copies.
+    run_command("backup", tmp_path / "later.sqlite3")
+    run_command("restore", tmp_path / "full.sqlite3", "--yes")
+
+    assert "events: 2\n" in run_command(*ERASE, "--dry-run").stdout
+    assert run_command(*ERASE, input="n\n", check=False).exit_code == 1
+    assert tables_holding(TRACE)
+    said = run_command(*ERASE, "--yes").stdout
+
+    assert "full.sqlite3" in said
+    assert "later.sqlite3" in said
+    assert "clean.sqlite3" not in said
+
+
 @pytest.mark.slow
 def test_the_command_leaves_nothing_in_the_files_of_a_running_server(home, start_server):
     key, server = home.create_key("shop"), start_server()
-    home.run("backup", "clean.sqlite3")
-    events = [failure(f"No invoice {n} for {NAME}. " * 40, locator=NAME) for n in range(200)]
+    # The long texts take pages of their own.
+    texts = [f"No invoice {n} for {NAME}. " * (1 if n % 20 else 150) for n in range(200)]
+    events = [failure(text, locator=NAME) for text in texts]
     with server.client(key) as client:
         assert client.post("/api/events", json=events).json()["accepted"] == 200
     home.run("backup", "full.sqlite3")
@@ -400,21 +420,9 @@ def test_the_command_leaves_nothing_in_the_files_of_a_running_server(home, start
         files = (path for path in home.home.rglob("*") if path.is_file())
         return [path.name for path in files if TRACE.encode() in path.read_bytes().lower()]
 
-    # A restore must not make it forget the copies.
-    home.run("backup", "later.sqlite3")
-    home.run("restore", "full.sqlite3", "--yes")
-    for safety_copy in home.home.glob("before-restore-*"):
-        safety_copy.unlink()
-    arguments = ("erase", "--project", "shop", "--text", NAME)
-    assert "events: 200" in home.run(*arguments, "--dry-run").stdout
-    assert home.run(*arguments, input="n\n", check=False).returncode == 1
     assert files_holding()
-    said = home.run(*arguments, "--yes").stdout
-
+    assert "events: 200" in home.run(*ERASE, "--yes").stdout
     assert not files_holding()
-    assert "full.sqlite3" in said
-    assert "later.sqlite3" in said
-    assert "clean.sqlite3" not in said
 
     home.run("restore", "full.sqlite3", "--yes")
     wait_for(lambda: not files_holding())

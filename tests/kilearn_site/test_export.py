@@ -1,8 +1,6 @@
 import json
 import shlex
-import sqlite3
 import stat
-from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -248,20 +246,20 @@ def test_several_projects_are_not_merged_and_the_commands_shown_work(project, tm
     }
 
 
-def test_a_refused_or_empty_import_leaves_no_project_behind(home, project, tmp_path):
+def test_a_refused_or_empty_import_leaves_no_project_behind(run_command, tmp_path):
     Project.objects.create(name="empty")
-    record(project, report())
+    record(Project.objects.create(name="shop"), report())
     export_database(tmp_path / "export")
     (tmp_path / "notes.txt").write_text("Nothing to import.")
+    call_command("flush", interactive=False, verbosity=0)
 
     def imports(path, name):
-        return home.run("import", tmp_path / path, "--project", name, check=False).returncode == 0
+        return run_command("import", tmp_path / path, "--project", name, check=False).exit_code == 0
 
     assert not imports("export", "refused")
     assert not imports("notes.txt", "fruitless")
     assert imports("export/projects/empty", "empty")
-    with closing(sqlite3.connect(home.home / "kilearn.sqlite3")) as store:
-        assert store.execute("SELECT name FROM kilearn_core_project").fetchall() == [("empty",)]
+    assert [each.name for each in Project.objects.all()] == ["empty"]
 
 
 @pytest.mark.slow

@@ -10,22 +10,32 @@ from benchmarks.load.events import proto_field
 from kilearn.text import MAX_JSON_VALUES, is_parsable_size
 from kilearn_site.api import api
 from tests.support.events import failure, report
+from tests.support.server import running_server
 
 ROOM = 400 * 2**20
 PROTOBUF = {"Content-Type": "application/x-protobuf"}
+# Parsed, each takes more than the room.
 FLOOD = b"[" + b"[]," * 10**7 + b"1]"
+NESTED_FLOOD = b"[" + (b"[" * 30 + b"]" * 30 + b",") * 200_000 + b"1]"
+
+
+@pytest.fixture(scope="module")
+def lone_worker(tmp_path_factory, migrated_home):
+    path = tmp_path_factory.mktemp("capped")
+    with running_server(path, migrated_home, KILEARN_WEB_WORKERS="1") as server:
+        yield server
 
 
 @pytest.fixture
-def capped(start_server):
-    server = start_server(KILEARN_WEB_WORKERS="1")
-    client = server.client(server.create_key(role="maintainer"))
+def capped(lone_worker):
+    client = lone_worker.client(lone_worker.create_key(role="maintainer"))
     for path in ("/v1/traces", "/api/events"):
         client.post(path, json={})
-    for process in psutil.Process(server.process.pid).children():
-        process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + ROOM,) * 2)
+    for process in psutil.Process(lone_worker.process.pid).children():
+        _, hard_limit = process.rlimit(psutil.RLIMIT_DATA)
+        process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + ROOM, hard_limit))
     yield client
-    assert "MemoryError" not in server.log
+    assert "MemoryError" not in lone_worker.log
 
 
 def tool_span(number, **attributes):
@@ -47,7 +57,7 @@ def test_a_flood_of_values_is_refused_by_every_call_with_a_body(capped):
     ]
     headers = {"Content-Type": "application/json"}
     statuses = {
-        call: capped.request(*call, content=FLOOD, headers=headers).status_code
+        call: capped.request(*call, content=NESTED_FLOOD, headers=headers).status_code
         for call in [*calls, ("post", "/v1/traces")]
     }
 

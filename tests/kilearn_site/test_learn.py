@@ -1,11 +1,10 @@
 import json
-import sqlite3
-from contextlib import closing
 from uuid import uuid4
 
 import pytest
 
 from kilearn_core.errors import NotFound
+from kilearn_core.models import AuditEntry
 from kilearn_site.learn import learn_from, print_report
 from learning.memory.models import Lesson
 from learning.transcripts.models import Transcript
@@ -149,16 +148,15 @@ def test_the_command_prints_json_alone_and_the_same_again(home, tmp_path):
     assert first == second
 
 
-def test_a_backup_carries_lessons(home, tmp_path):
+def test_a_backup_carries_lessons(run_command, tmp_path):
     for _ in range(2):
         claude_log(tmp_path, tmp_path)
-    command = ["learn", str(tmp_path / "claude"), "--json"]
-    before = home.run(*command).stdout
+    command = ["learn", tmp_path / "claude", "--json"]
+    before = run_command(*command).stdout
 
-    home.run("backup", str(tmp_path / "backup"))
-    home.run("restore", str(tmp_path / "backup"), "--yes")
+    run_command("backup", tmp_path / "backup")
+    run_command("restore", tmp_path / "backup", "--yes")
 
-    assert home.run(*command).stdout == before
-    with closing(sqlite3.connect(home.home / "kilearn.sqlite3")) as database:
-        added = "SELECT COUNT(*) FROM kilearn_core_auditentry WHERE action = 'memory.added'"
-        assert database.execute(added).fetchone() == (1,)  # It was restored, not found again.
+    assert run_command(*command).stdout == before
+    # It was restored, not found again.
+    assert AuditEntry.objects.filter(action="memory.added").count() == 1

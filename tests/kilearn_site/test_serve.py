@@ -2,9 +2,8 @@ import re
 import resource
 import signal
 import socket
-import sqlite3
 import stat
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect
@@ -90,11 +89,7 @@ def test_killing_the_supervisor_alone_leaves_no_orphan_on_the_port(start_server)
 def test_a_start_outlives_a_database_that_takes_no_write_and_a_low_limit_on_files(
     home, start_server
 ):
-    def sql(statement):
-        with closing(sqlite3.connect(home.home / "kilearn.sqlite3", timeout=60)) as database:
-            return database.execute(statement).fetchall()
-
-    sql("CREATE TRIGGER no BEFORE INSERT ON kilearn_core_job BEGIN SELECT * FROM missing; END")
+    home.sql("CREATE TRIGGER no BEFORE INSERT ON kilearn_core_job BEGIN SELECT * FROM missing; END")
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     with ExitStack() as stack:
         stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
@@ -103,9 +98,9 @@ def test_a_start_outlives_a_database_that_takes_no_write_and_a_low_limit_on_file
 
     wait_for(lambda: "no such table" in server.log)
     assert "Cannot look for jobs" in server.log
-    sql("DROP TRIGGER no")
+    home.sql("DROP TRIGGER no")
     with ExitStack() as idle:
         for _ in range(260):
             idle.enter_context(socket.create_connection(("127.0.0.1", server.port)))
         assert server.client("").get("/healthz", timeout=20).status_code == 200
-    wait_for(lambda: sql("SELECT 1 FROM kilearn_core_job WHERE key = 'periodic'"))
+    wait_for(lambda: home.sql("SELECT 1 FROM kilearn_core_job WHERE key = 'periodic'"))

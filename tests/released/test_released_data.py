@@ -24,7 +24,6 @@ from kilearn_site.storage.backups import opened_backup, restore_backup
 from skills.models import Version
 from tests.released.write_data import DATA, NOW
 from tests.support.core import run_due_jobs, signed_in
-from tests.support.database import emptied_database
 
 pytestmark = pytest.mark.slow
 
@@ -32,19 +31,11 @@ KEY = "kil_working"
 
 
 @pytest.fixture(autouse=True)
-def on_the_day(settings, agent, monkeypatch, tmp_path):
+def on_the_day(settings, agent, loaded_django):
     """Requests and memory expire, and statistics fade."""
-    monkeypatch.setenv("DJANGO_SETTINGS_MODULE", "tests.settings")  # Commands overwrite it.
-    settings.KILEARN_HOME = tmp_path
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.PBKDF2PasswordHasher"]
     with time_machine.travel(NOW, tick=False):
         yield
-
-
-@pytest.fixture
-def empty_database(django_db_blocker, tmp_path):
-    with django_db_blocker.unblock(), emptied_database(tmp_path) as name:
-        yield name
 
 
 @pytest.fixture

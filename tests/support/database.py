@@ -72,6 +72,12 @@ def emptied_database(folder):
             connection.close()
 
 
+@pytest.fixture
+def empty_database(django_db_blocker, tmp_path):
+    with django_db_blocker.unblock(), emptied_database(tmp_path) as name:
+        yield name
+
+
 def _use_database(name):
     connection.close()
     connection.settings_dict["NAME"] = name

@@ -11,12 +11,12 @@ from tests.support.events import SIGNATURE, ago, failure, report
 
 
 @contextmanager
-def reporting(client, acknowledged, *, agents=4):
+def reporting(client, acknowledged, *, agents=4, pause=0):
     """Agents report singles and batches, and note each id that was acknowledged."""
     stop, statuses = threading.Event(), set()
 
     def agent(name):
-        for turn in itertools.takewhile(lambda _: not stop.is_set(), range(10_000)):
+        for turn in itertools.takewhile(lambda _: not stop.wait(pause), range(10_000)):
             events = [
                 (failure if n % 3 else report)(
                     event_id=f"{name}-{turn}-{n}", locator=f"#b{n % 4}", ts_end=ago(days=n % 5)

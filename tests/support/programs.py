@@ -25,10 +25,11 @@ def free_port():
 
 def wait_for(condition, seconds=60):
     """Poll until `condition()` is truthy, and return that. The limit only ends a hung test."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "Gave up waiting."
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, "Gave up waiting."
+        time.sleep(0.05 if waited < 2 else 0.15)  # Asking may be work for a server.
     return result
 
 

@@ -7,7 +7,7 @@ import socket
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
@@ -20,10 +20,13 @@ from tests.support.programs import accepts_connections, free_port, wait_for
 
 KILEARN = str(Path(sys.executable).with_name("kilearn"))
 PASSWORD = "a long test password"
-ADD_PROJECT = "INSERT INTO kilearn_core_project (name, stored_bytes, created_at) VALUES (?, 0, ?)"
+ADD_PROJECT = """
+    INSERT INTO kilearn_core_project (name, stored_bytes, created_at) VALUES (?, 0, ?)
+    ON CONFLICT DO NOTHING
+"""
 ADD_KEY = """
     INSERT INTO kilearn_core_apikey (project_id, role, name, prefix, digest, created_at)
-    VALUES (?, ?, ?, ?, ?, ?)
+    VALUES ((SELECT id FROM kilearn_core_project WHERE name = ?), ?, ?, ?, ?, ?)
 """
 
 
@@ -48,16 +51,28 @@ class Home:
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done
 
+    def sql(self, statement, *values):
+        """Run one statement on the home's database, and return its rows."""
+        if url := self.env.get("KILEARN_DATABASE_URL"):
+            import psycopg
+
+            database = psycopg.connect(url, autocommit=True)
+            statement = statement.replace("%", "%%").replace("?", "%s")
+        else:
+            database = sqlite3.connect(
+                self.home / "kilearn.sqlite3", timeout=60, isolation_level=None
+            )
+        with closing(database):
+            cursor = database.execute(statement, values)
+            return cursor.fetchall() if cursor.description else []
+
     def create_key(self, project=None, role="agent"):
         """With no project named, a new one, so that tests on a shared server do not meet."""
-        name = project or f"project-{uuid4().hex[:8]}"
-        if project or self.env.get("KILEARN_DATABASE_URL"):
-            return self.run("key", "create", "--project", name, "--role", role).stdout.strip()
         # Most tests only need some key, and the command would take longer than they do.
+        name = project or f"project-{uuid4().hex[:8]}"
         key, now = new_token(KEY_PREFIX), str(datetime.now(UTC).replace(tzinfo=None))
-        with closing(sqlite3.connect(self.home / "kilearn.sqlite3", timeout=60)) as store, store:
-            pk = store.execute(ADD_PROJECT, [name, now]).lastrowid
-            store.execute(ADD_KEY, [pk, role, role, key[:SHOWN_LENGTH], digest_token(key), now])
+        self.sql(ADD_PROJECT, name, now)
+        self.sql(ADD_KEY, name, role, role, key[:SHOWN_LENGTH], digest_token(key), now)
         return key
 
     def create_user(self, name, role="reviewer"):
@@ -137,13 +152,21 @@ def start_server(home):
         server.signal(signal.SIGKILL)
 
 
+@contextmanager
+def running_server(path, migrated_home, **env):
+    """For a fixture that several tests share."""
+    shutil.copytree(migrated_home, path / "home")
+    running = Server(path, **env).start()
+    try:
+        yield running
+    finally:
+        running.signal(signal.SIGKILL)
+
+
 @pytest.fixture(scope="session")
 def _shared_server(tmp_path_factory, migrated_home):
-    path = tmp_path_factory.mktemp("server")
-    shutil.copytree(migrated_home, path / "home")
-    shared = Server(path).start()
-    yield shared
-    shared.signal(signal.SIGKILL)
+    with running_server(tmp_path_factory.mktemp("server"), migrated_home) as shared:
+        yield shared
 
 
 @pytest.fixture
