@@ -1,6 +1,7 @@
 """Erasing a text, a transcript or a key's data."""
 
 import json
+from pathlib import Path
 
 import pytest
 from django.contrib.sessions.models import Session
@@ -9,6 +10,7 @@ from django.utils import timezone
 
 from kilearn_core.auth.actors import OPERATOR
 from kilearn_core.db.sql import fetch_one
+from kilearn_core.db.wiping import wipe_deleted_rows
 from kilearn_core.erased_text import Erased, Needle
 from kilearn_core.errors import Invalid
 from kilearn_core.models import AuditEntry, Erasure, Project
@@ -404,6 +406,19 @@ def test_the_command_asks_first_and_names_the_backups_that_keep_the_text(run_com
     assert "full.sqlite3" in said
     assert "later.sqlite3" in said
     assert "clean.sqlite3" not in said
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="It reads SQLite's file.")
+def test_a_wipe_clears_the_free_pages_of_an_sqlite_that_keeps_their_text(empty_database):
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA secure_delete = OFF")  # As in most builds, but not Debian's.
+        cursor.execute("CREATE TABLE notes (text)")
+        cursor.execute("INSERT INTO notes VALUES (%s)", [TRACE * 5000])
+        cursor.execute("DELETE FROM notes")
+
+    wipe_deleted_rows()
+
+    assert TRACE.encode() not in Path(empty_database).read_bytes()
 
 
 @pytest.mark.slow

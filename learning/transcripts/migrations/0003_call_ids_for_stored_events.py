@@ -2,10 +2,11 @@ from django.apps.registry import Apps
 from django.db import migrations
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
-from learning.transcripts.old_events import add_call_details
-
 
 def add_to_all(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
+    # Every command imports the migrations, and this loads the classifier.
+    from learning.transcripts.old_events import add_call_details
+
     alias = schema_editor.connection.alias
     events = apps.get_model("learning", "Event").objects.using(alias)
     transcripts = apps.get_model("transcripts", "Transcript").objects.using(alias)
