@@ -54,15 +54,6 @@ def _chromium():
         playwright.stop()
 
 
-@pytest.fixture(scope="session")
-def _shared_context(_chromium, live_server):
-    browser, loop = _chromium
-    with _running(loop):
-        context = browser.new_context(base_url=live_server.url, viewport=DESKTOP)
-        context.new_page()  # Keeps the renderer alive between tests.
-    return context
-
-
 @pytest.fixture
 def browser(_chromium):
     browser, loop = _chromium
@@ -95,15 +86,36 @@ def open_page(browser):
         yield open_
 
 
+@pytest.fixture(scope="session")
+def _spare_contexts():
+    return []
+
+
 @pytest.fixture
-def page(live_server, transactional_db, admin, browser, _shared_context):
+def _context(browser, live_server, _spare_contexts):
+    """The last test's context if it can be cleared, since a new one has compiled nothing yet."""
+    if _spare_contexts:
+        context = _spare_contexts.pop()
+        context.clear_cookies()
+        context.clear_permissions()
+    else:
+        context = browser.new_context(base_url=live_server.url, viewport=DESKTOP)
+        context.new_page()  # Keeps the renderer alive between tests.
+    yield context
+    # `page.clock` sets the clock of the whole context, and cannot be undone.
+    if context.pages[0].evaluate("String(setTimeout).includes('[native code]')"):
+        _spare_contexts.append(context)
+    else:
+        context.close()
+
+
+@pytest.fixture
+def page(live_server, transactional_db, admin, _context):
     """A new tab, signed in as `admin`, on a server that shares the test's database.
 
-    Its context is used again, since a cold one is slow. `open_page` makes a new one.
+    To change more of its context than cookies, permissions and the clock, use `open_page`.
     """
-    _shared_context.clear_cookies()
-    _shared_context.clear_permissions()
-    with _tab(_shared_context, live_server.url, admin) as page:
+    with _tab(_context, live_server.url, admin) as page:
         yield page
 
 
