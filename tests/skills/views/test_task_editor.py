@@ -88,6 +88,14 @@ def test_files_and_graders_are_renamed_removed_and_added(person):
     assert (case.should_trigger, case.runs) == (None, None)
 
 
+def test_blank_rows_are_in_each_readers_language(person):
+    make_skill()
+
+    english, japanese = (person.get(EDIT, headers={"Accept-Language": it}) for it in ("en", "ja"))
+
+    assert ("Tool order" in english.text, "Tool order" in japanese.text) == (True, False)
+
+
 def test_files_past_the_rows_of_a_page_are_kept(person, monkeypatch):
     monkeypatch.setattr("skills.views.cases.forms.FILE_ROWS_PER_PAGE", 2)
     files = {name: name for name in "abc"}
