@@ -1,6 +1,8 @@
 """The sections of the top bar, and the pages inside each."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from django import template
 from django.http import HttpRequest
@@ -11,12 +13,13 @@ from django_stubs_ext import StrOrPromise
 register = template.Library()
 
 
-class MenuLink(NamedTuple):
+@dataclass
+class MenuLink:
     view_name: str
     label: StrOrPromise
     pages: tuple["MenuLink", ...] = ()
 
-    @property
+    @cached_property
     def url(self) -> str:
         return reverse(self.view_name)
 

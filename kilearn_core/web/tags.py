@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django import template
 from django.conf import settings
-from django.utils import formats, timezone
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.timesince import timesince, timeuntil
 from django.utils.translation import gettext as _
@@ -18,7 +18,7 @@ register = template.Library()
 @register.filter
 def moment(at: datetime | None) -> str:
     """A date and time in the team's zone, which it names."""
-    return _time_element(at, _spell_out(at)) if at else ""
+    return _time_element(at, _spell_out(at, "minutes")) if at else ""
 
 
 @register.filter
@@ -59,10 +59,11 @@ def reviews(user: User, project_id: int | None) -> bool:
     return user.actor.has_role(Role.REVIEWER, project_id)
 
 
-def _spell_out(at: datetime) -> str:
-    return formats.date_format(timezone.localtime(at), "Y-m-d H:i T")
+def _spell_out(at: datetime, precision: str) -> str:
+    local = timezone.localtime(at)
+    return f"{local.date()} {local.time().isoformat(precision)} {local.tzname()}"
 
 
 def _time_element(at: datetime, text: str) -> str:
-    exact = formats.date_format(timezone.localtime(at), "Y-m-d H:i:s T")
+    exact = _spell_out(at, "seconds")
     return format_html('<time datetime="{}" title="{}">{}</time>', at.isoformat(), exact, text)
