@@ -2,9 +2,7 @@
 
 import json
 import re
-import subprocess
 import sys
-from typing import Any
 
 MIN_WORDS_SHARED = 2
 WITHOUT_GUIDANCE = "I have nothing on this, so I would try it and see."
@@ -20,9 +18,11 @@ def answer(question: str, skill_text: str) -> str:
     return " ".join(best.lstrip("#-.0123456789").split()) if is_relevant else WITHOUT_GUIDANCE
 
 
-def release(version: str, name: str, skill_text: str) -> dict[str, Any]:
+def release(version: str, name: str, skill_text: str) -> dict[str, object]:
     """Runs the skill's commands. Like many an agent, it reports success whatever they did."""
-    calls: list[dict[str, Any]] = [{"tool": "Skill", "input": {"skill": name}}] if name else []
+    import subprocess  # Most runs need none, and it adds a third to their time.
+
+    calls: list[object] = [{"tool": "Skill", "input": {"skill": name}}] if name else []
     for written in re.findall(r"`([^`]*VERSION[^`]*)`", skill_text):
         command = written.replace("VERSION", version)
         command = command.replace(" scripts/", f" .agents/skills/{name}/scripts/")

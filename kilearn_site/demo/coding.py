@@ -115,12 +115,13 @@ class SimulatedCoder:
         sessions: dict[str, list[ToolCall]] = {}
         for _ in range(int(SESSIONS_PER_DAY * (end - start) / timedelta(days=1) + 0.5)):
             session = f"session-{next(self._session_numbers)}"
-            record_tellings(
-                project_id=self.project_id,
-                lesson_ids=told,
-                session=session,
-                occasion=Occasion.START,
-            )
+            if told:
+                record_tellings(
+                    project_id=self.project_id,
+                    lesson_ids=told,
+                    session=session,
+                    occasion=Occasion.START,
+                )
             at = start + (end - start) * self._random.uniform(0, 0.9)
             sessions[session] = list(self._calls(session, " ".join(told.values())))
             for call in sessions[session]:

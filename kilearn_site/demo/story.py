@@ -13,6 +13,7 @@ from kilearn_core.auth.actors import OPERATOR, Actor, KeyActor, Role
 from kilearn_core.auth.keys import create_key
 from kilearn_core.auth.people import create_user
 from kilearn_core.auth.projects import ensure_project
+from kilearn_core.db.bulk import bulk_writes
 from kilearn_core.jobs import run_job
 from kilearn_core.models import Job, KeyRole, User
 from kilearn_site.demo.coding import WRONG_CONFIG, WRONG_PYTHON, WRONG_SCRIPT, SimulatedCoder
@@ -88,7 +89,7 @@ def _create_agent(agent: str, project_name: str) -> KeyActor:
 
 def fill_demo(password: str | None = None) -> User:
     """Fill an empty database, and return the person who reviewed it all."""
-    with set_clock_back() as month:
+    with bulk_writes(), set_clock_back() as month:
         fleet, agents = month.fleet, month.agents
         visitor = create_user(actor=OPERATOR, username="demo", role=Role.ADMIN, password=password)
         reviewer = visitor.actor
