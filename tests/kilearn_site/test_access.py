@@ -5,6 +5,7 @@ from django.contrib import admin as admin_site
 from django.test import Client
 from django.urls import reverse
 
+from kilearn_core.auth.actors import Role
 from kilearn_site.api import api as ninja_api
 from skills.models.evaluations import Evaluation
 from tests.kilearn_site.routes import (
@@ -17,7 +18,7 @@ from tests.kilearn_site.routes import (
     pages,
     visit,
 )
-from tests.support.core import signed_in
+from tests.support.core import member, signed_in
 from tests.support.world import all_routes, labels_in
 
 OPEN_TO_PROGRAMS = {"/healthz", "/api/openapi.json"}
@@ -54,9 +55,10 @@ def test_no_page_opens_without_a_sign_in_not_even_to_a_key(world, api, other_api
 
 
 def test_each_role_reaches_its_own_pages_and_a_viewer_changes_nothing(
-    world, viewer, reviewer, admin
+    world, other_project, viewer, reviewer, admin
 ):
     clients = {person: signed_in(person) for person in (viewer, reviewer, admin)}
+    insider = signed_in(member("insider", shop=Role.REVIEWER))
     for name, path in pages(world):
         if name in PUBLIC | ABOUT_ONESELF:
             continue
@@ -77,6 +79,10 @@ def test_each_role_reaches_its_own_pages_and_a_viewer_changes_nothing(
             else:
                 assert page.status_code in {200, 302}, where
                 assert answer.status_code in {200, 302, 404, 405, 409, 422}, where
+                if person == reviewer:  # A reviewer of this project alone gets as far.
+                    for method, expected in (("GET", page), ("POST", answer)):
+                        got, _ = visit(insider, method, path)
+                        assert got.status_code == expected.status_code, (method, path)
 
 
 def test_no_form_is_taken_without_its_csrf_token(world, admin):

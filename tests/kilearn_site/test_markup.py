@@ -1,5 +1,6 @@
 """Whatever an agent sends stays text, on every page that a link leads to."""
 
+import re
 from collections import Counter, deque
 from html.parser import HTMLParser
 from urllib.parse import parse_qs, urljoin, urlsplit
@@ -38,12 +39,14 @@ class Page(HTMLParser):
 
 def crawl(client, paths):
     """Follow links from `paths`, a few times for each view and set of query parameters."""
-    queue, known, visits = deque(paths), set(paths), Counter()
+    queue, known, visits = deque(paths), set(), Counter()
     while queue:
         path = queue.popleft()
         parts = urlsplit(path)
-        if parts.netloc or parts.path.startswith(NOT_PAGES):
+        undated = re.sub(r"=\d{4}-\d\d-\d\d", "", path)  # Each bar of a chart is a link.
+        if undated in known or parts.netloc or parts.path.startswith(NOT_PAGES):
             continue
+        known.add(undated)
         kind = (resolve(parts.path).view_name, frozenset(parse_qs(parts.query)))
         visits[kind] += 1
         if visits[kind] > VISITS_PER_VIEW:
@@ -54,9 +57,7 @@ def crawl(client, paths):
         if response["Content-Type"].startswith("text/html"):
             page = Page(response.text)
             yield path, page
-            links = {urljoin(path, link).partition("#")[0] for link in page.links} - known
-            known |= links
-            queue += sorted(links)
+            queue += sorted({urljoin(path, link).partition("#")[0] for link in set(page.links)})
 
 
 def test_markup_in_every_field_is_shown_and_stays_text(world, admin):

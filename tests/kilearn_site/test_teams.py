@@ -9,7 +9,7 @@ from django.urls import reverse
 from approvals.models import ApprovalRequest
 from approvals.services import approve_request
 from kilearn_core.auth.actors import OPERATOR, Role
-from kilearn_core.auth.people import create_user, update_user
+from kilearn_core.auth.people import update_user
 from kilearn_core.auth.scoping import ScopedManager
 from kilearn_core.errors import Forbidden
 from kilearn_core.models import ApiKey, Job, Membership, Project, User
@@ -24,17 +24,10 @@ from tests.kilearn_site.routes import (
     pages,
     visit,
 )
-from tests.support.core import ApiClient, signed_in
+from tests.support.core import ApiClient, member, signed_in
 from tests.support.world import SKILL, all_routes, labels_in
 
 SECRET_NAME = "zebra-team"
-
-
-def member(name, **roles):
-    projects = {Project.objects.get(name=project).pk: role for project, role in roles.items()}
-    return create_user(
-        actor=OPERATOR, username=name, role="", project_roles=projects, password=None
-    )
 
 
 def folder(body):
@@ -101,17 +94,12 @@ def test_another_projects_data_changes_no_count_on_any_list(project, other_proje
 
 
 @pytest.mark.slow
-def test_a_role_counts_only_in_its_own_project(world, other_project, reviewer):
-    insider = signed_in(member("insider", shop=Role.REVIEWER))
+def test_a_role_counts_only_in_its_own_project(world, other_project):
     onlooker = signed_in(member("onlooker", shop=Role.VIEWER, billing=Role.REVIEWER))
-    everywhere = signed_in(reviewer)
 
     for name, path in pages(world):
         if name in PUBLIC | ABOUT_ONESELF | ADMIN_ONLY | AUTHOR_ONLY:
             continue
-        for method in ("GET", "POST"):
-            (got, _), (expected, _) = (visit(who, method, path) for who in (insider, everywhere))
-            assert got.status_code == expected.status_code, (method, path)
         assert not visit(onlooker, "POST", path)[1] or SKILL in path, path
 
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 from kilearn_core.auth import quotas
 from kilearn_core.auth.actors import OPERATOR, Role
 from kilearn_core.auth.keys import authenticate_key, create_key
+from kilearn_core.auth.people import create_user
 from kilearn_core.jobs import run_job
 from kilearn_core.models import PERIODIC, Job, Project, User
 
@@ -36,6 +37,14 @@ def signed_in(user):
     client = Client()
     client.force_login(user)
     return client
+
+
+def member(name, **roles):
+    """A person with a role in some projects only: `member("dev", shop=Role.VIEWER)`."""
+    projects = {Project.objects.get(name=project).pk: role for project, role in roles.items()}
+    return create_user(
+        actor=OPERATOR, username=name, role="", project_roles=projects, password=None
+    )
 
 
 @pytest.fixture

@@ -37,8 +37,12 @@ def found(client, text, **filters):
     return sorted(event.event_id for event in page.context["events"])
 
 
-def listed(client, text, **filters):
-    return [row.pattern for row in client.get("/patterns/", {"q": text, **filters}).context["rows"]]
+def patterns_on(page):
+    return [row.pattern for row in page.context["rows"]]
+
+
+def listed(client, text):
+    return patterns_on(client.get("/patterns/", {"q": text}))
 
 
 @pytest.mark.slow
@@ -62,8 +66,9 @@ def listed(client, text, **filters):
 )
 def test_both_pages_find_it(history, reader, text, event_id):
     assert found(reader, text) == [event_id]
-    assert listed(reader, text) == [Event.objects.get(event_id=event_id).pattern]
-    assert ONLY_SIMILAR not in reader.get("/patterns/", {"q": text}).text
+    page = reader.get("/patterns/", {"q": text})
+    assert patterns_on(page) == [Event.objects.get(event_id=event_id).pattern]
+    assert ONLY_SIMILAR not in page.text
 
 
 @pytest.mark.parametrize("text", ["latency_ms", "locator_kind", "order 55", "order 7771", "% _"])
