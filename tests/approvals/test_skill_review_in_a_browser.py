@@ -134,3 +134,18 @@ def test_an_edit_is_approved_once_its_findings_and_a_risen_risk_were_shown(
     expect(page.get_by_role("status").first).to_contain_text("Approved")
     skill.refresh_from_db()
     assert "get.example" in skill.live.text
+
+
+def test_the_decision_bar_follows_the_tests_to_their_end(page, api, agent, run_jobs):
+    skill = make_skill(body=facts(port="25"), tests=fact_cases(port="587"))
+    page.goto(propose(api.actor, skill, facts(port="587")).get_absolute_url())
+    bar = page.get_by_role("form", name="Decision")
+    expect(bar).to_contain_text("Its tests are still running")
+    expect(bar.get_by_role("button", name="Approve", exact=True)).to_have_class("secondary")
+
+    at_once(run_jobs)
+
+    expect(bar).not_to_contain_text("still running")
+    expect(bar.get_by_role("button", name="Approve", exact=True)).not_to_have_class("secondary")
+    page.keyboard.press("a")
+    expect(page.get_by_text("Nothing waits for review")).to_be_visible()
