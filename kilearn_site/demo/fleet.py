@@ -123,8 +123,7 @@ class Fleet:
             record_events(project_id=project_id, events=events)
 
     def _task(self, routine: Routine, skill: Skill | None, at: datetime) -> Iterator[Report]:
-        # With "task-", redaction would search each event for a key that starts with "sk-".
-        task_id = f"task{next(self._task_numbers)}"
+        task_id = f"task-{next(self._task_numbers)}"
         version = _version_for(skill, task_id) if skill else None
         fault = self._draw_fault(routine, version.text if version else "")
         report = self._report(routine, task_id, at, routine.locator, fault)

@@ -17,7 +17,6 @@ MAX_LIST_LENGTH = 200
 MAX_FIELD_BYTES = 128 * 1024
 MAX_NESTING = 100
 CUT_MARK = " … [truncated] … "
-# Every coding agent's call has one, and its name looks like a secret's.
 _TOKEN_COUNT = re.compile(rb'"tokens":\d+')
 
 
@@ -31,7 +30,7 @@ def clean_report(sent: dict[str, Any]) -> dict[str, Any]:
         encoded = b""
     is_plain = 0 < len(encoded) <= MAX_TEXT_LENGTH and b"\\u0000" not in encoded
     if is_plain and encoded.count(b"[") + encoded.count(b"{") <= MAX_NESTING:
-        return _redact(fields) if may_hold_secret(_TOKEN_COUNT.sub(b"", encoded)) else fields
+        return _redact(fields) if may_hold_secret(_without_false_hints(encoded)) else fields
     # One more than is kept, so that the cut is still noted.
     fields |= {
         name: value[-MAX_LIST_LENGTH - 1 :]
@@ -50,6 +49,11 @@ def refuse_secret_identifiers(**identifiers: str) -> None:
 
 def cut_text(text: str, limit: int = MAX_TEXT_LENGTH) -> str:
     return excerpt(text, limit, CUT_MARK)
+
+
+def _without_false_hints(encoded: bytes) -> bytes:
+    """Each call of a coding agent counts `tokens`, and many ids have the `sk-` of a model's key."""
+    return _TOKEN_COUNT.sub(b"", encoded).replace(b"task-", b"ta-")
 
 
 def _redact(fields: dict[str, Any]) -> dict[str, Any]:

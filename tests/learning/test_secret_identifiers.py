@@ -117,3 +117,11 @@ def test_stored_secrets_are_masked_and_their_events_kept(api, project, monkeypat
     masked = statistics()
     rebuild_statistics()
     assert statistics() == masked
+
+
+def test_a_task_id_that_looks_like_the_start_of_a_key_hides_no_key(api):
+    key = "sk-" + TOKEN[4:]
+
+    api.post("/api/events", failure(f"task-{key}") | {"task_id": "task-1"})
+
+    assert Event.objects.values_list("task_id", "error_message").get() == ("task-1", f"task-{MASK}")

@@ -242,10 +242,24 @@ _IDENTIFIER_RULES = [
 
 
 def redact_identifier(text: str) -> str:
-    if not _hinted_rules(lowered := text.lower()):
-        return text
-    rules = [rule for rule in _IDENTIFIER_RULES if any(map(lowered.__contains__, rule.hints))]
-    return _apply_rules(rules + own_rules, text, lowered)
+    is_short = len(text) <= MAX_CACHED_CHARS
+    return _redact_identifier_cached(text) if is_short else _redact_identifier(text)
+
+
+def _redact_identifier(text: str) -> str:
+    found = _search_hints(lowered := text.lower())
+    rules = _identifier_rules_for(frozenset(found)) if found else ()
+    return _apply_rules((*rules, *own_rules), text, lowered)
+
+
+# Each is checked and then redacted, and an agent, a class or a signature comes again and again.
+_redact_identifier_cached = lru_cache(maxsize=2048)(_redact_identifier)
+
+
+@lru_cache(maxsize=1024)
+def _identifier_rules_for(hints: frozenset[int]) -> Sequence[SecretRule]:
+    found = {HINTS[each][1] for each in hints}
+    return tuple(rule for rule in _IDENTIFIER_RULES if not found.isdisjoint(rule.hints))
 
 
 def find_secret_identifier(fields: Mapping[str, Any]) -> str | None:
