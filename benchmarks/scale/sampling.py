@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from django.conf import settings
 from django.contrib import admin
 from django.db.models import Count
-from django.test import Client
+from django.test import Client, RequestFactory
 from django.urls import reverse
 from django.utils import timezone
 
@@ -57,7 +57,7 @@ def describe_database() -> dict[str, Any]:
         "cookie": _cookie(browser),
         "members": {name: _cookie(_signed_in(User.objects.get(username=name))) for name in MEMBERS},
         "pages": pages,
-        "admin_pages": list(_admin_pages(browser)),
+        "admin_pages": list(_admin_pages(person)),
         "event_id": pattern.events.latest("occurred_at").event_id,
         "pattern": pattern.pk,
         "evaluation": evaluation.pk,
@@ -193,7 +193,7 @@ def _manage_pages(project: Project) -> Pages:
     yield "API reference", _url("api_reference")
 
 
-def _admin_pages(browser: Client) -> Iterator[tuple[str, list[str]]]:
+def _admin_pages(person: User) -> Iterator[tuple[str, list[str]]]:
     """For each model: the list, each search, the first choices of each filter, and a row."""
     yield "index", [_url("admin:index")]
     for model, model_admin in admin.site._registry.items():
@@ -202,7 +202,9 @@ def _admin_pages(browser: Client) -> Iterator[tuple[str, list[str]]]:
         paths = [listing]
         if model_admin.search_fields:
             paths += [_url(f"{view}_changelist", q=text) for text in SEARCHES.values()]
-        changes = browser.get(listing, headers={"Host": "localhost"}).context_data["cl"]
+        request = RequestFactory().get(listing)
+        request.user = person
+        changes = model_admin.get_changelist_instance(request)
         for spec in changes.filter_specs:
             choices = list(spec.choices(changes))[1:ADMIN_FILTER_CHOICES]
             paths += [listing + choice["query_string"] for choice in choices]

@@ -9,6 +9,7 @@ unique names, and checks the actor's role in the project itself.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from django.core.exceptions import FullResultSet
@@ -57,8 +58,16 @@ class ScopedManager(models.Manager[Row]):
     """
 
     def get_queryset(self) -> models.QuerySet[Row]:
-        default = "pk" if hasattr(self.model, "visible_rows") else "project"
-        return super().get_queryset().filter(InScope(getattr(self.model, "scoped_by", default)))
+        rows = super().get_queryset()
+        rows.query = _in_scope(self.model).all().query
+        return rows
+
+
+@cache
+def _in_scope(model: type[models.Model]) -> models.QuerySet[Any]:
+    """Kept, since a copy takes a fraction of the time that `filter` does."""
+    default = "pk" if hasattr(model, "visible_rows") else "project"
+    return models.QuerySet(model).filter(InScope(getattr(model, "scoped_by", default)))
 
 
 class InScope(models.Func):
