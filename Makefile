@@ -12,9 +12,9 @@ run: .venv/installed
 demo: .venv/installed
 	$(BIN)/kilearn demo $(ARGS)
 
-# Two workers more than there are cores, since many tests wait for a server or a deadline.
+# One worker more than there are cores, since many tests wait for a server or a deadline.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 2)) --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 quick: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --dist loadfile -m "not slow and not browser" $(ARGS)
