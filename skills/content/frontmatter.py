@@ -2,8 +2,9 @@
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from kilearn.text import strip_colours
@@ -44,7 +45,8 @@ def read_front_matter(header: str) -> FrontMatter:
     return FrontMatter({str(key).lower(): value for key, value in fields.items()}, bool(strict))
 
 
-def load_yaml(header: str) -> dict[Any, Any] | None:
+@lru_cache(maxsize=16)  # A proposal asks about one header several times, and the parser is slow.
+def load_yaml(header: str) -> Mapping[Any, Any] | None:
     from skills.content.yaml_reading import YamlReader
 
     if len(header) > MAX_YAML_CHARACTERS:
