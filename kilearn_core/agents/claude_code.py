@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from kilearn.storage import home_folder
 from kilearn_core.agents.programs import (
     MAX_RETRIES,
     MAX_RETRY_WAIT_SECONDS,
@@ -61,7 +62,9 @@ class ClaudeCode(Program):
         if oauth := _oauth():
             copy = {"claudeAiOauth": oauth | {"refreshToken": None}}
             files[f".claude/{CREDENTIALS}"] = json.dumps(copy).encode()
-        state = read_json(Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json"))
+        state = read_json(
+            Path(os.environ.get("CLAUDE_CONFIG_DIR") or home_folder(), ".claude.json")
+        )
         if key := state.get("primaryApiKey"):
             files[".claude.json"] = json.dumps({"primaryApiKey": key}).encode()
         return Launch(environment=self._variables(), home_files=files)
@@ -121,7 +124,7 @@ class ClaudeCode(Program):
 
 
 def _config_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or home_folder() / ".claude")
 
 
 def _oauth() -> dict[str, Any]:

@@ -13,6 +13,7 @@ from typing import Any
 
 import tomli_w
 
+from kilearn.storage import home_folder
 from kilearn_core.agents.programs import (
     MAX_RETRIES,
     AgentCall,
@@ -142,7 +143,7 @@ class Codex(Program):
 
 
 def _config_folder() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
+    return Path(os.environ.get("CODEX_HOME") or home_folder() / ".codex").absolute()
 
 
 def _auth_file() -> Path:

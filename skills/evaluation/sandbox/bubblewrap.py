@@ -15,6 +15,7 @@ from time import monotonic
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from kilearn.storage import home_folder
 from skills.evaluation.sandbox.installations import installation_of
 
 WORKSPACE = "/workspace"
@@ -87,14 +88,14 @@ def _probe() -> str:
 
 def home_path() -> Path:
     """The same as outside, so that `~` in a command finds the paths that are shown."""
-    home = Path.home().resolve()
+    home = home_folder().resolve()
     # bubblewrap cannot create a missing home inside a folder that it shows read-only.
     is_usable = os.path.isdir(home) and home not in (Path("/"), Path(TEMPORARY))  # noqa: PTH112
     return home if is_usable else Path("/home/agent")
 
 
 def private_folders() -> set[Path]:
-    folders = {settings.KILEARN_HOME, Path.home()}
+    folders = {settings.KILEARN_HOME, home_folder()}
     with suppress(KeyError):
         folders.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
     return {folder.resolve() for folder in folders} - {Path("/"), Path(TEMPORARY)}

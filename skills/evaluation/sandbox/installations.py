@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from kilearn.storage import home_folder
+
 # What a program in PREFIX/bin loads. Not `share` or `etc`, where tools keep their users' data.
 PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "ssl", "pyvenv.cfg")
 SCRIPT_SUFFIXES = frozenset({".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".sh"})
@@ -96,9 +98,9 @@ def _installed_with(program: Path) -> list[Path]:
             return [parent]
     if folder.name == "shims":  # pyenv, rbenv and asdf
         return [folder.parent]
-    if folder == Path.home():
+    if folder == home_folder():
         return []
-    if folder.name == "bin" and folder.parent != Path.home():
+    if folder.name == "bin" and folder.parent != home_folder():
         # Codex keeps its helpers in folders such as codex-resources.
         helpers = folder.parent.glob("codex-*") if program.name == "codex" else ()
         return [*(folder.parent / part for part in PREFIX_PARTS), *helpers]

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from django.conf import settings
 
+from kilearn.storage import home_folder
 from skills.evaluation.sandbox import bubblewrap
 from skills.evaluation.sandbox.files import require_space, write_files
 
@@ -158,7 +159,7 @@ def _environment(command: Command, scratch: Path, sandboxed: bool) -> dict[str, 
         python = Path(sys.executable).resolve().parent
         environment |= {"HOME": str(bubblewrap.home_path()), "PATH": f"{path}:{python}"}
     else:
-        home = scratch / "home" if command.home_files else Path.home()
+        home = scratch / "home" if command.home_files else home_folder()
         environment |= {"HOME": str(home), "PATH": path, "USER": os.environ.get("USER", "")}
     environment["EMAIL"] = "agent@example.invalid"  # Git refuses to commit without one.
     environment |= command.environment

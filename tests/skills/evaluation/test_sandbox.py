@@ -349,3 +349,10 @@ def test_without_a_sandbox_commands_still_run_and_end(machine, monkeypatch, prog
     assert advice in sandbox_problem()
     assert (result.exit_code, result.output, running(mark)) == (0, "done", [])
     assert not any(machine.glob("temporary/kilearn-*"))
+
+
+def test_a_server_whose_user_has_no_home_still_runs_its_agent(settings, monkeypatch):
+    monkeypatch.delenv("HOME")
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)  # As for any user id in a container.
+
+    assert ask(settings, "sh", "-c", "touch ~/note && echo $HOME").strip() == "/home/agent"
