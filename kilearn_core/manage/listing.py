@@ -8,7 +8,7 @@ from django.http import HttpRequest
 
 from kilearn_core.db.sql import containing
 
-PAGE_SIZE = 100
+PAGE_SIZE = 50
 MAX_SEARCH_CHARS = 200
 
 
