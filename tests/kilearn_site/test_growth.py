@@ -2,11 +2,13 @@
 
 import re
 import signal
+import sys
 from _thread import interrupt_main
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from itertools import count, repeat
+from itertools import repeat
+from operator import length_hint
 from random import Random
 
 import pytest
@@ -47,11 +49,16 @@ def work_of(run):
     """How often the interpreter looked for a signal, which is the same on any machine.
 
     It looks at each call and each turn of a loop, and `re` looks every 4,096 steps. The handler
-    counts and raises the signal again. It holds no Python code, which would look as well.
+    raises the signal again. It holds no Python code, which would look as well: it is a `format`
+    that reads a property, and ignores a handler's two arguments.
     """
-    looks = count()
-    steps = zip(looks, map(interrupt_main, repeat(signal.SIGUSR1)), strict=False)
-    earlier = signal.signal(signal.SIGUSR1, partial(max, key=partial(next, steps)))
+    signals = repeat(signal.SIGUSR1, sys.maxsize)
+    raised = map({None: ""}.get, map(interrupt_main, signals))
+
+    class Signal:
+        raised_again = property(partial(next, raised))
+
+    earlier = signal.signal(signal.SIGUSR1, partial("{.raised_again}".format, Signal()))
     try:
         interrupt_main(signal.SIGUSR1)
         with suppress(Refusal):
@@ -59,7 +66,7 @@ def work_of(run):
     finally:
         signal.signal(signal.SIGUSR1, partial(max, key=id))
         signal.signal(signal.SIGUSR1, earlier)
-    return next(looks) // 2
+    return sys.maxsize - length_hint(signals)
 
 
 def grows_too_fast(read, unit):
