@@ -15,7 +15,7 @@ for name in [name for name in os.environ if name.startswith("KILEARN_")]:
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
-gc.set_threshold(50_000)  # At the usual 700, collecting adds a sixth to the imports.
+gc.set_threshold(50_000, 50)  # At the usual 700, collecting adds a sixth to the imports.
 
 os.environ["KILEARN_HOME"] = home = tempfile.mkdtemp(prefix="kilearn-tests-")
 os.environ["KILEARN_DATABASE_URL"] = os.environ.get("KILEARN_TEST_DATABASE_URL", "")
