@@ -5,7 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, wraps
 from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import Any, TypeVar, cast
@@ -36,19 +36,23 @@ _ANYWHERE = [
 ]
 
 
+def _cache_short_texts(work: Callable[[str], str]) -> Callable[[str], str]:
+    """Roles, folders, tools' names and signatures repeat, and so does a command in its event."""
+    cached = lru_cache(maxsize=2048)(work)
+
+    @wraps(work)
+    def call(text: str) -> str:
+        return cached(text) if len(text) <= MAX_CACHED_CHARS else work(text)
+
+    return call
+
+
+@_cache_short_texts
 def redact(text: str) -> str:
     """Return the text with each secret replaced by a mask. Redacting twice changes nothing."""
-    return _redact_cached(text) if len(text) <= MAX_CACHED_CHARS else _redact(text)
-
-
-def _redact(text: str) -> str:
     lowered = text.lower()
     rules = _hinted_rules(lowered)
     return _apply_rules(rules, text, lowered) if rules else text
-
-
-# Roles, folders and tools' names repeat, and a command is in several fields of its event.
-_redact_cached = lru_cache(maxsize=2048)(_redact)
 
 
 def _search_each_hint(lowered: str) -> list[int]:
@@ -241,19 +245,11 @@ _IDENTIFIER_RULES = [
 ]
 
 
+@_cache_short_texts
 def redact_identifier(text: str) -> str:
-    is_short = len(text) <= MAX_CACHED_CHARS
-    return _redact_identifier_cached(text) if is_short else _redact_identifier(text)
-
-
-def _redact_identifier(text: str) -> str:
     found = _search_hints(lowered := text.lower())
     rules = _identifier_rules_for(frozenset(found)) if found else ()
     return _apply_rules((*rules, *own_rules), text, lowered)
-
-
-# Each is checked and then redacted, and an agent, a class or a signature comes again and again.
-_redact_identifier_cached = lru_cache(maxsize=2048)(_redact_identifier)
 
 
 @lru_cache(maxsize=1024)
