@@ -82,15 +82,14 @@ def _progress(log_ratio: float, alpha: float) -> float:
 
 
 def _best_fit_equal(control: UseCounts, candidate: UseCounts) -> float:
-    successes, uses = control.successes + candidate.successes, control.uses + candidate.uses
-    return _log_likelihood(successes, uses - successes, successes / uses)
+    both = control + candidate
+    return _log_likelihood(both, both.successes / both.uses)
 
 
 def _best_fit_behind(control: UseCounts, candidate: UseCounts) -> float:
     """The highest log-likelihood with the candidate MARGIN behind."""
     behind = _best_rate_behind(control, candidate)
-    of_control = _log_likelihood(control.successes, control.failures, behind + MARGIN)
-    return of_control + _log_likelihood(candidate.successes, candidate.failures, behind)
+    return _log_likelihood(control, behind + MARGIN) + _log_likelihood(candidate, behind)
 
 
 def _best_rate_behind(control: UseCounts, candidate: UseCounts) -> float:
@@ -108,9 +107,9 @@ def _best_rate_behind(control: UseCounts, candidate: UseCounts) -> float:
     return 2 * radius * sin(asin(max(-1.0, min(sine, 1.0))) / 3) - a
 
 
-def _log_likelihood(successes: int, failures: int, rate: float) -> float:
-    of_successes = successes * log(rate) if successes else 0.0
-    return of_successes + (failures * log(1 - rate) if failures else 0.0)
+def _log_likelihood(uses: UseCounts, rate: float) -> float:
+    of_successes = uses.successes * log(rate) if uses.successes else 0.0
+    return of_successes + (uses.failures * log(1 - rate) if uses.failures else 0.0)
 
 
 def gets_candidate(*, skill_name: str, number: int, task_id: str, share: int) -> bool:
