@@ -1,13 +1,13 @@
 """The page where anyone connects an agent, with a key of their own."""
 
 from django import forms
-from django.db.models import F
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 
 from kilearn_core.auth.keys import create_key, new_token
+from kilearn_core.manage.listing import KEY_ORDER
 from kilearn_core.models import KeyRole, Project
 from kilearn_core.web.access import PageRequest
 from kilearn_core.web.forms import SubmissionField, refusals_shown_on, replace_value
@@ -39,7 +39,7 @@ def own_keys(request: PageRequest) -> HttpResponse:
     keys = user.keys.select_related("project")
     context |= {
         "form": OwnKeyForm() if "new_key" in context else form,
-        "keys": keys.order_by(F("revoked_at").desc(nulls_first=True), "-created_at"),
+        "keys": keys.order_by(*KEY_ORDER),
         "example": key_exports("kil_…", request),
     }
     return render(request, "manage/own_keys.html", context)

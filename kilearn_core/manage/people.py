@@ -16,11 +16,11 @@ from kilearn_core.auth.actors import PROJECT_ROLES, Role
 from kilearn_core.auth.links import LINK_LIFETIME, create_password_link
 from kilearn_core.auth.people import create_user, roles_in, update_user
 from kilearn_core.errors import Conflict, Invalid
-from kilearn_core.manage.listing import list_context, query_of
+from kilearn_core.manage.listing import list_context
 from kilearn_core.models import Project, User
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on
-from kilearn_core.web.links import absolute_url
+from kilearn_core.web.links import absolute_url, keeping_query
 
 
 class InviteForm(forms.Form):
@@ -63,7 +63,7 @@ def projects_of(request: PageRequest, user_id: int) -> HttpResponse:
 @role_required(Role.ADMIN)
 def change_person(request: PageRequest, user_id: int) -> HttpResponse:
     person = get_object_or_404(User, pk=user_id)
-    back = reverse("manage:people") + query_of(request)
+    back = keeping_query(reverse("manage:people"), request)
     project_roles = {
         pk: role
         for pk in Project.objects.values_list("pk", flat=True)

@@ -1,6 +1,6 @@
 from django import forms
 from django.contrib import messages
-from django.db.models import Count, F, Q
+from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -13,11 +13,11 @@ from kilearn_core.auth.actors import Role
 from kilearn_core.auth.keys import create_key, new_token, revoke_key
 from kilearn_core.auth.projects import create_project, update_project
 from kilearn_core.db.sizes import project_sizes
-from kilearn_core.manage.listing import list_context, query_of
+from kilearn_core.manage.listing import KEY_ORDER, list_context
 from kilearn_core.models import MAX_RETENTION_DAYS, ApiKey, KeyRole, Project
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import SubmissionField, refusals_shown_on, replace_value
-from kilearn_core.web.links import key_exports
+from kilearn_core.web.links import keeping_query, key_exports
 
 
 class NewProjectForm(forms.Form):
@@ -111,13 +111,11 @@ def revoke(request: PageRequest, key_id: int) -> HttpResponse:
     messages.success(request, _("Revoked %(name)s.") % {"name": key.name})
     if "own" in request.POST or not request.user.is_admin:
         return redirect("manage:own_keys")
-    return redirect(reverse("manage:project", args=[key.project_id]) + query_of(request))
+    return redirect(keeping_query(reverse("manage:project", args=[key.project_id]), request))
 
 
 def _render(request: PageRequest, found: Project, **context: object) -> HttpResponse:
-    keys = found.keys.select_related("person").order_by(
-        F("revoked_at").desc(nulls_first=True), "-created_at", "-pk"
-    )
+    keys = found.keys.select_related("person").order_by(*KEY_ORDER)
     defaults = {
         "project": found,
         "size": project_sizes()[found.pk],

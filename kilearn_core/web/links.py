@@ -1,4 +1,4 @@
-"""Absolute links, for API replies, notifications and the command line."""
+"""Links for redirects, and absolute ones for API replies, notifications and the command line."""
 
 import shlex
 from contextlib import suppress
@@ -19,3 +19,8 @@ def key_exports(secret: str, request: HttpRequest) -> str:
     """The shell lines that give a client this server and this key."""
     url = shlex.quote(absolute_url("/", request).removesuffix("/"))
     return f"export KILEARN_URL={url}\nexport KILEARN_KEY={secret}"
+
+
+def keeping_query(path: str, request: HttpRequest) -> str:
+    """For the redirect after a row's form, which leads back to the same part of its list."""
+    return f"{path}?{request.GET.urlencode()}" if request.GET else path

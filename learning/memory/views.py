@@ -19,6 +19,7 @@ from kilearn_core.auth.actors import Role
 from kilearn_core.models import Project
 from kilearn_core.web.access import PageRequest, role_required
 from kilearn_core.web.forms import refusals_shown_on, replace_value
+from kilearn_core.web.links import keeping_query
 from learning.memory.models import (
     MAX_TEXT_LENGTH,
     EntryQuerySet,
@@ -155,7 +156,7 @@ def review(request: PageRequest) -> HttpResponse:
             messages.warning(request, message % {"count": left})
     else:
         messages.warning(request, _("Select at least one entry."))
-    return redirect(f"{reverse('memory:list')}?{request.GET.urlencode()}")
+    return redirect(keeping_query(reverse("memory:list"), request))
 
 
 @role_required(Role.REVIEWER)

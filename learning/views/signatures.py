@@ -20,6 +20,7 @@ from kilearn_core.auth.actors import Role
 from kilearn_core.db.sql import containing
 from kilearn_core.errors import NotFound
 from kilearn_core.web.access import PageRequest, role_required
+from kilearn_core.web.links import keeping_query
 from learning.advice.reading import DEFAULT_TOP_K, advise
 from learning.models import Pattern, Signature, Tally, TallyKind
 from learning.patterns.decisions import reset_breaker
@@ -90,7 +91,7 @@ def reset(request: PageRequest, pk: int) -> HttpResponse:
         locator=tally.locator,
     )
     messages.success(request, _("The breaker is closed. Agents may try this locator again."))
-    return redirect(f"{signature.get_absolute_url()}?{request.GET.urlencode()}".rstrip("?"))
+    return redirect(keeping_query(signature.get_absolute_url(), request))
 
 
 def _locators(signature: Signature, ranked: Sequence[Any]) -> list[dict[str, Any]]:

@@ -19,6 +19,7 @@ from kilearn_core.db.sql import containing
 from kilearn_core.errors import Conflict, Invalid, NotFound, Refusal
 from kilearn_core.scan.hidden import reveal
 from kilearn_core.web.access import PageRequest, role_required
+from kilearn_core.web.links import keeping_query
 from learning.memory.lessons.review import review_lesson, review_lessons
 from learning.memory.models import FLAGS, Lesson, Status
 from learning.memory.views import RevisionsField
@@ -126,7 +127,7 @@ def decide_selected(request: PageRequest) -> HttpResponse:
             messages.warning(request, message % {"requests": title, "reason": refusal})
     else:
         messages.warning(request, _("Select at least one lesson."))
-    return redirect(f"{reverse('memory:lessons')}?{request.GET.urlencode()}")
+    return redirect(keeping_query(reverse("memory:lessons"), request))
 
 
 def _find(lessons: QuerySet[Lesson], pk: int) -> Lesson:
