@@ -32,9 +32,8 @@ def test_a_refusal_is_one_line(home):
 
 def test_a_database_is_copied_before_it_is_upgraded(home):
     key = home.create_key("shop")
-    with sqlite3.connect(home.home / "kilearn.sqlite3") as store:
-        store.execute("DROP TABLE django_session")
-        store.execute("DELETE FROM django_migrations WHERE app = 'sessions'")
+    home.sql("DROP TABLE django_session")
+    home.sql("DELETE FROM django_migrations WHERE app = 'sessions'")
 
     done = home.run("key", "list")
 
@@ -47,9 +46,6 @@ def test_a_database_is_copied_before_it_is_upgraded(home):
 
 
 def test_a_database_from_a_newer_version_is_left_alone(home):
-    with sqlite3.connect(home.home / "kilearn.sqlite3") as store:
-        store.execute(
-            "INSERT INTO django_migrations VALUES (999, 'skills', '0099_next', '2030-01-01')"
-        )
+    home.sql("INSERT INTO django_migrations VALUES (999, 'skills', '0099_next', '2030-01-01')")
 
     assert "newer kilearn" in home.run("key", "list", check=False).stderr

@@ -30,18 +30,17 @@ def test_kill_9_under_load_loses_nothing(home, start_server):
             server.kill()
 
     client = start_server(KILEARN_AGENT_COMMAND="cat").client(key)
-    with closing(sqlite3.connect(home.home / "kilearn.sqlite3")) as store:
-        stored = [event_id for [event_id] in store.execute("SELECT event_id FROM learning_event")]
-        assert len(stored) == len(set(stored))
-        assert acknowledged <= set(stored)
+    stored = [event_id for [event_id] in home.sql("SELECT event_id FROM learning_event")]
+    assert len(stored) == len(set(stored))
+    assert acknowledged <= set(stored)
 
-        before = statistics(client)
-        home.run("rebuild")
-        assert statistics(client) == before
-        assert before[0]["events"] == len(stored)
+    before = statistics(client)
+    home.run("rebuild")
+    assert statistics(client) == before
+    assert before[0]["events"] == len(stored)
 
-        ended = "SELECT status FROM kilearn_core_job WHERE name LIKE '%evaluat%'"
-        wait_for(lambda: store.execute(ended).fetchall() == [("done",)] * 3)
+    ended = "SELECT status FROM kilearn_core_job WHERE name LIKE '%evaluat%'"
+    wait_for(lambda: home.sql(ended) == [("done",)] * 3)
 
 
 def test_an_import_and_a_backup_run_beside_reports(home, start_server, tmp_path):

@@ -2,8 +2,6 @@
 
 import os
 import signal
-import sqlite3
-from contextlib import closing
 
 import psutil
 import psycopg
@@ -72,9 +70,7 @@ def test_another_applications_tasks_are_left_alone(start_server, redis_url, shar
     env["KILEARN_BROKER_URL" if shares_the_broker else "CELERY_BROKER_URL"] = redis_url
 
     worker = start_server("worker", **env)
-    with closing(sqlite3.connect(worker.home / "kilearn.sqlite3")) as database:
-        finished = "SELECT 1 FROM kilearn_core_job WHERE finished_at IS NOT NULL"
-        wait_for(lambda: database.execute(finished).fetchall())
+    wait_for(lambda: worker.sql("SELECT 1 FROM kilearn_core_job WHERE finished_at IS NOT NULL"))
 
     with redis.Redis.from_url(redis_url) as broker:
         assert broker.llen("celery") == 5

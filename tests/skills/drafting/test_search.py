@@ -1,8 +1,5 @@
 """Improve as a search, through the real jobs, with the agent and the model on loopback."""
 
-import sqlite3
-from contextlib import closing
-
 import pytest
 from playwright.sync_api import expect
 
@@ -334,9 +331,8 @@ def test_it_goes_on_after_a_kill_and_holds_up_no_evaluation(home, start_server, 
     server.kill()
     start_server(**env)
 
-    with closing(sqlite3.connect(next(home.home.glob("*.sqlite3")))) as database:
-        query = "SELECT runs FROM skills_search WHERE is_confirmed"
-        assert wait_for(lambda: database.execute(query).fetchall()) == [(20,)]
+    query = "SELECT runs FROM skills_search WHERE is_confirmed"
+    assert wait_for(lambda: home.sql(query)) == [(20,)]
     assert len(model.prompts) == 4
 
 

@@ -3,9 +3,7 @@
 import json
 import shlex
 import signal
-import sqlite3
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -159,9 +157,8 @@ def test_stopping_or_killing_the_server_ends_the_agent_and_leaves_one_result(
     wait_for(command.has_ended)
 
     (command.notes / "carry on").touch()
-    with closing(sqlite3.connect(home.home / "kilearn.sqlite3")) as store, store:
-        # Spares the test the seconds that the dead worker's lease has left.
-        store.execute("UPDATE kilearn_core_job SET due_at = created_at WHERE status = 'running'")
+    # Spares the test the seconds that the dead worker's lease has left.
+    home.sql("UPDATE kilearn_core_job SET due_at = created_at WHERE status = 'running'")
     client = start().client(key)
     wait_for(lambda: client.get(location).json()["finished_at"])
 
